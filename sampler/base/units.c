@@ -1,0 +1,117 @@
+#include "fireside/base/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <strings.h>
+#include <time.h>
+
+struct unit {
+    const char *name;
+    double size;
+};
+
+int64_t clock_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+struct formatted format_count(int64_t count)
+{
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRId64, count);
+    struct formatted out = { "" };
+    for (int i = 0, to = 0; i < length; i++) {
+        if (i && digits[i - 1] != '-' && (length - i) % 3 == 0)
+            out.text[to++] = ',';
+        out.text[to++] = digits[i];
+    }
+    return out;
+}
+
+/** Three significant figures in the largest of `units`, smallest first, that the value reaches. */
+static struct formatted format_scaled(double value, const struct unit *units, size_t count)
+{
+    size_t i = 0;
+    while (i + 1 < count && fabs(value) >= units[i + 1].size * 0.9995)
+        i++;
+    double scaled = value / units[i].size, size = fabs(scaled);
+    int decimals = size >= 99.95 || (!i && scaled == trunc(scaled)) ? 0 : size >= 9.995 ? 1 : 2;
+    struct formatted out;
+    snprintf(out.text, sizeof out.text, "%.*f %s", decimals, scaled, units[i].name);
+    return out;
+}
+
+struct formatted format_duration(double ns)
+{
+    static const struct unit units[] = { { "ns", 1 }, { "µs", 1e3 }, { "ms", 1e6 }, { "s", 1e9 } };
+    return ns == 0 ? (struct formatted){ "0 s" } : format_scaled(ns, units, COUNT_OF(units));
+}
+
+struct formatted format_bytes(double bytes)
+{
+    static const struct unit units[] = {
+        { "B", 1 }, { "KiB", 0x1p10 }, { "MiB", 0x1p20 }, { "GiB", 0x1p30 }, { "TiB", 0x1p40 },
+    };
+    return format_scaled(bytes, units, COUNT_OF(units));
+}
+
+static bool parse_scaled(struct slice text, const struct unit *units, size_t count, int64_t *out)
+{
+    text = slice_trim(text);
+    uint64_t whole = 0;
+    bool has_digits = slice_take_decimal(&text, &whole);
+    long double value = whole, place = 1;
+    if (slice_take_prefix(&text, "."))
+        for (; text.length && char_is_digit(*text.at); text = slice_skip(text, 1)) {
+            value += (*text.at - '0') * (place /= 10);
+            has_digits = true;
+        }
+    text = slice_trim(text);
+    for (size_t i = 0; has_digits && i < count; i++) {
+        if (strlen(units[i].name) != text.length ||
+            strncasecmp(units[i].name, text.at, text.length) != 0)
+            continue;
+        value *= units[i].size;
+        if (value >= 0x1p62)
+            return false;
+        *out = llroundl(value);
+        return true;
+    }
+    return false;
+}
+
+bool parse_duration(struct slice text, int64_t *ns)
+{
+    static const struct unit units[] = {
+        { "", 1e9 },  { "ns", 1 },     { "us", 1e3 }, { "µs", 1e3 },   { "ms", 1e6 },
+        { "s", 1e9 }, { "min", 60e9 }, { "m", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 },
+    };
+    return parse_scaled(text, units, COUNT_OF(units), ns);
+}
+
+bool parse_bytes(struct slice text, int64_t *bytes)
+{
+    static const struct unit units[] = {
+        { "", 1 },         { "B", 1 },        { "K", 0x1p10 },   { "KB", 0x1p10 },
+        { "KiB", 0x1p10 }, { "M", 0x1p20 },   { "MB", 0x1p20 },  { "MiB", 0x1p20 },
+        { "G", 0x1p30 },   { "GB", 0x1p30 },  { "GiB", 0x1p30 }, { "T", 0x1p40 },
+        { "TB", 0x1p40 },  { "TiB", 0x1p40 },
+    };
+    return parse_scaled(text, units, COUNT_OF(units), bytes);
+}
+
+bool parse_integer(struct slice text, int64_t min, int64_t max, int64_t *value)
+{
+    bool is_negative = slice_take_prefix(&text, "-");
+    uint64_t size;
+    if (!slice_take_decimal(&text, &size) || text.length || size > INT64_MAX)
+        return false;
+    int64_t number = is_negative ? -(int64_t)size : (int64_t)size;
+    if (number < min || number > max)
+        return false;
+    *value = number;
+    return true;
+}
