@@ -1,0 +1,35 @@
+// Costs by subject over a whole selection. A sample counts once in a total, however deep the
+// recursion. For a plain selection of a call-graph profile, totals and edges are the file's exact
+// ones.
+#pragma once
+
+#include "analysis/selection.h"
+
+struct cost_row {
+    subject_id subject;
+    struct cost cost;
+    int64_t
+        calls; // 0 if unknown. Counted over the whole run, so known only without a sample filter.
+};
+
+typedef VEC(struct cost_row) cost_rows;
+
+/** A row for each of `subject_count` subjects, in that order. Row 0 is the root. */
+void costs_by_subject(const struct source *source, uint32_t subject_count, cost_rows *out);
+/** Drops the root and the rows with no cost and no calls; sorts by self, total, then name. */
+void costs_rank(cost_rows *rows, const struct subjects *subjects);
+/** The cost of the marked subjects together, each sample counted once. */
+struct cost costs_of_marked(const struct source *source, const uint8_t *marks);
+
+/**
+ * Who calls the marked subjects and whom they call, heaviest first. `total` is the cost that passes
+ * along that edge, and `self` the part of it that ends in the callee. The root is never listed.
+ */
+struct neighbours {
+    cost_rows callers, callees;
+};
+
+void neighbours_find(const struct source *source, uint32_t subject_count, const uint8_t *marks,
+                     struct neighbours *out);
+void neighbours_deinit(struct neighbours *neighbours);
+DEFINE_AUTO_IN_PLACE(struct neighbours, neighbours_deinit)

@@ -1,0 +1,57 @@
+// The boxes of a flame graph, or the rows of a call tree, over one selection or several. Only boxes
+// that are asked for are ever formed, so the work follows the screen and not the profile.
+#pragma once
+
+#include "analysis/selection.h"
+
+/**
+ * A path names a box by the keys (subject.h) of the boxes from the root down, joined by '.', with
+ * `KEY*N` for N in a row. The root's path is "". Null fields and zeros mean "no such limit".
+ */
+struct graph_request {
+    bool inverted;          // Callers hang below the functions that samples end in.
+    const char *zoom;       // The box whose descendants are wanted; its ancestors come too.
+    double from, to;        // The part of that box in view, as fractions of it; 0, 0 is all of it.
+    double min_width;       // As a fraction of the part in view.
+    const char *keep;       // A box to include however narrow it is.
+    uint32_t max_depth;     // Rows below `zoom`.
+    uint32_t max_boxes;     // The widest are kept.
+    bool heaviest_path;     // Expand only the widest child of each box.
+    const uint8_t *matches; // A byte for each subject, for `hidden_matches`.
+};
+
+struct box {
+    uint32_t parent, depth;
+    subject_id subject;
+    double x, width;     // Fractions of the root's width. Siblings lie widest first.
+    bool inlined;        // In every frame that it stands for.
+    bool has_more;       // Some children were left out.
+    bool hidden_matches; // A match lies in a child that was left out.
+};
+
+struct graph {
+    VEC(struct box) boxes; // In preorder, siblings from left to right. Box 0 is the root.
+    size_t source_count;
+    struct cost *costs;  // See graph_cost.
+    uint32_t zoom, keep; // The boxes that those paths lead to, as far as they exist.
+    bool zoom_found, keep_found;
+};
+
+/** Widths are the sources' scaled weights, summed. `subjects` is the table that they all map into.
+ */
+MUST_USE struct error *graph_build(const struct source *sources, size_t source_count,
+                                   const struct subjects *subjects,
+                                   const struct graph_request *request, struct graph *out);
+void graph_deinit(struct graph *graph);
+DEFINE_AUTO_IN_PLACE(struct graph, graph_deinit)
+
+/** In an inverted graph `total` is the box's width, and `self` is set only in the first row. */
+static inline struct cost graph_cost(const struct graph *graph, uint32_t box, size_t source)
+{
+    return graph->costs[box * graph->source_count + source];
+}
+
+/** The paths of the heaviest top-down boxes of marked subjects, heaviest first; at most `limit`. */
+void graph_locate(const struct source *sources, size_t source_count,
+                  const struct subjects *subjects, const uint8_t *marks, size_t limit,
+                  string_list *paths);

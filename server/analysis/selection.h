@@ -1,0 +1,104 @@
+// A profile under a query: a call tree and its weights, from which every view is derived. A
+// selection never changes, so any number of threads may read it.
+#pragma once
+
+#include "analysis/query.h"
+#include "analysis/subject.h"
+
+typedef uint32_t node_id;
+#define NODE_NONE UINT32_MAX
+
+/**
+ * In preorder: node 0 is the root, and the subtree of n is the nodes from n up to end[n]. Siblings
+ * may have the same function (at different lines, say); graph.h merges them. Nodes may weigh 0.
+ */
+struct call_tree {
+    uint32_t count;
+    node_id *parent, *end;
+    frame_id *frame;
+    subject_id *function; // A row of the selection's `subjects`.
+};
+
+struct selection {
+    struct profile *profile; // Retained.
+    struct subjects subjects;
+    struct call_tree tree;
+    metric_id metric;
+    bool is_plain; // The query filtered and reshaped nothing.
+
+    node_id *node_of_sample; // NODE_NONE for a sample that is left out.
+    // Running sums of self weight over the nodes; read them with the functions below.
+    int64_t *weight_before;
+    int64_t *samples_before; // Null if the number of samples behind the metric is unknown.
+
+    int64_t unfiltered_total; // The metric's total in the whole profile.
+    int64_t idle_hidden;      // What TRANSFORM_HIDE_IDLE removed.
+    string_list notices;      // Parts of the query that name nothing in this profile.
+
+    atomic_uint references;
+    bool owns_tree;
+};
+
+/**
+ * An unknown metric, or a filter that needs what the profile lacks, is ERROR_USAGE. A name that is
+ * not in the profile is a notice, so that an old link still opens and a diff's side may lack a
+ * function: such a focus, thread or region selects nothing, and other transforms do nothing.
+ */
+MUST_USE struct error *selection_create(const struct profile *profile, const struct query *query,
+                                        struct selection **out);
+/** The same, through a cache that all threads share. */
+MUST_USE struct error *selection_get(const struct profile *profile, const struct query *query,
+                                     struct selection **out);
+/** Bounds the memory that the cache keeps (256 MiB at first), and drops a profile's entries. */
+void selection_cache_set_budget(uint64_t bytes);
+void selection_cache_forget(const struct profile *profile);
+void selection_release(struct selection *selection);
+DEFINE_AUTO(struct selection, selection_release)
+
+static inline int64_t selection_self(const struct selection *selection, node_id node)
+{
+    return selection->weight_before[node + 1] - selection->weight_before[node];
+}
+
+/** With node 0, the total of the whole selection. */
+static inline int64_t selection_total(const struct selection *selection, node_id node)
+{
+    return selection->weight_before[selection->tree.end[node]] - selection->weight_before[node];
+}
+
+/** Weights in the selection's metric, and the samples behind them (0 if unknown). */
+struct cost {
+    int64_t self, total, self_samples, total_samples;
+};
+
+static inline struct cost selection_cost(const struct selection *selection, node_id node)
+{
+    const int64_t *before = selection->samples_before;
+    return (struct cost){
+        .self = selection_self(selection, node),
+        .total = selection_total(selection, node),
+        .self_samples = before ? before[node + 1] - before[node] : 0,
+        .total_samples = before ? before[selection->tree.end[node]] - before[node] : 0,
+    };
+}
+
+static inline void cost_add(struct cost *sum, struct cost part)
+{
+    sum->self += part.self;
+    sum->total += part.total;
+    sum->self_samples += part.self_samples;
+    sum->total_samples += part.total_samples;
+}
+
+/** A selection whose functions are renumbered: grouped by file, say, or matched for a diff. */
+struct source {
+    const struct selection *selection;
+    const subject_id *subject_of; // For each of the selection's subjects; null keeps the numbers.
+    double scale;                 // What a unit of weight counts for in a graph's widths; 0 is 1.
+};
+
+static inline subject_id source_subject(const struct source *source, node_id node)
+{
+    subject_id function = source->selection->tree.function[node];
+    return source->subject_of ? source->subject_of[function] : function;
+}

@@ -1,0 +1,87 @@
+#include "cli/help.h"
+
+enum { WIDTH = 88, HELP_COLUMN = 28 };
+
+const struct flag *flag_next(struct flag_cursor *cursor)
+{
+    static const struct flag help = { "help", 'h', NULL, "show this help" };
+    for (; cursor->list < MAX_FLAG_LISTS; cursor->list++, cursor->row = 0) {
+        const struct flag *list = cursor->command->flags[cursor->list];
+        if (list && list[cursor->row].name)
+            return &list[cursor->row++];
+    }
+    return cursor->row++ ? NULL : &help;
+}
+
+bool flag_has_choices(const struct flag *flag)
+{
+    return flag->value && strchr(flag->value, '|') && flag->value[0] >= 'a';
+}
+
+/** Continues a line that has reached `indent`, and ends it. */
+static void write_wrapped(struct sink *sink, struct slice text, size_t indent)
+{
+    size_t column = indent;
+    for (struct slice word; (word = slice_take_word(&text)).length; column += word.length) {
+        if (column > indent && column + 1 + word.length > WIDTH) {
+            sink_char(sink, '\n');
+            sink_repeat(sink, ' ', column = indent);
+        } else if (column > indent) {
+            sink_char(sink, ' ');
+            column++;
+        }
+        sink_slice(sink, word);
+    }
+    sink_char(sink, '\n');
+}
+
+static void write_flag(struct sink *sink, const struct command *command, const struct flag *flag)
+{
+    const char *value = flag->value ? flag->value : "";
+    char letter[] = { '-', flag->letter, ',', '\0' };
+    AUTO(free)
+    char *form = mem_format("  %3s %s%s%s%s", flag->letter ? letter : "",
+                            command->single_dash_flags ? "-" : "--", flag->name,
+                            *value && *value != '[' ? " " : "", value);
+    if (strlen(form) + 2 > HELP_COLUMN)
+        sink_printf(sink, "%s\n%*s", form, HELP_COLUMN, "");
+    else
+        sink_printf(sink, "%-*s", HELP_COLUMN, form);
+    write_wrapped(sink, slice_of(flag->help), HELP_COLUMN);
+}
+
+void help_write_overview(struct sink *sink)
+{
+    sink_text(sink,
+              "Fireside records native programs and shows profiles as flame graphs and diffs.\n"
+              "\nUsage: fireside COMMAND [FLAG...] [ARGUMENT...]\n\nCommands:\n");
+    for (const struct command *const *command = commands; *command; command++)
+        if ((*command)->summary)
+            sink_printf(sink, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    sink_text(sink, "\nExample:\n"
+                    "  fireside record -- ./my-program input.txt\n"
+                    "  fireside open fireside.json\n\n"
+                    "'fireside COMMAND --help' explains a command; 'fireside --version' names this "
+                    "build.\n");
+}
+
+void help_write_command(struct sink *sink, const struct command *command)
+{
+    const char *operands = command->operands ? command->operands : "";
+    sink_printf(sink, "Usage: fireside %s [FLAG...]%s%s\n\n", command->name, *operands ? " " : "",
+                operands);
+    for (struct slice rest = slice_of(command->description ? command->description : "");
+         rest.length;)
+        write_wrapped(sink, slice_take_until(&rest, '\n'), 0);
+    sink_text(sink, "\nFlags:\n");
+    struct flag_cursor cursor = { .command = command };
+    for (const struct flag *flag; (flag = flag_next(&cursor));)
+        write_flag(sink, command, flag);
+    if (!command->examples)
+        return;
+    sink_text(sink, "\nExamples:\n");
+    for (struct slice rest = slice_of(command->examples); rest.length;) {
+        struct slice line = slice_take_until(&rest, '\n');
+        sink_printf(sink, "  %.*s\n", SLICE_ARGS(line));
+    }
+}

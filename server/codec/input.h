@@ -1,0 +1,43 @@
+// A profile's bytes as a stream, however they were saved: gzip and zstd are undone, UTF-16 becomes
+// UTF-8, and a byte-order mark is dropped. A failure ends the stream early and is kept for
+// input_error, so a reader loops until the end and checks once. One thread at a time.
+#pragma once
+
+#include "fireside/base/error.h"
+#include "fireside/base/slice.h"
+
+struct input;
+
+struct input_limits {
+    int64_t max_bytes;      // After decompression; --max-size.
+    int64_t max_line_bytes; // --max-line.
+};
+
+/** The descriptor or the bytes stay the caller's, and must outlive the input. */
+ALLOCATES struct input *input_from_fd(int fd, struct input_limits limits);
+ALLOCATES struct input *input_from_memory(struct slice bytes, struct input_limits limits);
+void input_destroy(struct input *input);
+DEFINE_AUTO(struct input, input_destroy)
+
+/**
+ * All the unread bytes that are buffered: at least `wanted`, unless the stream ends first. They are
+ * valid until the next input_peek or input_line.
+ */
+struct slice input_peek(struct input *input, size_t wanted);
+/** Consumes bytes that input_peek returned. */
+void input_skip(struct input *input, size_t count);
+/** The next line without its LF, CRLF or CR, valid until the next call. False at the end. */
+bool input_line(struct input *input, struct slice *line);
+
+/** The number, from 1, of the line last returned. */
+uint64_t input_line_number(const struct input *input);
+/** Whether the line last returned ran into the end of the stream, with no line ending. */
+bool input_line_is_unterminated(const struct input *input);
+/** How many decoded bytes have been consumed. */
+uint64_t input_offset(const struct input *input);
+/** How many bytes have been taken from the file itself, for showing progress. */
+uint64_t input_source_offset(const struct input *input);
+/** Whether compressed data stopped before its end. What came before it was delivered. */
+bool input_is_cut_short(const struct input *input);
+/** Why the stream ended early (a limit, a failed read, damaged compression), or null. */
+MUST_USE struct error *input_error(struct input *input);

@@ -1,0 +1,38 @@
+// What an importer implements and what it is given.
+#pragma once
+
+#include "codec/input.h"
+#include "fireside/profile/builder.h"
+
+/** One import under way. */
+struct import {
+    struct input *input;
+    struct builder *builder;
+};
+
+/** How sure an importer is that the input is its own. The surest wins, then the earliest. */
+enum confidence { CONFIDENCE_NONE, CONFIDENCE_WEAK, CONFIDENCE_LIKELY, CONFIDENCE_CERTAIN };
+
+/**
+ * To add a format: write one file that defines this struct, add its row to importers.c, put a small
+ * file of your own in tests/fixtures/NAME/, and add a row to docs/formats.md. Detection, --help and
+ * the fuzzers walk the table.
+ */
+struct importer {
+    const char *name, *summary;
+    /** Judges the first bytes of the decoded input, which may stop in mid-line. */
+    enum confidence (*sniff)(struct slice head);
+    /**
+     * Fills the builder. What it cannot read goes to import_skip_line or header_warn; it fails only
+     * if nothing is of use. The caller checks the input and the builder for errors, and finishes.
+     */
+    struct error *(*read)(struct import *import);
+};
+
+/** Null-terminated. */
+extern const struct importer *const importers[];
+
+/** Counts the line last read as unreadable. The warning gives the first few numbers and reasons. */
+PRINTF_LIKE(2) void import_skip_line(struct import *import, const char *reason, ...);
+/** Warns, once, that the input stops before its end and that what came before was kept. */
+void import_cut_short(struct import *import);

@@ -1,0 +1,120 @@
+// The command table, and the one place where an error becomes an exit status.
+#include <unistd.h>
+
+#include "cli/help.h"
+#include "cli/terminal.h"
+#include "cli/version.h"
+#include "fireside/base/spelling.h"
+
+extern const struct command record_command;
+extern const struct command sample_command;
+extern const struct command open_command;
+extern const struct command report_command;
+extern const struct command convert_command;
+extern const struct command diff_command;
+extern const struct command compare_command;
+extern const struct command serve_command;
+extern const struct command push_command;
+extern const struct command backup_command;
+extern const struct command check_command;
+extern const struct command doctor_command;
+extern const struct command index_command;
+extern const struct command generate_command;
+
+const struct command *const commands[] = {
+#if __has_include("cli/record.c")
+    &record_command,
+#endif
+#if __has_include("cli/sample.c")
+    &sample_command,
+#endif
+#if __has_include("cli/open.c")
+    &open_command,
+#endif
+#if __has_include("cli/report.c")
+    &report_command,
+#endif
+#if __has_include("cli/convert.c")
+    &convert_command,
+#endif
+#if __has_include("cli/diff.c")
+    &diff_command,
+#endif
+#if __has_include("cli/compare.c")
+    &compare_command,
+#endif
+#if __has_include("cli/serve.c")
+    &serve_command,
+#endif
+#if __has_include("cli/push.c")
+    &push_command,
+#endif
+#if __has_include("cli/backup.c")
+    &backup_command,
+#endif
+#if __has_include("cli/check.c")
+    &check_command,
+#endif
+#if __has_include("cli/doctor.c")
+    &doctor_command,
+#endif
+#if __has_include("cli/index.c")
+    &index_command,
+#endif
+#if __has_include("cli/generate.c")
+    &generate_command,
+#endif
+    NULL,
+};
+
+static struct error *find_command(const char *name, const struct command **out)
+{
+    struct speller speller = { .typed = name };
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp((*command)->name, name) == 0) {
+            *out = *command;
+            return NULL;
+        }
+        if ((*command)->summary)
+            speller_offer(&speller, (*command)->name);
+    }
+    AUTO(free) char *hint = speller_hint(&speller);
+    if (!*hint && access(name, F_OK) == 0)
+        return error_new(ERROR_USAGE, "'%s' is not a command; try 'fireside %s %s'", name,
+                         access(name, X_OK) == 0 ? "record --" : "open", name);
+    return error_new(ERROR_USAGE, "'%s' is not a %s%s", name, *name == '-' ? "flag" : "command",
+                     *hint ? hint : "; see 'fireside --help'");
+}
+
+static struct error *dispatch(char **argv, const struct command **command, int *status)
+{
+    AUTO(sink_deinit) struct sink out = sink_to_fd(*argv ? STDOUT_FILENO : STDERR_FILENO);
+    struct slice first = slice_of(*argv ? *argv : "help");
+    bool wants_help = slice_is(first, "help") || slice_is(first, "--help") || slice_is(first, "-h");
+    if (slice_is(first, "--version") || slice_is(first, "version")) {
+        sink_printf(&out, "fireside %s (commit %s)\n", fireside_version, fireside_commit);
+    } else if (wants_help && (!*argv || !argv[1])) {
+        help_write_overview(&out);
+        *status = *argv ? 0 : EXIT_ERROR;
+    } else {
+        TRY(find_command(argv[wants_help], command));
+        AUTO(arguments_deinit) struct arguments arguments = { 0 };
+        TRY(arguments_parse(*command, argv + wants_help + 1, &arguments));
+        if (!wants_help && !arguments_has(&arguments, "help"))
+            return (*command)->run(&arguments, status);
+        help_write_command(&out, *command);
+    }
+    return sink_flush(&out);
+}
+
+int main(int argc, char **argv)
+{
+    const struct command *command = NULL;
+    int status = 0;
+    AUTO(error_free) struct error *error = dispatch(argv + (argc > 0), &command, &status);
+    terminal_progress_end();
+    if (!error)
+        return status;
+    terminal_say("%s", error->message);
+    return status ? status : command && command->runs_a_program ? EXIT_RECORDER_FAILED : EXIT_ERROR;
+}

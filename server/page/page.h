@@ -1,0 +1,11 @@
+// Answers the page's questions about a profile, as JSON (docs/page-protocol.md). It knows nothing
+// of HTTP: the server and the HTML export both call it, from any thread.
+#pragma once
+
+#include "fireside/base/sink.h"
+#include "fireside/profile/profile.h"
+#include "page/params.h"
+
+/** An unknown question is ERROR_NOT_FOUND, a bad parameter ERROR_USAGE. Discard `out` on error. */
+MUST_USE struct error *page_answer(const struct profile *profile, const char *question,
+                                   const struct params *params, struct sink *out);
