@@ -1,0 +1,17 @@
+// Answers the page's questions about two sets of runs, as page.h does about one profile. It knows
+// nothing of HTTP, and any thread may call it.
+#pragma once
+
+#include "fireside/base/sink.h"
+#include "fireside/profile/profile.h"
+#include "page/params.h"
+
+/**
+ * Each side has at least one run; the profiles are borrowed. An unknown question is
+ * ERROR_NOT_FOUND, and a bad parameter or sides that cannot be compared ERROR_USAGE. Discard `out`
+ * on error.
+ */
+MUST_USE struct error *page_answer_diff(struct profile *const *base, size_t base_count,
+                                        struct profile *const *new, size_t new_count,
+                                        const char *question, const struct params *params,
+                                        struct sink *out);
