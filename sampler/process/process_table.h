@@ -1,0 +1,55 @@
+// What code each process has mapped. Tell it of events in the order of their times, and unwind each
+// sample before telling it of a later event. It opens a binary as soon as it is mapped and holds
+// it, so one that is then deleted or rebuilt keeps its own symbols. One thread at a time.
+#pragma once
+
+#include <sys/types.h>
+
+#include "fireside/base/error.h"
+#include "process/binary_notice.h"
+
+/**
+ * Hears of each binary once, before any address in it is handed out. `fd` is -1 if it could not be
+ * opened, and otherwise stays open as long as the table: pass it on with dup or SCM_RIGHTS.
+ */
+typedef void binary_listener(void *context, const struct binary_notice *notice, int fd);
+
+/** An executable mapping, as PERF_RECORD_MMAP2 or /proc/PID/maps gives it. */
+struct mapping_event {
+    uint64_t start, length, file_offset;
+    uint64_t inode; // 0 if unknown.
+    const char *path;
+};
+
+struct process_table;
+
+ALLOCATES struct process_table *process_table_create(binary_listener *listener, void *context);
+void process_table_destroy(struct process_table *table);
+DEFINE_AUTO(struct process_table, process_table_destroy)
+
+/** Replaces whatever the process had mapped in that range. */
+void process_table_map(struct process_table *table, pid_t pid, const struct mapping_event *event);
+/** A new process, not a thread, with a copy of its parent's mappings. */
+void process_table_fork(struct process_table *table, pid_t parent, pid_t child);
+/** The process called exec, or its last thread ended: its mappings are forgotten. */
+void process_table_forget(struct process_table *table, pid_t pid);
+/** Replaces the process's mappings with those in /proc/PID/maps. False if that cannot be read. */
+bool process_table_scan(struct process_table *table, pid_t pid);
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t bias; // A run-time address less this is the binary's own.
+    struct binary *binary;
+};
+
+/** Sorted by address. Valid until the table next changes. */
+struct mapping_list {
+    const struct mapping *at;
+    size_t count;
+};
+
+struct mapping_list process_table_mappings(struct process_table *table, pid_t pid);
+/** The mapping that holds the address, or null. */
+const struct mapping *mapping_list_find(struct mapping_list list, uint64_t runtime_addr);
+/** Asks /proc whether the process still has that binary mapped there. */
+bool mapping_is_current(const struct mapping *mapping, pid_t pid);

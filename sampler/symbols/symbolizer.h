@@ -1,0 +1,39 @@
+// Turns places in binaries into named stacks in a builder, with inlined frames, files and lines.
+// It shares nothing with the unwinder but notices and addresses. The first address in a binary can
+// take a large part of a second, so keep it away from the rings. One thread at a time.
+#pragma once
+
+#include "fireside/profile/builder.h"
+#include "process/binary_notice.h"
+
+struct symbolizer_options {
+    bool debuginfod; // Fetch missing debug files from the servers in DEBUGINFOD_URLS.
+};
+
+struct symbolizer;
+
+/** The builder must outlive it. What could not be named is explained in the header's warnings. */
+ALLOCATES struct symbolizer *symbolizer_create(struct builder *builder,
+                                               struct symbolizer_options options);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
+
+/** Takes ownership of `fd`, which may be -1. Reads nothing yet. */
+void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_notice *notice,
+                           int fd);
+
+/**
+ * The stack of `frames`, leaf first, under the root "[cut]" if `cut`. Kernel frames come first, as
+ * code_address_make(BINARY_KERNEL, address). Call it for every sample: it is cached, and the calls
+ * tell it which code is hot.
+ */
+stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *frames, size_t count,
+                          bool cut);
+
+/** Adds source excerpts and disassembly of the hot functions. Call it once, after the last stack.
+ */
+void symbolizer_annotate(struct symbolizer *symbolizer);
+
+/** The function that holds the machine code at `elf_addr` of the file at `path`. */
+function_id symbolizer_function_in_file(struct symbolizer *symbolizer, const char *path,
+                                        uint64_t elf_addr);

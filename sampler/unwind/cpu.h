@@ -1,0 +1,52 @@
+// All that recording needs to know about the processor. cpu_x86_64.c fills it in, and cpu_other.c
+// stands in everywhere else. To add a processor, write cpu_NAME.c and exclude it from cpu_other.c.
+#pragma once
+
+#include <sys/types.h>
+
+#include "fireside/base/memory.h"
+
+enum { CPU_MAX_REGISTERS = 33, CPU_MAX_BREAKPOINTS = 16 };
+
+/** By DWARF register number. Bit n of `known` says that value[n] is. */
+struct registers {
+    uint64_t known;
+    uint64_t value[CPU_MAX_REGISTERS];
+};
+
+struct cpu_description {
+    bool can_record;
+    uint64_t perf_register_mask;  // For sample_regs_user.
+    unsigned breakpoint_count;    // Hardware breakpoints per thread.
+    unsigned breakpoint_length;   // For bp_len.
+    unsigned pc, sp, fp;          // DWARF register numbers.
+    unsigned register_count;      // Those that unwinding follows.
+    uint64_t preserved_registers; // A bit for each that a call leaves as it was.
+    unsigned elf_machine;
+};
+
+extern const struct cpu_description cpu;
+
+/** From a sample's PERF_SAMPLE_REGS_USER. False if there are none, or the task is 32-bit. */
+bool cpu_registers_from_perf(uint64_t abi, const uint64_t *values, struct registers *out);
+/** From the two that /proc/PID/task/TID/syscall gives for a sleeping thread. */
+void cpu_registers_from_sp_pc(uint64_t sp, uint64_t pc, struct registers *out);
+
+/** The system call that a stopped thread is entering, leaving or was interrupted in. */
+struct syscall_registers {
+    int64_t number; // Negative if it stopped elsewhere.
+    uint64_t arguments[6];
+    int64_t result; // -errno on failure.
+};
+
+// These take a thread in a ptrace stop. On failure they return false and leave errno set.
+
+/** Either result may be null. For a 32-bit task no register is known. */
+bool cpu_read_thread(pid_t tid, struct registers *registers, struct syscall_registers *call);
+/** Sets the arguments and the result, as a restart with another time-out needs. */
+bool cpu_write_syscall(pid_t tid, const struct syscall_registers *call);
+/** Replaces its hardware breakpoints. A hit is a SIGTRAP with TRAP_HWBKPT; resuming steps past. */
+bool cpu_set_breakpoints(pid_t tid, const uint64_t *runtime_addrs, size_t count);
+
+/** "getppid", or null for a number that this build does not know. */
+const char *cpu_syscall_name(int64_t number);
