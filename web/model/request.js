@@ -1,0 +1,61 @@
+// Asks the server for JSON, and turns every way that can fail into a sentence.
+
+export class RequestError extends Error {
+  /** @param {string} message @param {number} status the HTTP status, or 0 if no server answered */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @typedef {Record<string, string | number | boolean | null | undefined | (string | number)[]>} Parameters */
+
+/** Lists repeat their name; true is 1; false, null and "" are left out. @param {Parameters} parameters */
+export function queryString(parameters) {
+  const pairs = Object.entries(parameters).flatMap(([name, value]) =>
+    [value]
+      .flat()
+      .filter((each) => each || each === 0)
+      .map((each) => `${name}=${encodeReadably(each === true ? '1' : String(each))}`));
+  return pairs.length ? `?${pairs.join('&')}` : '';
+}
+
+/** Leaves the punctuation of names and ranges as it is, for links that people can read. @param {string} text */
+function encodeReadably(text) {
+  const encoded = new URLSearchParams({ v: text }).toString().slice(2);
+  return encoded.replace(/%3A/g, ':').replace(/%2F/g, '/');
+}
+
+/**
+ * Rejects with a RequestError, or with the signal's reason if it was aborted.
+ * @param {string} url @param {RequestInit & { json?: unknown }} [options] `json` is sent as the body
+ * @returns {Promise<any>} null if the reply has no body
+ */
+export async function requestJson(url, { json, ...options } = {}) {
+  const body = json === undefined
+    ? {}
+    : { body: JSON.stringify(json), headers: { 'Content-Type': 'application/json', ...options.headers } };
+  let response, text;
+  try {
+    response = await fetch(url, { ...options, ...body });
+    text = await response.text();
+  } catch {
+    options.signal?.throwIfAborted();
+    throw new RequestError('The server is not answering. Check that it is still running.', 0);
+  }
+  const fallback = `The server answered ${response.status} ${response.statusText}`.trim();
+  let answer;
+  try {
+    answer = text ? JSON.parse(text) : null;
+  } catch {
+    throw new RequestError(response.ok ? `${fallback}, but not with JSON.` : fallback, response.status);
+  }
+  if (!response.ok) throw new RequestError(answer?.error ?? fallback, response.status);
+  return answer;
+}
+
+/** A caught value as a sentence. @param {unknown} error */
+export function messageOf(error) {
+  const text = error instanceof Error ? error.message : String(error);
+  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? '' : '.');
+}
