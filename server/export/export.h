@@ -1,0 +1,62 @@
+// A selection becomes a file in another tool's format. Any thread may call an exporter.
+#pragma once
+
+#include "analysis/selection.h"
+#include "fireside/base/sink.h"
+
+/** Start from export_defaults. Strings are borrowed, and null when not given. */
+struct export_options {
+    const char *name; // What to call the profile when its header does not say.
+
+    // For pictures. The names are flamegraph.pl's.
+    const char *title, *subtitle, *count_name;
+    int width, row_height, font_size; // In pixels.
+    double min_width;                 // In pixels; narrower boxes are left out.
+    bool icicle;                      // The root is at the top (--inverted).
+    bool reverse;                     // Stacks start at the function that samples end in.
+    const char *zoom;                 // The path (graph.h) of the box that fills the width.
+
+    bool full_paths;         // macOS's text names source files by their whole path.
+    bool sink_is_compressed; // A format that is usually gzipped need not do it again.
+};
+
+struct export_options export_defaults(void);
+
+/** To add a format: define this struct in a file of export/, and add its row to export.c. */
+struct exporter {
+    const char *name;
+    const char *extensions; // As ".a .b"; the first is the usual one.
+    const char *media_type;
+    bool is_binary;
+    bool prefers_samples; // Unless a metric is asked for, select "samples" where it exists.
+    /** The caller flushes the sink, and learns of a failed write there. */
+    struct error *(*write)(const struct selection *selection, const struct export_options *options,
+                           struct sink *sink);
+};
+
+/** Null-terminated. */
+extern const struct exporter *const exporters[];
+
+/** Null if there is none. */
+const struct exporter *exporter_find(const char *name);
+/** The format that a file's name suggests, or null. */
+const struct exporter *exporter_for_path(const char *path);
+/** The metric to select when none was asked for, or null for the profile's default. */
+const char *exporter_metric(const struct exporter *exporter, const struct profile *profile);
+
+// For exporters.
+
+/** What the selection keeps, as a profile, and the selection's metric within it. */
+MUST_USE struct error *export_materialise(const struct selection *selection, struct profile **out,
+                                          metric_id *metric);
+/** The header's title or command, else the options' name, else "profile". The caller frees it. */
+ALLOCATES char *export_profile_name(const struct profile *profile,
+                                    const struct export_options *options);
+/**
+ * Each sample's weight for a format that has no fractions, to free. `unit` is the weight that
+ * counts as 1, or 0 for the metric's own unit. Remainders carry over, so the total is kept.
+ */
+ALLOCATES int64_t *export_whole_weights(const struct profile *profile, metric_id metric,
+                                        int64_t unit);
+/** The samples' rows, by thread and then by time. The caller frees them. */
+ALLOCATES uint32_t *export_samples_by_thread(const struct profile *profile);
