@@ -1,0 +1,35 @@
+#include "codec/decimal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+bool decimal_scale(struct decimal number, int power, int64_t *value)
+{
+    uint64_t size = number.digits;
+    for (power += number.exponent; size && power > 0; power--)
+        if (__builtin_mul_overflow(size, 10, &size))
+            return false;
+    for (; size && power < 0; power++)
+        size = size / 10 + (power == -1 && size % 10 >= 5);
+    if (size > (uint64_t)INT64_MAX + number.is_negative)
+        return false;
+    *value = (int64_t)(number.is_negative ? -size : size);
+    return true;
+}
+
+int decimal_places(struct decimal number)
+{
+    int places = number.digits ? -number.exponent : 0;
+    for (; places > 0 && number.digits % 10 == 0; places--)
+        number.digits /= 10;
+    return MAX(places, 0);
+}
+
+double decimal_to_double(struct decimal number)
+{
+    char text[48]; // With no point in it, no locale can read it differently.
+    snprintf(text, sizeof text, "%s%" PRIu64 "e%d", number.is_negative ? "-" : "", number.digits,
+             number.exponent);
+    return strtod(text, NULL);
+}

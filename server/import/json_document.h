@@ -1,0 +1,19 @@
+// What the importers of JSON formats share: telling them apart, and a document's start and end.
+#pragma once
+
+#include "codec/json_reader.h"
+#include "import/importer.h"
+
+/**
+ * For sniffing: where the value of the first member called `key` starts, or null. `depth` counts
+ * the brackets around the member, so it is 1 at the top level.
+ */
+const char *json_head_find(struct slice head, unsigned depth, const char *key);
+
+/** A reader at the start of the document, past any prompt or title that was pasted above it. */
+struct json_reader json_document_open(struct import *import);
+/** The reader's error. A document that is only cut short, or has text after it, gets a warning. */
+MUST_USE struct error *json_document_close(struct import *import, struct json_reader *reader);
+
+/** Reads a string into the profile. Null gives 0, and a number its digits. */
+string_id json_read_name(struct json_reader *reader, struct builder *builder);
