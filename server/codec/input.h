@@ -19,6 +19,10 @@ ALLOCATES struct input *input_from_memory(struct slice bytes, struct input_limit
 void input_destroy(struct input *input);
 DEFINE_AUTO(struct input, input_destroy)
 
+/** Is called before more bytes are fetched. An error that it returns ends the stream. */
+typedef struct error *input_watcher(void *context);
+void input_watch(struct input *input, input_watcher *watcher, void *context);
+
 /**
  * All the unread bytes that are buffered: at least `wanted`, unless the stream ends first. They are
  * valid until the next input_peek or input_line.
@@ -28,6 +32,8 @@ struct slice input_peek(struct input *input, size_t wanted);
 void input_skip(struct input *input, size_t count);
 /** The next line without its LF, CRLF or CR, valid until the next call. False at the end. */
 bool input_line(struct input *input, struct slice *line);
+/** Consumes whole lines that input_peek returned, and counts them. */
+void input_skip_lines(struct input *input, size_t byte_count, uint64_t line_count);
 
 /** The number, from 1, of the line last returned. */
 uint64_t input_line_number(const struct input *input);

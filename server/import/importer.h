@@ -2,12 +2,18 @@
 #pragma once
 
 #include "codec/input.h"
+#include "fireside/base/sink.h"
 #include "fireside/profile/builder.h"
 
 /** One import under way. */
 struct import {
     struct input *input;
     struct builder *builder;
+
+    // Private: what the driver will warn of.
+    uint64_t skipped_lines, first_title_line, last_title_line;
+    struct sink skip_reasons;
+    bool is_cut_short;
 };
 
 /** How sure an importer is that the input is its own. The surest wins, then the earliest. */
@@ -32,7 +38,19 @@ struct importer {
 /** Null-terminated. */
 extern const struct importer *const importers[];
 
-/** Counts the line last read as unreadable. The warning gives the first few numbers and reasons. */
+/**
+ * The next line that is not blank, without trailing white space. A last line that is known to be
+ * cut short is left out, since part of a number would read as another number.
+ */
+bool import_line(struct import *import, struct slice *line);
+/**
+ * Counts the line last read as unreadable. The warning gives the first few numbers and reasons. A
+ * last line with no line ending is also taken as a sign that the file was cut short.
+ */
 PRINTF_LIKE(2) void import_skip_line(struct import *import, const char *reason, ...);
+/** Counts the line last read as a title or a prompt above the data. */
+void import_skip_title(struct import *import);
+/** An error if a stack of `depth` frames passes the limit, so that a reader can stop at once. */
+MUST_USE struct error *import_check_depth(const struct import *import, size_t depth);
 /** Warns, once, that the input stops before its end and that what came before was kept. */
 void import_cut_short(struct import *import);

@@ -1,0 +1,168 @@
+#include "codec/input.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "codec/stream.h"
+#include "fireside/base/units.h"
+
+// A .pb.gz is often compressed again on its way; more layers than this are no accident.
+enum { MAX_COMPRESSION_LAYERS = 3 };
+
+struct input {
+    struct stream *source, *top;
+    struct stream_status status;
+    int64_t max_line_bytes;
+    input_watcher *watcher;
+    void *watcher_context;
+
+    uint64_t line_number;
+    bool line_is_unterminated;
+    // Offsets before which the unread bytes hold no LF, or no CR. Most files lack one of the two,
+    // and this way it is sought once for each buffer rather than once for each line.
+    uint64_t next_lf, next_cr;
+};
+
+static struct input *input_create(struct input_limits limits)
+{
+    struct input *input = NEW(struct input);
+    input->status.max_bytes = limits.max_bytes;
+    input->max_line_bytes = limits.max_line_bytes;
+    return input;
+}
+
+static struct input *add_decoders(struct input *input)
+{
+    struct stream *stream = input->source;
+    for (int layer = 0; layer < MAX_COMPRESSION_LAYERS; layer++)
+        stream = stream_decompressed(stream);
+    input->top = stream_as_utf8(stream);
+    return input;
+}
+
+struct input *input_from_fd(int fd, struct input_limits limits)
+{
+    struct input *input = input_create(limits);
+    input->source = stream_from_fd(fd, &input->status);
+    return add_decoders(input);
+}
+
+struct input *input_from_memory(struct slice bytes, struct input_limits limits)
+{
+    struct input *input = input_create(limits);
+    input->source = stream_from_memory(bytes, &input->status);
+    return add_decoders(input);
+}
+
+void input_destroy(struct input *input)
+{
+    stream_destroy(input->top);
+    error_free(input->status.error);
+    free(input);
+}
+
+void input_watch(struct input *input, input_watcher *watcher, void *context)
+{
+    input->watcher = watcher;
+    input->watcher_context = context;
+}
+
+struct slice input_peek(struct input *input, size_t wanted)
+{
+    struct stream *top = input->top;
+    if (top->unread.length >= wanted)
+        return top->unread;
+    struct error *objection = input->watcher ? input->watcher(input->watcher_context) : NULL;
+    if (objection)
+        stream_fail(top, objection);
+    return stream_peek(top, wanted);
+}
+
+void input_skip(struct input *input, size_t count)
+{
+    stream_skip(input->top, count);
+}
+
+/** How many unread bytes precede the first `byte`; all of them, if there is none. */
+static inline size_t distance_to(const struct stream *stream, char byte, uint64_t *known_offset)
+{
+    struct slice unread = stream->unread;
+    uint64_t offset = stream_offset(stream);
+    size_t distance = *known_offset > offset ? *known_offset - offset : 0;
+    if (distance < unread.length && unread.at[distance] != byte) {
+        const char *found = memchr(unread.at + distance, byte, unread.length - distance);
+        distance = found ? (size_t)(found - unread.at) : unread.length;
+        *known_offset = offset + distance;
+    }
+    return distance;
+}
+
+static bool refuse_long_line(struct input *input)
+{
+    stream_fail(
+        input->top,
+        error_new(ERROR_LIMIT, "line %" PRIu64 " passes the limit of %s; raise it with --max-line",
+                  input->line_number + 1, format_bytes((double)input->max_line_bytes).text));
+    return false;
+}
+
+bool input_line(struct input *input, struct slice *line)
+{
+    struct stream *top = input->top;
+    size_t length;
+    for (;;) {
+        size_t to_lf = distance_to(top, '\n', &input->next_lf);
+        size_t to_cr = distance_to(top, '\r', &input->next_cr);
+        length = MIN(to_lf, to_cr);
+        if (length > (uint64_t)input->max_line_bytes)
+            return refuse_long_line(input);
+        // A CR at the very end may be half of a CRLF.
+        size_t buffered = top->unread.length, needed = length + 1 + (to_cr < to_lf);
+        if (needed <= buffered || input_peek(input, buffered + 1).length == buffered)
+            break;
+    }
+    if (!top->unread.length || input->status.error)
+        return false;
+    *line = slice_head(top->unread, length);
+    input->line_number++;
+    input->line_is_unterminated = length == top->unread.length;
+    stream_skip(top, length + 1 + slice_starts_with(slice_skip(top->unread, length), "\r\n"));
+    return true;
+}
+
+void input_skip_lines(struct input *input, size_t byte_count, uint64_t line_count)
+{
+    input_skip(input, byte_count);
+    input->line_number += line_count;
+}
+
+uint64_t input_line_number(const struct input *input)
+{
+    return input->line_number;
+}
+
+bool input_line_is_unterminated(const struct input *input)
+{
+    return input->line_is_unterminated;
+}
+
+uint64_t input_offset(const struct input *input)
+{
+    return stream_offset(input->top);
+}
+
+uint64_t input_source_offset(const struct input *input)
+{
+    return input->source->produced;
+}
+
+bool input_is_cut_short(const struct input *input)
+{
+    return input->status.is_cut_short;
+}
+
+struct error *input_error(struct input *input)
+{
+    const struct error *error = input->status.error;
+    return error ? error_new(error->kind, "%s", error->message) : NULL;
+}

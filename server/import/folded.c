@@ -1,0 +1,296 @@
+// Folded stacks: "main;parse;read 12", root first. difffolded.pl writes two counts on each line.
+#include "fireside/base/units.h"
+#include "import/detect.h"
+#include "import/text.h"
+
+enum { MAX_TITLE_LINES = 20, FEW_BYTES = 16 };
+
+/** What only many lines together can tell. */
+struct dialect {
+    size_t stacks, chains;   // Lines that end in a count, and those of them with several frames.
+    size_t titles, failures; // Other lines, above the first stack and below it.
+    bool has_two_counts;
+    enum comma_meaning comma;
+};
+
+/** A metric whose scale grows finer as fractions turn up. */
+struct count_column {
+    metric_id metric;
+    int64_t total;
+};
+
+struct level {
+    size_t end; // Where the frame's name ends in the line.
+    stack_id stack;
+};
+
+struct folded {
+    struct import *import;
+    struct dialect dialect;
+    struct count_column samples, base;
+    // Neighbours mostly share a long prefix, which is then neither split nor hashed again.
+    VEC(char) previous;
+    VEC(struct level) levels;
+};
+
+/** "#name" may be a frame, as JavaScript's private methods are. */
+static bool is_comment(struct slice line)
+{
+    return slice_starts_with(line, "#") &&
+           (line.length == 1 || line.at[1] == ' ' || !char_is_digit(slice_end(line)[-1]));
+}
+
+static bool take_count(struct slice *line, enum comma_meaning comma, struct decimal *count)
+{
+    return decimal_parse(text_take_last_word(line), comma, count);
+}
+
+/** Whether a line that ends in a number is, all the same, a heading such as "Run of 3 May 2024". */
+static bool is_title(struct slice line, struct slice below)
+{
+    if (text_is_prompt(line))
+        return true;
+    text_take_last_word(&line);
+    if (slice_find(line, ";") || !slice_find(slice_trim(line), " "))
+        return false;
+    // A blank line sets it apart, and the stacks below do not start with it.
+    struct slice gap = slice_between(below.at, slice_trim_start(below).at), next;
+    size_t breaks = 0;
+    for (size_t i = 0; i < gap.length; i++)
+        breaks += gap.at[i] == '\n';
+    return breaks > 0 && text_take_line(&below, &next) && slice_find(next, ";") &&
+           !slice_equals(slice_head(next, line.length), line);
+}
+
+static struct dialect survey(struct slice head)
+{
+    struct dialect dialect = { 0 };
+    size_t pairs = 0, plain_counts = 0, decimal_commas = 0;
+    bool may_stop_in_a_line = head.length >= DETECT_HEAD_BYTES;
+    for (struct slice line; text_take_line(&head, &line);) {
+        if (is_comment(line) || (may_stop_in_a_line && !head.length))
+            continue;
+        struct slice stack = line, word = text_take_last_word(&stack);
+        struct decimal count, grouped;
+        if (!decimal_parse(word, COMMA_IS_DECIMAL, &count) ||
+            (!dialect.stacks && is_title(line, head))) {
+            ++*(dialect.stacks ? &dialect.failures : &dialect.titles);
+            continue;
+        }
+        if (!stack.length)
+            continue;
+        dialect.stacks++;
+        dialect.chains += slice_find(stack, ";") != NULL;
+        decimal_parse(word, COMMA_IS_THOUSANDS, &grouped);
+        plain_counts += !slice_find(word, ",");
+        decimal_commas += slice_find(word, ",") && grouped.places;
+        pairs += take_count(&stack, COMMA_IS_DECIMAL, &count) && stack.length;
+    }
+    // One line may fall short: the last, if the file is cut.
+    dialect.has_two_counts = pairs && pairs + (pairs > 2 && dialect.chains) >= dialect.stacks;
+    dialect.comma = plain_counts && !decimal_commas ? COMMA_IS_THOUSANDS : COMMA_IS_DECIMAL;
+    return dialect;
+}
+
+static enum confidence folded_sniff(struct slice head)
+{
+    struct dialect seen = survey(head);
+    if (seen.chains && seen.stacks >= seen.failures && seen.titles <= MAX_TITLE_LINES)
+        return seen.chains > 2 * seen.failures ? CONFIDENCE_LIKELY : CONFIDENCE_WEAK;
+    if (seen.stacks && seen.stacks >= seen.titles + 2 * seen.failures)
+        return CONFIDENCE_WEAK;
+    bool is_one_long_stack = head.length >= DETECT_HEAD_BYTES && !seen.stacks && !seen.titles &&
+                             slice_find(head, ";") && !memchr(head.at, '\0', head.length);
+    return is_one_long_stack || slice_starts_with(head, "# austin:") ? CONFIDENCE_WEAK
+                                                                     : CONFIDENCE_NONE;
+}
+
+static size_t common_prefix(const char *a, const char *b, size_t length)
+{
+    size_t same = 0;
+    for (size_t step = 256; step >= FEW_BYTES; step /= FEW_BYTES)
+        while (same + step <= length && memcmp(a + same, b + same, step) == 0)
+            same += step;
+    while (same < length && a[same] == b[same])
+        same++;
+    return same;
+}
+
+/** Keeps the levels that the stack shares with the last one, and makes it the last one. */
+static void keep_shared_levels(struct folded *folded, struct slice text)
+{
+    size_t same =
+        common_prefix(text.at, folded->previous.at, MIN(text.length, folded->previous.count));
+    size_t whole = same + (same == text.length || text.at[same] == ';');
+    while (folded->levels.count && vec_last(&folded->levels).end >= whole)
+        folded->levels.count--;
+    vec_reserve(&folded->previous, text.length);
+    memcpy(folded->previous.at + same, text.at + same, text.length - same);
+    folded->previous.count = text.length;
+}
+
+static struct error *read_stack(struct folded *folded, struct slice text, stack_id *out)
+{
+    struct builder *builder = folded->import->builder;
+    text = slice_trim_start(text);
+    slice_take_prefix(&text, ";");
+    slice_take_suffix(&text, ";");
+    keep_shared_levels(folded, text);
+    struct level level = folded->levels.count ? vec_last(&folded->levels) : (struct level){ 0 };
+    for (size_t start = level.end + (folded->levels.count > 0); start < text.length;) {
+        const char *end = memchr(text.at + start, ';', text.length - start) ?: slice_end(text);
+        struct slice name = slice_trim(slice_between(text.at + start, end));
+        frame_id frame = builder_plain_frame(builder, name.length ? name : SLICE("[unknown]"));
+        level =
+            (struct level){ (size_t)(end - text.at), builder_stack(builder, level.stack, frame) };
+        vec_push(&folded->levels, level);
+        if (folded->levels.count > builder->max_depth)
+            return import_check_depth(folded->import, folded->levels.count);
+        start = level.end + 1;
+    }
+    *out = level.stack;
+    return NULL;
+}
+
+/** Moves the metric's decimal point, rounding if it moves left. */
+static void rescale(struct profile *profile, struct count_column *column, uint32_t decimals)
+{
+    struct metric *metric = &profile->metrics[column->metric];
+    int64_t *weight = profile->samples.weight[column->metric];
+    column->total = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        decimal_times((struct decimal){ weight[i], metric->decimals }, power_of_ten(decimals),
+                      &weight[i]);
+        column->total += weight[i];
+    }
+    metric->decimals = decimals;
+    metric->basis = BASIS_SCALED;
+}
+
+/** Sets the newest sample's weight, at the finest scale at which the total still fits. */
+static struct error *weigh(struct profile *profile, struct count_column *column,
+                           struct decimal count)
+{
+    const struct metric *metric = &profile->metrics[column->metric];
+    int64_t weight = count.digits, scaled_total = column->total;
+    uint32_t decimals = MAX(metric->decimals, count.places);
+    for (;; decimals--) {
+        struct decimal total = { column->total, metric->decimals };
+        bool is_scaled = !(decimals | count.places | total.places) ||
+                         (decimal_times(count, power_of_ten(decimals), &weight) &&
+                          decimal_times(total, power_of_ten(decimals), &scaled_total));
+        if (is_scaled && weight <= PROFILE_MAX_VALUE - scaled_total)
+            break;
+        if (!decimals)
+            return error_new(ERROR_BAD_INPUT, "the counts add up to more than 2^62");
+    }
+    if (decimals != metric->decimals)
+        rescale(profile, column, decimals);
+    profile->samples.weight[column->metric][profile->samples.count - 1] = weight;
+    column->total += weight;
+    return NULL;
+}
+
+static void explain_bad_count(struct import *import, struct slice line)
+{
+    struct slice word = text_take_last_word(&line);
+    struct decimal count;
+    size_t digits = 0;
+    while (digits < word.length && char_is_digit(word.at[digits]))
+        digits++;
+    if (digits && digits == word.length)
+        import_skip_line(import, "the count is too large");
+    else if (slice_take_prefix(&word, "-") && decimal_parse(word, COMMA_IS_DECIMAL, &count))
+        import_skip_line(import, "the count is negative");
+    else
+        import_skip_line(import, "expected a count");
+}
+
+static struct error *read_line(struct folded *folded, struct slice line)
+{
+    struct import *import = folded->import;
+    struct profile *profile = import->builder->profile;
+    struct slice text = line;
+    struct decimal count, base;
+    if (!take_count(&text, folded->dialect.comma, &count)) {
+        explain_bad_count(import, line);
+        return NULL;
+    }
+    if (folded->dialect.has_two_counts && !take_count(&text, folded->dialect.comma, &base)) {
+        import_skip_line(import, "expected two counts, as on the other lines");
+        return NULL;
+    }
+    struct sample_row sample = { 0 };
+    TRY(read_stack(folded, text, &sample.stack));
+    builder_sample(import->builder, sample);
+    TRY(weigh(profile, &folded->samples, count));
+    return folded->dialect.has_two_counts ? weigh(profile, &folded->base, base) : NULL;
+}
+
+/** Austin's "# mode: wall" and its like. */
+static void read_comment(struct profile *profile, struct slice line)
+{
+    line = slice_skip(line, 1);
+    struct slice key = slice_take_word(&line), value = slice_trim(line);
+    int64_t microseconds;
+    if (slice_is(key, "mode:") && (slice_is(value, "wall") || slice_is(value, "cpu")))
+        header_set_text(profile, "mode", value);
+    if (slice_is(key, "duration:") && text_to_count(value, &microseconds) &&
+        microseconds < PROFILE_MAX_VALUE / NS_PER_US)
+        header_set_integer(profile, "duration_ns", microseconds * NS_PER_US);
+}
+
+/** Names keep the suffixes that FlameGraph's scripts give them, which tell their kind. */
+static void flag_functions(struct profile *profile)
+{
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        struct slice name = profile_slice(profile, profile->functions.name[id]);
+        uint8_t *flags = &profile->functions.flags[id];
+        if (slice_take_suffix(&name, "_[k]") || slice_is(name, "[kernel]"))
+            *flags |= FUNCTION_KERNEL;
+        if (slice_take_suffix(&name, "_[j]"))
+            *flags |= FUNCTION_JIT;
+        if (slice_is(name, "[unknown]"))
+            *flags |= FUNCTION_UNKNOWN;
+        if (slice_is(name, "[cut]"))
+            *flags |= FUNCTION_SYNTHETIC;
+    }
+}
+
+static void folded_deinit(struct folded *folded)
+{
+    vec_deinit(&folded->previous);
+    vec_deinit(&folded->levels);
+}
+DEFINE_AUTO_IN_PLACE(struct folded, folded_deinit)
+
+static struct error *folded_read(struct import *import)
+{
+    struct builder *builder = import->builder;
+    AUTO(folded_deinit) struct folded folded = { .import = import };
+    folded.dialect = survey(input_peek(import->input, DETECT_HEAD_BYTES));
+    folded.samples.metric = builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
+    if (folded.dialect.has_two_counts) {
+        folded.base.metric = builder_metric(builder, SLICE("base"), UNIT_SAMPLES, BASIS_COUNTED);
+        header_set_flag(builder->profile, "two_sided");
+    }
+    size_t titles = folded.dialect.stacks ? folded.dialect.titles : 0;
+    for (struct slice line; import_line(import, &line);) {
+        if (is_comment(line)) {
+            read_comment(builder->profile, line);
+        } else if (titles && titles-- && (!slice_find(line, ";") || text_is_prompt(line))) {
+            import_skip_title(import);
+        } else {
+            TRY(read_line(&folded, line));
+        }
+    }
+    flag_functions(builder->profile);
+    return NULL;
+}
+
+const struct importer folded_importer = {
+    .name = "folded",
+    .summary = "one 'a;b;c COUNT' line for each stack, as FlameGraph's scripts write",
+    .sniff = folded_sniff,
+    .read = folded_read,
+};

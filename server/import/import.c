@@ -1,0 +1,243 @@
+// The driver: chooses an importer, runs it, and says what could not be read.
+#include "import/import.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "fireside/base/units.h"
+#include "import/detect.h"
+
+enum { REASONS_SHOWN = 3, PROGRESS_STEP_BYTES = 4 << 20 };
+
+struct import_options import_defaults(void)
+{
+    return (struct import_options){
+        .limits = { .max_bytes = INT64_C(16) << 30, .max_line_bytes = 64 << 20 },
+        .max_depth = PROFILE_MAX_DEPTH,
+        .max_name_bytes = PROFILE_MAX_NAME_BYTES,
+    };
+}
+
+bool import_line(struct import *import, struct slice *line)
+{
+    struct input *input = import->input;
+    while (input_line(input, line)) {
+        if (input_line_is_unterminated(input) && input_is_cut_short(input))
+            return false;
+        *line = slice_trim_end(*line);
+        if (line->length)
+            return true;
+    }
+    return false;
+}
+
+void import_skip_line(struct import *import, const char *reason, ...)
+{
+    if (input_line_is_unterminated(import->input) && input_line_number(import->input) > 1)
+        import_cut_short(import);
+    if (import->skipped_lines++ >= REASONS_SHOWN)
+        return;
+    va_list args;
+    va_start(args, reason);
+    AUTO(free) char *text = mem_vformat(reason, args);
+    va_end(args);
+    sink_printf(&import->skip_reasons, "%sline %" PRIu64 ": %s",
+                import->skipped_lines > 1 ? "; " : "", input_line_number(import->input), text);
+}
+
+void import_skip_title(struct import *import)
+{
+    import->last_title_line = input_line_number(import->input);
+    if (!import->first_title_line)
+        import->first_title_line = import->last_title_line;
+}
+
+void import_cut_short(struct import *import)
+{
+    import->is_cut_short = true;
+}
+
+struct error *import_check_depth(const struct import *import, size_t depth)
+{
+    if (depth <= import->builder->max_depth)
+        return NULL;
+    return error_new(ERROR_LIMIT,
+                     "line %" PRIu64 ": a stack passes the limit of %s frames; raise it with "
+                     "--max-depth",
+                     input_line_number(import->input),
+                     format_count(import->builder->max_depth).text);
+}
+
+static void import_deinit(struct import *import)
+{
+    input_destroy(import->input);
+    builder_destroy(import->builder);
+    sink_deinit(&import->skip_reasons);
+}
+DEFINE_AUTO_IN_PLACE(struct import, import_deinit)
+
+struct watch {
+    const struct import *import;
+    const struct import_options *options;
+    uint64_t size, shown;
+};
+
+/** Shows progress, and ends the input as soon as a limit is broken. */
+static struct error *watch_import(void *context)
+{
+    struct watch *watch = context;
+    uint64_t offset = input_offset(watch->import->input);
+    if (watch->options->progress && offset - watch->shown >= PROGRESS_STEP_BYTES) {
+        watch->shown = offset;
+        watch->options->progress(watch->options->progress_context,
+                                 input_source_offset(watch->import->input), watch->size);
+    }
+    return builder_check(watch->import->builder);
+}
+
+static void skip_title(struct import *import, size_t bytes)
+{
+    uint64_t end = input_offset(import->input) + bytes;
+    struct slice line;
+    while (input_offset(import->input) < end && input_line(import->input, &line))
+        if (slice_trim(line).length)
+            import_skip_title(import);
+}
+
+/** The importer to run, and the one that the content suggests, which may be null. */
+struct choice {
+    const struct importer *importer, *suggested;
+};
+
+static struct error *choose_importer(struct import *import, const char *format, struct choice *out)
+{
+    const struct importer *named = NULL;
+    if (format)
+        TRY(detect_by_name(format, &named));
+    struct slice head = input_peek(import->input, DETECT_HEAD_BYTES);
+    TRY(input_error(import->input));
+    if (!slice_trim(head).length && head.length < DETECT_HEAD_BYTES)
+        return error_new(ERROR_BAD_INPUT, "%s; check the command that wrote it",
+                         input_is_cut_short(import->input) ? "the file is cut short before any data"
+                                                           : "the file is empty");
+    TRY(detect_foreign(head));
+    struct detection found = detect_format(head, named);
+    if (!found.importer && !named)
+        return detect_failure(head);
+    out->importer = found.importer ?: named;
+    out->suggested = found.importer ?: detect_format(head, NULL).importer;
+    skip_title(import, found.title_bytes);
+    return NULL;
+}
+
+static bool has_weight(const struct profile *profile)
+{
+    for (metric_id metric = 0; metric < profile->metric_count; metric++)
+        for (uint32_t i = 0; i < profile->samples.count; i++)
+            if (profile->samples.weight[metric][i])
+                return true;
+    return false;
+}
+
+static bool has_rows(const struct profile *profile)
+{
+    return profile->samples.count || profile->spans.count || profile->tallies.count ||
+           profile->edges.count;
+}
+
+/** A profile with no rows is valid only if the input was whole, readable and of its format. */
+static struct error *explain_emptiness(struct import *import, struct choice choice)
+{
+    const char *name = choice.importer->name;
+    if (import->skipped_lines)
+        return error_new(ERROR_BAD_INPUT, "nothing can be read as %s: %.*s", name,
+                         SLICE_ARGS(sink_contents(&import->skip_reasons)));
+    if (import->is_cut_short)
+        return error_new(ERROR_BAD_INPUT,
+                         "this %s file is cut short before its first sample; copy or save it again",
+                         name);
+    if (choice.suggested != choice.importer)
+        return error_new(ERROR_BAD_INPUT, "nothing can be read as %s", name);
+    return NULL;
+}
+
+/** A profile that was converted to our own format already has its warnings. */
+static void warn_once(struct profile *profile, const char *warning)
+{
+    for (size_t i = 0; header_warning(profile, i); i++)
+        if (strcmp(header_warning(profile, i), warning) == 0)
+            return;
+    header_warn(profile, "%s", warning);
+}
+
+static void add_warnings(struct import *import)
+{
+    struct profile *profile = import->builder->profile;
+    uint64_t first = import->first_title_line, last = import->last_title_line;
+    if (first && first == last)
+        header_warn(profile, "skipped line %" PRIu64 ", which is text above the data", first);
+    else if (first)
+        header_warn(profile,
+                    "skipped lines %" PRIu64 " to %" PRIu64 ", which are text above the data",
+                    first, last);
+    uint64_t skipped = import->skipped_lines;
+    if (skipped)
+        header_warn(profile, "skipped %s %s that could not be read: %.*s%s",
+                    format_count((int64_t)skipped).text, skipped == 1 ? "line" : "lines",
+                    SLICE_ARGS(sink_contents(&import->skip_reasons)),
+                    skipped > REASONS_SHOWN ? "; and more" : "");
+    if (import->is_cut_short)
+        warn_once(profile, "the file is cut short; what came before the cut was kept");
+    if (!has_weight(profile))
+        warn_once(profile, has_rows(profile) ? "the profile holds no samples"
+                                             : "the profile is empty: it holds no samples");
+}
+
+static struct error *read_with(struct import *import, struct choice choice)
+{
+    // A failed input or a broken limit is the cause of whatever the importer then complains of.
+    AUTO(error_free) struct error *complaint = choice.importer->read(import);
+    TRY(input_error(import->input));
+    TRY(builder_check(import->builder));
+    import->is_cut_short |= input_is_cut_short(import->input);
+    if (!complaint && !has_rows(import->builder->profile))
+        complaint = explain_emptiness(import, choice);
+    if (complaint && choice.suggested && choice.suggested != choice.importer)
+        return error_new(complaint->kind, "%s; it looks like %s, so leave out --from",
+                         complaint->message, choice.suggested->name);
+    return TAKE(complaint);
+}
+
+/** Takes the input. `size` is the file's, or 0. */
+static struct error *import_input(struct input *input, uint64_t size,
+                                  const struct import_options *options, struct profile **out)
+{
+    AUTO(import_deinit) struct import import = { .input = input, .builder = builder_create() };
+    import.builder->max_depth = options->max_depth;
+    import.builder->max_name_bytes = options->max_name_bytes;
+    struct watch watch = { &import, options, size, 0 };
+    input_watch(input, watch_import, &watch);
+
+    struct choice choice = { 0 };
+    TRY(choose_importer(&import, options->format, &choice));
+    TRY(read_with(&import, choice));
+    add_warnings(&import);
+    struct profile *profile = import.builder->profile;
+    if (!*header_text(profile, "source_format")) // A converted file still names its first format.
+        header_set_text(profile, "source_format", slice_of(choice.importer->name));
+    return builder_finish(import.builder, out);
+}
+
+struct error *import_fd(int fd, const struct import_options *options, struct profile **out)
+{
+    struct stat status;
+    bool is_sized = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    return import_input(input_from_fd(fd, options->limits), is_sized ? (uint64_t)status.st_size : 0,
+                        options, out);
+}
+
+struct error *import_memory(struct slice bytes, const struct import_options *options,
+                            struct profile **out)
+{
+    return import_input(input_from_memory(bytes, options->limits), bytes.length, options, out);
+}
