@@ -45,7 +45,7 @@ static size_t admit(size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes))
         out_of_memory();
     uint64_t budget = budget_bytes;
-    if (budget && (unchecked_bytes += bytes) >= CHECK_EVERY_BYTES) {
+    if (budget && atomic_fetch_add(&unchecked_bytes, bytes) + bytes >= CHECK_EVERY_BYTES) {
         unchecked_bytes = 0;
         if (bytes > budget || private_bytes() > budget - bytes) {
             fprintf(stderr,

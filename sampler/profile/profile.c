@@ -27,7 +27,7 @@ static void free_columns(struct profile *profile)
 
 void profile_release(struct profile *profile)
 {
-    if (!profile || --profile->references)
+    if (!profile || atomic_fetch_sub(&profile->references, 1) > 1)
         return;
     if (profile->mapping)
         munmap(profile->mapping, profile->mapping_bytes);
