@@ -52,5 +52,6 @@ MUST_USE struct error *query_set(struct query *query, const char *key, const cha
 void query_add_transform(struct query *query, enum transform_kind kind, const char *target);
 /** Whether it leaves every sample and stack as it is. */
 bool query_is_plain(const struct query *query);
+bool query_hides_idle(const struct query *query);
 /** A string that equal queries share. The caller frees it. */
 ALLOCATES char *query_key(const struct query *query);

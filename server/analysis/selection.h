@@ -90,6 +90,29 @@ static inline void cost_add(struct cost *sum, struct cost part)
     sum->total_samples += part.total_samples;
 }
 
+/**
+ * Adds a node's cost to a sum over nodes met in preorder. Its total counts only if no ancestor's
+ * did, which `*counted_until`, 0 at first, keeps track of.
+ */
+static inline void cost_add_node(struct cost *sum, const struct selection *selection, node_id node,
+                                 node_id *counted_until)
+{
+    struct cost cost = selection_cost(selection, node);
+    if (node < *counted_until)
+        cost.total = cost.total_samples = 0;
+    else
+        *counted_until = selection->tree.end[node];
+    cost_add(sum, cost);
+}
+
+/** The first node from `node` on whose subtree weighs something, or the number of nodes. */
+static inline node_id selection_next_weighted(const struct selection *selection, node_id node)
+{
+    while (node < selection->tree.count && !selection_total(selection, node))
+        node = selection->tree.end[node];
+    return node;
+}
+
 /** A selection whose functions are renumbered: grouped by file, say, or matched for a diff. */
 struct source {
     const struct selection *selection;

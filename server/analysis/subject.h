@@ -30,7 +30,7 @@ struct subject {
 struct subjects {
     uint32_t count;
     struct subject *at;
-    bool *is_ambiguous; // Another subject has the same name. Set by subjects_finish.
+    uint8_t *place_detail; // How much of its place tells it from others of its name; 0 if unique.
 };
 
 /** Takes `at`, and works out the rest. */
@@ -56,8 +56,9 @@ ALLOCATES subject_id *subjects_group(const struct subjects *functions, enum grou
  */
 ALLOCATES char *subject_reference(const struct subjects *subjects, subject_id id);
 /**
- * Sets `marks` (a byte for each subject) for those that the reference means. If `lenient`, one that
- * means none is tried as a regular expression. ERROR_NOT_FOUND suggests near names.
+ * Sets `marks` (a byte for each subject) for those that the reference means, or that any of several
+ * means, one to a line. If `lenient`, one that means none is tried as a regular expression.
+ * ERROR_NOT_FOUND suggests near names.
  */
 MUST_USE struct error *subjects_resolve(const struct subjects *subjects, const char *reference,
                                         bool lenient, uint8_t *marks);

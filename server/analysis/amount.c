@@ -1,0 +1,107 @@
+#include "analysis/amount.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "analysis/selection.h"
+
+static int64_t divisor_of(const struct metric *metric)
+{
+    int64_t divisor = 1;
+    for (uint32_t i = 0; i < metric->decimals; i++)
+        divisor *= 10;
+    return divisor;
+}
+
+double amount_value(const struct metric *metric, double weight)
+{
+    return weight / (double)divisor_of(metric);
+}
+
+struct formatted amount_format(const struct profile *profile, metric_id metric, double weight)
+{
+    double value = amount_value(&profile->metrics[metric], weight);
+    if (strcmp(profile_metric_unit(profile, metric), UNIT_NANOSECONDS) == 0)
+        return format_duration(value);
+    if (strcmp(profile_metric_unit(profile, metric), UNIT_BYTES) == 0)
+        return format_bytes(value);
+    if (fabs(value) < 0x1p62 && (value == trunc(value) || fabs(value) >= 1000))
+        return format_count(llround(value));
+    struct formatted out;
+    snprintf(out.text, sizeof out.text, "%.4g", value);
+    return out;
+}
+
+void amount_write(struct sink *sink, const struct metric *metric, int64_t weight)
+{
+    int64_t divisor = divisor_of(metric), fraction = imaxabs(weight % divisor);
+    sink_text(sink, weight < 0 && weight > -divisor ? "-" : "");
+    sink_int(sink, weight / divisor);
+    int digits = (int)metric->decimals;
+    for (; fraction && fraction % 10 == 0; fraction /= 10)
+        digits--;
+    if (fraction)
+        sink_printf(sink, ".%0*" PRId64, digits, fraction);
+}
+
+struct formatted format_share(double part, double whole)
+{
+    double percent = whole != 0 ? 100 * part / whole : 0;
+    struct formatted out = { "<0.1%" };
+    if (percent <= 0 || percent >= 0.05)
+        snprintf(out.text, sizeof out.text, "%.1f%%", percent);
+    return out;
+}
+
+/** By perf's name, whatever modifiers follow it, as in "cycles:u". */
+static metric_id find_event(const struct profile *profile, const char *event)
+{
+    for (metric_id m = 0; m < profile->metric_count; m++) {
+        struct slice name = slice_of(profile_metric_name(profile, m));
+        if (slice_is(slice_take_until(&name, ':'), event))
+            return m;
+    }
+    return METRIC_NONE;
+}
+
+size_t metric_ratios(const struct profile *profile, struct metric_ratio ratios[MAX_METRIC_RATIOS])
+{
+    static const struct {
+        const char *name, *description, *numerator, *denominator;
+        double factor;
+    } known[] = {
+        { "IPC", "instructions per cycle", "instructions", "cycles", 1 },
+        { "cache MPKI", "cache misses per thousand instructions", "cache-misses", "instructions",
+          1e3 },
+        { "branch MPKI", "branch misses per thousand instructions", "branch-misses", "instructions",
+          1e3 },
+        { "cache miss %", "misses per hundred cache references", "cache-misses", "cache-references",
+          100 },
+        { "branch miss %", "misses per hundred branches", "branch-misses", "branches", 100 },
+        { "faults/ms", "page faults per millisecond", "page-faults", "time", 1e6 },
+        { "D1 MPKI", "first-level data read misses per thousand instructions", "D1mr", "Ir", 1e3 },
+    };
+    _Static_assert(COUNT_OF(known) <= MAX_METRIC_RATIOS, "callers make room for them all");
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        ratios[count] =
+            (struct metric_ratio){ known[i].name, known[i].description,
+                                   find_event(profile, known[i].numerator),
+                                   find_event(profile, known[i].denominator), known[i].factor };
+        count += ratios[count].numerator != METRIC_NONE && ratios[count].denominator != METRIC_NONE;
+    }
+    return count;
+}
+
+int64_t *self_by_subject(const struct source *source, uint32_t subject_count, metric_id metric)
+{
+    const struct selection *selection = source->selection;
+    const struct sample_table *samples = &selection->profile->samples;
+    int64_t *self = NEW_ARRAY(int64_t, subject_count);
+    for (uint32_t i = 0; i < samples->count; i++)
+        if (selection->node_of_sample[i] != NODE_NONE)
+            self[source_subject(source, selection->node_of_sample[i])] +=
+                samples->weight[metric][i];
+    return self;
+}

@@ -1,0 +1,154 @@
+// How a subject looks: its colour, and its name when there is little room.
+#include <ctype.h>
+
+#include "analysis/subject.h"
+#include "fireside/base/map.h"
+#include "fireside/base/sink.h"
+
+/** Up to the first '.', so that another version of a library keeps its colour. */
+static uint64_t hash_stem(const char *text)
+{
+    return hash_bytes(text, strcspn(text, "."));
+}
+
+struct subject_colour subject_colour(const struct subject *subject)
+{
+    static const struct {
+        int first, count;
+    } hues[] = {
+        [KIND_PROGRAM] = { 12, 34 }, [KIND_LIBRARY] = { 150, 85 }, [KIND_KERNEL] = { 275, 20 },
+        [KIND_UNKNOWN] = { 30, 1 },  [KIND_WAITING] = { 215, 1 },  [KIND_SYNTHETIC] = { 220, 1 },
+    };
+    AUTO(free) char *name = name_shorten(subject->name); // A compiler's clone is the same function.
+    uint64_t own = hash_bytes(name, strlen(name));
+    uint64_t family =
+        subject->kind == KIND_LIBRARY ? hash_stem(path_basename(subject->module)) : own;
+    return (struct subject_colour){
+        hues[subject->kind].first + (int)(family % (uint64_t)hues[subject->kind].count),
+        (int)((own >> 32) % 100),
+    };
+}
+
+/** Without ".part.0", " [clone .cold]", a Rust hash and the like. */
+static struct slice without_suffixes(struct slice name)
+{
+    static const char *const suffixes[] = { " [clone ", ".constprop.", ".isra.",     ".part.",
+                                            ".llvm.",   ".lto_priv.",  ".localalias" };
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *found = slice_find(name, suffixes[i]);
+        if (found && found > name.at)
+            name = slice_between(name.at, found);
+    }
+    slice_take_suffix(&name, ".cold");
+    const char *hash = slice_find_last(name, "::h");
+    if (hash && slice_end(name) - hash == 19 && strspn(hash + 3, "0123456789abcdef") >= 16)
+        name = slice_between(name.at, hash);
+    return name;
+}
+
+static bool is_word(char c)
+{
+    return isalnum((uint8_t)c) || c == '_';
+}
+
+/** How far the bracket that starts `text` reaches, or 0 if it never closes. */
+static size_t bracket_length(struct slice text)
+{
+    size_t depth = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        char c = text.at[i];
+        if (strchr("<([{", c))
+            depth++;
+        else if (strchr(">)]}", c) && !(c == '>' && i && text.at[i - 1] == '-') && !--depth)
+            return i + 1;
+    }
+    return 0;
+}
+
+static size_t operator_length(struct slice text)
+{
+    struct slice rest = text;
+    if (!slice_take_prefix(&rest, "operator") || (rest.length && is_word(*rest.at)))
+        return 0;
+    if (!slice_take_prefix(&rest, "()") && !slice_take_prefix(&rest, "[]")) {
+        bool is_worded = slice_starts_with(rest, " "); // "operator new", "operator unsigned long"
+        while (rest.length && *rest.at != '(' && (is_worded || strchr("<>=!+-*/%&|^~,", *rest.at)))
+            rest = slice_skip(rest, 1);
+    }
+    return text.length - rest.length;
+}
+
+/** The type in Rust's "<Type as Trait>" or "<impl Trait for Type>". */
+static struct slice implementing_type(struct slice bracket)
+{
+    struct slice inside = { bracket.at + 1, bracket.length - 2 };
+    const char *after = slice_find_last(inside, " for ");
+    if (slice_take_prefix(&inside, "impl ") && after && after >= inside.at)
+        inside = slice_between(after + 5, slice_end(inside));
+    const char *before = slice_find(inside, " as ");
+    inside = before ? slice_between(inside.at, before) : inside;
+    inside = slice_take_until(&inside, '<');
+    const char *scope = slice_find_last(inside, "::");
+    return scope ? slice_between(scope + 2, slice_end(inside)) : inside;
+}
+
+/** The name without template arguments, parameters, qualifiers and return type. */
+static void write_bare(struct sink *bare, struct slice rest)
+{
+    while (rest.length) {
+        struct slice so_far = sink_contents(bare);
+        bool starts_part = !so_far.length || slice_ends_with(so_far, "::");
+        size_t length = starts_part ? operator_length(rest) : 0;
+        if (length) {
+            sink_write(bare, rest.at, length);
+        } else if (strchr("<([{", *rest.at) && (length = bracket_length(rest))) {
+            struct slice bracket = slice_head(rest, length);
+            if (*rest.at == '(' && !starts_part && !slice_find(slice_skip(rest, length), "::"))
+                return; // The parameters, and then only qualifiers.
+            if (slice_starts_with(bracket, "{lambda"))
+                sink_text(bare, "{lambda}");
+            else if (*rest.at == '{')
+                sink_slice(bare, bracket);
+            else if (*rest.at == '<' && starts_part &&
+                     slice_starts_with(slice_skip(rest, length), "::"))
+                sink_slice(bare, implementing_type(bracket));
+        } else if (slice_starts_with(rest, " const")) {
+            length = strlen(" const");
+        } else {
+            length = 1;
+            if (*rest.at == ' ')
+                bare->length = 0; // What came before was a return type.
+            else if (*rest.at != ':' || !starts_part)
+                sink_char(bare, *rest.at);
+        }
+        rest = slice_skip(rest, length);
+    }
+}
+
+char *name_shorten(const char *name)
+{
+    struct slice text = without_suffixes(slice_of(name));
+    bool has_parameters = slice_ends_with(text, ")") && !slice_find(text, " (") &&
+                          is_word(*text.at) && !slice_find(text, "/");
+    if (!slice_find(text, "::") && !has_parameters) {
+        // Go and Java put a package's whole path first.
+        const char *slash = slice_find(text, " ") ? NULL : slice_find_last(text, "/");
+        if (slash && is_word(*text.at) && is_word(slash[1]) && strpbrk(slash, ".:"))
+            text = slice_between(slash + 1, slice_end(text));
+        return mem_strndup(text.at, text.length);
+    }
+    AUTO(sink_deinit) struct sink sink = { 0 };
+    write_bare(&sink, text);
+    struct slice bare = sink_contents(&sink);
+    slice_take_suffix(&bare, "::");
+    // The last two parts that have names; a lambda or closure is told apart by what holds it.
+    struct slice scopes = bare;
+    for (int named = 0; named < 2 && scopes.length;) {
+        const char *scope = slice_find_last(scopes, "::");
+        const char *part = scope ? scope + 2 : scopes.at;
+        named += *part != '{';
+        bare = slice_between(part, slice_end(bare));
+        scopes = slice_between(scopes.at, scope ? scope : scopes.at);
+    }
+    return bare.length ? mem_strndup(bare.at, bare.length) : mem_strdup(name);
+}

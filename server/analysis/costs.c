@@ -1,0 +1,188 @@
+#include "analysis/costs.h"
+
+#include "fireside/profile/header.h"
+
+/** Whether the file's own inclusive costs describe this selection. */
+static bool has_exact_edges(const struct selection *selection)
+{
+    return selection->is_plain && header_flag(selection->profile, "estimated");
+}
+
+static bool knows_calls(const struct selection *selection)
+{
+    return selection->is_plain || selection_total(selection, 0) == selection->unfiltered_total;
+}
+
+static subject_id subject_of_function(const struct source *source, function_id function)
+{
+    return source->subject_of ? source->subject_of[function] : function;
+}
+
+static void start_rows(cost_rows *rows, uint32_t count)
+{
+    rows->count = 0;
+    vec_resize(rows, count);
+    for (subject_id s = 0; s < count; s++)
+        rows->at[s].subject = s;
+}
+
+/** Sets the inclusive part of `cost` from a row of a table's weights. */
+static struct cost inclusive_cost(const struct selection *selection, int64_t *const *weights,
+                                  uint32_t row)
+{
+    metric_id counts = profile_counts_metric(selection->profile, selection->metric);
+    return (struct cost){ .total = weights[selection->metric][row],
+                          .total_samples = counts == METRIC_NONE ? 0 : weights[counts][row] };
+}
+
+static void apply_tallies(const struct source *source, cost_rows *rows)
+{
+    enum { SEVERAL = UINT32_MAX };
+    const struct selection *selection = source->selection;
+    const struct tally_table *tallies = &selection->profile->tallies;
+    AUTO(free) struct cost *exact = NEW_ARRAY(struct cost, rows->count);
+    for (uint32_t i = 0; i < tallies->count; i++) {
+        subject_id subject = subject_of_function(source, tallies->function[i]);
+        if (selection->is_plain || rows->at[subject].cost.total)
+            rows->at[subject].calls += tallies->calls[i];
+        cost_add(&exact[subject], inclusive_cost(selection, tallies->weight, i));
+    }
+    if (!has_exact_edges(selection))
+        return;
+    // Functions that share a subject may call each other, so their totals do not add up.
+    AUTO(free) function_id *sole = NEW_ARRAY(function_id, rows->count);
+    for (function_id f = 1; f < selection->profile->functions.count; f++) {
+        subject_id subject = subject_of_function(source, f);
+        sole[subject] = sole[subject] ? SEVERAL : f;
+    }
+    for (subject_id s = 1; s < rows->count; s++) {
+        struct cost *cost = &rows->at[s].cost;
+        if (sole[s] == SEVERAL || !exact[s].total)
+            continue;
+        cost->total = MAX(cost->self, MIN(exact[s].total, selection->unfiltered_total));
+        if (exact[s].total_samples)
+            cost->total_samples = MAX(cost->self_samples, exact[s].total_samples);
+    }
+}
+
+void costs_by_subject(const struct source *source, uint32_t subject_count, cost_rows *out)
+{
+    const struct selection *selection = source->selection;
+    AUTO(free) node_id *counted_until = NEW_ARRAY(node_id, subject_count);
+    start_rows(out, subject_count);
+    for (node_id n = 0; (n = selection_next_weighted(selection, n)) < selection->tree.count; n++) {
+        subject_id subject = source_subject(source, n);
+        cost_add_node(&out->at[subject].cost, selection, n, &counted_until[subject]);
+    }
+    if (selection->profile->tallies.count && knows_calls(selection))
+        apply_tallies(source, out);
+}
+
+static int by_self(const void *left, const void *right, void *context)
+{
+    const struct cost_row *a = left, *b = right;
+    const struct subjects *subjects = context;
+    if (a->cost.self != b->cost.self)
+        return COMPARE(b->cost.self, a->cost.self);
+    if (a->cost.total != b->cost.total)
+        return COMPARE(b->cost.total, a->cost.total);
+    int order = strcmp(subjects->at[a->subject].name, subjects->at[b->subject].name);
+    return order ? order : COMPARE(a->subject, b->subject);
+}
+
+static int by_total(const void *left, const void *right)
+{
+    const struct cost_row *a = left, *b = right;
+    if (a->cost.total != b->cost.total)
+        return COMPARE(b->cost.total, a->cost.total);
+    return a->calls != b->calls ? COMPARE(b->calls, a->calls) : COMPARE(a->subject, b->subject);
+}
+
+static void drop_empty(cost_rows *rows)
+{
+    size_t kept = 0;
+    vec_each (row, rows)
+        if (row->subject && (row->cost.total || row->calls))
+            rows->at[kept++] = *row;
+    rows->count = kept;
+}
+
+void costs_rank(cost_rows *rows, const struct subjects *subjects)
+{
+    drop_empty(rows);
+    if (rows->count)
+        qsort_r(rows->at, rows->count, sizeof *rows->at, by_self, (void *)subjects);
+}
+
+struct cost costs_of_marked(const struct source *source, const uint8_t *marks)
+{
+    const struct selection *selection = source->selection;
+    struct cost cost = { 0 };
+    node_id counted_until = 0;
+    for (node_id n = 1; n < selection->tree.count; n++)
+        if (marks[source_subject(source, n)])
+            cost_add_node(&cost, selection, n, &counted_until);
+    return cost;
+}
+
+static void add_edges(const struct source *source, const uint8_t *marks, struct neighbours *out)
+{
+    const struct selection *selection = source->selection;
+    const struct edge_table *edges = &selection->profile->edges;
+    bool is_exact = has_exact_edges(selection);
+    for (uint32_t i = 0; i < edges->count; i++) {
+        subject_id caller = subject_of_function(source, edges->caller[i]);
+        subject_id callee = subject_of_function(source, edges->callee[i]);
+        struct cost_row *ends[] = { marks[callee] ? &out->callers.at[caller] : NULL,
+                                    marks[caller] ? &out->callees.at[callee] : NULL };
+        for (size_t end = 0; end < COUNT_OF(ends); end++) {
+            if (ends[end] && (selection->is_plain || ends[end]->cost.total))
+                ends[end]->calls += edges->calls[i];
+            if (ends[end] && is_exact)
+                cost_add(&ends[end]->cost, inclusive_cost(selection, edges->weight, i));
+        }
+    }
+}
+
+static void add_sampled_edges(const struct source *source, const uint8_t *marks,
+                              struct neighbours *out)
+{
+    const struct selection *selection = source->selection;
+    const struct call_tree *tree = &selection->tree;
+    AUTO(free) node_id *caller_until = NEW_ARRAY(node_id, out->callers.count);
+    AUTO(free) node_id *callee_until = NEW_ARRAY(node_id, out->callees.count);
+    for (node_id n = 1; n < tree->count; n++) {
+        if (!marks[source_subject(source, n)])
+            continue;
+        subject_id caller = source_subject(source, tree->parent[n]);
+        cost_add_node(&out->callers.at[caller].cost, selection, n, &caller_until[caller]);
+    }
+    for (node_id n = 1; n < tree->count; n++) {
+        if (!tree->parent[n] || !marks[source_subject(source, tree->parent[n])])
+            continue;
+        subject_id callee = source_subject(source, n);
+        cost_add_node(&out->callees.at[callee].cost, selection, n, &callee_until[callee]);
+    }
+}
+
+void neighbours_find(const struct source *source, uint32_t subject_count, const uint8_t *marks,
+                     struct neighbours *out)
+{
+    cost_rows *lists[] = { &out->callers, &out->callees };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        start_rows(lists[i], subject_count);
+    if (!has_exact_edges(source->selection) || !source->selection->profile->edges.count)
+        add_sampled_edges(source, marks, out);
+    if (knows_calls(source->selection))
+        add_edges(source, marks, out);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        drop_empty(lists[i]);
+        vec_sort(lists[i], by_total);
+    }
+}
+
+void neighbours_deinit(struct neighbours *neighbours)
+{
+    vec_deinit(&neighbours->callers);
+    vec_deinit(&neighbours->callees);
+}

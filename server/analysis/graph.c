@@ -1,0 +1,406 @@
+// A box stands for a set of nodes. Expanding it steps each of them to its children (or, inverted,
+// to its parent) and groups the results by subject. Boxes are formed widest first, from a heap.
+#include "analysis/graph.h"
+
+#include <math.h>
+
+#include "analysis/path.h"
+#include "fireside/base/tree.h"
+
+/** A node within a box, with the weight that it brings. */
+struct item {
+    node_id node;
+    uint32_t source;
+    int64_t weight, samples;
+};
+
+/** A box that is wanted and not yet formed. Its x and width are in scaled weight until the end. */
+struct candidate {
+    struct box box;
+    uint32_t rank; // Among its siblings.
+    bool on_zoom_path, on_keep_path, in_zoom;
+    struct item *items;
+    uint32_t item_count;
+};
+
+/** The items of one subject, among the children of the box being expanded. */
+struct group {
+    const struct subject *subject;
+    double width;
+    uint32_t count;
+    bool leads_to_match;
+    struct item *next; // Where its next item goes, if it is wanted.
+};
+
+struct walk {
+    const struct source *sources;
+    const struct subjects *subjects;
+    const struct graph_request *request;
+    struct graph *graph;
+    key_path zoom_path, keep_path;
+    uint8_t **leads_to_match; // For each source, a byte for each node; null with no search.
+    bool only_toward_matches;
+
+    double left, right, min_width; // Of the part in view.
+    uint32_t deepest;
+
+    VEC(struct candidate) heap;
+    VEC(struct cost) costs;
+    VEC(uint32_t) ranks;
+    VEC(struct item) children;
+    VEC(subject_id) child_subjects;
+    VEC(struct group) groups;
+    uint32_t *group_of; // For each subject: its place in `groups`, plus one.
+};
+
+static double scale_of(const struct walk *walk, uint32_t source)
+{
+    return walk->sources[source].scale > 0 ? walk->sources[source].scale : 1;
+}
+
+static double priority(const struct candidate *candidate)
+{
+    return candidate->on_zoom_path || candidate->on_keep_path ? INFINITY : candidate->box.width;
+}
+
+static void heap_push(struct walk *walk, struct candidate candidate)
+{
+    vec_push(&walk->heap, candidate);
+    struct candidate *heap = walk->heap.at;
+    size_t i = walk->heap.count - 1;
+    for (; i && priority(&heap[(i - 1) / 2]) < priority(&candidate); i = (i - 1) / 2)
+        heap[i] = heap[(i - 1) / 2];
+    heap[i] = candidate;
+}
+
+static struct candidate heap_pop(struct walk *walk)
+{
+    struct candidate *heap = walk->heap.at, top = heap[0], last = vec_pop(&walk->heap);
+    size_t i = 0, count = walk->heap.count;
+    for (size_t child; (child = 2 * i + 1) < count; i = child) {
+        child += child + 1 < count && priority(&heap[child + 1]) > priority(&heap[child]);
+        if (priority(&heap[child]) <= priority(&last))
+            break;
+        heap[i] = heap[child];
+    }
+    heap[i] = last;
+    return top;
+}
+
+/** For each node, whether a match lies at it or beyond it in the direction that boxes grow. */
+static uint8_t *find_leads(const struct source *source, const uint8_t *matches, bool inverted)
+{
+    const struct call_tree *tree = &source->selection->tree;
+    uint8_t *leads = NEW_ARRAY(uint8_t, tree->count);
+    for (node_id n = 1; inverted && n < tree->count; n++)
+        leads[n] = leads[tree->parent[n]] | matches[source_subject(source, n)];
+    for (node_id n = tree->count - 1; !inverted && n > 0; n--) {
+        leads[n] |= matches[source_subject(source, n)] && selection_total(source->selection, n);
+        leads[tree->parent[n]] |= leads[n];
+    }
+    return leads;
+}
+
+static inline void add_child(struct walk *walk, struct item item)
+{
+    subject_id subject = source_subject(&walk->sources[item.source], item.node);
+    if (!walk->group_of[subject]) {
+        vec_push(&walk->groups, (struct group){ .subject = &walk->subjects->at[subject] });
+        walk->group_of[subject] = (uint32_t)walk->groups.count;
+    }
+    struct group *group = &walk->groups.at[walk->group_of[subject] - 1];
+    group->width += (double)item.weight * scale_of(walk, item.source);
+    group->count++;
+    group->leads_to_match |= walk->leads_to_match && walk->leads_to_match[item.source][item.node];
+    vec_push(&walk->children, item);
+    vec_push(&walk->child_subjects, subject);
+}
+
+static void add_children_of(struct walk *walk, struct item item)
+{
+    const struct selection *selection = walk->sources[item.source].selection;
+    const struct call_tree *tree = &selection->tree;
+    if (!walk->request->inverted) {
+        for (node_id n = item.node + 1; n < tree->end[item.node]; n = tree->end[n]) {
+            struct cost cost = selection_cost(selection, n);
+            if (cost.total)
+                add_child(walk, (struct item){ n, item.source, cost.total, cost.total_samples });
+        }
+    } else if (!item.node) {
+        for (node_id n = 1; n < tree->count; n++)
+            if (selection_self(selection, n)) {
+                struct cost cost = selection_cost(selection, n);
+                add_child(walk, (struct item){ n, item.source, cost.self, cost.self_samples });
+            }
+    } else if ((item.node = tree->parent[item.node])) {
+        add_child(walk, item);
+    }
+}
+
+static int widest_first(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    if (a->width != b->width)
+        return COMPARE(b->width, a->width);
+    int order = strcmp(a->subject->name, b->subject->name);
+    return order ? order : COMPARE(a->subject, b->subject);
+}
+
+/** The group that the path goes on to below a box at `depth`, or null if it ends there. */
+static const struct group *next_on_path(const struct walk *walk, const key_path *path,
+                                        uint32_t depth)
+{
+    if (depth < path->count)
+        vec_each (group, &walk->groups)
+            if (strcmp(subject_key(group->subject).text, path->at[depth].text) == 0)
+                return group;
+    return NULL;
+}
+
+static void enter_zoom(struct walk *walk, const struct box *box, uint32_t index)
+{
+    const struct graph_request *request = walk->request;
+    bool found = box->depth == walk->zoom_path.count,
+         is_part = found && request->to > request->from;
+    walk->graph->zoom = index;
+    walk->graph->zoom_found = found;
+    double from = is_part ? request->from : 0, to = is_part ? request->to : 1;
+    walk->left = box->x + from * box->width;
+    walk->right = box->x + to * box->width;
+    walk->min_width = request->min_width * (to - from) * box->width;
+    walk->deepest = request->max_depth ? box->depth + request->max_depth : UINT32_MAX;
+}
+
+static bool is_in_view(const struct walk *walk, const struct box *box, const struct group *group)
+{
+    return box->depth <= walk->deepest && box->width >= walk->min_width && box->x <= walk->right &&
+           box->x + box->width >= walk->left &&
+           (!walk->only_toward_matches || group->leads_to_match);
+}
+
+static void note_left_out(struct walk *walk, uint32_t parent, bool leads_to_match)
+{
+    walk->graph->boxes.at[parent].has_more = true;
+    walk->graph->boxes.at[parent].hidden_matches |= leads_to_match;
+}
+
+static void choose_children(struct walk *walk, struct candidate *parent, uint32_t index)
+{
+    uint32_t depth = parent->box.depth;
+    const struct group *to_zoom = NULL, *to_keep = NULL;
+    if (parent->on_zoom_path && !(to_zoom = next_on_path(walk, &walk->zoom_path, depth))) {
+        enter_zoom(walk, &parent->box, index);
+        parent->in_zoom = true;
+    }
+    if (parent->on_keep_path && !(to_keep = next_on_path(walk, &walk->keep_path, depth))) {
+        walk->graph->keep = index;
+        walk->graph->keep_found = depth == walk->keep_path.count;
+    }
+    double x = parent->box.x;
+    vec_each (group, &walk->groups) {
+        subject_id subject = (subject_id)(group->subject - walk->subjects->at);
+        uint32_t rank = (uint32_t)(group - walk->groups.at);
+        struct candidate child = {
+            .box = { index, depth + 1, subject, x, group->width,
+                     .hidden_matches = group->leads_to_match },
+            .rank = rank,
+            .on_zoom_path = group == to_zoom,
+            .on_keep_path = group == to_keep,
+            .in_zoom = parent->in_zoom && !(walk->request->heaviest_path && rank),
+            .item_count = group->count,
+        };
+        x += group->width;
+        walk->group_of[subject] = rank + 1;
+        if (child.on_zoom_path || child.on_keep_path ||
+            (parent->in_zoom && is_in_view(walk, &child.box, group))) {
+            child.items = group->next = mem_alloc(group->count, sizeof(struct item));
+            heap_push(walk, child);
+        } else {
+            note_left_out(walk, index, group->leads_to_match);
+        }
+    }
+}
+
+static void expand(struct walk *walk, struct candidate *parent, uint32_t index)
+{
+    walk->children.count = walk->child_subjects.count = walk->groups.count = 0;
+    for (uint32_t i = 0; i < parent->item_count; i++)
+        add_children_of(walk, parent->items[i]);
+    vec_sort(&walk->groups, widest_first);
+    choose_children(walk, parent, index);
+    for (size_t i = 0; i < walk->children.count; i++) {
+        struct group *group = &walk->groups.at[walk->group_of[walk->child_subjects.at[i]] - 1];
+        if (group->next)
+            *group->next++ = walk->children.at[i];
+    }
+    vec_each (group, &walk->groups)
+        walk->group_of[group->subject - walk->subjects->at] = 0;
+}
+
+/** Forms the next box, and returns its index. */
+static uint32_t form_widest(struct walk *walk)
+{
+    struct graph *graph = walk->graph;
+    struct candidate candidate = heap_pop(walk);
+    uint32_t index = (uint32_t)graph->boxes.count;
+    vec_resize(&walk->costs, (index + 1) * graph->source_count);
+    candidate.box.inlined = index > 0;
+    candidate.box.hidden_matches = false; // Until now it said whether the box leads to a match.
+    for (uint32_t i = 0; i < candidate.item_count; i++) {
+        struct item item = candidate.items[i];
+        const struct selection *selection = walk->sources[item.source].selection;
+        struct cost cost = { 0 };
+        if (!walk->request->inverted || candidate.box.depth <= 1)
+            cost = selection_cost(selection, item.node);
+        cost.total = item.weight;
+        cost.total_samples = item.samples;
+        cost_add(&walk->costs.at[index * graph->source_count + item.source], cost);
+        candidate.box.inlined =
+            candidate.box.inlined &&
+            selection->profile->frames.inlined[selection->tree.frame[item.node]];
+    }
+    vec_push(&graph->boxes, candidate.box);
+    vec_push(&walk->ranks, candidate.rank);
+    expand(walk, &candidate, index);
+    free(candidate.items);
+    return index;
+}
+
+static void walk_start(struct walk *walk)
+{
+    size_t count = walk->graph->source_count;
+    struct candidate root = { .on_zoom_path = true, .on_keep_path = true };
+    root.items = NEW_ARRAY(struct item, root.item_count = (uint32_t)count);
+    walk->group_of = NEW_ARRAY(uint32_t, walk->subjects->count);
+    walk->leads_to_match = walk->request->matches ? NEW_ARRAY(uint8_t *, count) : NULL;
+    for (uint32_t s = 0; s < count; s++) {
+        struct cost cost = selection_cost(walk->sources[s].selection, 0);
+        root.items[s] = (struct item){ 0, s, cost.total, cost.total_samples };
+        root.box.width += (double)cost.total * scale_of(walk, s);
+        if (walk->leads_to_match)
+            walk->leads_to_match[s] =
+                find_leads(&walk->sources[s], walk->request->matches, walk->request->inverted);
+    }
+    heap_push(walk, root);
+}
+
+static void walk_deinit(struct walk *walk)
+{
+    for (size_t s = 0; walk->leads_to_match && s < walk->graph->source_count; s++)
+        free(walk->leads_to_match[s]);
+    vec_each (candidate, &walk->heap)
+        free(candidate->items);
+    void *blocks[] = { walk->zoom_path.at, walk->keep_path.at, walk->leads_to_match,
+                       walk->heap.at,      walk->costs.at,     walk->ranks.at,
+                       walk->children.at,  walk->groups.at,    walk->child_subjects.at,
+                       walk->group_of };
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+}
+DEFINE_AUTO_IN_PLACE(struct walk, walk_deinit)
+
+static int by_depth_then_rank(const void *left, const void *right, void *context)
+{
+    const struct walk *walk = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct box *boxes = walk->graph->boxes.at;
+    return boxes[a].depth != boxes[b].depth ? COMPARE(boxes[a].depth, boxes[b].depth)
+                                            : COMPARE(walk->ranks.at[a], walk->ranks.at[b]);
+}
+
+/** Each box's place in preorder. The caller frees it. */
+static uint32_t *preorder_places(struct walk *walk)
+{
+    uint32_t count = (uint32_t)walk->graph->boxes.count;
+    AUTO(free) uint32_t *order = mem_alloc(count, sizeof *order);
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = i;
+    qsort_r(order, count, sizeof *order, by_depth_then_rank, walk);
+    uint32_t *place = mem_alloc(count, sizeof *place);
+    AUTO(free) uint32_t *parent = mem_alloc(count, sizeof *parent);
+    for (uint32_t i = 0; i < count; i++) {
+        place[order[i]] = i;
+        parent[i] = place[walk->graph->boxes.at[order[i]].parent];
+    }
+    AUTO(free) uint32_t *in_preorder = tree_preorder_places(parent, count);
+    for (uint32_t i = 0; i < count; i++)
+        place[i] = in_preorder[place[i]];
+    return place;
+}
+
+static void arrange(struct walk *walk)
+{
+    struct graph *graph = walk->graph;
+    AUTO(free) uint32_t *place = preorder_places(walk);
+    AUTO(free) struct box *formed = graph->boxes.at;
+    size_t count = graph->boxes.capacity = graph->boxes.count, sources = graph->source_count;
+    graph->boxes.at = mem_alloc(count, sizeof(struct box));
+    graph->costs = mem_alloc(count * sources, sizeof(struct cost));
+    for (size_t i = 0; i < count; i++) {
+        struct box *box = &graph->boxes.at[place[i]];
+        *box = formed[i];
+        box->parent = place[box->parent];
+        box->x = i ? box->x / formed[0].width : 0;
+        box->width = i ? box->width / formed[0].width : 1;
+        memcpy(graph->costs + place[i] * sources, walk->costs.at + i * sources,
+               sources * sizeof(struct cost));
+    }
+    graph->zoom = place[graph->zoom];
+    graph->keep = place[graph->keep];
+}
+
+struct error *graph_build(const struct source *sources, size_t source_count,
+                          const struct subjects *subjects, const struct graph_request *request,
+                          struct graph *out)
+{
+    *out = (struct graph){ .source_count = source_count };
+    AUTO(walk_deinit)
+    struct walk walk = {
+        .sources = sources, .subjects = subjects, .request = request, .graph = out
+    };
+    TRY(path_parse(request->zoom, &walk.zoom_path));
+    TRY(path_parse(request->keep, &walk.keep_path));
+    walk_start(&walk);
+    for (uint32_t formed = 0; walk.heap.count; form_widest(&walk))
+        if (isfinite(priority(&walk.heap.at[0])) && request->max_boxes &&
+            ++formed >= request->max_boxes)
+            break;
+    vec_each (candidate, &walk.heap)
+        note_left_out(&walk, candidate->box.parent, candidate->box.hidden_matches);
+    arrange(&walk);
+    return NULL;
+}
+
+void graph_deinit(struct graph *graph)
+{
+    vec_deinit(&graph->boxes);
+    free(TAKE(graph->costs));
+}
+
+static char *path_of_box(const struct graph *graph, const struct subjects *subjects, uint32_t box)
+{
+    AUTO(vec_deinit) key_path path = { 0 };
+    vec_resize(&path, graph->boxes.at[box].depth);
+    for (size_t i = path.count; i-- > 0; box = graph->boxes.at[box].parent)
+        path.at[i] = subject_key(&subjects->at[graph->boxes.at[box].subject]);
+    return path_format(&path);
+}
+
+void graph_locate(const struct source *sources, size_t source_count,
+                  const struct subjects *subjects, const uint8_t *marks, size_t limit,
+                  string_list *paths)
+{
+    AUTO(graph_deinit) struct graph graph = { .source_count = source_count };
+    struct graph_request request = { .matches = marks };
+    AUTO(walk_deinit)
+    struct walk walk = { .sources = sources,
+                         .subjects = subjects,
+                         .request = &request,
+                         .graph = &graph,
+                         .only_toward_matches = true };
+    for (walk_start(&walk); walk.heap.count && paths->count < limit;) {
+        uint32_t box = form_widest(&walk);
+        if (box && marks[graph.boxes.at[box].subject])
+            vec_push(paths, path_of_box(&graph, subjects, box));
+    }
+}

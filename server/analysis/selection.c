@@ -1,0 +1,153 @@
+#include "analysis/selection.h"
+
+#include "analysis/filter.h"
+#include "analysis/idle.h"
+#include "analysis/transform.h"
+#include "fireside/base/sink.h"
+
+static struct error *choose_metric(const struct profile *profile, const char *name, metric_id *out)
+{
+    *out = name ? profile_find_metric(profile, name) : profile->default_metric;
+    if (*out != METRIC_NONE)
+        return NULL;
+    AUTO(sink_deinit) struct sink names = { 0 };
+    for (metric_id m = 0; m < profile->metric_count; m++)
+        sink_printf(&names, "%s%s", m ? ", " : "", profile_metric_name(profile, m));
+    return error_new(ERROR_USAGE, "this profile has no metric '%s'; it has %.*s", name,
+                     SLICE_ARGS(sink_contents(&names)));
+}
+
+/** Idleness is judged on the stacks as recorded, wherever it stands among the transforms. */
+static void filter_samples(struct selection *selection, const struct query *query)
+{
+    const struct profile *profile = selection->profile;
+    const struct sample_table *samples = &profile->samples;
+    AUTO(filter_deinit) struct filter filter;
+    filter_init(&filter, profile, query, &selection->notices);
+    bool no_idle = query_hides_idle(query);
+    AUTO(free) uint8_t *idle = no_idle || query->state ? idleness_of_stacks(profile) : NULL;
+    selection->node_of_sample = mem_alloc(samples->count, sizeof(node_id));
+    for (uint32_t i = 0; i < samples->count; i++) {
+        bool waits = idle && (samples->waiting[i] || idle[samples->stack[i]]);
+        bool is_kept = filter_keeps(&filter, samples->thread[i], samples->time[i]) &&
+                       query->state != (waits ? STATE_RUNNING : STATE_WAITING);
+        if (is_kept && waits && no_idle) {
+            selection->idle_hidden += samples->weight[selection->metric][i];
+            is_kept = false;
+        }
+        selection->node_of_sample[i] = is_kept ? samples->stack[i] : NODE_NONE;
+    }
+}
+
+static struct error *mark_library(const struct selection *selection, const char *name,
+                                  uint8_t *marks)
+{
+    const struct subjects *subjects = &selection->subjects;
+    subject_id first = selection->profile->functions.count + 1;
+    // Exactly, or else by the start of its name: "libc" is libc.so.6 and not libcurl.so.4.
+    for (int is_exact = true; is_exact >= 0; is_exact--) {
+        for (subject_id s = first; s < subjects->count; s++) {
+            struct slice rest = slice_of(subjects->at[s].name);
+            marks[s] = strcmp(subjects->at[s].module, name) == 0 ||
+                       (slice_take_prefix(&rest, name) &&
+                        (!rest.length || (!is_exact && strchr(".-", *rest.at))));
+        }
+        if (memchr(marks, true, subjects->count))
+            return NULL;
+    }
+    return error_new(ERROR_NOT_FOUND, "this profile has no module '%s'", name);
+}
+
+static struct error *mark_targets(const struct selection *selection, const struct query *query,
+                                  const struct transform *transform, uint8_t *marks)
+{
+    if (transform->kind == TRANSFORM_COLLAPSE_LIBRARY)
+        return mark_library(selection, transform->target, marks);
+    if (*transform->target)
+        return subjects_resolve(&selection->subjects, transform->target, query->lenient_names,
+                                marks);
+    memset(marks, true, selection->subjects.count);
+    return NULL;
+}
+
+static void apply(struct selection *selection, const struct query *query,
+                  const struct transform *transform)
+{
+    AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, selection->subjects.count);
+    AUTO(error_free) struct error *missing = mark_targets(selection, query, transform, marks);
+    if (missing)
+        vec_push(&selection->notices, TAKE(missing->message));
+    struct call_tree tree;
+    AUTO(free) node_id *went = transform_tree(selection, transform->kind, marks, &tree);
+    if (selection->owns_tree)
+        call_tree_deinit(&selection->tree);
+    selection->tree = tree;
+    selection->owns_tree = true;
+    for (uint32_t i = 0; i < selection->profile->samples.count; i++)
+        if (selection->node_of_sample[i] != NODE_NONE)
+            selection->node_of_sample[i] = went[selection->node_of_sample[i]];
+}
+
+static int64_t *running_sums(const struct selection *selection, metric_id metric)
+{
+    const struct sample_table *samples = &selection->profile->samples;
+    int64_t *before = NEW_ARRAY(int64_t, selection->tree.count + (size_t)1);
+    for (uint32_t i = 0; i < samples->count; i++)
+        if (selection->node_of_sample[i] != NODE_NONE)
+            before[selection->node_of_sample[i] + 1] += samples->weight[metric][i];
+    int64_t sum = 0;
+    for (node_id n = 1; n <= selection->tree.count; n++)
+        before[n] = sum += before[n];
+    return before;
+}
+
+struct error *selection_create(const struct profile *profile, const struct query *query,
+                               struct selection **out)
+{
+    metric_id metric;
+    TRY(choose_metric(profile, query->metric, &metric));
+    if (query->has_range && !profile->has_times)
+        return error_new(ERROR_USAGE, "this profile has no times, so a range cannot filter it");
+
+    const struct stack_table *stacks = &profile->stacks;
+    struct selection *selection = *out = NEW(struct selection);
+    *selection = (struct selection){
+        .profile = profile_retain(profile),
+        .tree = { stacks->count, stacks->parent, stacks->end, stacks->frame, stacks->function },
+        .metric = metric,
+        .is_plain = query_is_plain(query),
+        .node_of_sample = profile->samples.stack,
+        .unfiltered_total = profile_metric_total(profile, metric),
+        .references = 1,
+    };
+    subjects_of_profile(&selection->subjects, profile);
+    if (!selection->is_plain)
+        filter_samples(selection, query);
+    vec_each (transform, &query->transforms)
+        if (transform->kind != TRANSFORM_HIDE_IDLE)
+            apply(selection, query, transform);
+
+    metric_id counts = profile_counts_metric(profile, metric);
+    selection->weight_before = running_sums(selection, metric);
+    if (counts != METRIC_NONE)
+        selection->samples_before =
+            counts == metric ? selection->weight_before : running_sums(selection, counts);
+    return NULL;
+}
+
+void selection_release(struct selection *selection)
+{
+    if (!selection || atomic_fetch_sub(&selection->references, 1) > 1)
+        return;
+    if (selection->samples_before != selection->weight_before)
+        free(selection->samples_before);
+    free(selection->weight_before);
+    if (!selection->is_plain)
+        free(selection->node_of_sample);
+    if (selection->owns_tree)
+        call_tree_deinit(&selection->tree);
+    string_list_deinit(&selection->notices);
+    subjects_deinit(&selection->subjects);
+    profile_release(selection->profile);
+    free(selection);
+}

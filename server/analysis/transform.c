@@ -1,0 +1,134 @@
+#include "analysis/transform.h"
+
+#include "fireside/base/tree.h"
+
+void call_tree_deinit(struct call_tree *tree)
+{
+    free(tree->parent);
+    free(tree->end);
+    free(tree->frame);
+    free(tree->function);
+}
+
+static struct call_tree tree_with_room(uint32_t count)
+{
+    struct call_tree tree = {
+        .count = 1,
+        .parent = mem_alloc(count, sizeof(node_id)),
+        .frame = mem_alloc(count, sizeof(frame_id)),
+        .function = mem_alloc(count, sizeof(subject_id)),
+    };
+    tree.parent[0] = tree.frame[0] = tree.function[0] = 0;
+    return tree;
+}
+
+/** Every transform but one only leaves nodes out, which keeps the rest in preorder. */
+static node_id *thin_out(const struct selection *selection, enum transform_kind kind,
+                         const uint8_t *marks, struct call_tree *out)
+{
+    const struct call_tree *old = &selection->tree;
+    const struct profile *profile = selection->profile;
+    node_id *went = mem_alloc(old->count, sizeof *went);
+    went[0] = kind == TRANSFORM_FOCUS ? NODE_NONE : 0;
+    for (node_id n = 1; n < old->count; n++) {
+        node_id up = went[old->parent[n]];
+        subject_id function = old->function[n];
+        bool joins_caller = false;
+        switch (kind) {
+        case TRANSFORM_FOCUS:
+            up = up == NODE_NONE && marks[function] ? 0 : up;
+            break;
+        case TRANSFORM_DROP:
+            up = marks[function] ? NODE_NONE : up;
+            break;
+        case TRANSFORM_MERGE:
+            joins_caller = marks[function];
+            break;
+        case TRANSFORM_COLLAPSE:
+            joins_caller = marks[out->function[up]];
+            break;
+        case TRANSFORM_COLLAPSE_LIBRARY:
+            if (function < profile->functions.count) {
+                subject_id library = profile->functions.count + profile->functions.module[function];
+                function = marks[library] ? library : function;
+            }
+            joins_caller = marks[function] && out->function[up] == function;
+            break;
+        default:
+            joins_caller = profile->frames.inlined[old->frame[n]];
+        }
+        if (joins_caller || up == NODE_NONE) {
+            went[n] = up;
+            continue;
+        }
+        node_id kept = went[n] = out->count++;
+        out->parent[kept] = up;
+        out->frame[kept] = old->frame[n];
+        out->function[kept] = function;
+    }
+    return went;
+}
+
+/** A node on the path through the old tree, and what entering it replaced. */
+struct visit {
+    node_id node, replaced_on_path;
+    uint32_t new_depth, replaced_depth;
+};
+
+/**
+ * A node whose function is already on its new path moves up beside that one. As siblings they share
+ * a box, and each keeps its own line.
+ */
+static node_id *parents_without_recursion(const struct selection *selection, const uint8_t *marks)
+{
+    const struct call_tree *old = &selection->tree;
+    node_id *parent = NEW_ARRAY(node_id, old->count);
+    AUTO(free) uint32_t *depth_of = NEW_ARRAY(uint32_t, selection->subjects.count);
+    AUTO(vec_deinit) VEC(node_id) path = { 0 }; // By new depth; stale past the present one.
+    AUTO(vec_deinit) VEC(struct visit) visits = { 0 };
+    vec_push(&visits, (struct visit){ 0 });
+    for (node_id n = 1; n < old->count; n++) {
+        while (vec_last(&visits).node != old->parent[n]) {
+            struct visit left = vec_pop(&visits);
+            path.at[left.new_depth] = left.replaced_on_path;
+            depth_of[old->function[left.node]] = left.replaced_depth;
+        }
+        subject_id function = old->function[n];
+        uint32_t depth = vec_last(&visits).new_depth + 1, earlier = depth_of[function];
+        if (path.count <= depth)
+            vec_resize(&path, depth + 1);
+        if (marks[function] && earlier && earlier < depth &&
+            old->function[path.at[earlier]] == function)
+            depth = earlier;
+        vec_push(&visits, (struct visit){ n, path.at[depth], depth, earlier });
+        parent[n] = path.at[depth - 1];
+        path.at[depth] = n;
+        depth_of[function] = depth;
+    }
+    return parent;
+}
+
+static node_id *fold_recursion(const struct selection *selection, const uint8_t *marks,
+                               struct call_tree *out)
+{
+    const struct call_tree *old = &selection->tree;
+    AUTO(free) node_id *parent = parents_without_recursion(selection, marks);
+    node_id *went = tree_preorder_places(parent, old->count);
+    out->count = old->count;
+    for (node_id n = 1; n < old->count; n++) {
+        out->parent[went[n]] = went[parent[n]];
+        out->frame[went[n]] = old->frame[n];
+        out->function[went[n]] = old->function[n];
+    }
+    return went;
+}
+
+node_id *transform_tree(const struct selection *selection, enum transform_kind kind,
+                        const uint8_t *marks, struct call_tree *out)
+{
+    *out = tree_with_room(selection->tree.count);
+    node_id *went = kind == TRANSFORM_FOLD_RECURSION ? fold_recursion(selection, marks, out)
+                                                     : thin_out(selection, kind, marks, out);
+    out->end = tree_subtree_ends(out->parent, out->count);
+    return went;
+}
