@@ -39,6 +39,16 @@ static void filter_samples(struct selection *selection, const struct query *quer
     }
 }
 
+static uint8_t *filter_spans(const struct profile *profile, const struct query *query)
+{
+    AUTO(filter_deinit) struct filter filter;
+    filter_init(&filter, profile, query, NULL);
+    uint8_t *keeps = mem_alloc(profile->spans.count, 1);
+    for (uint32_t i = 0; i < profile->spans.count; i++)
+        keeps[i] = filter_keeps(&filter, profile->spans.thread[i], profile->spans.start[i]);
+    return keeps;
+}
+
 static struct error *mark_library(const struct selection *selection, const char *name,
                                   uint8_t *marks)
 {
@@ -117,6 +127,7 @@ struct error *selection_create(const struct profile *profile, const struct query
         .metric = metric,
         .is_plain = query_is_plain(query),
         .node_of_sample = profile->samples.stack,
+        .keeps_span = filter_spans(profile, query),
         .unfiltered_total = profile_metric_total(profile, metric),
         .references = 1,
     };
@@ -142,6 +153,7 @@ void selection_release(struct selection *selection)
     if (selection->samples_before != selection->weight_before)
         free(selection->samples_before);
     free(selection->weight_before);
+    free(selection->keeps_span);
     if (!selection->is_plain)
         free(selection->node_of_sample);
     if (selection->owns_tree)

@@ -27,6 +27,7 @@ struct selection {
     bool is_plain; // The query filtered and reshaped nothing.
 
     node_id *node_of_sample; // NODE_NONE for a sample that is left out.
+    uint8_t *keeps_span;     // Whether each span starts in the threads, range and region asked for.
     // Running sums of self weight over the nodes; read them with the functions below.
     int64_t *weight_before;
     int64_t *samples_before; // Null if the number of samples behind the metric is unknown.

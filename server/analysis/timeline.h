@@ -24,8 +24,8 @@ static inline int64_t sample_duration(struct sample_clock clock, uint32_t sample
 }
 
 /**
- * Each thread's weight in each step, at [thread * steps + step], for the threads from `first` up to
- * `end`; and all threads' together. Either may be null. The arrays start zeroed.
+ * Each thread's weight in each step, at [(thread - first) * steps + step], for the threads from
+ * `first` up to `end`; and all threads' together. Either may be null. The arrays start zeroed.
  */
 void timeline_activity(const struct selection *selection, struct time_window window,
                        thread_id first, thread_id end, double *by_thread, double *together);
