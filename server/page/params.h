@@ -21,5 +21,7 @@ MUST_USE struct error *params_integer(const struct params *params, const char *k
                                       int64_t max, int64_t *value);
 MUST_USE struct error *params_real(const struct params *params, const char *key, double min,
                                    double max, double *value);
+MUST_USE struct error *params_choice(const struct params *params, const char *key,
+                                     const char *const *choices, size_t count, size_t *index);
 /** Passes the query's own keys to query_set, in order. */
 MUST_USE struct error *params_query(const struct params *params, struct query *query);

@@ -1,0 +1,204 @@
+// The function table, and one function's neighbours, lines and instructions.
+#include <inttypes.h>
+
+#include "analysis/amount.h"
+#include "analysis/lines.h"
+#include "page/questions.h"
+
+enum { MAX_NEIGHBOURS = 500, MAX_INSTRUCTIONS = 20000 };
+
+enum sort_key {
+    BY_SELF,
+    BY_TOTAL,
+    BY_CALLS,
+    BY_SELF_PER_CALL,
+    BY_TOTAL_PER_CALL,
+    BY_NAME,
+    BY_MODULE
+};
+
+struct order {
+    size_t key;
+    int direction;
+    const struct subjects *subjects;
+};
+
+static long double measure(const struct cost_row *row, size_t key)
+{
+    long double weight =
+        key == BY_SELF || key == BY_SELF_PER_CALL ? row->cost.self : row->cost.total;
+    if (key == BY_SELF || key == BY_TOTAL)
+        return weight;
+    return key == BY_CALLS ? row->calls : row->calls ? weight / row->calls : -1;
+}
+
+static int in_order(const void *left, const void *right, void *context)
+{
+    const struct order *order = context;
+    const struct cost_row *a = left, *b = right;
+    const struct subject *first = &order->subjects->at[a->subject];
+    const struct subject *second = &order->subjects->at[b->subject];
+    int result = order->key == BY_NAME ? strcasecmp(first->name, second->name)
+                 : order->key == BY_MODULE
+                     ? strcmp(path_basename(first->module), path_basename(second->module))
+                     : COMPARE(measure(b, order->key), measure(a, order->key));
+    if (result)
+        return result > 0 ? order->direction : -order->direction;
+    return COMPARE(b->cost.self, a->cost.self) ?: strcmp(first->name, second->name) ?: COMPARE(a->subject, b->subject);
+}
+
+static struct error *sort_rows(const struct asked *asked, cost_rows *rows)
+{
+    static const char *const keys[] = { "self",         "total", "calls", "selfPerCall",
+                                        "totalPerCall", "name",  "module" };
+    struct order order = { BY_SELF, params_flag(asked->params, "reverse") ? -1 : 1,
+                           asked->reply->subjects };
+    TRY(params_choice(asked->params, "sort", keys, COUNT_OF(keys), &order.key));
+    costs_rank(rows, order.subjects);
+    if (order.key != BY_SELF || order.direction < 0)
+        qsort_r(rows->at, rows->count, sizeof *rows->at, in_order, &order);
+    return NULL;
+}
+
+static void put_ratios(const struct asked *asked, const struct cost_row *rows, size_t count)
+{
+    struct json_writer *json = &asked->reply->json;
+    uint32_t subjects = asked->reply->subjects->count;
+    struct metric_ratio ratios[MAX_METRIC_RATIOS];
+    size_t known = metric_ratios(asked->source.selection->profile, ratios);
+    json_put_column (json, "ratios", r, known) {
+        AUTO(free) int64_t *above = self_by_subject(&asked->source, subjects, ratios[r].numerator);
+        AUTO(free)
+        int64_t *below = self_by_subject(&asked->source, subjects, ratios[r].denominator);
+        json_open_object(json, NULL);
+        json_put_text(json, "name", ratios[r].name);
+        json_put_text(json, "description", ratios[r].description);
+        json_put_column (json, "values", i, count) {
+            subject_id s = rows[i].subject;
+            json_put_real(json, NULL, ratios[r].factor * (double)above[s] / (double)below[s], 4);
+        }
+        json_close_object(json);
+    }
+}
+
+struct error *answer_functions(const struct asked *asked)
+{
+    struct reply *reply = asked->reply;
+    AUTO(vec_deinit) cost_rows rows = { 0 };
+    costs_by_subject(&asked->source, reply->subjects->count, &rows);
+    if (answer_search(asked, &rows)) {
+        size_t kept = 0;
+        vec_each (row, &rows)
+            if (reply->matches[row->subject])
+                rows.at[kept++] = *row;
+        rows.count = kept;
+    }
+    size_t first, count;
+    TRY(sort_rows(asked, &rows));
+    TRY(page_of_rows(asked->params, rows.count, &first, &count));
+    json_put_int(&reply->json, "count", (int64_t)rows.count);
+    json_open_object(&reply->json, "rows");
+    reply_row_columns(reply, rows.at + first, count);
+    json_close_object(&reply->json);
+    put_ratios(asked, rows.at + first, count);
+    return NULL;
+}
+
+/** Puts the heaviest of the marked subjects, and returns their costs together. */
+static struct cost_row put_marked(const struct asked *asked, const uint8_t *marks)
+{
+    AUTO(vec_deinit) cost_rows rows = { 0 };
+    costs_by_subject(&asked->source, asked->reply->subjects->count, &rows);
+    struct cost_row heaviest = { 0 };
+    int64_t calls = 0, count = 0;
+    vec_each (row, &rows) {
+        if (!marks[row->subject])
+            continue;
+        if (!count++ || row->cost.total > heaviest.cost.total)
+            heaviest = *row;
+        calls += row->calls;
+    }
+    reply_subject(asked->reply, "subject", heaviest.subject);
+    if (count > 1)
+        heaviest.cost = costs_of_marked(&asked->source, marks);
+    heaviest.calls = calls;
+    return heaviest;
+}
+
+static void put_neighbours(struct reply *reply, const char *key, const cost_rows *rows)
+{
+    json_open_object(&reply->json, key);
+    reply_row_columns(reply, rows->at, MIN(rows->count, MAX_NEIGHBOURS));
+    json_put_int(&reply->json, "count", (int64_t)rows->count);
+    json_close_object(&reply->json);
+}
+
+struct error *answer_function(const struct asked *asked)
+{
+    struct reply *reply = asked->reply;
+    AUTO(free) uint8_t *marks = NULL;
+    TRY(marks_from_params(asked->params, reply->subjects, &marks));
+    struct cost_row row = put_marked(asked, marks);
+    json_open_object(&reply->json, "cost");
+    reply_cost(reply, row.cost);
+    json_put_int(&reply->json, "calls", row.calls);
+    json_close_object(&reply->json);
+    AUTO(neighbours_deinit) struct neighbours neighbours = { 0 };
+    neighbours_find(&asked->source, reply->subjects->count, marks, &neighbours);
+    put_neighbours(reply, "callers", &neighbours.callers);
+    put_neighbours(reply, "callees", &neighbours.callees);
+    return NULL;
+}
+
+static void put_lines(struct reply *reply, const struct line_row *lines, size_t count)
+{
+    struct json_writer *json = &reply->json;
+    json_open_object(json, "lines");
+    json_put_column (json, "file", i, count)
+        json_put_text(json, NULL, lines[i].file);
+    json_put_column (json, "line", i, count)
+        json_put_int(json, NULL, lines[i].line);
+    json_put_column (json, "text", i, count)
+        json_put_text(json, NULL, lines[i].text);
+    reply_cost_columns(reply, count ? &lines->cost : NULL, sizeof *lines, count);
+    json_close_object(json);
+}
+
+static void put_instructions(struct reply *reply, const struct instruction_cost *code, size_t count)
+{
+    struct json_writer *json = &reply->json;
+    json_open_object(json, "instructions");
+    json_put_column (json, "subject", i, count)
+        reply_subject(reply, NULL, code[i].function);
+    json_put_column (json, "address", i, count)
+        sink_printf(json_put_raw(json, NULL), "\"0x%" PRIx64 "\"", code[i].address);
+    json_put_column (json, "text", i, count)
+        json_put_text(json, NULL, code[i].text);
+    json_put_column (json, "file", i, count)
+        json_put_text(json, NULL, code[i].file);
+    json_put_column (json, "line", i, count)
+        json_put_int(json, NULL, code[i].line);
+    reply_cost_columns(reply, count ? &code->cost : NULL, sizeof *code, count);
+    json_close_object(json);
+}
+
+struct error *answer_source(const struct asked *asked)
+{
+    struct reply *reply = asked->reply;
+    const struct selection *selection = asked->source.selection;
+    AUTO(free) uint8_t *marks = NULL;
+    TRY(marks_from_params(asked->params, reply->subjects, &marks));
+    put_marked(asked, marks);
+    AUTO(annotation_deinit) struct annotation annotation;
+    annotation_create(selection, marks, &annotation);
+    put_lines(reply, annotation.lines.at, annotation.lines.count);
+    put_instructions(reply, annotation.instructions.at,
+                     MIN(annotation.instructions.count, MAX_INSTRUCTIONS));
+    reply_weight(reply, "unplaced", annotation.unplaced.self);
+    bool has_text = false;
+    vec_each (line, &annotation.lines)
+        has_text |= line->text != NULL;
+    json_put_text(&reply->json, "why",
+                  has_text ? NULL : annotation_why_no_source(selection->profile));
+    return NULL;
+}

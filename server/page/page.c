@@ -1,0 +1,111 @@
+// The table of questions, and those about the graph.
+#include "page/page.h"
+
+#include "analysis/amount.h"
+#include "page/questions.h"
+
+bool answer_search(const struct asked *asked, const cost_rows *by_subject)
+{
+    struct reply *reply = asked->reply;
+    const char *pattern = params_text(asked->params, "q");
+    if (!pattern || !*pattern)
+        return false;
+    AUTO(vec_deinit) cost_rows rows = { 0 };
+    if (!by_subject)
+        costs_by_subject(&asked->source, reply->subjects->count, &rows);
+    reply_search(reply, asked->params, by_subject ?: &rows);
+    struct cost cost = costs_of_marked(&asked->source, reply->matches);
+    reply_weight(reply, "total", cost.total);
+    if (reply->has_samples)
+        json_put_int(&reply->json, "samples", cost.total_samples);
+    json_close_object(&reply->json);
+    return true;
+}
+
+static struct error *answer_graph(const struct asked *asked)
+{
+    struct reply *reply = asked->reply;
+    struct graph_request request;
+    TRY(graph_request_from_params(asked->params, &request));
+    answer_search(asked, NULL);
+    request.matches = reply->matches;
+    AUTO(graph_deinit) struct graph graph = { 0 };
+    TRY(graph_build(&asked->source, 1, reply->subjects, &request, &graph));
+    json_open_object(&reply->json, "boxes");
+    reply_box_columns(reply, &graph, amount_value(reply->metric, (double)graph.costs->total));
+    reply_cost_columns(reply, graph.costs, sizeof *graph.costs, graph.boxes.count);
+    json_close_object(&reply->json);
+    reply_graph_paths(reply, &graph);
+    return NULL;
+}
+
+static struct error *answer_locate(const struct asked *asked)
+{
+    return reply_locate(asked->reply, asked->params, &asked->source, 1);
+}
+
+static const struct question {
+    const char *name;
+    struct error *(*answer)(const struct asked *asked);
+    bool takes_group;
+} questions[] = {
+    { "graph", answer_graph, false },        { "locate", answer_locate, false },
+    { "functions", answer_functions, true }, { "function", answer_function, false },
+    { "source", answer_source, false },      { "activity", answer_activity, false },
+    { "timeline", answer_timeline, false },
+};
+
+static void describe_selection(struct reply *reply, const struct selection *selection)
+{
+    struct json_writer *json = &reply->json;
+    json_put_text(json, "metric", profile_metric_name(selection->profile, selection->metric));
+    json_put_text(json, "unit", profile_metric_unit(selection->profile, selection->metric));
+    reply_weight(reply, "total", selection_total(selection, 0));
+    if (reply->has_samples)
+        json_put_int(json, "samples", selection_cost(selection, 0).total_samples);
+    else
+        json_put_text(json, "samples", NULL);
+    reply_weight(reply, "unfilteredTotal", selection->unfiltered_total);
+    reply_weight(reply, "idleHidden", selection->idle_hidden);
+    reply_texts(reply, "notices", &selection->notices);
+}
+
+static struct error *ask(const struct profile *profile, const struct question *question,
+                         const struct params *params, struct sink *out)
+{
+    AUTO(query_deinit) struct query query = { 0 };
+    AUTO(selection_release) struct selection *selection = NULL;
+    enum grouping grouping = GROUP_BY_FUNCTION;
+    TRY(params_query(params, &query));
+    TRY(question->takes_group ? grouping_from_params(params, &grouping) : NULL);
+    TRY(selection_get(profile, &query, &selection));
+
+    AUTO(subjects_deinit) struct subjects groups = { 0 };
+    AUTO(free)
+    subject_id *group_of =
+        grouping == GROUP_BY_FUNCTION ? NULL
+                                      : subjects_group(&selection->subjects, grouping, &groups);
+    AUTO(reply_deinit) struct reply reply;
+    reply_begin(&reply, out, group_of ? &groups : &selection->subjects,
+                &profile->metrics[selection->metric], selection->samples_before);
+    describe_selection(&reply, selection);
+    TRY(question->answer(&(struct asked){ params, { selection, group_of, 0 }, &reply }));
+    reply_end(&reply);
+    return NULL;
+}
+
+struct error *page_answer(const struct profile *profile, const char *question,
+                          const struct params *params, struct sink *out)
+{
+    if (strcmp(question, "meta") == 0) {
+        struct json_writer json = { .sink = out };
+        json_open_object(&json, NULL);
+        answer_meta(profile, &json);
+        json_close_object(&json);
+        return NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(questions); i++)
+        if (strcmp(question, questions[i].name) == 0)
+            return ask(profile, &questions[i], params, out);
+    return error_new(ERROR_NOT_FOUND, "there is no question '%s'", question);
+}

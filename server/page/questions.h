@@ -1,0 +1,23 @@
+// The questions about one profile. Each writes its own members of an answer that page.c has begun.
+#pragma once
+
+#include "page/reply.h"
+
+struct asked {
+    const struct params *params;
+    struct source source; // Grouped, if the question takes `group`.
+    struct reply *reply;
+};
+
+MUST_USE struct error *answer_functions(const struct asked *asked);
+MUST_USE struct error *answer_function(const struct asked *asked);
+MUST_USE struct error *answer_source(const struct asked *asked);
+MUST_USE struct error *answer_activity(const struct asked *asked);
+MUST_USE struct error *answer_timeline(const struct asked *asked);
+
+/** Answers `q`, and says whether there was one. `by_subject` saves it some work, and may be null.
+ */
+bool answer_search(const struct asked *asked, const cost_rows *by_subject);
+
+/** The members of `meta`, which takes no query. */
+void answer_meta(const struct profile *profile, struct json_writer *json);
