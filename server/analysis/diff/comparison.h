@@ -1,0 +1,87 @@
+// Two sets of runs under one query: their functions matched, and each one's change judged. A
+// comparison never changes, so any number of threads may read it.
+#pragma once
+
+#include "analysis/diff/match.h"
+#include "analysis/diff/measure.h"
+#include "analysis/selection.h"
+
+enum cost_kind { COST_SELF, COST_TOTAL, COST_KIND_COUNT };
+enum presence { PRESENCE_NEITHER, PRESENCE_REMOVED, PRESENCE_ADDED, PRESENCE_BOTH };
+enum weights { WEIGHTS_AS_DECLARED, WEIGHTS_SAMPLES, WEIGHTS_EXACT };
+
+struct comparison_request {
+    struct profile *const *runs; // The base's, then the new.
+    size_t run_counts[SIDE_COUNT];
+    const struct query *query;
+    enum weights weights;
+    bool by_share;     // Scale every run to the base's mean total.
+    double min_effect; // As in struct design.
+};
+
+struct function_change {
+    struct change cost[COST_KIND_COUNT];
+    enum presence presence;
+    subject_id moved_with; // If its self cost only moved, the function at the other end; else 0.
+    bool moved_with_caller;
+};
+
+struct comparison {
+    struct measure measure;
+    struct matching matching;
+    struct noise_model model;
+    size_t run_count;
+    struct source *sources; // For each run. In a graph of them, a width is base + new.
+    double *factors;        // For each run, what a weight of 1 is in the measure's unit.
+    bool weights_are_samples;
+
+    struct change whole;
+    struct function_change *functions;         // For each matched subject; row 0 is the whole.
+    struct reading *readings[COST_KIND_COUNT]; // A row for each matched subject.
+    double family[COST_KIND_COUNT];            // See change_judge.
+    double box_family;                         // The same for the totals of all boxes.
+
+    string_list notices; // Parts of the query that name nothing in any run.
+    string_list caveats; // Sentences about the runs.
+    atomic_uint references;
+};
+
+/** Sides that cannot be compared are ERROR_USAGE. It keeps what it needs of the request. */
+MUST_USE struct error *comparison_create(const struct comparison_request *request,
+                                         struct comparison **out);
+struct comparison *comparison_retain(struct comparison *comparison);
+void comparison_release(struct comparison *comparison);
+DEFINE_AUTO(struct comparison, comparison_release)
+
+static inline const struct subjects *comparison_subjects(const struct comparison *comparison)
+{
+    return &comparison->matching.subjects;
+}
+
+static inline const struct reading *comparison_row(const struct comparison *comparison,
+                                                   subject_id subject, enum cost_kind kind)
+{
+    return comparison->readings[kind] + subject * comparison->run_count;
+}
+
+/** One run's cost of anything, as the statistics want it. */
+struct reading comparison_reading(const struct comparison *comparison, size_t run, struct cost cost,
+                                  enum cost_kind kind);
+/** Judges anything that has a cost in each run, as one of a family (see change_judge). */
+struct change comparison_judge(const struct comparison *comparison, const struct cost *costs,
+                               enum cost_kind kind, double family);
+/** Whether something with this total cost is on each side. */
+enum presence presence_of(const struct change *total);
+/** "both", "added" or "removed". */
+const char *presence_name(enum presence presence);
+
+typedef VEC(subject_id) subject_list;
+
+/** The functions that have a cost: those that changed, then the rest, the largest move first. */
+void comparison_rank(const struct comparison *comparison, enum cost_kind kind, subject_list *out);
+/** The function's verdict, but noise where its cost only moved. */
+enum verdict comparison_net_verdict(const struct comparison *comparison, subject_id subject,
+                                    enum cost_kind kind);
+/** Like subjects_resolve, but any build's spelling of the name will do. */
+MUST_USE struct error *comparison_resolve(const struct comparison *comparison,
+                                          const char *reference, bool lenient, uint8_t *marks);

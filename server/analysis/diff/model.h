@@ -1,0 +1,58 @@
+// What the parts of the statistics share. Users want statistics.h.
+#pragma once
+
+#include "analysis/diff/statistics.h"
+
+// One run a side shows neither drift nor jitter, so these relative deviations are assumed.
+#define ASSUMED_DRIFT 0.07
+#define ASSUMED_JITTER 0.05
+
+/** The chance of a false alarm about the whole run, and about any member of a family of costs. */
+#define WHOLE_ALPHA 0.015
+#define FAMILY_ALPHA 0.01
+
+static inline double square(double x)
+{
+    return x * x;
+}
+
+/** A row with each run's drift taken out. */
+struct summary {
+    double mean[SIDE_COUNT];
+    double squares[SIDE_COUNT]; // Of the runs' distances from that mean.
+    double grain[SIDE_COUNT];   // The value of one of its samples.
+};
+
+struct summary summary_of(const struct noise_model *model, const struct reading *row);
+/** The summary as it would be if the new side had run `pace` times faster. */
+struct summary summary_at_pace(struct summary summary, double pace);
+
+/** The variance of the difference of the means is sampling + jitter² × scale. */
+struct difference_variance {
+    double sampling, scale;
+};
+struct difference_variance summary_variance(const struct design *design,
+                                            const struct summary *summary);
+
+/** Sorts the values. The median of none is 0. */
+double median_of(double *values, size_t count);
+
+/** The heaviest rows, heaviest first: the rest say next to nothing about drift or jitter. */
+struct panel {
+    const struct reading **rows;
+    size_t count;
+};
+
+/** How much a cost with this mean counts towards an estimate of a run's drift. */
+double drift_weight(double mean, double grain);
+void drift_fit(struct noise_model *model, const struct panel *panel);
+void shift_fit(struct noise_model *model, const struct panel *panel);
+
+void jitter_assume(struct noise_model *model, double jitter);
+/** From the spread of each side's runs. */
+void jitter_fit(struct noise_model *model, const struct panel *panel);
+/** With one run a side: how far the typical function moved, if more than was assumed. */
+void jitter_fit_unrepeated(struct noise_model *model, const struct panel *panel);
+/** The probability of each of the model's levels of jitter, given this cost's runs. */
+void jitter_posterior(const struct noise_model *model, const struct summary *summary,
+                      double posterior[JITTER_LEVELS]);

@@ -1,0 +1,164 @@
+// A caller and a callee are linked if the callee's cost under that caller changed, and the caller's
+// own changed the other way. A linked group whose changes cancel out has only moved its cost.
+#include "analysis/diff/moved.h"
+
+#include <math.h>
+
+#include "fireside/base/map.h"
+
+/** Changes are alike from this ratio up, and cancel out if less than it is left over. */
+#define MATERIAL 0.25
+
+struct link {
+    subject_id caller, callee;
+    double change; // In the callee's self cost directly under the caller.
+};
+
+struct mover {
+    struct comparison *comparison;
+    VEC(struct link) links;
+    subject_id *group; // Union-find: each subject's parent, or 0 at the top of a group.
+};
+
+static double self_change(const struct comparison *comparison, subject_id subject)
+{
+    return change_amount(&comparison->functions[subject].cost[COST_SELF]);
+}
+
+static bool is_flagged(const struct comparison *comparison, subject_id subject)
+{
+    return comparison->functions[subject].cost[COST_SELF].verdict != VERDICT_NOISE;
+}
+
+static subject_id group_of(const struct mover *mover, subject_id subject)
+{
+    while (mover->group[subject])
+        subject = mover->group[subject];
+    return subject;
+}
+
+static void collect_links(struct mover *mover)
+{
+    const struct comparison *comparison = mover->comparison;
+    AUTO(map_deinit) struct map known = { 0 };
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        const struct source *source = &comparison->sources[run];
+        const struct call_tree *tree = &source->selection->tree;
+        double sign = design_side(&comparison->model.design, run) == SIDE_NEW ? 1 : -1;
+        for (node_id n = 1; n < tree->count; n++) {
+            int64_t self = selection_self(source->selection, n);
+            subject_id caller = self ? source_subject(source, tree->parent[n]) : 0;
+            subject_id callee = source_subject(source, n);
+            if (!caller || caller == callee ||
+                !(is_flagged(comparison, caller) || is_flagged(comparison, callee)))
+                continue;
+            uint64_t *row = map_slot(&known, (uint64_t)caller << 32 | callee);
+            if (!*row) {
+                vec_push(&mover->links, (struct link){ caller, callee, 0 });
+                *row = mover->links.count;
+            }
+            mover->links.at[*row - 1].change += sign * (double)self * source->scale;
+        }
+    }
+}
+
+static bool joins(const struct comparison *comparison, const struct link *link)
+{
+    const struct function_change *caller = &comparison->functions[link->caller];
+    const struct function_change *callee = &comparison->functions[link->callee];
+    // Two levels may be inlined at once, and then both come or go together.
+    if (caller->presence != PRESENCE_BOTH && caller->presence == callee->presence)
+        return true;
+    double above = self_change(comparison, link->caller);
+    double below = self_change(comparison, link->callee);
+    if (above * below >= 0 || link->change * below <= 0)
+        return false;
+    // A callee that merely wobbled takes no part; one that is gone or new does, however small.
+    bool callee_moved = is_flagged(comparison, link->callee) || callee->presence != PRESENCE_BOTH;
+    return callee_moved && fabs(above) >= MATERIAL * fabs(link->change);
+}
+
+/** Whether the changes in the group add up to noise, and to little beside what moved. */
+static bool cancels_out(const struct mover *mover, const subject_list *members, subject_id group)
+{
+    const struct comparison *comparison = mover->comparison;
+    AUTO(free) struct reading *sum = NEW_ARRAY(struct reading, comparison->run_count);
+    double moved = 0, gained = 0, lost = 0;
+    vec_each (member, members) {
+        if (group_of(mover, *member) != group)
+            continue;
+        const struct change *change = &comparison->functions[*member].cost[COST_SELF];
+        double amount = change->new / comparison->model.shift - change->base;
+        *(amount > 0 ? &gained : &lost) += fabs(amount);
+        moved = fmax(gained, lost);
+        for (size_t run = 0; run < comparison->run_count; run++) {
+            sum[run].value += comparison_row(comparison, *member, COST_SELF)[run].value;
+            sum[run].samples += comparison_row(comparison, *member, COST_SELF)[run].samples;
+        }
+    }
+    struct change net = change_judge(&comparison->model, sum, comparison->family[COST_SELF]);
+    return net.verdict == VERDICT_NOISE && fabs(gained - lost) < MATERIAL * moved;
+}
+
+static int by_size(const void *a, const void *b)
+{
+    return COMPARE(fabs(((const struct link *)b)->change), fabs(((const struct link *)a)->change));
+}
+
+/** Keeps the links that join, largest first, and lists their ends. */
+static void form_groups(struct mover *mover, subject_list *members)
+{
+    AUTO(free) bool *listed = NEW_ARRAY(bool, comparison_subjects(mover->comparison)->count);
+    size_t kept = 0;
+    vec_each (link, &mover->links) {
+        if (!joins(mover->comparison, link))
+            continue;
+        subject_id ends[] = { link->caller, link->callee };
+        for (size_t i = 0; i < COUNT_OF(ends); i++) {
+            if (!listed[ends[i]])
+                vec_push(members, ends[i]);
+            listed[ends[i]] = true;
+            ends[i] = group_of(mover, ends[i]);
+        }
+        if (ends[0] != ends[1])
+            mover->group[MAX(ends[0], ends[1])] = MIN(ends[0], ends[1]);
+        mover->links.at[kept++] = *link;
+    }
+    mover->links.count = kept;
+    vec_sort(&mover->links, by_size);
+}
+
+static void note_move(struct comparison *comparison, subject_id subject, subject_id other,
+                      bool other_is_caller)
+{
+    struct function_change *function = &comparison->functions[subject];
+    if (!function->moved_with && is_flagged(comparison, subject)) {
+        function->moved_with = other;
+        function->moved_with_caller = other_is_caller;
+    }
+}
+
+void comparison_find_moves(struct comparison *comparison)
+{
+    uint32_t count = comparison_subjects(comparison)->count;
+    subject_id first_flagged = 1;
+    while (first_flagged < count && !is_flagged(comparison, first_flagged))
+        first_flagged++;
+    if (first_flagged == count)
+        return;
+
+    AUTO(free) subject_id *group = NEW_ARRAY(subject_id, count);
+    struct mover mover = { comparison, .group = group };
+    AUTO(vec_deinit) subject_list members = { 0 };
+    collect_links(&mover);
+    form_groups(&mover, &members);
+    AUTO(free) bool *cancels = NEW_ARRAY(bool, count);
+    vec_each (member, &members)
+        cancels[*member] = !group[*member] && cancels_out(&mover, &members, *member);
+    vec_each (link, &mover.links)
+        if (cancels[group_of(&mover, link->caller)]) {
+            note_move(comparison, link->callee, link->caller, true);
+            note_move(comparison, link->caller, link->callee, false);
+        }
+    vec_deinit(&mover.links);
+}

@@ -1,0 +1,196 @@
+#include "analysis/diff/names.h"
+
+#include <ctype.h>
+
+#include "fireside/base/sink.h"
+
+enum { RUST_HASH_DIGITS = 16, LEAST_ADDRESS_DIGITS = 4 };
+
+static size_t run_length(struct slice text, int (*belongs)(int))
+{
+    size_t length = 0;
+    while (length < text.length && belongs((uint8_t)text.at[length]))
+        length++;
+    return length;
+}
+
+static int is_version_part(int c)
+{
+    return isdigit(c) || c == '.';
+}
+
+static int is_word_part(int c)
+{
+    return isalnum(c) || c == '_';
+}
+
+static bool at_word_end(struct slice text)
+{
+    return !text.length || !is_word_part((uint8_t)*text.at);
+}
+
+/** Removes a run of at least `least` such bytes, if the text starts with one. */
+static bool take_run(struct slice *text, int (*belongs)(int), size_t least)
+{
+    size_t length = run_length(*text, belongs);
+    if (length >= least)
+        *text = slice_skip(*text, length);
+    return length >= least;
+}
+
+// Each of these removes one kind of unstable text from the start of `rest`, and says whether it was
+// there. On false, `rest` may be left anywhere.
+
+static bool take_clone_suffix(struct slice *rest)
+{
+    static const char *const numbered[] = { ".constprop.", ".isra.",        ".part.",
+                                            ".cold.",      ".llvm.",        ".lto_priv.",
+                                            ".__uniq.",    ".specialized.", ".localalias." };
+    for (size_t i = 0; i < COUNT_OF(numbered); i++)
+        if (slice_take_prefix(rest, numbered[i]))
+            return rest->length && char_is_digit(*rest->at) ? take_run(rest, isxdigit, 1)
+                                                            : take_run(rest, isxdigit, 8);
+    return (slice_take_prefix(rest, ".cold") || slice_take_prefix(rest, ".localalias")) &&
+           at_word_end(*rest);
+}
+
+/** How demanglers spell a suffix: " [clone .isra.0]" and " (.llvm.123)". */
+static bool take_demangled_suffix(struct slice *rest)
+{
+    bool is_square = slice_take_prefix(rest, " [clone .");
+    if (!is_square && !slice_take_prefix(rest, " (."))
+        return false;
+    const char *end = slice_find(*rest, is_square ? "]" : ")");
+    struct slice suffix = slice_between(rest->at - 1, slice_end(*rest));
+    if (!end || (!is_square && !take_clone_suffix(&suffix)))
+        return false;
+    *rest = slice_between(end + 1, slice_end(*rest));
+    return true;
+}
+
+/** "::h0123456789abcdef", or the same in a name that is still mangled. */
+static bool take_rust_hash(struct slice *rest)
+{
+    bool is_mangled = slice_take_prefix(rest, "17h");
+    if ((!is_mangled && !slice_take_prefix(rest, "::h")) ||
+        run_length(*rest, isxdigit) < RUST_HASH_DIGITS)
+        return false;
+    *rest = slice_skip(*rest, RUST_HASH_DIGITS);
+    return is_mangled ? slice_starts_with(*rest, "E") : at_word_end(*rest);
+}
+
+/** The bracket in "core[5d8d4b3e2b1c9a70]::fmt". */
+static bool take_crate_hash(struct slice *rest)
+{
+    return slice_take_prefix(rest, "[") && take_run(rest, isxdigit, 8) &&
+           slice_take_prefix(rest, "]") && slice_starts_with(*rest, "::");
+}
+
+static bool take_offset(struct slice *rest)
+{
+    return (slice_take_prefix(rest, "+0x") || slice_take_prefix(rest, " + 0x") ||
+            slice_take_prefix(rest, "/0x") || slice_take_prefix(rest, "@0x")) &&
+           take_run(rest, isxdigit, 1) && at_word_end(*rest);
+}
+
+/** "@@GLIBC_2.14". */
+static bool take_symbol_version(struct slice *rest)
+{
+    if (!slice_take_prefix(rest, "@@") && !slice_take_prefix(rest, "@"))
+        return false;
+    return take_run(rest, isupper, 2) && take_run(rest, is_word_part, 1) &&
+           take_run(rest, is_version_part, 0) && !rest->length;
+}
+
+/** The "-2.31" of "libc-2.31.so". */
+static bool take_library_version(struct slice *rest)
+{
+    const char *start = rest->at;
+    if (!slice_take_prefix(rest, "-") || !take_run(rest, is_version_part, 2))
+        return false;
+    *rest = slice_between(MAX(start, rest->at - 1), slice_end(*rest));
+    return slice_starts_with(*rest, ".so");
+}
+
+static bool take_unstable(struct slice *rest)
+{
+    static bool (*const takers[])(struct slice *) = {
+        take_clone_suffix, take_demangled_suffix, take_rust_hash,       take_crate_hash,
+        take_offset,       take_symbol_version,   take_library_version,
+    };
+    if (!strchr(". :1[+/@-", *rest->at))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(takers); i++) {
+        struct slice after = *rest;
+        if (takers[i](&after)) {
+            *rest = after;
+            return true;
+        }
+    }
+    return false;
+}
+
+/** Removes the number that follows ".so" or a JVM's "$$Lambda". */
+static void take_serial(struct slice written, struct slice *rest)
+{
+    if (rest->length < 2 || !char_is_digit(rest->at[1]))
+        return;
+    if (*rest->at == '.' && slice_ends_with(written, ".so"))
+        take_run(rest, is_version_part, 1);
+    else if (slice_ends_with(written, "$$Lambda") && slice_take_prefix(rest, "$"))
+        take_run(rest, isdigit, 1);
+}
+
+static bool is_address(struct slice name)
+{
+    bool is_bracketed = slice_take_prefix(&name, "[");
+    return slice_take_prefix(&name, "0x") && take_run(&name, isxdigit, LEAST_ADDRESS_DIGITS) &&
+           slice_is(name, is_bracketed ? "]" : "");
+}
+
+char *name_normalise(struct slice name)
+{
+    if (is_address(name))
+        return mem_strdup("[unknown]");
+    struct sink stable = { 0 };
+    while (name.length) {
+        if (stable.length && take_unstable(&name))
+            continue;
+        sink_char(&stable, *name.at);
+        name = slice_skip(name, 1);
+        take_serial(sink_contents(&stable), &name);
+    }
+    return sink_take_string(&stable);
+}
+
+void name_split_place(struct slice *name, struct slice *file)
+{
+    const char *open = slice_find_last(*name, " (");
+    if (!open || open == name->at)
+        return;
+    struct slice place = slice_between(open + 2, slice_end(*name));
+    struct slice path = slice_take_until(&place, ':');
+    if (slice_find(path, ".") && take_run(&place, isdigit, 1) && slice_is(place, ")")) {
+        *name = slice_between(name->at, open);
+        *file = path;
+    }
+}
+
+struct slice module_stem(const char *path)
+{
+    static const char *const extensions[] = { ".so", ".dylib", ".dll" };
+    struct slice stem = slice_of(path_basename(path));
+    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
+        const char *found = slice_find(stem, extensions[i]);
+        if (found && found > stem.at)
+            stem = slice_between(stem.at, found);
+    }
+    const char *dash = slice_find_last(stem, "-");
+    if (dash && dash > stem.at &&
+        run_length(slice_between(dash + 1, slice_end(stem)), isxdigit) == RUST_HASH_DIGITS)
+        return slice_between(stem.at, dash);
+    while (stem.length > 1 &&
+           (is_version_part((uint8_t)stem.at[stem.length - 1]) || stem.at[stem.length - 1] == '-'))
+        stem.length--;
+    return stem;
+}
