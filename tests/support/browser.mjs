@@ -79,11 +79,11 @@ export const settled = (page) =>
     return isIdle();
   });
 
-const axeSource = () => fs.readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
+const axeFile = createRequire(import.meta.url).resolve('axe-core/axe.min.js');
 
 /** Fails on any serious or critical axe-core violation in the page as it stands, in either theme. */
 export async function assertAccessible(page) {
-  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axeSource());
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(fs.readFileSync(axeFile, 'utf8'));
   for (const colorScheme of ['dark', 'light']) {
     await page.emulateMedia({ colorScheme });
     // Only contrast depends on the theme, so the other rules run once.

@@ -8,9 +8,10 @@ export class RequestError extends Error {
   }
 }
 
-/** @typedef {Record<string, string | number | boolean | null | undefined | (string | number)[]>} Parameters */
+/** @typedef {string | number | boolean | null | undefined | (string | number)[]} Param */
+/** @typedef {Record<string, Param>} Params */
 
-/** Lists repeat their name; true is 1; false, null and "" are left out. @param {Parameters} parameters */
+/** Lists repeat their name; true is 1; false, null and "" are left out. @param {Params} parameters */
 export function queryString(parameters) {
   const pairs = Object.entries(parameters).flatMap(([name, value]) =>
     [value]
@@ -20,7 +21,7 @@ export function queryString(parameters) {
   return pairs.length ? `?${pairs.join('&')}` : '';
 }
 
-/** Leaves the punctuation of names and ranges as it is, for links that people can read. @param {string} text */
+/** Leaves the punctuation of names and ranges alone, so that links can be read. @param {string} text */
 function encodeReadably(text) {
   const encoded = new URLSearchParams({ v: text }).toString().slice(2);
   return encoded.replace(/%3A/g, ':').replace(/%2F/g, '/');

@@ -135,6 +135,7 @@ export function openMenu(anchor, label, items) {
 export function openDialog(title, content, width = 560) {
   closePopup();
   hideTooltip();
+  /** @type {HTMLDialogElement} */
   const dialog = h(
     'dialog',
     { class: 'dialog', 'aria-label': title, style: { '--dialog-width': `${width}px` } },
@@ -152,7 +153,10 @@ export function openDialog(title, content, width = 560) {
 /** @type {HTMLElement | null} */
 let tooltipElement = null;
 
-/** Shows `content` beside a point, inside the window. @param {number} x @param {number} y @param {Child} content */
+/**
+ * Shows `content` beside a point, inside the window.
+ * @param {number} x @param {number} y @param {Child} content
+ */
 export function showTooltip(x, y, content) {
   if (openedPopup) return;
   tooltipElement ??= document.body.appendChild(h('div', { class: 'tooltip', role: 'tooltip' }));
