@@ -1,5 +1,6 @@
 #include "codec/decimal.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +29,10 @@ int decimal_places(struct decimal number)
 
 double decimal_to_double(struct decimal number)
 {
+    // Where both operands are exact, one division rounds correctly.
+    static const double powers[] = { 1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
+    if (number.digits >> DBL_MANT_DIG == 0 && (size_t)-number.exponent < COUNT_OF(powers))
+        return (number.is_negative ? -1.0 : 1.0) * (double)number.digits / powers[-number.exponent];
     char text[48]; // With no point in it, no locale can read it differently.
     snprintf(text, sizeof text, "%s%" PRIu64 "e%d", number.is_negative ? "-" : "", number.digits,
              number.exponent);

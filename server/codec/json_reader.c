@@ -113,22 +113,22 @@ enum json_kind json_peek(struct json_reader *reader)
 {
     switch (peek_token(reader)) {
     case '{':
-        return KIND_OBJECT;
+        return VALUE_OBJECT;
     case '[':
-        return KIND_ARRAY;
+        return VALUE_ARRAY;
     case '"':
-        return KIND_STRING;
+        return VALUE_STRING;
     case '-':
     case '0' ... '9':
-        return KIND_NUMBER;
+        return VALUE_NUMBER;
     case 't':
     case 'f':
-        return KIND_BOOLEAN;
+        return VALUE_BOOLEAN;
     case 'n':
-        return KIND_NULL;
+        return VALUE_NULL;
     default:
         expected(reader, "a JSON value");
-        return KIND_NONE;
+        return VALUE_NONE;
     }
 }
 
@@ -200,6 +200,11 @@ static inline bool next_before(struct json_reader *reader, char bracket, const c
 bool json_next_item(struct json_reader *reader)
 {
     return next_before(reader, ']', "',' or ']'");
+}
+
+bool json_leave_after_comma(struct json_reader *reader)
+{
+    return peek_token(reader) == ']' && !json_next_item(reader);
 }
 
 /** The first quote, backslash or control code, or `end`. */
@@ -434,13 +439,13 @@ void json_skip(struct json_reader *reader)
     struct slice key;
     do {
         enum json_kind kind = json_peek(reader);
-        if (kind == KIND_STRING)
+        if (kind == VALUE_STRING)
             json_read_string(reader, NULL);
-        else if (kind == KIND_NUMBER)
+        else if (kind == VALUE_NUMBER)
             json_read_decimal(reader, &(struct decimal){ 0 });
-        else if (kind == KIND_OBJECT)
+        else if (kind == VALUE_OBJECT)
             vec_push(&in_object, json_enter_object(reader));
-        else if (kind == KIND_ARRAY)
+        else if (kind == VALUE_ARRAY)
             vec_push(&in_object, !json_enter_array(reader));
         else
             json_read_boolean(reader, &(bool){ false });

@@ -10,13 +10,13 @@
 #include "fireside/base/sink.h"
 
 enum json_kind {
-    KIND_NONE, // Reading has stopped.
-    KIND_OBJECT,
-    KIND_ARRAY,
-    KIND_STRING,
-    KIND_NUMBER,
-    KIND_BOOLEAN,
-    KIND_NULL,
+    VALUE_NONE, // Reading has stopped.
+    VALUE_OBJECT,
+    VALUE_ARRAY,
+    VALUE_STRING,
+    VALUE_NUMBER,
+    VALUE_BOOLEAN,
+    VALUE_NULL,
 };
 
 /** Start with `{ .input = input }`. Nothing else may read the input meanwhile. */
@@ -64,6 +64,8 @@ void json_skip(struct json_reader *reader);
 /** True if a value follows, which the caller must consume. The key is valid until the next call. */
 bool json_next_member(struct json_reader *reader, struct slice *key);
 bool json_next_item(struct json_reader *reader);
+/** After json_next_item, for writers that end every item with a comma: whether the array ended. */
+bool json_leave_after_comma(struct json_reader *reader);
 
 /** Loops over the next value. The body consumes one value each time, and does not break. */
 #define json_each_member(key, reader)                                                              \

@@ -31,22 +31,22 @@ static json_t *read_value(struct json_reader *reader, unsigned depth, size_t *va
     struct slice text = SLICE("");
     bool truth = false;
     switch (json_peek(reader)) {
-    case KIND_OBJECT:
+    case VALUE_OBJECT:
         tree = json_object();
         json_each_member (key, reader) {
             AUTO(free) char *name = utf8_mend(key);
             json_object_set_new(tree, name, read_value(reader, depth + 1, values));
         }
         return tree;
-    case KIND_ARRAY:
+    case VALUE_ARRAY:
         tree = json_array();
         json_each_item (reader)
             json_array_append_new(tree, read_value(reader, depth + 1, values));
         return tree;
-    case KIND_STRING:
+    case VALUE_STRING:
         json_read_string(reader, &text);
         return json_text(text);
-    case KIND_NUMBER:
+    case VALUE_NUMBER:
         return read_number(reader);
     default:
         return json_read_boolean(reader, &truth) ? json_boolean(truth) : json_null();

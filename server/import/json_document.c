@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "fireside/base/units.h"
+
 enum { HEAD_BYTES = 1 << 16, MAX_LINES_ABOVE = 20 };
 
 /** A prompt may start with a bracket too, as "[me@host]$" does. */
@@ -92,9 +94,25 @@ struct error *json_document_close(struct import *import, struct json_reader *rea
 string_id json_read_name(struct json_reader *reader, struct builder *builder)
 {
     struct slice text;
-    if (json_peek(reader) != KIND_NUMBER)
+    if (json_peek(reader) != VALUE_NUMBER)
         return json_read_string(reader, &text) ? builder_string(builder, text) : 0;
     AUTO(json_decref) json_t *number = json_read_tree(reader);
     AUTO(free) char *digits = json_dumps(number, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     return digits ? builder_string(builder, slice_of(digits)) : 0;
+}
+
+struct identity json_read_identity(struct json_reader *reader, struct builder *builder)
+{
+    struct identity identity = { 0 };
+    struct decimal number = { 0 };
+    struct slice text;
+    if (json_peek(reader) == VALUE_NUMBER) {
+        json_read_decimal(reader, &number);
+        if (!decimal_scale(number, 0, &identity.number))
+            identity.number = (int64_t)number.digits; // A pthread_t may need all 64 bits.
+    } else if (json_read_string(reader, &text) &&
+               !parse_integer(text, INT64_MIN, INT64_MAX, &identity.number)) {
+        identity.name = builder_string(builder, text);
+    }
+    return identity;
 }

@@ -17,3 +17,19 @@ MUST_USE struct error *json_document_close(struct import *import, struct json_re
 
 /** Reads a string into the profile. Null gives 0, and a number its digits. */
 string_id json_read_name(struct json_reader *reader, struct builder *builder);
+
+/** A process or a thread, which files give as a number, as digits in a string, or as a name. */
+struct identity {
+    int64_t number;
+    string_id name;
+};
+struct identity json_read_identity(struct json_reader *reader, struct builder *builder);
+
+/** For loosely typed members: if the value is of another kind, skips it and returns false. */
+static inline bool json_is_next(struct json_reader *reader, enum json_kind kind)
+{
+    if (json_peek(reader) == kind)
+        return true;
+    json_skip(reader);
+    return false;
+}
