@@ -182,7 +182,8 @@ static void copy_selection(struct builder *builder, const struct selection *sele
             copy.factors[m] *= 10;
     }
     copy_samples(&copy);
-    if (selection->is_plain) // Exact counts describe the whole run and no part of it.
+    // Calls describe the whole run and no part of it, and exact inclusive costs only its own shape.
+    if (selection->is_plain || (selection_keeps_all(selection) && !header_flag(from, "estimated")))
         copy_call_graph(&copy);
     copy_spans(&copy);
     copy_code(&copy, seen_code);

@@ -8,11 +8,6 @@ static bool has_exact_edges(const struct selection *selection)
     return selection->is_plain && header_flag(selection->profile, "estimated");
 }
 
-static bool knows_calls(const struct selection *selection)
-{
-    return selection->is_plain || selection_total(selection, 0) == selection->unfiltered_total;
-}
-
 static subject_id subject_of_function(const struct source *source, function_id function)
 {
     return source->subject_of ? source->subject_of[function] : function;
@@ -26,7 +21,7 @@ static void start_rows(cost_rows *rows, uint32_t count)
         rows->at[s].subject = s;
 }
 
-/** Sets the inclusive part of `cost` from a row of a table's weights. */
+/** The inclusive cost in a row of a table's weights. */
 static struct cost inclusive_cost(const struct selection *selection, int64_t *const *weights,
                                   uint32_t row)
 {
@@ -74,7 +69,7 @@ void costs_by_subject(const struct source *source, uint32_t subject_count, cost_
         subject_id subject = source_subject(source, n);
         cost_add_node(&out->at[subject].cost, selection, n, &counted_until[subject]);
     }
-    if (selection->profile->tallies.count && knows_calls(selection))
+    if (selection->profile->tallies.count && selection_keeps_all(selection))
         apply_tallies(source, out);
 }
 
@@ -173,7 +168,7 @@ void neighbours_find(const struct source *source, uint32_t subject_count, const 
         start_rows(lists[i], subject_count);
     if (!has_exact_edges(source->selection) || !source->selection->profile->edges.count)
         add_sampled_edges(source, marks, out);
-    if (knows_calls(source->selection))
+    if (selection_keeps_all(source->selection))
         add_edges(source, marks, out);
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         drop_empty(lists[i]);

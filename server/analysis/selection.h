@@ -67,6 +67,12 @@ static inline int64_t selection_total(const struct selection *selection, node_id
     return selection->weight_before[selection->tree.end[node]] - selection->weight_before[node];
 }
 
+/** Whether no weight was filtered out, so that counts over the whole run still apply. */
+static inline bool selection_keeps_all(const struct selection *selection)
+{
+    return selection_total(selection, 0) == selection->unfiltered_total;
+}
+
 /** Weights in the selection's metric, and the samples behind them (0 if unknown). */
 struct cost {
     int64_t self, total, self_samples, total_samples;
