@@ -1,5 +1,5 @@
 # The linters, the type checkers and the test suites. Each can be run alone, as `make test-unit`.
-.PHONY: test check lint lint-format lint-tidy lint-js format test-unit test-node
+.PHONY: test check lint lint-format lint-tidy lint-js lint-includes format test-unit test-node
 
 # The second make sees the packages that the first step installed.
 test:
@@ -18,7 +18,9 @@ $(NODE_TOOLS): tests/package-lock.json
 C_FILES := $(sort $(shell find include sampler server tests -name node_modules -prune -o \
 	\( -name '*.c' -o -name '*.h' -o -name '*.cc' \) -print))
 
-lint: lint-format lint-tidy lint-js
+lint: lint-format lint-tidy lint-js lint-includes
+lint-includes:
+	@.make/check-includes
 lint-format:
 	@clang-format --dry-run -Werror $(C_FILES)
 format:
