@@ -4,6 +4,8 @@
 #include "analysis/selection.h"
 #include "fireside/base/sink.h"
 
+enum { PICTURE_MARGIN = 10 }; // Pixels at each side of the boxes.
+
 /** Start from export_defaults. Strings are borrowed, and null when not given. */
 struct export_options {
     const char *name; // What to call the profile when its header does not say.

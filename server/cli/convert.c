@@ -1,0 +1,133 @@
+// fireside convert: any profile that we read, in any format that we write.
+#include <unistd.h>
+
+#include "cli/convert_flags.h"
+#include "cli/load.h"
+#include "cli/query_flags.h"
+#include "cli/terminal.h"
+#include "codec/output.h"
+#include "export/path_tree.h"
+#include "export/redact.h"
+
+#define FORMATS "json|folded|svg|html|pprof|speedscope|callgrind|sample"
+
+static const struct flag convert_flags[] = {
+    { "to", 0, FORMATS, "the format to write (default: what the name given to -o suggests)" },
+    { "output", 'o', "FILE", "where to write (default: standard output); .gz and .zst compress" },
+    { "top", 0, "N", "keep only the N heaviest stacks" },
+    { "redact", 0, NULL, "strip source, assembly, arguments, host and user names and home paths" },
+    { 0 },
+};
+
+static struct error *choose_exporter(const struct arguments *arguments, const char *path,
+                                     const struct exporter **out)
+{
+    const char *name = arguments_text(arguments, "to", NULL);
+    *out = name ? exporter_find(name) : exporter_for_path(path);
+    bool to_stdout = strcmp(path, "-") == 0;
+    if (!*out && to_stdout)
+        return error_new(ERROR_USAGE, "convert needs a format: add --to " FORMATS);
+    if (!*out)
+        return error_new(ERROR_USAGE, "the name %s suggests no format: add --to " FORMATS, path);
+    if ((*out)->is_binary && to_stdout && isatty(STDOUT_FILENO))
+        return error_new(ERROR_USAGE, "%s is not text; add -o FILE, or pipe it", (*out)->name);
+    return NULL;
+}
+
+static struct error *check_operands(const struct arguments *arguments)
+{
+    if (!arguments->operands.count)
+        return error_new(ERROR_USAGE, "convert needs a file, or - for standard input");
+    if (arguments->operands.count > 1)
+        return error_new(ERROR_USAGE, "convert reads one file; to write to %s, put -o before it",
+                         arguments->operands.at[1]);
+    return NULL;
+}
+
+/** Replaces the selection with all of `profile`, in the same metric. */
+static struct error *select_instead(const struct profile *profile, struct selection **selection)
+{
+    AUTO(selection_release) struct selection *old = TAKE(*selection);
+    AUTO(query_deinit) struct query query = { 0 };
+    TRY(query_set(&query, "metric", profile_metric_name(old->profile, old->metric)));
+    return selection_create(profile, &query, selection);
+}
+
+static struct error *keep_heaviest(size_t count, struct selection **selection)
+{
+    AUTO(profile_release) struct profile *heaviest = NULL;
+    TRY(profile_of_heaviest_stacks(*selection, count, &heaviest));
+    return select_instead(heaviest, selection);
+}
+
+/** It follows the query, whose flags name things as the original does. */
+static struct error *redact(struct selection **selection)
+{
+    AUTO(profile_release) struct profile *selected = NULL;
+    AUTO(profile_release) struct profile *redacted = NULL;
+    metric_id metric;
+    TRY(export_materialise(*selection, &selected, &metric));
+    TRY(profile_redact(selected, &redacted));
+    return select_instead(redacted, selection);
+}
+
+static struct error *select_samples(const struct arguments *arguments,
+                                    const struct exporter *exporter, struct selection **out)
+{
+    int64_t top = 0;
+    TRY(arguments_integer(arguments, "top", 0, INT32_MAX, &top));
+    AUTO(query_deinit) struct query query = { 0 };
+    TRY(query_from_arguments(arguments, &query));
+    AUTO(profile_release) struct profile *profile = NULL;
+    TRY(load_profile(arguments, arguments->operands.at[0], &profile));
+    if (!query.metric && exporter_metric(exporter, profile))
+        TRY(query_set(&query, "metric", exporter_metric(exporter, profile)));
+    TRY(select_for_command(profile, &query, out));
+    if (!selection_total(*out, 0) && (*out)->unfiltered_total)
+        terminal_warn("the filters leave no samples");
+    if (top)
+        TRY(keep_heaviest((size_t)top, out));
+    return arguments_has(arguments, "redact") ? redact(out) : NULL;
+}
+
+static struct error *run_convert(const struct arguments *arguments, int *status)
+{
+    (void)status;
+    TRY(check_operands(arguments));
+    const char *input = arguments->operands.at[0], *path = arguments_text(arguments, "output", "-");
+    const struct exporter *exporter;
+    TRY(choose_exporter(arguments, path, &exporter));
+    struct export_options options;
+    TRY(picture_options(arguments, &options));
+    options.name = strcmp(input, "-") == 0 ? NULL : path_basename(input);
+    options.sink_is_compressed = compression_for_path(path) != COMPRESSION_NONE;
+
+    AUTO(output_destroy) struct output *output = NULL;
+    TRY(output_open(path, &output));
+    AUTO(selection_release) struct selection *selection = NULL;
+    TRY(select_samples(arguments, exporter, &selection));
+    if (arguments_has(arguments, "output"))
+        terminal_progress("writing %s", path);
+    TRY(exporter->write(selection, &options, output_sink(output)));
+    return output_finish(output);
+}
+
+const struct command convert_command = {
+    .name = "convert",
+    .summary = "write a profile as an SVG or HTML flame graph, or in another tool's format",
+    .operands = "FILE",
+    .description =
+        "Reads a profile in any supported format, or standard input for -, and writes it in "
+        "another. The filters apply first, so what is written is what a report with the same flags "
+        "shows.\n\n"
+        "An SVG or HTML file is a whole interactive flame graph that needs no server. Folded "
+        "stacks "
+        "and macOS's sample text count samples where the profile has them; --metric chooses "
+        "otherwise.",
+    .examples = "fireside convert fireside.json -o flame.svg\n"
+                "cat sample.output | fireside convert - --to svg > sample.svg\n"
+                "fireside convert fireside.json --to folded --focus main --no-idle\n"
+                "fireside convert fireside.json --redact -o bug-report.html",
+    .flags = { convert_flags, picture_flags, query_flags, import_flags },
+    .run = run_convert,
+};

@@ -1,0 +1,107 @@
+// The call tree, from the root down or from the leaves up.
+#include "analysis/graph.h"
+#include "cli/convert_flags.h"
+#include "cli/report.h"
+#include "fireside/profile/header.h"
+
+enum {
+    MOST_PREFIX_LEVELS = 200, // Deeper rows say their depth, lest the text grow as its square.
+    DEFAULT_MOST_ROWS = 100000,
+};
+#define TERMINAL_MIN_SHARE 0.5
+
+/** Which boxes have a sibling after them. The caller frees it. */
+static bool *find_followed(const struct graph *graph)
+{
+    bool *is_followed = NEW_ARRAY(bool, graph->boxes.count);
+    AUTO(free) uint32_t *last_child = NEW_ARRAY(uint32_t, graph->boxes.count);
+    for (uint32_t box = 1; box < graph->boxes.count; box++) {
+        uint32_t *previous = &last_child[graph->boxes.at[box].parent];
+        is_followed[*previous] = *previous != 0;
+        *previous = box;
+    }
+    return is_followed;
+}
+
+/** The lines that lead to each row, as far as the last one drawn. */
+struct branches {
+    const char *bars[MOST_PREFIX_LEVELS];
+};
+
+static char *branch_prefix(struct branches *branches, uint32_t depth, bool is_followed)
+{
+    if (depth > MOST_PREFIX_LEVELS)
+        return mem_format("[depth %u] ", depth);
+    struct sink prefix = { 0 };
+    for (uint32_t level = 2; level < depth; level++)
+        sink_text(&prefix, branches->bars[level - 1]);
+    sink_text(&prefix, depth == 1 ? "" : is_followed ? "├ " : "└ ");
+    branches->bars[depth - 1] = is_followed ? "│ " : "  ";
+    return sink_take_string(&prefix);
+}
+
+static void write_tree(struct report *report, const struct graph *graph)
+{
+    AUTO(text_table_deinit) struct text_table table = report_table(report);
+    text_table_column(&table, (struct text_column){ .key = "depth", .kind = CELL_NUMBER });
+    report_key_columns(&table);
+    report_cost_columns(report, &table);
+    report_name_columns(report, &table, NULL);
+    AUTO(free) bool *is_followed = find_followed(graph);
+    struct branches branches;
+    bool is_drawn = text_format_is_for_people(report->format);
+    for (uint32_t row = 1; row < graph->boxes.count; row++) {
+        const struct box *box = &graph->boxes.at[row];
+        AUTO(free)
+        char *prefix = is_drawn ? branch_prefix(&branches, box->depth, is_followed[row]) : NULL;
+        text_table_count(&table, box->depth - 1);
+        report_key_cells(&table, &report->runs.subjects->at[box->subject]);
+        report_cost_cells(report, &table, &graph->costs[row * graph->source_count]);
+        report_name_cells(report, &table, prefix ? prefix : "", box->subject);
+    }
+    report_write_table(report, "tree", &table);
+}
+
+static struct error *read_request(const struct report *report, struct graph_request *request)
+{
+    int64_t depth = 0;
+    TRY(arguments_integer(report->arguments, "depth", 1, INT32_MAX, &depth));
+    double min_share = report->width && report->top < 0 ? TERMINAL_MIN_SHARE : 0;
+    bool is_percent;
+    TRY(arguments_threshold(report->arguments, "min-share", &min_share, &is_percent));
+    bool is_bounded = report->top < 0 && text_format_is_for_people(report->format);
+    int64_t most_rows = is_bounded ? DEFAULT_MOST_ROWS : MAX(report->top, 0);
+    *request = (struct graph_request){
+        .inverted = arguments_has(report->arguments, "invert"),
+        .min_width = min_share / 100,
+        .max_depth = (uint32_t)depth,
+        .max_boxes = most_rows ? (uint32_t)most_rows + 1 : 0, // The root is no row.
+    };
+    return NULL;
+}
+
+struct error *report_tree(struct report *report)
+{
+    struct graph_request request;
+    TRY(read_request(report, &request));
+    AUTO(graph_deinit) struct graph graph = { 0 };
+    TRY(graph_build(report->runs.sources, report->runs.each.count, report->runs.subjects, &request,
+                    &graph));
+    report_begin(report, request.inverted
+                             ? "Callers are indented below the functions that samples end in. "
+                               "Total is the cost that came by that path."
+                             : "Callees are indented below their callers. Self is the cost that "
+                               "ends there; total adds the rows below it.");
+    if (header_flag(report_selection(report)->profile, "estimated"))
+        report_say(report, "The file has a call graph and no stacks, so this tree is an estimate.");
+    write_tree(report, &graph);
+    bool is_pruned = false;
+    vec_each (box, &graph.boxes)
+        is_pruned |= box->has_more;
+    if (is_pruned && request.min_width > 0)
+        report_say(report, "\nBranches under %g%% are hidden; --min-share 0 shows them.",
+                   request.min_width * 100);
+    else if (is_pruned && !request.max_depth)
+        report_say(report, "\nThese are the heaviest rows; --top 0 shows all.");
+    return NULL;
+}
