@@ -1,6 +1,7 @@
 // The words and the JSON around a report's tables.
 #include "analysis/amount.h"
 #include "cli/report.h"
+#include "export/export.h"
 #include "export/text_width.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
@@ -27,13 +28,6 @@ void report_say(struct report *report, const char *format, ...)
     if (stands_apart)
         write_paragraph(report, "");
     write_paragraph(report, text + stands_apart);
-}
-
-static int64_t interval_ns(const struct profile *profile)
-{
-    int64_t interval = header_integer(profile, "interval_ns");
-    int64_t rate = header_integer(profile, "rate_hz");
-    return interval > 0 ? interval : rate > 0 ? NS_PER_SECOND / rate : 0;
 }
 
 static void say_source(struct report *report)
@@ -68,8 +62,9 @@ static void write_sampling(const struct report *report, struct sink *line)
     bool is_clocked = first->metric == profile->default_metric ||
                       first->metric == profile_counts_metric(profile, profile->default_metric);
     const char *mode = header_text(profile, "mode");
-    if (is_clocked && interval_ns(profile))
-        sink_printf(line, " Interval: %s%s.", format_duration((double)interval_ns(profile)).text,
+    if (is_clocked && export_interval_ns(profile))
+        sink_printf(line, " Interval: %s%s.",
+                    format_duration((double)export_interval_ns(profile)).text,
                     strcmp(mode, "wall") == 0  ? " of wall-clock time, in every thread"
                     : strcmp(mode, "cpu") == 0 ? " of CPU time"
                                                : "");
@@ -156,9 +151,9 @@ static void open_json(struct report *report)
         sink_text(out, ",\"samples\":");
         sink_int(out, selection_cost(selection, 0).total_samples);
     }
-    if (interval_ns(profile)) {
+    if (export_interval_ns(profile)) {
         sink_text(out, ",\"interval_ns\":");
-        sink_int(out, interval_ns(profile));
+        sink_int(out, export_interval_ns(profile));
     }
     if (header_flag(profile, "estimated"))
         sink_text(out, ",\"estimated\":true");

@@ -1,8 +1,7 @@
 // The most common whole stacks, innermost frame first, as a debugger would show them.
-#include <inttypes.h>
-
 #include "analysis/amount.h"
 #include "cli/report.h"
+#include "export/export.h"
 #include "export/path_tree.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
@@ -78,15 +77,6 @@ static void find_stacks(const struct report *report, struct stacks *stacks)
     add_threads(stacks, selection, place_of_node);
 }
 
-static char *thread_label(const struct profile *profile, thread_id thread)
-{
-    const char *name = profile_text(profile, profile->threads.name[thread]);
-    int64_t tid = profile->threads.tid[thread];
-    if (*name && tid)
-        return mem_format("%s (%" PRId64 ")", name, tid);
-    return *name ? mem_strdup(name) : mem_format("%" PRId64, tid);
-}
-
 static void say_stack(struct report *report, const struct stack *stack, size_t rank)
 {
     const struct selection *selection = report_selection(report);
@@ -107,7 +97,7 @@ static void say_stack(struct report *report, const struct stack *stack, size_t r
         sink_printf(&line, ", waiting for %s of it",
                     format_share((double)stack->waiting, weight).text);
     for (size_t i = 0; i < MIN(stack->threads.count, MOST_THREADS_NAMED); i++) {
-        AUTO(free) char *label = thread_label(profile, stack->threads.at[i]);
+        AUTO(free) char *label = export_thread_label(profile, stack->threads.at[i]);
         sink_printf(&line, "%s%s",
                     i                          ? ", "
                     : stack->threads.count > 1 ? ", in threads "
@@ -176,7 +166,7 @@ static void open_json_stack(struct report *report, const struct stack *stack)
     amount_write(report->out, metric, stack->waiting);
     sink_text(report->out, ",\"threads\":[");
     vec_each (thread, &stack->threads) {
-        AUTO(free) char *label = thread_label(selection->profile, *thread);
+        AUTO(free) char *label = export_thread_label(selection->profile, *thread);
         sink_text(report->out, thread == stack->threads.at ? "" : ",");
         escape_json(report->out, label);
     }

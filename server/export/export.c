@@ -1,12 +1,15 @@
 #include "export/export.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <strings.h>
 
 #include "analysis/copy.h"
+#include "fireside/base/units.h"
 #include "fireside/profile/header.h"
 
-extern const struct exporter json_exporter, folded_exporter;
+extern const struct exporter json_exporter, folded_exporter, svg_exporter, html_exporter,
+    pprof_exporter, speedscope_exporter, callgrind_exporter, sample_exporter;
 
 const struct exporter *const exporters[] = {
     &json_exporter,
@@ -85,10 +88,41 @@ char *export_profile_name(const struct profile *profile, const struct export_opt
     return mem_strdup(*command ? command : options->name ? options->name : "profile");
 }
 
+char *export_thread_label(const struct profile *profile, thread_id thread)
+{
+    const char *name = profile_text(profile, profile->threads.name[thread]);
+    int64_t tid = profile->threads.tid[thread];
+    if (*name && tid)
+        return mem_format("%s (%" PRId64 ")", name, tid);
+    return *name ? mem_strdup(name) : mem_format("%" PRId64, tid);
+}
+
+int64_t export_interval_ns(const struct profile *profile)
+{
+    int64_t interval = header_integer(profile, "interval_ns");
+    int64_t rate = header_integer(profile, "rate_hz");
+    return interval > 0 ? interval : rate > 0 ? NS_PER_SECOND / rate : 0;
+}
+
+module_id export_program_module(const struct profile *profile)
+{
+    AUTO(subjects_deinit) struct subjects subjects = { 0 };
+    subjects_of_profile(&subjects, profile);
+    for (function_id function = 1; function < profile->functions.count; function++)
+        if (subjects.at[function].kind == KIND_PROGRAM && profile->functions.module[function])
+            return profile->functions.module[function];
+    return 0;
+}
+
+int64_t export_unit_weight(const struct profile *profile, metric_id metric)
+{
+    return llround(pow(10, profile->metrics[metric].decimals));
+}
+
 int64_t *export_whole_weights(const struct profile *profile, metric_id metric, int64_t unit)
 {
     if (!unit)
-        unit = llround(pow(10, profile->metrics[metric].decimals));
+        unit = export_unit_weight(profile, metric);
     int64_t *weights = NEW_ARRAY(int64_t, profile->samples.count), carried = unit / 2;
     for (uint32_t row = 0; row < profile->samples.count; row++) {
         carried += profile->samples.weight[metric][row];

@@ -3,21 +3,24 @@
 
 #include "fireside/base/sink.h"
 
+enum { HTML_MAX_ANSWER_BYTES = 5 * 1000 * 1000 }; // For all the graphs in a file together.
+
 struct html_page {
     const char *title;
-    const char *entry; // The asset to start from, as "export.html".
-    const struct html_answer {
-        const char *name; // It is embedded as <script type="application/json" id="NAME">.
-        struct slice json;
-    } * answers;
-    size_t answer_count;
+    const char *styles; // Assets, as "css/base.css css/viewer.css".
+    const char *script; // The module to start from, as "export.js".
+    struct slice json;  // It becomes <script type="application/json" id="profile">.
 };
 
-/** Inlines the entry's stylesheets, its module scripts, and every module that those import. */
+/**
+ * Fills in web/export.html. The script's imports are inlined, which asks this of every module that
+ * it reaches: an import is `import { a, b } from './relative.js';` and an export is
+ * `export KEYWORDS NAME`, each at the start of a line, and imports form no cycle.
+ */
 MUST_USE struct error *html_page_write(const struct html_page *page, struct sink *sink);
 
 /** Writes the JSON of a graph that has at most `limit` boxes, the widest. */
 typedef struct error *html_graph_writer(void *context, uint32_t limit, struct sink *out);
-/** Fills the empty `out` with as many boxes as fit in about `max_bytes`. */
+/** Appends a graph of as many boxes as fit in about `max_bytes`. */
 MUST_USE struct error *html_fit_graph(html_graph_writer *write, void *context, size_t max_bytes,
                                       struct sink *out);

@@ -1,0 +1,274 @@
+#include "export/svg_graph.h"
+
+#include <math.h>
+
+#include "export/text_width.h"
+#include "fireside/base/escape.h"
+#include "page/assets.h"
+
+// web/svg/flame.js lays boxes out again on zoom, by the same three rules.
+#define CHARACTER_EMS 0.59
+#define LABEL_INSET 3.0
+#define LEAST_EDGED_WIDTH 3.0 // An edge would hide a narrower box.
+
+struct label {
+    char *name, *brief;
+};
+
+struct canvas {
+    const struct svg_graph *drawing;
+    const struct export_options *options;
+    struct sink *sink;
+    int top, bottom; // Of the rows of boxes.
+    int height, decimals;
+    double left, scale;         // From a box's x to pixels.
+    uint32_t *place_of_subject; // In `labels`, plus one.
+    VEC(struct label) labels;
+};
+
+struct graph_request svg_graph_request(const struct export_options *options)
+{
+    return (struct graph_request){
+        .inverted = options->reverse,
+        .zoom = options->zoom,
+        .min_width = options->min_width / (options->width - 2 * PICTURE_MARGIN),
+    };
+}
+
+static double text_pixels(const struct canvas *canvas, const char *text)
+{
+    return (double)text_width(slice_of(text)) * CHARACTER_EMS * canvas->options->font_size;
+}
+
+/** Writes as much as fits, in text of `font_size`. */
+static void write_fitted(struct sink *sink, const char *text, double pixels, double font_size)
+{
+    size_t room = (size_t)MAX(pixels / (CHARACTER_EMS * font_size), 1);
+    struct slice whole = slice_of(text), head = text_head(whole, room);
+    if (head.length < whole.length)
+        head = text_head(whole, room - 1);
+    AUTO(free) char *shown = mem_strndup(head.at, head.length);
+    escape_xml(sink, shown);
+    sink_text(sink, head.length < whole.length ? "…" : "");
+}
+
+static char *printable(const char *text)
+{
+    struct sink escaped = { 0 };
+    escape_terminal(&escaped, text);
+    return sink_take_string(&escaped);
+}
+
+static uint32_t label_of(struct canvas *canvas, subject_id subject)
+{
+    if (!canvas->place_of_subject[subject]) {
+        char *name = printable(canvas->drawing->subjects->at[subject].name);
+        vec_push(&canvas->labels, (struct label){ name, name_shorten(name) });
+        canvas->place_of_subject[subject] = (uint32_t)canvas->labels.count;
+    }
+    return canvas->place_of_subject[subject] - 1;
+}
+
+static void write_label(struct canvas *canvas, const struct label *label, const char *sign,
+                        double x, int y, double width)
+{
+    int font_size = canvas->options->font_size;
+    double room = width - 2 * LABEL_INSET;
+    if (room < 3 * CHARACTER_EMS * font_size)
+        return;
+    bool fits = text_pixels(canvas, label->name) + text_pixels(canvas, sign) <= room;
+    AUTO(free) char *text = mem_format("%s%s", sign, fits ? label->name : label->brief);
+    sink_printf(canvas->sink, "<text x=\"%.1f\" y=\"%.1f\">", x + LABEL_INSET,
+                y + (canvas->options->row_height - 1) / 2.0 + 0.35 * font_size);
+    write_fitted(canvas->sink, text, room, font_size);
+    sink_text(canvas->sink, "</text>");
+}
+
+static void write_rect(const struct canvas *canvas, double x, int y, double width, uint32_t fill,
+                       const char *class)
+{
+    sink_printf(canvas->sink,
+                "<rect x=\"%.*f\" y=\"%d\" width=\"%.*f\" height=\"%d\" fill=\"#%06x\"%s%s%s/>",
+                canvas->decimals, x, y, canvas->decimals, width, canvas->options->row_height - 1,
+                fill, *class ? " class=\"" : "", class, *class ? "\"" : "");
+}
+
+static void write_box(struct canvas *canvas, uint32_t index, struct sink *details)
+{
+    const struct svg_graph *drawing = canvas->drawing;
+    const struct export_options *options = canvas->options;
+    const struct box *box = &drawing->graph->boxes.at[index];
+    struct svg_paint paint = { 0 };
+    details->length = 0;
+    drawing->describe(drawing->context, index, &paint, details);
+    sink_char(details, '\0');
+
+    // The ancestors of the box that fills the picture are wider than it.
+    double x = PICTURE_MARGIN + MAX(box->x - canvas->left, 0) * canvas->scale;
+    double width = MIN(box->width * canvas->scale, options->width - 2 * PICTURE_MARGIN);
+    int row = (int)box->depth * options->row_height;
+    int y = options->icicle ? canvas->top + row : canvas->bottom - row - options->row_height;
+    uint32_t place = label_of(canvas, box->subject);
+    const struct label *label = &canvas->labels.at[place];
+
+    struct sink *sink = canvas->sink;
+    sink_printf(sink, "<g data-name=\"%u\"", place);
+    if (paint.sign) {
+        sink_text(sink, " data-sign=\"");
+        escape_xml(sink, paint.sign);
+        sink_char(sink, '"');
+    }
+    sink_text(sink, "><title>");
+    escape_xml(sink, label->name);
+    sink_text(sink, " (");
+    escape_xml(sink, details->buffer);
+    sink_text(sink, ")</title>");
+    write_rect(canvas, x, y, width, paint.fill,
+               paint.outlined               ? "outlined"
+               : width >= LEAST_EDGED_WIDTH ? "edged"
+                                            : "");
+    if (paint.marked > 0) {
+        double marked = MIN(paint.marked, 1) * width;
+        write_rect(canvas, x + width - marked, y, marked, paint.mark_fill, "mark");
+    }
+    write_label(canvas, label, paint.sign ? paint.sign : "", x, y, width);
+    sink_text(sink, "</g>\n");
+}
+
+/** Returns how many lines it takes. With no sink it only measures. */
+static int write_legend(const struct canvas *canvas, struct sink *sink, int top)
+{
+    int font_size = canvas->options->font_size, line = 0;
+    const struct svg_legend_entry *entry = canvas->drawing->legend;
+    if (!entry || !entry->label)
+        return 0;
+    for (double x = PICTURE_MARGIN; entry->label; entry++) {
+        double width = 2.4 * font_size + text_pixels(canvas, entry->label);
+        if (x > PICTURE_MARGIN && x + width > canvas->options->width) {
+            x = PICTURE_MARGIN;
+            line++;
+        }
+        double y = top + (line * 1.5 + 1) * font_size;
+        if (sink) {
+            sink_printf(sink,
+                        "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\" fill=\"#%06x\"%s/>"
+                        "<text class=\"quiet\" x=\"%.1f\" y=\"%.1f\">",
+                        x + 0.45 * font_size, y - 0.35 * font_size, 0.45 * font_size,
+                        entry->paint.fill, entry->paint.outlined ? " class=\"outlined\"" : "",
+                        x + 1.3 * font_size, y);
+            escape_xml(sink, entry->label);
+            sink_text(sink, "</text>\n");
+        }
+        x += width;
+    }
+    return line + 1;
+}
+
+static void lay_out(struct canvas *canvas)
+{
+    const struct export_options *options = canvas->options;
+    const struct graph *graph = canvas->drawing->graph;
+    uint32_t deepest = 0;
+    vec_each (box, &graph->boxes)
+        deepest = MAX(deepest, box->depth);
+    canvas->top = (options->subtitle ? 5 : 3) * options->font_size + 6;
+    canvas->bottom = canvas->top + (int)(deepest + 1) * options->row_height;
+    canvas->height = canvas->bottom + 2 * options->font_size + 4 +
+                     write_legend(canvas, NULL, 0) * options->font_size * 3 / 2;
+    const struct box *zoom = &graph->boxes.at[graph->zoom];
+    canvas->left = zoom->x;
+    canvas->scale = (options->width - 2 * PICTURE_MARGIN) / (zoom->width > 0 ? zoom->width : 1);
+    // Enough that the narrowest box is placed to within a few pixels when it fills the picture.
+    canvas->decimals = options->min_width >= 0.1 ? 4 : 8;
+}
+
+static void write_asset(struct sink *sink, const char *element, const char *path)
+{
+    sink_printf(sink, "<%s><![CDATA[\n%s]]></%s>\n", element, asset_find(path)->bytes, element);
+}
+
+static void write_heading(const struct canvas *canvas)
+{
+    const struct export_options *options = canvas->options;
+    struct sink *sink = canvas->sink;
+    int font_size = options->font_size;
+    double room = options->width - 2 * PICTURE_MARGIN;
+    sink_printf(sink,
+                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
+                "viewBox=\"0 0 %d %d\" font-size=\"%d\" font-family=\"Inter, system-ui, Verdana, "
+                "sans-serif\">\n",
+                options->width, canvas->height, options->width, canvas->height, font_size);
+    write_asset(sink, "style", "svg/flame.css");
+    sink_printf(sink, "<path id=\"background\" d=\"M0 0h%dv%dH0z\" fill=\"#fff\"/>\n",
+                options->width, canvas->height);
+    sink_printf(sink, "<text id=\"title\" x=\"%d\" y=\"%d\" font-size=\"%d\">", PICTURE_MARGIN,
+                2 * font_size + 2, font_size + 4);
+    write_fitted(sink, options->title ? options->title : "Flame graph", room, font_size + 4);
+    sink_text(sink, "</text>\n");
+    if (options->subtitle) {
+        sink_printf(sink, "<text id=\"subtitle\" class=\"quiet\" x=\"%d\" y=\"%d\">",
+                    PICTURE_MARGIN, 4 * font_size);
+        write_fitted(sink, options->subtitle, room, font_size);
+        sink_text(sink, "</text>\n");
+    }
+}
+
+/** The line under the boxes describes the one that fills the picture, until the pointer moves. */
+static void write_footing(const struct canvas *canvas, struct sink *details)
+{
+    const struct svg_graph *drawing = canvas->drawing;
+    int font_size = canvas->options->font_size;
+    details->length = 0;
+    drawing->describe(drawing->context, drawing->graph->zoom, &(struct svg_paint){ 0 }, details);
+    sink_char(details, '\0');
+    sink_printf(canvas->sink, "<text id=\"details\" x=\"%d\" y=\"%d\">", PICTURE_MARGIN,
+                canvas->bottom + font_size + 5);
+    write_fitted(canvas->sink, details->buffer, canvas->options->width - 2 * PICTURE_MARGIN,
+                 font_size);
+    sink_text(canvas->sink, "</text>\n");
+    write_legend(canvas, canvas->sink, canvas->bottom + 2 * font_size);
+}
+
+/** For the script: each name, then its short form or "". */
+static void write_names(const struct canvas *canvas)
+{
+    AUTO(sink_deinit) struct sink json = { 0 };
+    vec_each (label, &canvas->labels) {
+        sink_text(&json, label == canvas->labels.at ? "[[" : ",[");
+        escape_json(&json, label->name);
+        sink_char(&json, ',');
+        escape_json(&json, strcmp(label->brief, label->name) == 0 ? "" : label->brief);
+        sink_char(&json, ']');
+    }
+    sink_char(&json, ']');
+    AUTO(free) char *text = sink_take_string(&json);
+    sink_text(canvas->sink, "<metadata id=\"names\">");
+    escape_xml(canvas->sink, text);
+    sink_text(canvas->sink, "</metadata>\n");
+}
+
+void svg_graph_write(const struct svg_graph *drawing, const struct export_options *options,
+                     struct sink *sink)
+{
+    AUTO(free) uint32_t *places = NEW_ARRAY(uint32_t, drawing->subjects->count);
+    struct canvas canvas = {
+        .drawing = drawing, .options = options, .sink = sink, .place_of_subject = places
+    };
+    lay_out(&canvas);
+    write_heading(&canvas);
+    AUTO(sink_deinit) struct sink details = { 0 };
+    sink_text(sink, "<g id=\"frames\">\n");
+    for (uint32_t box = 0; box < drawing->graph->boxes.count; box++)
+        write_box(&canvas, box, &details);
+    sink_text(sink, "</g>\n");
+    write_footing(&canvas, &details);
+    write_names(&canvas);
+    write_asset(sink, "script", "svg/flame.js");
+    sink_text(sink, "</svg>\n");
+    vec_each (label, &canvas.labels) {
+        free(label->name);
+        free(label->brief);
+    }
+    vec_deinit(&canvas.labels);
+}
