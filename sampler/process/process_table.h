@@ -51,5 +51,11 @@ struct mapping_list {
 struct mapping_list process_table_mappings(struct process_table *table, pid_t pid);
 /** The mapping that holds the address, or null. */
 const struct mapping *mapping_list_find(struct mapping_list list, uint64_t runtime_addr);
-/** Asks /proc whether the process still has that binary mapped there. */
-bool mapping_is_current(const struct mapping *mapping, pid_t pid);
+/** Asks /proc whether the thread still has that binary mapped there. */
+bool mapping_is_current(const struct mapping *mapping, pid_t tid);
+
+/** As process_table_scan, through a thread, since the first thread may have ended. */
+bool process_table_scan_thread(struct process_table *table, pid_t pid, pid_t tid);
+/** Makes up for lost events: adds what /proc has where nothing is known. False if asked too often.
+ */
+bool process_table_fill_gaps(struct process_table *table, pid_t pid, pid_t tid);

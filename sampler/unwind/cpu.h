@@ -1,10 +1,16 @@
 // All that recording needs to know about the processor. cpu_x86_64.c fills it in, and cpu_other.c
-// stands in everywhere else. To add a processor, write cpu_NAME.c and exclude it from cpu_other.c.
+// stands in everywhere else. To add a processor, write cpu_NAME.c and extend the test below.
 #pragma once
 
 #include <sys/types.h>
 
-#include "fireside/base/memory.h"
+#include "fireside/base/slice.h"
+
+#ifdef __x86_64__
+#define CPU_IS_SUPPORTED 1
+#else
+#define CPU_IS_SUPPORTED 0
+#endif
 
 enum { CPU_MAX_REGISTERS = 33, CPU_MAX_BREAKPOINTS = 16 };
 
@@ -23,6 +29,7 @@ struct cpu_description {
     unsigned register_count;      // Those that unwinding follows.
     uint64_t preserved_registers; // A bit for each that a call leaves as it was.
     unsigned elf_machine;
+    int capstone_architecture, capstone_mode;
 };
 
 extern const struct cpu_description cpu;
@@ -50,3 +57,24 @@ bool cpu_set_breakpoints(pid_t tid, const uint64_t *runtime_addrs, size_t count)
 
 /** "getppid", or null for a number that this build does not know. */
 const char *cpu_syscall_name(int64_t number);
+
+// These read machine code, where a binary's tables leave something unsaid.
+
+/** How far above the stack pointer the return address is, at `offset` in a PLT section. */
+unsigned cpu_plt_frame_bytes(struct slice section, uint64_t offset);
+/** The GOT slot through which the PLT stub at `elf_addr` jumps, or 0 if no stub starts there. */
+uint64_t cpu_plt_slot(struct slice code, uint64_t elf_addr);
+/** Where the function `code` goes, if all it does is jump there; otherwise 0. */
+uint64_t cpu_jump_target(struct slice code, uint64_t elf_addr);
+/**
+ * For code that keeps frame pointers: how far above the stack pointer the return address is, if the
+ * instruction that starts `code` is entering or leaving its frame; otherwise -1.
+ */
+int cpu_frameless_bytes(struct slice code);
+/** Whether `code` ends with a call instruction. */
+bool cpu_ends_with_call(struct slice code);
+/** Whether `offset` is in the tail of libc's clone, which has no rules because two threads run it.
+ */
+bool cpu_is_clone_tail(struct slice code, size_t offset);
+/** In that tail: whether this is the new thread. */
+bool cpu_is_clone_child(const struct registers *registers);

@@ -1,0 +1,204 @@
+#include "process/binary.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "fireside/base/sink.h"
+
+void binary_set_deinit(struct binary_set *set)
+{
+    vec_each (entry, &set->all) {
+        struct binary *binary = *entry;
+        elf_image_close(binary->image);
+        close_auto(&binary->fd);
+        free(binary->path);
+        free(binary);
+    }
+    vec_deinit(&set->all);
+    map_deinit(&set->by_identity);
+}
+
+static struct binary *add(struct binary_set *set, struct binary fields, struct slice path)
+{
+    if (BINARY_FIRST + set->all.count == BINARY_LIMIT) {
+        elf_image_close(fields.image);
+        close_auto(&fields.fd);
+        return NULL;
+    }
+    struct binary *binary = mem_copy(&fields, 1, sizeof fields);
+    binary->id = BINARY_FIRST + (binary_id)set->all.count;
+    binary->path = mem_strndup(path.at, path.length);
+    vec_push(&set->all, binary);
+
+    struct binary_notice notice = { binary->id, binary->kind, binary->pid, binary->inner_pid, "" };
+    snprintf(notice.path, sizeof notice.path, "%s", binary->path);
+    if (set->listener)
+        set->listener(set->context, &notice, binary->fd);
+    return binary;
+}
+
+/** The last number on the NSpid line of its status. */
+static pid_t inner_pid_of(pid_t pid)
+{
+    AUTO(free) char *path = mem_format("/proc/%d/status", pid);
+    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char status[4096];
+    ssize_t length = read(fd, status, sizeof status);
+    struct slice text = { status, (size_t)MAX(length, 0) };
+    const char *start = slice_find(text, "\nNSpid:");
+    uint64_t inner = (uint64_t)pid;
+    if (start) {
+        text = slice_between(start + 1, slice_end(text));
+        for (struct slice line = slice_take_until(&text, '\n'); line.length;) {
+            struct slice word = slice_take_word(&line);
+            slice_take_decimal(&word, &inner);
+        }
+    }
+    return (pid_t)inner;
+}
+
+struct binary *binary_set_add_jit(struct binary_set *set, pid_t pid)
+{
+    struct binary jit = {
+        .kind = BINARY_JIT, .fd = -1, .pid = pid, .inner_pid = inner_pid_of(pid)
+    };
+    return add(set, jit, SLICE("[jit]"));
+}
+
+int open_perf_map(pid_t pid, pid_t inner_pid)
+{
+    AUTO(free) char *process = mem_format("/proc/%d", pid);
+    struct stat owner, file;
+    bool alive = stat(process, &owner) == 0;
+    AUTO(free) char *path = mem_format("%s/root/tmp/perf-%d.map", process, inner_pid);
+    if (lstat(path, &file) != 0) {
+        free(path);
+        path = mem_format("/tmp/perf-%d.map", pid);
+        if (pid != inner_pid || lstat(path, &file) != 0)
+            return -1;
+    }
+    // Anyone can write to /tmp.
+    bool trusted = file.st_uid == geteuid() || (alive && file.st_uid == owner.st_uid);
+    return trusted && S_ISREG(file.st_mode) ? open_regular_file(path) : -1;
+}
+
+/** Every 64-bit process has the same vdso, so ours stands in for theirs. */
+static int open_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd >= 0) // Section headers come last. A failed write leaves no ELF file, which is noticed.
+        fd_write_all(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+    return fd;
+}
+
+/** Devices are not compared: overlayfs and btrfs give stat another than they give the mapping. */
+PRINTF_LIKE(2) static int open_if_inode(uint64_t inode, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO(free) char *path = mem_vformat(format, args);
+    va_end(args);
+    struct stat status;
+    if (stat(path, &status) != 0 || (inode && status.st_ino != inode))
+        return -1;
+    return open_regular_file(path);
+}
+
+/** A file with no name may still be open in some process. */
+static int open_among_descriptors(pid_t pid, uint64_t inode, struct slice path)
+{
+    AUTO(free) char *folder = mem_format("/proc/%d/fd", pid);
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return -1;
+    int fd = -1;
+    for (const struct dirent *entry; fd < 0 && (entry = readdir(listing));) {
+        char link[PATH_MAX];
+        ssize_t length = readlinkat(dirfd(listing), entry->d_name, link, sizeof link);
+        if (length >= (ssize_t)path.length && memcmp(link, path.at, path.length) == 0)
+            fd = open_if_inode(inode, "%s/%s", folder, entry->d_name);
+    }
+    closedir(listing);
+    return fd;
+}
+
+static int open_mapped_file(pid_t tid, const struct mapping_event *event, struct slice path)
+{
+    uint64_t inode = event->inode;
+    int fd = open_if_inode(inode, "/proc/%d/root%.*s", tid, SLICE_ARGS(path));
+    if (fd < 0) // The process may have ended already.
+        fd = open_if_inode(inode, "%.*s", SLICE_ARGS(path));
+    if (fd < 0 && inode)
+        fd = open_if_inode(inode, "/proc/%d/exe", tid);
+    if (fd < 0) // Only a privileged user may follow these.
+        fd = open_if_inode(0, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, event->start,
+                           event->start + event->length);
+    if (fd < 0)
+        fd = open_among_descriptors(getpid(), inode, path);
+    if (fd < 0)
+        fd = open_among_descriptors(tid, inode, path);
+    return fd;
+}
+
+static bool is_anonymous(struct slice path)
+{
+    return !slice_starts_with(path, "/") || slice_starts_with(path, "//anon") ||
+           slice_starts_with(path, "/anon_hugepage") || slice_starts_with(path, "/dev/zero") ||
+           slice_starts_with(path, "/SYSV");
+}
+
+/** A file that we hold open keeps its inode, so only writing over it makes this one stale. */
+static bool is_still_good(const struct binary *binary, const struct mapping_event *event)
+{
+    return binary && binary->image && event->inode && !elf_image_changed(binary->image);
+}
+
+struct binary *binary_set_file(struct binary_set *set, pid_t tid, const struct mapping_event *event)
+{
+    struct slice path = slice_of(event->path);
+    slice_take_suffix(&path, " (deleted)");
+    bool vdso = slice_is(path, "[vdso]");
+    if (!vdso && is_anonymous(path))
+        return NULL;
+    uint64_t identity = hash_combine(hash_bytes(path.at, path.length), event->inode);
+    uint64_t *slot = map_slot(&set->by_identity, identity);
+    struct binary *known = (struct binary *)(uintptr_t)*slot;
+    if (is_still_good(known, event) || (known && vdso))
+        return known;
+
+    int fd = vdso ? open_vdso() : open_mapped_file(tid, event, path);
+    if (fd < 0 && known && !known->image)
+        return known;
+    struct elf_image *image = elf_image_open(fd);
+    if (!image && (fd >= 0 || slice_starts_with(path, "/memfd:"))) {
+        close_auto(&fd);
+        return NULL;
+    }
+    struct binary file = { .kind = BINARY_FILE, .fd = fd, .image = image, .pid = tid };
+    struct binary *binary = add(set, file, path);
+    *slot = (uintptr_t)binary;
+    return binary;
+}
+
+uint64_t binary_bias(const struct binary *binary, const struct mapping_event *event)
+{
+    if (binary->kind == BINARY_JIT)
+        return 0;
+    uint64_t file_start = event->start - event->file_offset;
+    if (!binary->image)
+        return file_start;
+    // lld packs segments, so each has its own distance between address and file offset, and the
+    // first page of the executable one also holds the end of the one before.
+    vec_each (segment, &binary->image->segments)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            segment->p_offset < event->file_offset + event->length &&
+            event->file_offset < segment->p_offset + segment->p_filesz)
+            return file_start - (segment->p_vaddr - segment->p_offset);
+    return file_start;
+}

@@ -1,0 +1,252 @@
+#include "process/process_table.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "fireside/base/sink.h"
+#include "fireside/base/units.h"
+#include "process/binary.h"
+
+#define FILL_INTERVAL_NS (100 * NS_PER_MS)
+
+struct process {
+    pid_t pid;
+    VEC(struct mapping) mappings; // Sorted, and never overlapping.
+    struct binary *jit;           // Null until it maps anonymous code.
+    int64_t next_fill_ns;
+};
+
+struct process_table {
+    struct binary_set binaries;
+    struct map processes; // By pid.
+};
+
+struct process_table *process_table_create(binary_listener *listener, void *context)
+{
+    struct process_table *table = NEW(struct process_table);
+    table->binaries = (struct binary_set){ .listener = listener, .context = context };
+    return table;
+}
+
+static void process_destroy(struct process *process)
+{
+    vec_deinit(&process->mappings);
+    free(process);
+}
+
+void process_table_destroy(struct process_table *table)
+{
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&table->processes, &cursor, &entry);)
+        process_destroy((struct process *)(uintptr_t)entry.value);
+    map_deinit(&table->processes);
+    binary_set_deinit(&table->binaries);
+    free(table);
+}
+
+static struct process *find_process(const struct process_table *table, pid_t pid)
+{
+    const uint64_t *slot = map_find(&table->processes, (uint64_t)pid);
+    return slot ? (struct process *)(uintptr_t)*slot : NULL;
+}
+
+static struct process *find_or_add_process(struct process_table *table, pid_t pid)
+{
+    struct process *process = find_process(table, pid);
+    if (!process) {
+        process = NEW(struct process);
+        process->pid = pid;
+        *map_slot(&table->processes, (uint64_t)pid) = (uintptr_t)process;
+    }
+    return process;
+}
+
+static struct mapping_list list_of(const struct process *process)
+{
+    return process ? (struct mapping_list){ process->mappings.at, process->mappings.count }
+                   : (struct mapping_list){ 0 };
+}
+
+/** The first mapping that ends after the address, or the count. */
+static size_t first_ending_after(struct mapping_list list, uint64_t runtime_addr)
+{
+    size_t low = 0, high = list.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list.at[middle].end <= runtime_addr)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct mapping *mapping_list_find(struct mapping_list list, uint64_t runtime_addr)
+{
+    size_t index = first_ending_after(list, runtime_addr);
+    return index < list.count && list.at[index].start <= runtime_addr ? &list.at[index] : NULL;
+}
+
+struct mapping_list process_table_mappings(struct process_table *table, pid_t pid)
+{
+    return list_of(find_process(table, pid));
+}
+
+/** Puts the mapping in place of whatever it overlaps, keeping the parts that stick out. */
+static void insert(struct process *process, struct mapping added)
+{
+    struct mapping_list old = list_of(process);
+    size_t first = first_ending_after(old, added.start), past = first;
+    while (past < old.count && old.at[past].start < added.end)
+        past++;
+
+    struct mapping pieces[3];
+    size_t count = 0;
+    if (first < past && old.at[first].start < added.start) {
+        pieces[count] = old.at[first];
+        pieces[count++].end = added.start;
+    }
+    pieces[count++] = added;
+    if (first < past && old.at[past - 1].end > added.end) {
+        pieces[count] = old.at[past - 1];
+        pieces[count++].start = added.end;
+    }
+    vec_reserve(&process->mappings, old.count + count);
+    struct mapping *at = process->mappings.at;
+    memmove(at + first + count, at + past, (old.count - past) * sizeof *at);
+    memcpy(at + first, pieces, count * sizeof *at);
+    process->mappings.count = old.count - (past - first) + count;
+}
+
+static struct binary *jit_of(struct process_table *table, struct process *process)
+{
+    if (!process->jit)
+        process->jit = binary_set_add_jit(&table->binaries, process->pid);
+    return process->jit;
+}
+
+static void add_mapping(struct process_table *table, struct process *process, pid_t tid,
+                        const struct mapping_event *event)
+{
+    uint64_t end = event->start + event->length;
+    if (end <= event->start || strcmp(event->path, "[vsyscall]") == 0)
+        return;
+    struct binary *binary = binary_set_file(&table->binaries, tid, event);
+    if (!binary)
+        binary = jit_of(table, process);
+    if (binary)
+        insert(process, (struct mapping){ event->start, end, binary_bias(binary, event), binary });
+}
+
+void process_table_map(struct process_table *table, pid_t pid, const struct mapping_event *event)
+{
+    add_mapping(table, find_or_add_process(table, pid), pid, event);
+}
+
+void process_table_forget(struct process_table *table, pid_t pid)
+{
+    struct process *process = find_process(table, pid);
+    if (process) {
+        process_destroy(process);
+        map_remove(&table->processes, (uint64_t)pid);
+    }
+}
+
+void process_table_fork(struct process_table *table, pid_t parent, pid_t child)
+{
+    if (parent == child)
+        return;
+    process_table_forget(table, child);
+    // Inherited run-time code stays the parent's, whose perf map names it.
+    struct mapping_list inherited = process_table_mappings(table, parent);
+    struct process *process = find_or_add_process(table, child);
+    for (size_t i = 0; i < inherited.count; i++)
+        vec_push(&process->mappings, inherited.at[i]);
+}
+
+/** "start-end perms offset device inode path". The path points into the line. */
+static bool parse_executable_mapping(const char *text, struct mapping_event *out)
+{
+    struct slice line = slice_of(text);
+    struct slice range = slice_take_word(&line), permissions = slice_take_word(&line);
+    struct slice offset = slice_take_word(&line);
+    slice_take_word(&line);
+    struct slice inode = slice_take_word(&line);
+    uint64_t end = 0;
+    if (!slice_find(permissions, "x") || !slice_take_hex(&range, &out->start) ||
+        !slice_take_prefix(&range, "-") || !slice_take_hex(&range, &end) ||
+        !slice_take_hex(&offset, &out->file_offset) || !slice_take_decimal(&inode, &out->inode))
+        return false;
+    out->length = end - out->start;
+    out->path = slice_trim_start(line).at;
+    return true;
+}
+
+static char *read_maps(pid_t tid)
+{
+    AUTO(free) char *path = mem_format("/proc/%d/maps", tid);
+    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO(sink_deinit) struct sink text = { 0 };
+    char block[16 << 10];
+    for (ssize_t count; (count = read(fd, block, sizeof block)) > 0;)
+        sink_write(&text, block, (size_t)count);
+    return sink_take_string(&text);
+}
+
+static bool scan(struct process_table *table, struct process *process, pid_t tid, bool replace)
+{
+    AUTO(free) char *maps = read_maps(tid);
+    if (!maps[0])
+        return false;
+    if (replace)
+        process->mappings.count = 0;
+    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+        struct mapping_event event;
+        if (parse_executable_mapping(line, &event) &&
+            !(mapping_list_find(list_of(process), event.start) &&
+              mapping_list_find(list_of(process), event.start + event.length - 1)))
+            add_mapping(table, process, tid, &event);
+    }
+    return true;
+}
+
+bool process_table_scan_thread(struct process_table *table, pid_t pid, pid_t tid)
+{
+    return scan(table, find_or_add_process(table, pid), tid, true);
+}
+
+bool process_table_scan(struct process_table *table, pid_t pid)
+{
+    return process_table_scan_thread(table, pid, pid);
+}
+
+bool process_table_fill_gaps(struct process_table *table, pid_t pid, pid_t tid)
+{
+    struct process *process = find_process(table, pid);
+    int64_t now_ns = clock_now_ns();
+    if (!process || now_ns < process->next_fill_ns)
+        return false;
+    process->next_fill_ns = now_ns + FILL_INTERVAL_NS;
+    return scan(table, process, tid, false);
+}
+
+bool mapping_is_current(const struct mapping *mapping, pid_t tid)
+{
+    const struct binary *binary = mapping->binary;
+    // Only libraries are unloaded. Programs have an interpreter or a fixed address.
+    if (!binary->image || binary->path[0] != '/' || binary->image->header.e_type == ET_EXEC ||
+        elf_image_segment(binary->image, PT_INTERP))
+        return true;
+    char name[80], link[PATH_MAX];
+    snprintf(name, sizeof name, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+             mapping->end);
+    ssize_t length = readlink(name, link, sizeof link);
+    struct slice target = { link, (size_t)MAX(length, 0) };
+    bool deleted = slice_take_suffix(&target, " (deleted)");
+    // A library that was rebuilt and loaded again has the same name, but ours is then deleted.
+    struct stat status;
+    return slice_is(target, binary->path) && fstat(binary->fd, &status) == 0 &&
+           (deleted || status.st_nlink > 0);
+}

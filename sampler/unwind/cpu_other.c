@@ -1,0 +1,84 @@
+// Stands in on processors that cannot record, so that everything else builds there.
+#include "unwind/cpu.h"
+
+#if !CPU_IS_SUPPORTED
+
+#include <errno.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+const struct cpu_description cpu = { .can_record = false };
+
+static bool unsupported(void)
+{
+    errno = ENOSYS;
+    return false;
+}
+
+bool cpu_registers_from_perf(uint64_t abi, const uint64_t *values, struct registers *out)
+{
+    out->known = 0;
+    return false;
+}
+
+void cpu_registers_from_sp_pc(uint64_t sp, uint64_t pc, struct registers *out)
+{
+    out->known = 0;
+}
+
+bool cpu_read_thread(pid_t tid, struct registers *registers, struct syscall_registers *call)
+{
+    return unsupported();
+}
+
+bool cpu_write_syscall(pid_t tid, const struct syscall_registers *call)
+{
+    return unsupported();
+}
+
+bool cpu_set_breakpoints(pid_t tid, const uint64_t *runtime_addrs, size_t count)
+{
+    return unsupported();
+}
+
+const char *cpu_syscall_name(int64_t number)
+{
+    return NULL;
+}
+
+unsigned cpu_plt_frame_bytes(struct slice section, uint64_t offset)
+{
+    return 0;
+}
+
+uint64_t cpu_plt_slot(struct slice code, uint64_t elf_addr)
+{
+    return 0;
+}
+
+uint64_t cpu_jump_target(struct slice code, uint64_t elf_addr)
+{
+    return 0;
+}
+
+int cpu_frameless_bytes(struct slice code)
+{
+    return -1;
+}
+
+bool cpu_ends_with_call(struct slice code)
+{
+    return false;
+}
+
+bool cpu_is_clone_tail(struct slice code, size_t offset)
+{
+    return false;
+}
+
+bool cpu_is_clone_child(const struct registers *registers)
+{
+    return false;
+}
+
+#endif

@@ -1,0 +1,191 @@
+// Everything that is specific to x86-64.
+#include "unwind/cpu.h"
+
+#if defined(__x86_64__)
+
+#include <asm/perf_regs.h>
+#include <capstone.h>
+#include <elf.h>
+#include <linux/perf_event.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+
+#include "process/cursor.h"
+
+// DWARF's numbering.
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP, COUNT };
+enum { USER_CODE_SEGMENT_64 = 0x33, DEBUG_CONTROL = 7 };
+
+#define BIT(number) (UINT64_C(1) << (number))
+#define ALL_REGISTERS (BIT(COUNT) - 1)
+
+const struct cpu_description cpu = {
+    .can_record = true,
+    // AX to IP, and R8 to R15.
+    .perf_register_mask = (BIT(PERF_REG_X86_IP + 1) - 1) | UINT64_C(0xff) << PERF_REG_X86_R8,
+    .breakpoint_count = 4,
+    .breakpoint_length = sizeof(long),
+    .pc = RIP,
+    .sp = RSP,
+    .fp = RBP,
+    .register_count = COUNT,
+    .preserved_registers = BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
+    .elf_machine = EM_X86_64,
+    .capstone_architecture = CS_ARCH_X86,
+    .capstone_mode = CS_MODE_64,
+};
+
+bool cpu_registers_from_perf(uint64_t abi, const uint64_t *values, struct registers *out)
+{
+    static const uint8_t order[COUNT] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP,
+                                          R8,  R9,  R10, R11, R12, R13, R14, R15 };
+    out->known = 0;
+    if (abi != PERF_SAMPLE_REGS_ABI_64)
+        return false;
+    for (size_t i = 0; i < COUNT; i++)
+        out->value[order[i]] = values[i];
+    out->known = ALL_REGISTERS;
+    return true;
+}
+
+void cpu_registers_from_sp_pc(uint64_t sp, uint64_t pc, struct registers *out)
+{
+    *out = (struct registers){ .known = BIT(RSP) | BIT(RIP), .value = { [RSP] = sp, [RIP] = pc } };
+}
+
+bool cpu_read_thread(pid_t tid, struct registers *registers, struct syscall_registers *call)
+{
+    struct user_regs_struct r;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
+        return false;
+    bool native = r.cs == USER_CODE_SEGMENT_64;
+    if (registers)
+        *registers = (struct registers){
+            .known = native ? ALL_REGISTERS : 0,
+            .value = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
+                       r.r11, r.r12, r.r13, r.r14, r.r15, r.rip },
+        };
+    if (call)
+        *call = (struct syscall_registers){
+            .number = native ? (int64_t)r.orig_rax : -1,
+            .arguments = { r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9 },
+            .result = (int64_t)r.rax,
+        };
+    return true;
+}
+
+bool cpu_write_syscall(pid_t tid, const struct syscall_registers *call)
+{
+    struct user_regs_struct r;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
+        return false;
+    unsigned long long *arguments[] = { &r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9 };
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        *arguments[i] = call->arguments[i];
+    r.rax = (uint64_t)call->result;
+    return ptrace(PTRACE_SETREGS, tid, NULL, &r) == 0;
+}
+
+static bool set_debug_register(pid_t tid, size_t number, uint64_t value)
+{
+    size_t offset = offsetof(struct user, u_debugreg) + number * sizeof(uint64_t);
+    return ptrace(PTRACE_POKEUSER, tid, (void *)offset, (void *)value) == 0;
+}
+
+bool cpu_set_breakpoints(pid_t tid, const uint64_t *runtime_addrs, size_t count)
+{
+    uint64_t control = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!set_debug_register(tid, i, runtime_addrs[i]))
+            return false;
+        control |= BIT(2 * i); // Enabled; type and length 0 mean "on execution".
+    }
+    return set_debug_register(tid, DEBUG_CONTROL, control);
+}
+
+const char *cpu_syscall_name(int64_t number)
+{
+    static const char *const names[] = {
+#include "../../build/generated/syscall_names.inc"
+    };
+    return (uint64_t)number < COUNT_OF(names) ? names[number] : NULL;
+}
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define BND "\xf2"
+#define JUMP "\xe9"
+#define JUMP_THROUGH_SLOT "\xff\x25"
+#define PUSH_SLOT "\xff\x35"
+
+unsigned cpu_plt_frame_bytes(struct slice section, uint64_t offset)
+{
+    // To bind lazily a stub pushes its number and jumps to the header, which pushes another word.
+    if (offset < 16 && slice_starts_with(section, PUSH_SLOT))
+        return offset == 0 ? 8 : 16;
+    struct slice code = slice_skip(section, offset);
+    slice_take_prefix(&code, BND);
+    return slice_starts_with(code, JUMP) ? 8 : 0;
+}
+
+/** The target of a leading instruction that is `opcode` and a 32-bit distance, or 0. */
+static uint64_t relative_target(struct slice code, uint64_t elf_addr, const char *opcode)
+{
+    struct slice rest = code;
+    slice_take_prefix(&rest, ENDBR64);
+    slice_take_prefix(&rest, BND);
+    if (!slice_take_prefix(&rest, opcode) || rest.length < 4)
+        return 0;
+    uint64_t next = elf_addr + (uint64_t)(rest.at - code.at) + 4;
+    return next + (uint64_t)(int32_t)bytes_unsigned(rest, 0, 4);
+}
+
+uint64_t cpu_plt_slot(struct slice code, uint64_t elf_addr)
+{
+    return relative_target(code, elf_addr, JUMP_THROUGH_SLOT);
+}
+
+uint64_t cpu_jump_target(struct slice code, uint64_t elf_addr)
+{
+    return relative_target(code, elf_addr, JUMP);
+}
+
+int cpu_frameless_bytes(struct slice code)
+{
+    slice_take_prefix(&code, ENDBR64);
+    bool pushed = !slice_take_prefix(&code, "\x55"); // push rbp
+    if (slice_starts_with(code, "\x48\x89\xe5") || slice_starts_with(code, "\x48\x8b\xec"))
+        return pushed ? 8 : 0; // mov rbp, rsp
+    bool returns = slice_starts_with(code, "\xc3") || slice_starts_with(code, "\xc2");
+    return pushed && returns ? 0 : -1;
+}
+
+bool cpu_ends_with_call(struct slice code)
+{
+    const uint8_t *end = (const uint8_t *)slice_end(code);
+    if (code.length >= 5 && end[-5] == 0xe8)
+        return true;
+    // An indirect call is ff /2, and then an operand of up to six bytes.
+    for (size_t length = 2; length <= MIN(code.length, 7); length++)
+        if (*(end - length) == 0xff && (*(end - length + 1) & 0x38) == 0x10)
+            return true;
+    return false;
+}
+
+bool cpu_is_clone_tail(struct slice code, size_t offset)
+{
+    enum { LENGTH = 10 }; // syscall; test rax, rax; jl error; jz child; ret
+    for (size_t back = 0; back < LENGTH && back <= offset; back++) {
+        struct slice tail = slice_skip(code, offset - back);
+        if (slice_take_prefix(&tail, "\x0f\x05\x48\x85\xc0\x7c") &&
+            slice_starts_with(slice_skip(tail, 1), "\x74\x01\xc3"))
+            return true;
+    }
+    return false;
+}
+
+bool cpu_is_clone_child(const struct registers *registers)
+{
+    return registers->known & BIT(RAX) && registers->value[RAX] == 0;
+}
+
+#endif

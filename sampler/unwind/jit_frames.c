@@ -1,0 +1,103 @@
+#include "unwind/jit_frames.h"
+
+#include "fireside/base/units.h"
+#include "process/binary.h"
+
+#define RECHECK_NS (20 * NS_PER_MS)
+
+void jit_knowledge_deinit(struct jit_knowledge *knowledge)
+{
+    map_deinit(&knowledge->next_check_ns);
+}
+
+/** V8 keeps frame pointers in all that it generates, including the built-ins in its own binary. */
+static bool exports_v8(const struct elf_image *image)
+{
+    struct slice names = elf_section_bytes(elf_image_section(image, ".dynstr"));
+    return slice_find(names, "_ZN2v87Isolate") != NULL;
+}
+
+/** A runtime that writes a perf map expects to be unwound as perf would do it. */
+static bool has_perf_map(const struct binary *binary)
+{
+    AUTO(close) int fd = open_perf_map(binary->pid, binary->inner_pid);
+    return fd >= 0;
+}
+
+static bool binary_keeps_frame_pointers(struct jit_knowledge *knowledge,
+                                        const struct binary *binary)
+{
+    uint64_t *next_check_ns = map_find(&knowledge->next_check_ns, binary->id);
+    if (next_check_ns && !*next_check_ns)
+        return true;
+    uint64_t now_ns = (uint64_t)clock_now_ns();
+    if (next_check_ns && now_ns < *next_check_ns)
+        return false;
+    bool jit = binary->kind == BINARY_JIT;
+    bool keeps = jit ? has_perf_map(binary) : binary->image && exports_v8(binary->image);
+    uint64_t recheck_ns = jit ? now_ns + RECHECK_NS : UINT64_MAX;
+    *map_slot(&knowledge->next_check_ns, binary->id) = keeps ? 0 : recheck_ns;
+    return keeps;
+}
+
+bool jit_keeps_frame_pointers(struct jit_knowledge *knowledge, struct mapping_list mappings,
+                              const struct mapping *mapping)
+{
+    if (binary_keeps_frame_pointers(knowledge, mapping->binary))
+        return true;
+    if (mapping->binary->kind != BINARY_JIT)
+        return false;
+    for (size_t i = 0; i < mappings.count; i++) {
+        const struct binary *other = mappings.at[i].binary;
+        if (other->kind == BINARY_FILE && binary_keeps_frame_pointers(knowledge, other)) {
+            *map_slot(&knowledge->next_check_ns, mapping->binary->id) = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct slice read_code(const struct mapping *mapping, pid_t tid, uint64_t runtime_addr,
+                              char *out, size_t length)
+{
+    const struct elf_image *image = mapping->binary->image;
+    return (struct slice){ out,
+                           image ? elf_image_read(image, runtime_addr - mapping->bias, out, length)
+                                 : read_process_memory(tid, runtime_addr, out, length) };
+}
+
+static bool return_address_on_top(struct mapping_list mappings, struct stack_memory *memory,
+                                  uint64_t sp)
+{
+    uint64_t top = 0;
+    const struct mapping *mapping =
+        stack_memory_read(memory, sp, &top) ? mapping_list_find(mappings, top) : NULL;
+    char code[8];
+    return mapping && cpu_ends_with_call(read_code(mapping, memory->sample->tid, top - sizeof code,
+                                                   code, sizeof code));
+}
+
+struct rule jit_rule(struct mapping_list mappings, const struct mapping *mapping,
+                     struct stack_memory *memory, const struct registers *registers,
+                     bool interrupted)
+{
+    if (interrupted) {
+        // Outside its frame, the frame pointer is still the caller's, and would skip the caller.
+        char code[8];
+        int bytes = cpu_frameless_bytes(
+            read_code(mapping, memory->sample->tid, registers->value[cpu.pc], code, sizeof code));
+        if (bytes >= 0)
+            return rule_above_sp(bytes);
+        // Most of V8's built-ins make no frame on their fast paths.
+        if (mapping->binary->kind == BINARY_FILE &&
+            return_address_on_top(mappings, memory, registers->value[cpu.sp]))
+            return rule_above_sp(0);
+    }
+    struct rule rule = { .kind = RULE_OFFSETS,
+                         .clobbers = true,
+                         .base = (uint8_t)cpu.fp,
+                         .offset = 2 * WORD_BYTES,
+                         .return_word = -1 };
+    rule_add_saved(&rule, cpu.fp, -2 * WORD_BYTES);
+    return rule;
+}

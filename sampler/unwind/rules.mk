@@ -1,0 +1,8 @@
+# The names of system calls, from the kernel's headers.
+build/generated/syscall_names.inc: sampler/unwind/rules.mk | packages-present
+	@mkdir -p $(@D)
+	@echo '#include <asm/unistd.h>' | $(CC) -dM -E - | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@
+
+$(VARIANTS:%=build/%/sampler/unwind/cpu_x86_64.o) build/tidy/sampler/unwind/cpu_x86_64.c.ok: \
+	build/generated/syscall_names.inc

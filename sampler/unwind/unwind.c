@@ -1,0 +1,228 @@
+#include "unwind/unwind.h"
+
+#include "fireside/profile/profile.h"
+#include "process/binary.h"
+#include "unwind/jit_frames.h"
+#include "unwind/rule_source.h"
+
+// Naming adds inlined frames, and the whole must stay within the profile's limit.
+enum { MAX_FRAMES = PROFILE_MAX_DEPTH / 4, MAX_CHECKED_MAPPINGS = 16 };
+
+struct unwinder {
+    struct process_table *processes;
+    struct stepper *stepper;
+    VEC(struct rule_source *) sources; // By binary, loaded when first needed.
+    struct map rule_of_place;          // To an index in `rules`.
+    VEC(struct rule) rules;
+    struct jit_knowledge jit;
+    VEC(code_address) frames;
+    struct stack_memory memory;
+};
+
+/** The state of one sample's unwinding. */
+struct walk {
+    struct registers registers;
+    struct mapping_list mappings;
+    const struct mapping *mapping; // That of the current frame.
+    bool interrupted;              // The frame's address is exact, and no return address.
+    enum stack_end end;
+    bool mappings_in_doubt;
+    const struct mapping *checked[MAX_CHECKED_MAPPINGS];
+    size_t checked_count;
+};
+
+struct unwinder *unwinder_create(struct process_table *processes)
+{
+    struct unwinder *unwinder = NEW(struct unwinder);
+    unwinder->processes = processes;
+    unwinder->stepper = stepper_create();
+    return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    vec_each (source, &unwinder->sources)
+        rule_source_destroy(*source);
+    vec_deinit(&unwinder->sources);
+    map_deinit(&unwinder->rule_of_place);
+    vec_deinit(&unwinder->rules);
+    jit_knowledge_deinit(&unwinder->jit);
+    vec_deinit(&unwinder->frames);
+    stepper_destroy(unwinder->stepper);
+    free(unwinder);
+}
+
+static struct rule_source *source_of(struct unwinder *unwinder, const struct binary *binary)
+{
+    if (binary->id >= unwinder->sources.count)
+        vec_resize(&unwinder->sources, binary->id + 1);
+    struct rule_source **source = &unwinder->sources.at[binary->id];
+    if (!*source && binary->image && binary->image->header.e_machine == cpu.elf_machine &&
+        !elf_image_changed(binary->image))
+        *source = rule_source_create(binary->image);
+    return *source;
+}
+
+static const struct rule *rule_at(struct unwinder *unwinder, const struct mapping *mapping,
+                                  code_address place)
+{
+    static const struct rule no_rule = { .kind = RULE_NONE };
+    const uint64_t *index = map_find(&unwinder->rule_of_place, place);
+    if (index)
+        return &unwinder->rules.at[*index];
+    struct rule_source *source = source_of(unwinder, mapping->binary);
+    if (!source)
+        return &no_rule;
+    *map_slot(&unwinder->rule_of_place, place) = unwinder->rules.count;
+    vec_push(&unwinder->rules, rule_source_find(source, unwinder->stepper, mapping->bias,
+                                                code_address_offset(place)));
+    return &vec_last(&unwinder->rules);
+}
+
+static bool stop(struct walk *walk, enum stack_end end)
+{
+    walk->end = end;
+    return false;
+}
+
+static inline bool apply_offsets(struct walk *walk, struct stack_memory *memory,
+                                 const struct rule *rule)
+{
+    struct registers *registers = &walk->registers;
+    if (!(registers->known & register_bit(rule->base)))
+        return stop(walk, STACK_CUT_NO_REGISTER);
+    uint64_t sp = registers->value[cpu.sp];
+    uint64_t frame = registers->value[rule->base] + (uint64_t)rule->offset;
+    if (frame <= sp)
+        return stop(walk, STACK_CUT_UNREADABLE);
+
+    uint64_t known = rule->clobbers ? 0 : registers->known & cpu.preserved_registers;
+    for (unsigned i = 0; i < rule->saved_count; i++) {
+        unsigned number = rule->saved[i].number;
+        uint64_t slot = frame + (uint64_t)(rule->saved[i].word * WORD_BYTES);
+        if (slot < sp) // An epilogue has popped it, so the register has its value back.
+            continue;
+        if (stack_memory_read(memory, slot, &registers->value[number]))
+            known |= register_bit(number);
+        else
+            known &= ~register_bit(number);
+    }
+    uint64_t slot = frame + (uint64_t)(rule->return_word * WORD_BYTES);
+    if (!stack_memory_read(memory, slot, &registers->value[cpu.pc]))
+        return stop(walk, stack_memory_diagnose(memory, slot));
+    registers->value[cpu.sp] = frame;
+    registers->known = known | register_bit(cpu.sp) | register_bit(cpu.pc);
+    return true;
+}
+
+static bool apply_expression(struct unwinder *unwinder, struct walk *walk, code_address place)
+{
+    struct step_site site;
+    if (!rule_source_site(source_of(unwinder, walk->mapping->binary), walk->mapping->bias,
+                          code_address_offset(place), &site))
+        return stop(walk, STACK_CUT_NO_RULE);
+    return stepper_step(unwinder->stepper, &site, &unwinder->memory, &walk->registers, &walk->end);
+}
+
+/** Moves to the caller of the frame at `place`. False, with the reason set, if there is none. */
+static bool step(struct unwinder *unwinder, struct walk *walk, code_address place)
+{
+    const struct rule *rule = rule_at(unwinder, walk->mapping, place);
+    struct rule made;
+    switch ((enum rule_kind)rule->kind) {
+    case RULE_OFFSETS:
+        break;
+    case RULE_OUTERMOST:
+        return stop(walk, STACK_WHOLE);
+    case RULE_OTHER_STACK:
+        return stop(walk, STACK_CUT_UNREADABLE);
+    case RULE_EXPRESSION:
+        walk->interrupted = rule->interrupted;
+        return apply_expression(unwinder, walk, place);
+    case RULE_CLONE_TAIL:
+        if (cpu_is_clone_child(&walk->registers))
+            return stop(walk, STACK_WHOLE);
+        made = rule_above_sp(0);
+        rule = &made;
+        break;
+    case RULE_NONE:
+        if (!jit_keeps_frame_pointers(&unwinder->jit, walk->mappings, walk->mapping))
+            return stop(walk, STACK_CUT_NO_RULE);
+        made = jit_rule(walk->mappings, walk->mapping, &unwinder->memory, &walk->registers,
+                        walk->interrupted);
+        rule = &made;
+        break;
+    }
+    walk->interrupted = rule->interrupted;
+    return apply_offsets(walk, &unwinder->memory, rule);
+}
+
+/** Nothing tells us when a traced process swaps one library for another, so each sample asks. */
+static void check_mapping(struct walk *walk, pid_t tid)
+{
+    for (size_t i = 0; i < walk->checked_count; i++)
+        if (walk->checked[i] == walk->mapping)
+            return;
+    if (walk->checked_count < MAX_CHECKED_MAPPINGS)
+        walk->checked[walk->checked_count++] = walk->mapping;
+    walk->mappings_in_doubt |= !mapping_is_current(walk->mapping, tid);
+}
+
+static bool enter_mapping(struct walk *walk, const struct raw_sample *sample, uint64_t runtime_addr)
+{
+    if (walk->mapping && runtime_addr >= walk->mapping->start && runtime_addr < walk->mapping->end)
+        return true;
+    walk->mapping = mapping_list_find(walk->mappings, runtime_addr);
+    if (!walk->mapping)
+        walk->mappings_in_doubt = true;
+    else if (sample->live)
+        check_mapping(walk, sample->tid);
+    return walk->mapping;
+}
+
+/** Fills `frames`. Sets `*mappings_in_doubt` if fresher mappings might give another answer. */
+static enum stack_end walk_stack(struct unwinder *unwinder, const struct raw_sample *sample,
+                                 bool *mappings_in_doubt)
+{
+    struct walk walk = {
+        .registers = sample->registers,
+        .mappings = process_table_mappings(unwinder->processes, sample->pid),
+        .interrupted = true,
+    };
+    unwinder->frames.count = 0;
+    stack_memory_init(&unwinder->memory, sample);
+    for (bool more = true; more;) {
+        // A return address may already belong to the next line, or the next function.
+        uint64_t runtime_addr = walk.registers.value[cpu.pc] - !walk.interrupted;
+        if (unwinder->frames.count == MAX_FRAMES) {
+            more = stop(&walk, STACK_CUT_UNREADABLE);
+        } else if (!enter_mapping(&walk, sample, runtime_addr)) {
+            more = stop(&walk, STACK_CUT_NO_RULE);
+        } else {
+            code_address place =
+                code_address_make(walk.mapping->binary->id, runtime_addr - walk.mapping->bias);
+            vec_push(&unwinder->frames, place);
+            more = step(unwinder, &walk, place);
+        }
+    }
+    *mappings_in_doubt = walk.mappings_in_doubt;
+    return walk.end;
+}
+
+static bool refresh_mappings(struct process_table *processes, const struct raw_sample *sample)
+{
+    return sample->live ? process_table_scan_thread(processes, sample->pid, sample->tid)
+                        : process_table_fill_gaps(processes, sample->pid, sample->tid);
+}
+
+struct unwound_stack unwinder_unwind(struct unwinder *unwinder, const struct raw_sample *sample)
+{
+    uint64_t needed = register_bit(cpu.pc) | register_bit(cpu.sp);
+    if ((sample->registers.known & needed) != needed)
+        return (struct unwound_stack){ .end = STACK_CUT_NO_RULE };
+    bool in_doubt = false;
+    enum stack_end end = walk_stack(unwinder, sample, &in_doubt);
+    if (in_doubt && refresh_mappings(unwinder->processes, sample))
+        end = walk_stack(unwinder, sample, &in_doubt);
+    return (struct unwound_stack){ unwinder->frames.at, unwinder->frames.count, end };
+}
