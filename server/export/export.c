@@ -8,13 +8,18 @@
 #include "fireside/base/units.h"
 #include "fireside/profile/header.h"
 
-extern const struct exporter json_exporter, folded_exporter, svg_exporter, html_exporter,
-    pprof_exporter, speedscope_exporter, callgrind_exporter, sample_exporter;
+extern const struct exporter json_exporter;
+extern const struct exporter folded_exporter;
+extern const struct exporter svg_exporter;
+extern const struct exporter html_exporter;
+extern const struct exporter pprof_exporter;
+extern const struct exporter speedscope_exporter;
+extern const struct exporter callgrind_exporter;
+extern const struct exporter sample_exporter;
 
 const struct exporter *const exporters[] = {
-    &json_exporter,
-    &folded_exporter,
-    NULL,
+    &json_exporter,       &folded_exporter,    &svg_exporter,    &html_exporter, &pprof_exporter,
+    &speedscope_exporter, &callgrind_exporter, &sample_exporter, NULL,
 };
 
 struct export_options export_defaults(void)
