@@ -336,7 +336,7 @@ static inline bool is_digit(int byte)
 }
 
 /** Digits that no longer fit are dropped. `step` is what a digit that fits adds to the exponent. */
-static bool take_digits(struct json_reader *reader, struct decimal *number, int step)
+static bool take_digits(struct json_reader *reader, struct json_number *number, int step)
 {
     if (!is_digit(peek_byte(reader)))
         return expected(reader, "a digit");
@@ -353,10 +353,10 @@ static bool take_digits(struct json_reader *reader, struct decimal *number, int 
     return true;
 }
 
-static bool take_exponent(struct json_reader *reader, struct decimal *number)
+static bool take_exponent(struct json_reader *reader, struct json_number *number)
 {
     bool is_negative = !take_byte(reader, '+') && take_byte(reader, '-');
-    struct decimal power = { 0 };
+    struct json_number power = { 0 };
     if (!take_digits(reader, &power, 0))
         return false;
     int32_t size = (int32_t)MIN(power.digits, (uint64_t)MAX_EXPONENT);
@@ -364,14 +364,14 @@ static bool take_exponent(struct json_reader *reader, struct decimal *number)
     return true;
 }
 
-static bool take_number(struct json_reader *reader, struct decimal *result)
+static bool take_number(struct json_reader *reader, struct json_number *result)
 {
-    struct decimal number = { .is_negative = take_byte(reader, '-') };
+    struct json_number number = { .is_negative = take_byte(reader, '-') };
     if (!take_byte(reader, '0') && !take_digits(reader, &number, 0))
         return false;
     if (take_byte(reader, '.')) {
         // After digits have been dropped, the fraction counts for nothing.
-        struct decimal dropped = { 0 };
+        struct json_number dropped = { 0 };
         if (!take_digits(reader, number.exponent ? &dropped : &number, -1))
             return false;
     }
@@ -399,12 +399,12 @@ static inline bool take_plain_integer(struct json_reader *reader, uint64_t *valu
     return true;
 }
 
-bool json_read_decimal(struct json_reader *reader, struct decimal *number)
+bool json_read_number(struct json_reader *reader, struct json_number *number)
 {
     int byte = peek_token(reader);
     uint64_t digits;
     if (take_plain_integer(reader, &digits)) {
-        *number = (struct decimal){ .digits = digits };
+        *number = (struct json_number){ .digits = digits };
         return true;
     }
     if (byte == '-' || is_digit(byte))
@@ -416,21 +416,21 @@ bool json_read_decimal(struct json_reader *reader, struct decimal *number)
 
 bool json_read_scaled(struct json_reader *reader, int power, int64_t *value)
 {
-    struct decimal number = { 0 };
-    return json_read_decimal(reader, &number) &&
-           (decimal_scale(number, power, value) || json_fail(reader, "the number is too large"));
+    struct json_number number = { 0 };
+    return json_read_number(reader, &number) && (json_number_scale(number, power, value) ||
+                                                 json_fail(reader, "the number is too large"));
 }
 
 bool json_read_integer(struct json_reader *reader, int64_t *value)
 {
     if (take_plain_integer(reader, (uint64_t *)value))
         return true;
-    struct decimal number = { 0 };
-    if (!json_read_decimal(reader, &number))
+    struct json_number number = { 0 };
+    if (!json_read_number(reader, &number))
         return false;
-    if (decimal_places(number))
+    if (json_number_places(number))
         return json_fail(reader, "expected a whole number");
-    return decimal_scale(number, 0, value) || json_fail(reader, "the number is too large");
+    return json_number_scale(number, 0, value) || json_fail(reader, "the number is too large");
 }
 
 void json_skip(struct json_reader *reader)
@@ -442,7 +442,7 @@ void json_skip(struct json_reader *reader)
         if (kind == VALUE_STRING)
             json_read_string(reader, NULL);
         else if (kind == VALUE_NUMBER)
-            json_read_decimal(reader, &(struct decimal){ 0 });
+            json_read_number(reader, &(struct json_number){ 0 });
         else if (kind == VALUE_OBJECT)
             vec_push(&in_object, json_enter_object(reader));
         else if (kind == VALUE_ARRAY)

@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-#include "codec/decimal.h"
 #include "codec/input.h"
+#include "codec/json_number.h"
 #include "fireside/base/sink.h"
 
 enum json_kind {
@@ -50,7 +50,7 @@ bool json_enter_array(struct json_reader *reader);
 /** The text is valid until the next call. */
 bool json_read_string(struct json_reader *reader, struct slice *text);
 /** Also takes a string that holds a number, which is how some writers keep 64 bits. */
-bool json_read_decimal(struct json_reader *reader, struct decimal *number);
+bool json_read_number(struct json_reader *reader, struct json_number *number);
 /** The number times 10^power, rounded: with a power of 3, microseconds become nanoseconds. */
 bool json_read_scaled(struct json_reader *reader, int power, int64_t *value);
 /** Refuses a fraction. */

@@ -57,9 +57,9 @@ static firefox_cells *column_named(struct firefox_table *table, struct slice nam
 
 static double read_cell(struct json_reader *json)
 {
-    struct decimal number;
-    bool is_number = json_is_next(json, VALUE_NUMBER) && json_read_decimal(json, &number);
-    return is_number ? decimal_to_double(number) : NAN;
+    struct json_number number;
+    bool is_number = json_is_next(json, VALUE_NUMBER) && json_read_number(json, &number);
+    return is_number ? json_number_to_double(number) : NAN;
 }
 
 static void read_column(struct json_reader *json, firefox_cells *cells)
@@ -167,12 +167,12 @@ static void read_library(struct json_reader *json, struct library_reader *reader
                            : slice_is(key, "end")    ? &library.end
                            : slice_is(key, "offset") ? &library.offset
                                                      : NULL;
-        struct decimal given;
+        struct json_number given;
         if (text)
             *text = json_read_name(json, builder);
         else if (!number)
             json_skip(json);
-        else if (json_read_decimal(json, &given))
+        else if (json_read_number(json, &given))
             *number = given.digits;
     }
     library.module =

@@ -4,32 +4,6 @@
 
 #include "fireside/base/units.h"
 
-enum { HEAD_BYTES = 1 << 16, MAX_LINES_ABOVE = 20 };
-
-/** A prompt may start with a bracket too, as "[me@host]$" does. */
-static bool starts_document(struct slice text)
-{
-    bool is_array = slice_take_prefix(&text, "[");
-    text = slice_trim_start(text);
-    if (is_array && (!text.length || *text.at == ']'))
-        return true;
-    if (!slice_take_prefix(&text, "{"))
-        return false;
-    return slice_starts_with(slice_trim_start(text), "\"") || (is_array && text.length);
-}
-
-/** The document's part of `head`, which is empty if there is none. */
-static struct slice find_document(struct slice head)
-{
-    for (int line = 0; line <= MAX_LINES_ABOVE; line++) {
-        head = slice_trim_start(head);
-        if (starts_document(head))
-            return head;
-        slice_take_until(&head, '\n');
-    }
-    return slice_head(head, 0);
-}
-
 /** Removes the rest of a string, and returns it as it was written. */
 static struct slice take_string(struct slice *text)
 {
@@ -43,7 +17,9 @@ static struct slice take_string(struct slice *text)
 
 const char *json_head_find(struct slice head, unsigned depth, const char *key)
 {
-    struct slice rest = find_document(slice_head(head, HEAD_BYTES));
+    struct slice rest = slice_trim_start(head);
+    if (!slice_starts_with(rest, "{") && !slice_starts_with(rest, "["))
+        return NULL;
     for (unsigned level = 0; rest.length;) {
         char byte = *rest.at;
         rest = slice_skip(rest, 1);
@@ -62,20 +38,9 @@ const char *json_head_find(struct slice head, unsigned depth, const char *key)
 
 struct json_reader json_document_open(struct import *import)
 {
-    struct json_reader reader = { .input = import->input };
-    struct slice head = slice_head(input_peek(import->input, HEAD_BYTES), HEAD_BYTES);
-    struct slice document = find_document(head);
-    if (!document.length)
-        return reader;
-    struct slice above = slice_between(head.at, document.at);
-    for (size_t i = 0; i < above.length; i++)
-        reader.newlines += above.at[i] == '\n';
-    if (slice_trim(above).length)
-        header_warn(import->builder->profile, "the text above line %" PRIu64 " was left out",
-                    reader.newlines + 1);
-    input_skip(import->input, above.length);
-    reader.line_offset = input_offset(import->input);
-    return reader;
+    return (struct json_reader){ .input = import->input,
+                                 .newlines = input_line_number(import->input),
+                                 .line_offset = input_offset(import->input) };
 }
 
 struct error *json_document_close(struct import *import, struct json_reader *reader)
@@ -104,11 +69,11 @@ string_id json_read_name(struct json_reader *reader, struct builder *builder)
 struct identity json_read_identity(struct json_reader *reader, struct builder *builder)
 {
     struct identity identity = { 0 };
-    struct decimal number = { 0 };
+    struct json_number number = { 0 };
     struct slice text;
     if (json_peek(reader) == VALUE_NUMBER) {
-        json_read_decimal(reader, &number);
-        if (!decimal_scale(number, 0, &identity.number))
+        json_read_number(reader, &number);
+        if (!json_number_scale(number, 0, &identity.number))
             identity.number = (int64_t)number.digits; // A pthread_t may need all 64 bits.
     } else if (json_read_string(reader, &text) &&
                !parse_integer(text, INT64_MIN, INT64_MAX, &identity.number)) {

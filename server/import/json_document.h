@@ -10,7 +10,7 @@
  */
 const char *json_head_find(struct slice head, unsigned depth, const char *key);
 
-/** A reader at the start of the document, past any prompt or title that was pasted above it. */
+/** A reader whose line numbers count any title that the driver passed over. */
 struct json_reader json_document_open(struct import *import);
 /** The reader's error. A document that is only cut short, or has text after it, gets a warning. */
 MUST_USE struct error *json_document_close(struct import *import, struct json_reader *reader);

@@ -159,8 +159,10 @@ void nesting_finish(struct nesting *nesting)
 {
     struct builder *builder = nesting->builder;
     struct map_entry pair;
-    for (size_t cursor = 0; map_next(&nesting->calls, &cursor, &pair);)
+    for (size_t cursor = 0; map_next(&nesting->calls, &cursor, &pair);) {
         builder_edge(builder, pair.key >> 32, (function_id)pair.key, (int64_t)pair.value);
+        builder_tally(builder, (function_id)pair.key, (int64_t)pair.value);
+    }
     map_deinit(&nesting->calls);
     warn_of_count(builder, nesting->never_entered, "events that end and never began, left out");
     warn_of_count(builder, nesting->never_left,

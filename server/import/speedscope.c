@@ -8,7 +8,7 @@
 enum { MAX_DECIMALS = 6 };
 
 struct held_event {
-    struct decimal at;
+    struct json_number at;
     uint32_t frame;
     bool opens;
 };
@@ -16,9 +16,9 @@ struct held_event {
 /** One of the file's profiles, which becomes a thread. */
 struct part {
     string_id name, unit;
-    struct decimal start;
+    struct json_number start;
     VEC(stack_id) stacks; // In `held_stacks`.
-    VEC(struct decimal) weights;
+    VEC(struct json_number) weights;
     VEC(struct held_event) events;
 };
 
@@ -103,7 +103,7 @@ static void read_event(struct json_reader *json, struct part *part)
     struct slice type;
     json_each_member (key, json) {
         if (slice_is(key, "at"))
-            json_read_decimal(json, &event.at);
+            json_read_number(json, &event.at);
         else if (slice_is(key, "frame"))
             event.frame = read_frame_number(json);
         else if (!slice_is(key, "type"))
@@ -125,14 +125,14 @@ static void read_part(struct speedscope *file)
         } else if (slice_is(key, "unit")) {
             part.unit = json_read_name(json, file->builder);
         } else if (slice_is(key, "startValue")) {
-            json_read_decimal(json, &part.start);
+            json_read_number(json, &part.start);
         } else if (slice_is(key, "samples")) {
             json_each_item (json)
                 read_sample(file, &part);
         } else if (slice_is(key, "weights")) {
             json_each_item (json) {
-                struct decimal weight = { 0 };
-                if (json_read_decimal(json, &weight) || !json->error)
+                struct json_number weight = { 0 };
+                if (json_read_number(json, &weight) || !json->error)
                     vec_push(&part.weights, weight);
             }
         } else if (slice_is(key, "events")) {
@@ -192,9 +192,9 @@ static struct scale scale_of(struct builder *builder, const struct part *part)
     struct metric *metric = &builder->profile->metrics[scale.metric];
     int places = (int)metric->decimals;
     vec_each (weight, &part->weights)
-        places = MAX(places, decimal_places(*weight));
+        places = MAX(places, json_number_places(*weight));
     vec_each (event, &part->events)
-        places = MAX(places, decimal_places(event->at));
+        places = MAX(places, json_number_places(event->at));
     scale.power = MIN(places, MAX_DECIMALS);
     metric->decimals = (uint32_t)scale.power;
     if (places)
@@ -203,10 +203,10 @@ static struct scale scale_of(struct builder *builder, const struct part *part)
 }
 
 /** A number that is too large becomes one that the builder will refuse by name. */
-static int64_t scaled(struct decimal number, struct scale scale)
+static int64_t scaled(struct json_number number, struct scale scale)
 {
     int64_t value = INT64_MAX;
-    decimal_scale(number, scale.power, &value);
+    json_number_scale(number, scale.power, &value);
     return value;
 }
 
@@ -220,7 +220,7 @@ static void add_samples(struct speedscope *file, const struct part *part, thread
     }
     struct sample_row row = { .thread = thread, .time = time_add(scaled(part->start, scale), 0) };
     for (size_t i = 0; i < count; i++) {
-        struct decimal one = { .digits = 1 };
+        struct json_number one = { .digits = 1 };
         int64_t weight = scaled(part->weights.count ? part->weights.at[i] : one, scale);
         row.stack = file->stack_of_held.at[part->stacks.at[i]];
         if (weight < 0) {

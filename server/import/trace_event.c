@@ -78,12 +78,12 @@ static uint64_t digest_of_text(struct slice text)
 /** Ids are numbers or strings, and 7 is the same as "7". */
 static uint64_t read_digest(struct json_reader *json)
 {
-    struct decimal number = { 0 };
+    struct json_number number = { 0 };
     struct slice text;
     if (json_peek(json) == VALUE_STRING)
         return json_read_string(json, &text) ? digest_of_text(text) : 0;
     if (json_is_next(json, VALUE_NUMBER))
-        json_read_decimal(json, &number);
+        json_read_number(json, &number);
     return number.is_negative ? -number.digits : number.digits;
 }
 
@@ -412,6 +412,8 @@ static enum confidence trace_event_sniff(struct slice head)
 {
     if (json_head_find(head, 1, "traceEvents") || json_head_find(head, 2, "ph"))
         return CONFIDENCE_CERTAIN;
+    if (slice_is(slice_trim(head), "[]"))
+        return CONFIDENCE_LIKELY;
     // DevTools may put source maps and screenshots by the megabyte before the events.
     bool is_devtools = json_head_find(head, 1, "metadata") &&
                        (json_head_find(head, 2, "dataOrigin") || json_head_find(head, 2, "source"));

@@ -171,9 +171,9 @@ static void read_numbers(struct json_reader *json, int power, v8_numbers *number
 void v8_profile_read_member(struct v8_profile *profile, struct json_reader *json,
                             struct builder *builder, struct slice key)
 {
-    struct decimal *moment = slice_is(key, "startTime") ? &profile->start
-                             : slice_is(key, "endTime") ? &profile->end
-                                                        : NULL;
+    struct json_number *moment = slice_is(key, "startTime") ? &profile->start
+                                 : slice_is(key, "endTime") ? &profile->end
+                                                            : NULL;
     if (slice_is(key, "nodes") || slice_is(key, "head"))
         read_nodes(profile, json, builder);
     else if (slice_is(key, "samples"))
@@ -187,7 +187,7 @@ void v8_profile_read_member(struct v8_profile *profile, struct json_reader *json
     else if (!moment)
         json_skip(json);
     else if (json_is_next(json, VALUE_NUMBER))
-        json_read_decimal(json, moment);
+        json_read_number(json, moment);
 }
 
 #define MOVE_ITEMS(to, from)                                                                       \
@@ -278,10 +278,10 @@ static void add_hits(struct resolver *resolver, thread_id thread)
     }
 }
 
-static int64_t moment_ns(const struct v8_profile *source, struct decimal moment)
+static int64_t moment_ns(const struct v8_profile *source, struct json_number moment)
 {
     int64_t ns = 0;
-    decimal_scale(moment, source->is_nested ? SECONDS_POWER : MICROSECONDS_POWER, &ns);
+    json_number_scale(moment, source->is_nested ? SECONDS_POWER : MICROSECONDS_POWER, &ns);
     return time_add(ns, 0);
 }
 

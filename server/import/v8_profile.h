@@ -26,7 +26,7 @@ struct v8_profile {
     VEC(struct v8_link) links;
     VEC(struct v8_ticks) ticks; // A node's hits, by line.
     v8_numbers samples, lines, deltas, timestamps;
-    struct decimal start, end;
+    struct json_number start, end;
     bool is_nested; // The older layout, where `start` and `end` are in seconds.
     bool is_heap;
 };

@@ -5,14 +5,14 @@
 #include "fireside/base/memory.h"
 
 /** digits * 10^exponent. It holds at least the first 19 digits. */
-struct decimal {
+struct json_number {
     uint64_t digits;
     int32_t exponent;
     bool is_negative;
 };
 
 /** The number times 10^power, rounded. False, with `*value` untouched, if that does not fit. */
-bool decimal_scale(struct decimal number, int power, int64_t *value);
+bool json_number_scale(struct json_number number, int power, int64_t *value);
 /** How many digits follow the point, not counting zeros at the end. */
-int decimal_places(struct decimal number);
-double decimal_to_double(struct decimal number);
+int json_number_places(struct json_number number);
+double json_number_to_double(struct json_number number);

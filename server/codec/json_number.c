@@ -1,11 +1,11 @@
-#include "codec/decimal.h"
+#include "codec/json_number.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-bool decimal_scale(struct decimal number, int power, int64_t *value)
+bool json_number_scale(struct json_number number, int power, int64_t *value)
 {
     uint64_t size = number.digits;
     for (power += number.exponent; size && power > 0; power--)
@@ -19,7 +19,7 @@ bool decimal_scale(struct decimal number, int power, int64_t *value)
     return true;
 }
 
-int decimal_places(struct decimal number)
+int json_number_places(struct json_number number)
 {
     int places = number.digits ? -number.exponent : 0;
     for (; places > 0 && number.digits % 10 == 0; places--)
@@ -27,7 +27,7 @@ int decimal_places(struct decimal number)
     return MAX(places, 0);
 }
 
-double decimal_to_double(struct decimal number)
+double json_number_to_double(struct json_number number)
 {
     // Where both operands are exact, one division rounds correctly.
     static const double powers[] = { 1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
