@@ -50,17 +50,15 @@ static void analyse(const struct profile *profile)
     }
 }
 
-static struct import_options options_for(const char *format)
+static void fuzz_importer(const char *format, struct slice bytes)
 {
+    // The driver's buffer has room to spare, which would hide a sniffer that reads past the end.
+    for (size_t i = 0; importers[i]; i++)
+        if (strcmp(importers[i]->name, format) == 0)
+            importers[i]->sniff(bytes);
     struct import_options options = import_defaults();
     options.format = format;
     options.limits.max_bytes = 1 << 20; // A fuzzer soon finds how well zeros compress.
-    return options;
-}
-
-static void fuzz_importer(const char *format, struct slice bytes)
-{
-    struct import_options options = options_for(format);
     AUTO(profile_release) struct profile *profile = NULL;
     if (succeeds(import_memory(bytes, &options, &profile)))
         analyse(profile);
