@@ -8,6 +8,7 @@
 #include "fireside/base/sink.h"
 #include "fireside/base/units.h"
 #include "process/binary.h"
+#include "process/sorted.h"
 
 #define FILL_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -72,15 +73,8 @@ static struct mapping_list list_of(const struct process *process)
 /** The first mapping that ends after the address, or the count. */
 static size_t first_ending_after(struct mapping_list list, uint64_t runtime_addr)
 {
-    size_t low = 0, high = list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list.at[middle].end <= runtime_addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t past = count_starting_by(list.at, list.count, sizeof *list.at, runtime_addr);
+    return past && runtime_addr < list.at[past - 1].end ? past - 1 : past;
 }
 
 const struct mapping *mapping_list_find(struct mapping_list list, uint64_t runtime_addr)

@@ -1,0 +1,2 @@
+#pragma once
+#define CALLS_LIBRARY_NAME "fireside-calls"

@@ -1,0 +1,202 @@
+// Adds the source lines around the hot code to the profile.
+#include <unistd.h>
+
+#include "fireside/base/units.h"
+#include "symbols/places.h"
+
+enum {
+    LARGEST_FILE = 16 << 20,
+    LONGEST_LINE = 400,
+    MAX_LINES = 20000,
+    CONTEXT_LINES = 5,
+    // A function is shown from its head to its closing brace, unless they are further than this.
+    FURTHEST_HEAD = 80,
+    FURTHEST_BRACE = 40,
+    MAX_WARNINGS = 5,
+};
+
+struct line_range {
+    uint32_t first, last;
+    bool to_closing_brace;
+};
+
+struct source_file {
+    string_id path;
+    uint64_t hits;
+    const struct named_binary *binary;
+    VEC(struct line_range) ranges;
+};
+
+struct excerpts {
+    struct builder *builder;
+    VEC(struct source_file) files;
+    struct map file_of_path; // To an index plus 1.
+    size_t line_count, warning_count;
+};
+
+static struct source_file *file_at(struct excerpts *excerpts, string_id path,
+                                   const struct named_binary *binary)
+{
+    uint64_t *slot = map_slot(&excerpts->file_of_path, path);
+    if (!*slot) {
+        vec_push(&excerpts->files, (struct source_file){ .path = path, .binary = binary });
+        *slot = excerpts->files.count;
+    }
+    return &excerpts->files.at[*slot - 1];
+}
+
+static void want_frame(struct excerpts *excerpts, const struct named_binary *binary, frame_id frame,
+                       uint64_t hits)
+{
+    const struct profile *profile = excerpts->builder->profile;
+    string_id path = profile->frames.file[frame];
+    uint32_t line = profile->frames.line[frame];
+    if (!path || !line)
+        return;
+    struct source_file *file = file_at(excerpts, path, binary);
+    file->hits += hits;
+    function_id function = profile->frames.function[frame];
+    uint32_t head =
+        profile->functions.file[function] == path ? profile->functions.line[function] : 0;
+    bool near_head = head && head <= line && line - head <= FURTHEST_HEAD;
+    uint32_t first = near_head ? head - 1 : line - MIN(line, CONTEXT_LINES);
+    vec_push(&file->ranges, (struct line_range){ first, line, true });
+    if (head && !near_head)
+        vec_push(&file->ranges, (struct line_range){ head, head, false });
+}
+
+static void want_hot_functions(struct excerpts *excerpts, const struct symbolizer *symbolizer)
+{
+    const struct profile *profile = symbolizer->builder->profile;
+    AUTO(free) uint64_t *hits = NEW_ARRAY(uint64_t, profile->functions.count);
+    vec_each (place, &symbolizer->places)
+        for (uint32_t level = 0; level < place->frame_count; level++)
+            hits[profile->frames.function[symbolizer->frames.at[place->first_frame + level]]] +=
+                place->total_hits;
+    vec_each (place, &symbolizer->places) {
+        const struct named_binary *binary = place_binary(symbolizer, place);
+        for (uint32_t level = 0; binary && level < place->frame_count; level++) {
+            frame_id frame = symbolizer->frames.at[place->first_frame + level];
+            if (hits_are_notable(symbolizer, hits[profile->frames.function[frame]]))
+                want_frame(excerpts, binary, frame, place->self_hits);
+        }
+    }
+}
+
+static void want_instruction_lines(struct excerpts *excerpts)
+{
+    const struct instruction_table *instructions = &excerpts->builder->profile->instructions;
+    for (uint32_t i = 0; i < instructions->count; i++) {
+        const uint64_t *slot = map_find(&excerpts->file_of_path, instructions->file[i]);
+        uint32_t line = instructions->line[i];
+        if (slot && line)
+            vec_push(&excerpts->files.at[*slot - 1].ranges,
+                     (struct line_range){ line, line, false });
+    }
+}
+
+static void warn(struct excerpts *excerpts, const char *path, const char *problem)
+{
+    if (excerpts->warning_count++ < MAX_WARNINGS)
+        header_warn(excerpts->builder->profile, "%s %s.", path, problem);
+}
+
+static bool is_newer(struct timespec a, struct timespec b)
+{
+    return (COMPARE(a.tv_sec, b.tv_sec) ?: COMPARE(a.tv_nsec, b.tv_nsec)) > 0;
+}
+
+/** The text of the file, to free, or null. It is usual for a library's source to be missing. */
+static char *read_source(struct excerpts *excerpts, const struct source_file *file)
+{
+    const char *path = profile_text(excerpts->builder->profile, file->path);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    if (!S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE) {
+        AUTO(free)
+        char *problem =
+            mem_format("is not a regular file of at most %s, so its source was left out",
+                       format_bytes(LARGEST_FILE).text);
+        warn(excerpts, path, problem);
+        return NULL;
+    }
+    AUTO(close) int fd = open_regular_file(path);
+    AUTO(free) char *text = mem_zalloc((size_t)status.st_size + 1, 1);
+    ssize_t length = read(fd, text, (size_t)status.st_size);
+    if (length < 0 || strlen(text) < (size_t)length) {
+        warn(excerpts, path, "cannot be read as text, so its source was left out");
+        return NULL;
+    }
+    if (is_newer(status.st_mtim, file->binary->status.st_mtim)) {
+        AUTO(free)
+        char *problem =
+            mem_format("is newer than %s, so its lines may not match; rebuild and record again",
+                       path_basename(file->binary->path));
+        warn(excerpts, path, problem);
+    }
+    return TAKE(text);
+}
+
+typedef VEC(struct slice) line_list;
+
+/** Lines count from 1. */
+static size_t last_line_of(struct line_range range, const line_list *lines)
+{
+    if (!range.to_closing_brace)
+        return range.last;
+    for (size_t line = range.last; line < MIN(lines->count, range.last + FURTHEST_BRACE); line++)
+        if (slice_starts_with(lines->at[line], "}"))
+            return line;
+    return range.last + CONTEXT_LINES;
+}
+
+static void write_file(struct excerpts *excerpts, const struct source_file *file)
+{
+    AUTO(free) char *text = read_source(excerpts, file);
+    if (!text)
+        return;
+    AUTO(vec_deinit) line_list lines = { 0 };
+    vec_push(&lines, SLICE(""));
+    for (struct slice rest = slice_of(text); rest.length;)
+        vec_push(&lines, slice_take_until(&rest, '\n'));
+
+    AUTO(free) bool *wanted = NEW_ARRAY(bool, lines.count);
+    vec_each (range, &file->ranges) {
+        size_t last = MIN(last_line_of(*range, &lines), lines.count - 1);
+        for (size_t line = range->first; line <= last; line++)
+            wanted[line] = true;
+    }
+    for (size_t line = 1; line < lines.count; line++) {
+        if (!wanted[line])
+            continue;
+        struct slice shown = slice_head(slice_trim_end(lines.at[line]), LONGEST_LINE);
+        builder_source_line(excerpts->builder, file->path, (uint32_t)line, shown);
+        excerpts->line_count++;
+    }
+}
+
+static int compare_files(const void *first, const void *second)
+{
+    const struct source_file *a = first, *b = second;
+    return COMPARE(b->hits, a->hits) ?: COMPARE(a->path, b->path);
+}
+
+void add_source_excerpts(struct symbolizer *symbolizer)
+{
+    struct excerpts excerpts = { .builder = symbolizer->builder };
+    want_hot_functions(&excerpts, symbolizer);
+    want_instruction_lines(&excerpts);
+    vec_sort(&excerpts.files, compare_files);
+    vec_each (file, &excerpts.files) {
+        if (excerpts.line_count < MAX_LINES)
+            write_file(&excerpts, file);
+        vec_deinit(&file->ranges);
+    }
+    if (excerpts.warning_count > MAX_WARNINGS)
+        header_warn(symbolizer->builder->profile,
+                    "%zu more source files were left out or are newer than their binary.",
+                    excerpts.warning_count - MAX_WARNINGS);
+    vec_deinit(&excerpts.files);
+    map_deinit(&excerpts.file_of_path);
+}
