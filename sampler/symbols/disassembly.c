@@ -99,9 +99,9 @@ static void write_instruction(struct disassembler *disassembler, const struct ho
         return;
     AUTO(free) char *target = instruction ? describe_target(code, instruction) : NULL;
     AUTO(free)
-    char *text =
-        instruction ? mem_format("%s %s%s", instruction->mnemonic, instruction->op_str, target)
-                    : mem_strdup("(not decoded)");
+    char *text = instruction
+                     ? mem_format("%s %s%s", instruction->mnemonic, instruction->op_str, target)
+                     : mem_strdup("(not decoded)");
     struct instruction_row row = { .function = code->function, .address = elf_addr };
     row.text = builder_string(builder, slice_trim_end(slice_of(text)));
     row.file = builder_string(builder, slice_of(module_line(code->module, elf_addr, &row.line)));

@@ -170,6 +170,18 @@ static frame_id kernel_frame(struct symbolizer *symbolizer, uint64_t address)
     return label_frame(builder, name, module, FUNCTION_KERNEL);
 }
 
+/** Whether it is in the library that counts calls, or in a stub on the way there. */
+static bool is_call_hook(struct symbolizer *symbolizer, struct named_binary *binary,
+                         uint64_t elf_addr)
+{
+    if (strcmp(binary->path, "/memfd:" CALLS_LIBRARY_NAME) == 0)
+        return true;
+    open_binary(symbolizer, binary);
+    const struct symbol *symbol =
+        binary->module ? symbol_table_find(&binary->module->symbols, elf_addr) : NULL;
+    return symbol && slice_starts_with(slice_of(symbol->name), "__cyg_profile_func_");
+}
+
 static struct place *place_of(struct symbolizer *symbolizer, code_address address)
 {
     uint64_t *slot = map_slot(&symbolizer->place_of_address, address);
@@ -181,7 +193,7 @@ static struct place *place_of(struct symbolizer *symbolizer, code_address addres
     struct place place = {
         .address = address,
         .first_frame = (uint32_t)symbolizer->frames.count,
-        .is_hook = binary && strcmp(binary->path, "/memfd:" CALLS_LIBRARY_NAME) == 0,
+        .is_hook = binary && is_call_hook(symbolizer, binary, code_address_offset(address)),
     };
     if (code_address_binary(address) == BINARY_KERNEL)
         vec_push(&symbolizer->frames, kernel_frame(symbolizer, code_address_offset(address)));
@@ -260,11 +272,12 @@ static struct named_binary *binary_at_path(struct symbolizer *symbolizer, const 
     return vec_last(&symbolizer->others);
 }
 
-function_id symbolizer_function_in_file(struct symbolizer *symbolizer, const char *path,
-                                        uint64_t elf_addr)
+void symbolizer_functions_in_file(struct symbolizer *symbolizer, const char *path,
+                                  uint64_t elf_addr, function_list *out)
 {
-    size_t outermost = symbolizer->frames.count;
+    size_t first = symbolizer->frames.count;
     add_file_frames(symbolizer, binary_at_path(symbolizer, path), elf_addr);
-    symbolizer->frames.count = outermost;
-    return symbolizer->builder->profile->frames.function[symbolizer->frames.at[outermost]];
+    for (size_t i = first; i < symbolizer->frames.count; i++)
+        vec_push(out, symbolizer->builder->profile->frames.function[symbolizer->frames.at[i]]);
+    symbolizer->frames.count = first;
 }

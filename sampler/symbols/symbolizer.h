@@ -34,6 +34,8 @@ stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *fra
  */
 void symbolizer_annotate(struct symbolizer *symbolizer);
 
-/** The function that holds the machine code at `elf_addr` of the file at `path`. */
-function_id symbolizer_function_in_file(struct symbolizer *symbolizer, const char *path,
-                                        uint64_t elf_addr);
+typedef VEC(function_id) function_list;
+
+/** Appends the function that holds `elf_addr` in the file at `path`, then each inlined there. */
+void symbolizer_functions_in_file(struct symbolizer *symbolizer, const char *path,
+                                  uint64_t elf_addr, function_list *out);

@@ -1,0 +1,142 @@
+#include "instrument/calls.h"
+
+#include "fireside/base/units.h"
+#include "instrument/calls_protocol.h"
+#include "instrument/shared_file.h"
+
+__asm__(".pushsection .rodata\n"
+        "calls_library: .incbin \"build/generated/calls_library.so\"\n"
+        "calls_library_end:\n"
+        ".popsection");
+extern const char calls_library[] __attribute__((visibility("hidden")));
+extern const char calls_library_end[] __attribute__((visibility("hidden")));
+
+struct call_counter {
+    struct shared_file library, tables;
+};
+
+struct error *call_counter_create(struct call_counter **out)
+{
+    AUTO(call_counter_destroy) struct call_counter *counter = NEW(struct call_counter);
+    size_t size = (uintptr_t)calls_library_end - (uintptr_t)calls_library;
+    TRY(shared_file_init(&counter->library, CALLS_LIBRARY_NAME, size));
+    memcpy(counter->library.bytes, calls_library, size);
+    TRY(shared_file_init(&counter->tables, "fireside-counts", sizeof(struct call_tables)));
+    *out = TAKE(counter);
+    return NULL;
+}
+
+void call_counter_destroy(struct call_counter *counter)
+{
+    shared_file_deinit(&counter->library);
+    shared_file_deinit(&counter->tables);
+    free(counter);
+}
+
+static char *extended_setting(const char *name, const char *addition)
+{
+    const char *before = getenv(name);
+    return before && before[0] ? mem_format("%s=%s:%s", name, before, addition)
+                               : mem_format("%s=%s", name, addition);
+}
+
+void call_counter_environment(const struct call_counter *counter, string_list *settings)
+{
+    vec_push(settings, mem_format(CALLS_VARIABLE "=%s", counter->tables.path));
+    vec_push(settings, extended_setting("LD_PRELOAD", counter->library.path));
+    // AddressSanitizer otherwise refuses to start behind a preloaded library.
+    vec_push(settings, extended_setting("ASAN_OPTIONS", "verify_asan_link_order=0"));
+}
+
+struct collection {
+    const struct call_tables *tables;
+    struct symbolizer *symbolizer;
+    const struct profile *profile;
+    struct map chain_of_address; // To an index in `chains`, plus 1.
+    VEC(function_list) chains;
+    struct map calls_of_edge, calls_of_function;
+};
+
+/** The functions at the address, outermost first; none if it is in no file. */
+static function_list functions_at(struct collection *collection, code_address address)
+{
+    uint64_t *slot = map_slot(&collection->chain_of_address, address);
+    if (!*slot) {
+        function_list chain = { 0 };
+        binary_id id = code_address_binary(address);
+        if (id && id <= CALLS_MAX_FILES) {
+            const struct call_file *file = &collection->tables->files[id - 1];
+            AUTO(free) char *path = mem_strndup(file->path, sizeof file->path);
+            symbolizer_functions_in_file(collection->symbolizer, path,
+                                         code_address_make(0, address), &chain);
+        }
+        vec_push(&collection->chains, chain);
+        *slot = collection->chains.count;
+    }
+    return collection->chains.at[*slot - 1];
+}
+
+/** The hook runs for inlined calls too, and then the caller is what the function is inlined in. */
+static void resolve(struct collection *collection, const struct call_row *row, function_id *caller,
+                    function_id *callee)
+{
+    function_list announced = functions_at(collection, row->function);
+    function_list around = functions_at(collection, row->hook_site);
+    function_list calling = functions_at(collection, row->call_site);
+    const string_id *name = collection->profile->functions.name;
+    *callee = announced.count ? announced.at[0] : 0;
+    *caller = around.count ? vec_last(&around) : 0;
+    for (size_t level = around.count; level-- > 0;) {
+        if (name[around.at[level]] != name[*callee])
+            continue;
+        *callee = around.at[level]; // The row that samples use, though its address be elsewhere.
+        *caller = level ? around.at[level - 1] : calling.count ? vec_last(&calling) : 0;
+        return;
+    }
+}
+
+static void add_row(struct collection *collection, struct call_row row)
+{
+    function_id caller = 0, callee = 0;
+    if (row.count && row.count <= PROFILE_MAX_VALUE / CALLS_MAX_BLOCKS)
+        resolve(collection, &row, &caller, &callee);
+    if (callee) {
+        *map_slot(&collection->calls_of_edge, (uint64_t)caller << 32 | callee) += row.count;
+        *map_slot(&collection->calls_of_function, callee) += row.count;
+    }
+}
+
+struct error *call_counter_collect(struct call_counter *counter, struct symbolizer *symbolizer,
+                                   struct builder *builder)
+{
+    const struct call_tables *tables = counter->tables.bytes;
+    struct collection collection = { .tables = tables,
+                                     .symbolizer = symbolizer,
+                                     .profile = builder->profile };
+    for (size_t block = 0; block < MIN(tables->block_count, CALLS_MAX_BLOCKS); block++)
+        for (size_t row = 0; row < CALLS_BLOCK_ROWS; row++)
+            add_row(&collection, tables->blocks[block][row]);
+
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&collection.calls_of_edge, &cursor, &entry);)
+        builder_edge(builder, (function_id)(entry.key >> 32), (function_id)entry.key,
+                     (int64_t)entry.value);
+    for (size_t cursor = 0; map_next(&collection.calls_of_function, &cursor, &entry);)
+        builder_tally(builder, (function_id)entry.key, (int64_t)entry.value);
+    bool counted = collection.calls_of_function.count;
+
+    vec_each (chain, &collection.chains)
+        vec_deinit(chain);
+    vec_deinit(&collection.chains);
+    map_deinit(&collection.chain_of_address);
+    map_deinit(&collection.calls_of_edge);
+    map_deinit(&collection.calls_of_function);
+    if (tables->uncounted)
+        header_warn(builder->profile, "%s calls were not counted, as the tables were full.",
+                    format_count((int64_t)tables->uncounted).text);
+    return counted
+               ? NULL
+               : error_new(ERROR_NOT_FOUND, "no calls were counted; build the program with "
+                                            "-finstrument-functions and without -static, or name "
+                                            "functions with --calls=FUNC,...");
+}
