@@ -1,0 +1,37 @@
+// A subject's colours in each theme. The server picks its hue and shade, so they are the same everywhere.
+
+/** @import { Subject } from './answers.js' */
+/** @typedef {Pick<Subject, 'kind' | 'hue' | 'shade'>} Colourable */
+/** @typedef {'plain' | 'inlined' | 'faded'} Emphasis */
+/** @typedef {{ fill: string, text: string }} BoxColours */
+
+/**
+ * Saturation and lightness in the light theme, then in the dark one. Greys have a hue of their own.
+ * @type {Record<Subject['kind'], { hue?: number, light: number[], dark: number[] }>}
+ */
+const TONES = {
+  program: { light: [94, 73], dark: [72, 62] },
+  library: { light: [58, 78], dark: [38, 64] },
+  kernel: { hue: 112, light: [36, 74], dark: [25, 58] },
+  unknown: { hue: 35, light: [9, 81], dark: [6, 60] },
+  waiting: { hue: 220, light: [26, 88], dark: [13, 29] },
+  synthetic: { hue: 35, light: [12, 90], dark: [3, 25] },
+};
+
+/** @param {Colourable} subject @param {boolean} isDark @param {Emphasis} emphasis @returns {BoxColours} */
+export function boxColours({ kind, hue: ownHue, shade }, isDark, emphasis = 'plain') {
+  const tone = TONES[kind] ?? TONES.unknown;
+  const hue = tone.hue ?? ownHue;
+  let [saturation, lightness] = isDark ? tone.dark : tone.light;
+  lightness += (shade - 50) / (kind === 'synthetic' ? 50 : 14);
+  if (emphasis === 'inlined') lightness += lightness > 50 ? 10 : 0;
+  if (emphasis === 'faded') {
+    saturation *= isDark ? 0.25 : 0.55;
+    lightness = isDark ? 21 : 92;
+  }
+  const textLightness = lightness < 50 ? 80 : emphasis === 'faded' ? 32 : isDark ? 7 : 13;
+  return {
+    fill: `hsl(${hue} ${saturation.toFixed(0)}% ${lightness.toFixed(1)}%)`,
+    text: `hsl(${hue} ${Math.min(saturation, 35).toFixed(0)}% ${textLightness}%)`,
+  };
+}

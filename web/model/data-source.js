@@ -1,0 +1,71 @@
+// Where answers come from, and how a view asks for them without ever showing a stale one.
+import { queryString, requestJson } from './request.js';
+
+/** @import { Params } from './request.js' */
+/** @typedef {{ ask(question: string, params: Params): Promise<any> }} DataSource */
+
+const REMEMBERED_ANSWERS = 48;
+/** One slow question does not hold up the next, yet a drag cannot bury the server. */
+const MOST_IN_FLIGHT = 2;
+
+/**
+ * A stored profile never changes, so recent answers are kept and Back costs nothing.
+ * @param {string} prefix @returns {DataSource}
+ */
+export function serverSource(prefix) {
+  /** @type {Map<string, Promise<unknown>>} */
+  const recent = new Map();
+  return {
+    ask(question, params) {
+      const url = `${prefix}/${question}${queryString(params)}`;
+      const answer = recent.get(url) ?? requestJson(url);
+      recent.delete(url);
+      recent.set(url, answer);
+      answer.catch(() => recent.delete(url));
+      if (recent.size > REMEMBERED_ANSWERS) recent.delete([...recent.keys()][0]);
+      return answer;
+    },
+  };
+}
+
+/**
+ * Gives a function that asks a question, unless it is the one last asked. Only the answer to the latest
+ * question is delivered. One that failed for want of a server is asked again when it is next wanted.
+ * @param {DataSource} source
+ * @param {object} handlers
+ * @param {(answer: any) => void} handlers.onAnswer
+ * @param {(error: any) => void} handlers.onError
+ * @param {(change: number) => void} [handlers.onBusy] gets 1 and -1 around each question
+ */
+export function latestOnly(source, { onAnswer, onError, onBusy }) {
+  /** @type {{ key: string, question: string, params: Params, sent: boolean } | null} */
+  let wanted = null;
+  let inFlight = 0;
+
+  async function send() {
+    const mine = wanted;
+    if (!mine || mine.sent || inFlight >= MOST_IN_FLIGHT) return;
+    mine.sent = true;
+    inFlight++;
+    onBusy?.(1);
+    const [result] = await Promise.allSettled([source.ask(mine.question, mine.params)]);
+    inFlight--;
+    try {
+      if (wanted !== mine) return;
+      if (result.status === 'fulfilled') return onAnswer(result.value);
+      if (result.reason?.status !== 404) wanted = null;
+      onError(result.reason);
+    } finally {
+      send();
+      onBusy?.(-1);
+    }
+  }
+
+  /** @param {string | null} question null only drops what is awaited @param {Params} [params] */
+  return (question, params = {}) => {
+    const key = question + queryString(params);
+    if (key === wanted?.key) return;
+    wanted = question === null ? null : { key, question, params, sent: false };
+    send();
+  };
+}

@@ -1,0 +1,132 @@
+// What the parts of a page share: the state, which lives in the address, and the way to ask questions.
+import { latestOnly } from '../model/data-source.js';
+import { queryOf, searchFromState, stateFromSearch } from '../model/state.js';
+
+/** @import { Answer, Meta } from '../model/answers.js' */
+/** @import { DataSource } from '../model/data-source.js' */
+/** @import { Params } from '../model/request.js' */
+/** @import { Fields, State } from '../model/state.js' */
+
+/**
+ * A piece of the page. `update` runs at each change of state while it shows.
+ * @typedef {object} Part
+ * @property {HTMLElement} element
+ * @property {() => void} update
+ * @property {HTMLElement} [controls] a view's own controls, for the bar above it
+ * @property {(event: KeyboardEvent) => boolean} [onKey] says whether it used the key
+ * @property {(direction: number) => void} [stepMatch] selects the next or previous search match
+ * @property {() => HTMLCanvasElement} [picture]
+ */
+/**
+ * @typedef {object} AppOptions
+ * @property {DataSource} source
+ * @property {Fields} [fields] more state for the address to hold
+ * @property {(state: any) => Params} [query] more parameters for every question
+ * @property {boolean} [fixed] the source cannot filter or transform
+ */
+/**
+ * @typedef {object} AppEvents
+ * @property {undefined} change
+ * @property {Answer} answer the present view has a new one
+ * @property {unknown} failure
+ * @property {boolean} busy
+ */
+
+export class App {
+  /** Set before any part is made. */
+  meta = /** @type {Meta} */ ({});
+  /** @type {Part | null} The view that is showing. */
+  view = null;
+  #events = new EventTarget();
+  #waiting = 0;
+
+  /** @param {AppOptions} options */
+  constructor(options) {
+    this.options = options;
+    this.state = stateFromSearch(location.search, options.fields);
+    addEventListener('popstate', () => {
+      this.state = stateFromSearch(location.search, options.fields);
+      this.emit('change', undefined);
+    });
+  }
+
+  /** @template {keyof AppEvents} Name @param {Name} name @param {(detail: AppEvents[Name]) => void} listener */
+  on(name, listener) {
+    this.#events.addEventListener(name, (event) => listener(/** @type {CustomEvent} */ (event).detail));
+  }
+
+  /** @template {keyof AppEvents} Name @param {Name} name @param {AppEvents[Name]} detail */
+  emit(name, detail) {
+    this.#events.dispatchEvent(new CustomEvent(name, { detail }));
+  }
+
+  /**
+   * Changes the state, as a step that Back undoes unless it is to `replace` the last one.
+   * @param {Partial<State> | Fields} changes
+   */
+  set(changes, { replace = false } = {}) {
+    const { fields } = this.options;
+    const state = /** @type {State} */ ({ ...this.state, ...changes });
+    const search = searchFromState(state, fields);
+    if (search === searchFromState(this.state, fields)) return;
+    this.state = state;
+    const address = new URL(location.href);
+    address.search = search;
+    try {
+      history[replace ? 'replaceState' : 'pushState'](null, '', address);
+    } catch {
+      // A sandboxed preview of an exported page may not change its address. The view still works.
+    }
+    this.emit('change', undefined);
+  }
+
+  /** Opens the view that a link's query string describes. @param {string} search */
+  go(search) {
+    this.set(stateFromSearch(search, this.options.fields));
+  }
+
+  /** @returns {Params} */
+  query() {
+    return { ...queryOf(this.state), ...this.options.query?.(this.state) };
+  }
+
+  /** @param {number} change */
+  #onBusy = (change) => this.emit('busy', (this.#waiting += change) > 0);
+
+  /** Marks the page as busy until the work is done. @template Result @param {Promise<Result>} work */
+  track(work) {
+    this.#onBusy(1);
+    return work.finally(() => setTimeout(this.#onBusy, 0, -1));
+  }
+
+  /**
+   * Asks once, under the present query. A failure is shown, and gives null.
+   * @param {string} question @param {Params} params @returns {Promise<Answer | null>}
+   */
+  ask(question, params) {
+    return this.track(this.options.source.ask(question, { ...this.query(), ...params })).catch((error) => {
+      this.emit('failure', error);
+      return null;
+    });
+  }
+
+  /**
+   * Gives a function that asks under the present query, skips repeats and drops overtaken answers.
+   * @param {(answer: Answer) => void} onAnswer
+   * @param {(error: any) => unknown} [onError] unless it returns true, the failure is shown as a notice
+   */
+  loader(onAnswer, onError) {
+    const load = latestOnly(this.options.source, {
+      onAnswer,
+      onError: (error) => onError?.(error) === true || this.emit('failure', error),
+      onBusy: this.#onBusy,
+    });
+    /** @param {string | null} question @param {Params} [params] */
+    return (question, params) => load(question, { ...this.query(), ...params });
+  }
+
+  /** A view hands over its answer, for the status line, the notices and the search box. @param {Answer} answer */
+  report(answer) {
+    this.emit('answer', answer);
+  }
+}

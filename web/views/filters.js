@@ -1,0 +1,139 @@
+// The controls that change the query, and the chips that show what it has become.
+import { metricNamed, rowsOf, subjectAt } from '../model/answers.js';
+import { formatAmount, formatDuration, formatMoment } from '../model/format.js';
+import { WITHOUT_FILTERS, WITHOUT_PATHS, parseTimes, selectionOf, toggled } from '../model/state.js';
+import { SWITCHES, TRANSFORMS, applyTransform, describeTransform } from '../model/transforms.js';
+import { button, removableChip, segmented } from '../ui/controls.js';
+import { copyText, fill, h } from '../ui/dom.js';
+import { icon } from '../ui/icons.js';
+import { openMenu, toast } from '../ui/popup.js';
+
+/** @import { Subject } from '../model/answers.js' */
+/** @import { State } from '../model/state.js' */
+/** @import { IconName } from '../ui/icons.js' */
+/** @import { Anchor, MenuItem } from '../ui/popup.js' */
+/** @import { App, Part } from './app.js' */
+
+const MOST_THREAD_CHIPS = 3;
+
+/** @param {App} app @param {string} kind @param {Subject} subject */
+function transform(app, kind, subject) {
+  const changes = applyTransform(app.state, kind, subject);
+  if (changes) app.set(changes);
+  else toast('This profile does not say which library that function is in.');
+}
+
+/** @param {App} app @param {string} kind */
+export async function transformSelection(app, kind) {
+  if (!app.state.fn) return toast('Select a function first.');
+  const answer = await app.ask('function', { function: app.state.fn });
+  if (answer) transform(app, kind, subjectAt(answer, answer.subject));
+}
+
+/**
+ * The menu of all that can be done with a function.
+ * @param {App} app @param {Anchor} anchor @param {Subject} subject @param {MenuItem[]} [first]
+ */
+export function openFunctionMenu(app, anchor, subject, first = []) {
+  const copy = async () => toast((await copyText(subject.name)) ? 'Name copied' : 'The browser refused to copy');
+  const showSource = () =>
+    app.set({ ...(app.state.fn === subject.ref ? {} : selectionOf(subject.ref)), view: 'source' });
+  /** @type {MenuItem[]} */
+  const transforms = TRANSFORMS.filter(({ kind }) => kind !== 'collapse-library' || subject.module).map(
+    ({ kind, label, key, icon: name }) => ({ label, key, icon: name, run: () => transform(app, kind, subject) }));
+  /** @type {MenuItem[]} */
+  const live = [null, ...transforms, null, { label: 'Show the source', icon: 'source', run: showSource }];
+  openMenu(anchor, 'Function', [
+    subject.short,
+    ...first,
+    ...(app.options.fixed ? [] : live),
+    { label: 'Copy the name', icon: 'copy', run: copy },
+  ]);
+}
+
+/** A button that opens a menu. @param {string} title @param {() => MenuItem[]} items @param {IconName} [name] */
+export function picker(title, items, name) {
+  const text = h('span', 'ellipsis', title);
+  const open = (/** @type {{ currentTarget: HTMLElement }} */ event) =>
+    openMenu(event.currentTarget, title, items());
+  const element = button([text, icon('down')], open, { kind: 'small quiet picker', title, icon: name });
+  element.setAttribute('aria-haspopup', 'menu');
+  return { element, text };
+}
+
+/** The metric, running or waiting, the region, and the transforms of the whole profile. */
+export function queryPickers(/** @type {App} */ app) {
+  const { metrics, defaultMetric, regions = [], hasWaiting, hasInlined } = app.meta;
+  const metric = picker('Metric', () => metrics.map(({ name, total, unit }) => ({
+    label: name,
+    detail: formatAmount(total, unit),
+    checked: name === (app.state.metric || defaultMetric),
+    run: () => app.set({ metric: name === defaultMetric ? '' : name }),
+  })), 'trend');
+  const region = picker('Region', () => ['', ...regions].map((name) => ({
+    label: name || 'The whole run',
+    checked: name === app.state.region,
+    run: () => app.set({ region: name }),
+  })), 'tag');
+  const simplify = picker('Simplify', () => SWITCHES
+    .filter(({ kind }) => kind !== 'hide-inlined' || hasInlined !== false)
+    .map(({ kind, label }) => ({
+      label,
+      checked: app.state.t.includes(kind),
+      run: () => app.set({ ...WITHOUT_PATHS, t: toggled(app.state.t, kind) }),
+    })), 'filter');
+  /** @type {[string, string][]} */
+  const states = [['', 'Both'], ['running', 'Running'], ['waiting', 'Waiting']];
+  const state = segmented('Running or waiting', states, (chosen) => app.set({ state: chosen }));
+  const shown = [hasWaiting && state, metrics.length > 1 && metric, regions.length > 0 && region, simplify];
+  return {
+    element: h('div', 'view-controls', !app.options.fixed && shown.map((each) => each && each.element)),
+    update() {
+      fill(metric.text, metricNamed(app.meta, app.state.metric)?.name);
+      state.show(app.state.state);
+    },
+  };
+}
+
+/** @param {App} app @returns {[string, string, Partial<State>][]} each chip's two words, and what removes it */
+function describeFilters({ state, meta }) {
+  /** @type {[string, string, Partial<State>][]} */
+  const chips = [];
+  if (state.range) {
+    const times = parseTimes(state.range, meta.duration);
+    const moment = (/** @type {number} */ time) => formatMoment(time, times ? (times.end - times.start) / 50 : 1);
+    const text = times && `${moment(times.start)} – ${moment(times.end)} (${formatDuration(times.end - times.start)})`;
+    chips.push(['Time', text ?? state.range, { range: '', window: '' }]);
+  }
+  if (state.thread.length > MOST_THREAD_CHIPS) {
+    chips.push(['Threads', `${state.thread.length} of ${meta.threads.ref.length}`, { thread: [] }]);
+  } else {
+    const threads = state.thread.length ? rowsOf(meta.threads) : [];
+    for (const ref of state.thread) {
+      const { name, tid } = threads.find((thread) => thread.ref === ref) ?? { name: ref };
+      chips.push(['Thread', [name, tid].filter(Boolean).join(' '), { thread: toggled(state.thread, ref) }]);
+    }
+  }
+  if (state.region) chips.push(['Region', state.region, { region: '' }]);
+  state.t.forEach((spelling, index) => {
+    const { verb, target } = describeTransform(spelling);
+    chips.push([verb, target, { ...WITHOUT_PATHS, t: state.t.filter((_, other) => other !== index) }]);
+  });
+  return chips;
+}
+
+/** @param {App} app @returns {Part} */
+export function filterChips(app) {
+  const element = h('div', { class: 'chips', role: 'group', 'aria-label': 'Filters' });
+  const clear = () => app.set({ ...WITHOUT_FILTERS, ...WITHOUT_PATHS });
+  return {
+    element,
+    update() {
+      const chips = describeFilters(app).map(([verb, target, removal]) => {
+        const content = [h('span', null, verb), target && h('strong', 'ellipsis', target)];
+        return removableChip(content, `${verb} ${target}`.trim(), () => app.set(removal));
+      });
+      fill(element, chips, chips.length > 1 && button('Clear all', clear, { kind: 'small quiet' }));
+    },
+  };
+}

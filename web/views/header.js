@@ -1,0 +1,61 @@
+// The top bar of one profile: what it is, what may be wrong with it, and what can be done with it.
+import { metricNamed } from '../model/answers.js';
+import { formatCount, formatDuration, formatPercent, plural } from '../model/format.js';
+import { h } from '../ui/dom.js';
+import { icon } from '../ui/icons.js';
+
+/** @import { Meta } from '../model/answers.js' */
+
+/** The few facts that tell one run from another. @param {Meta} meta */
+export function headline(meta) {
+  const { header, duration } = meta;
+  const samples = metricNamed(meta, '')?.samples;
+  const rate = header.rate_hz ? ` at ${formatCount(header.rate_hz)} Hz` : '';
+  const time = header.duration_ns || (meta.hasTimes && duration);
+  const facts = [
+    typeof header.commit === 'string' && header.commit.slice(0, 7),
+    time && formatDuration(time),
+    samples && plural(samples, 'sample') + rate,
+    header.mode === 'wall' && 'wall clock',
+  ];
+  return h(
+    'span',
+    'headline',
+    meta.command && h('code', { class: 'ellipsis', title: meta.command }, meta.command),
+    facts.map((fact) => fact && h('span', 'fact', fact)).filter(Boolean),
+  );
+}
+
+/** What a reader must know before trusting the numbers: a label and a sentence each. @param {Meta} meta */
+export function caveatsOf(meta) {
+  const { lost_samples: lost, cut_samples: cut, signal, warnings } = meta.header;
+  const samples = metricNamed(meta, '')?.samples ?? 0;
+  const part = (/** @type {number} */ count, /** @type {number} */ whole) =>
+    count <= whole ? formatPercent(count / whole) : formatCount(count);
+  /** @type {{ label: string, sentences: string[] }[]} */
+  const caveats = [];
+  const add = (/** @type {string} */ label, /** @type {string[]} */ ...sentences) =>
+    caveats.push({ label, sentences });
+  if (lost > 0) {
+    add(`${part(lost, samples && samples + lost)} lost`, `${plural(lost, 'sample was', 'samples were')} lost ` +
+      'because the recorder could not keep up. A lower --rate loses fewer.');
+  }
+  if (cut > 0) {
+    add(`${part(cut, samples)} cut`, `${plural(cut, 'sample has', 'samples have')} an incomplete stack, shown ` +
+      'under [cut]. If the stacks are very deep, --engine ptrace gets them whole.');
+  }
+  if (meta.estimated) {
+    add('Estimated stacks', 'The file holds a call graph and no stacks. The cost of each function and call is ' +
+      'exact, but how it divides over longer paths is an estimate.');
+  }
+  if (signal) add(`Ended by signal ${signal}`, `The program was ended by signal ${signal}.`);
+  if (Array.isArray(warnings) && warnings.length) add(plural(warnings.length, 'warning'), ...warnings.map(String));
+  return caveats;
+}
+
+/** @param {Meta} meta @param {() => void} showDetails */
+export function caveatBadges(meta, showDetails) {
+  const badges = caveatsOf(meta).map(({ label, sentences }) =>
+    h('button', { class: 'chip warning', title: sentences.join('\n'), onclick: showDetails }, icon('warning'), label));
+  return h('span', 'badges', badges);
+}

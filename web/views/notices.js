@@ -1,0 +1,65 @@
+// Says in place what went wrong, and leaves the view as it was.
+import { RequestError, messageOf } from '../model/request.js';
+import { WITHOUT_FILTERS, WITHOUT_PATHS } from '../model/state.js';
+import { button, emptyState, iconButton } from '../ui/controls.js';
+import { fill, h } from '../ui/dom.js';
+import { icon } from '../ui/icons.js';
+
+/** @import { Answer } from '../model/answers.js' */
+/** @import { Child } from '../ui/dom.js' */
+/** @import { App } from './app.js' */
+
+const RETRY_MS = 2000;
+
+/** @param {string} text @param {Child} [action] */
+export function notice(text, action, kind = 'warning') {
+  const role = kind === 'danger' ? 'alert' : 'status';
+  return h('div', { class: `notice ${kind}`, role }, icon('warning'), h('span', 'spacer', text), action);
+}
+
+/** @param {App} app */
+const clearFiltersButton = (app) =>
+  button('Clear the filters', () => app.set({ ...WITHOUT_FILTERS, ...WITHOUT_PATHS }), { kind: 'small' });
+
+/** What a view shows when its answer has no weight. @param {App} app @param {Answer} answer */
+export function nothingToShow(app, answer) {
+  if (answer.unfilteredTotal) {
+    const advice = 'No sample passes all of the filters above. Remove one, or go back.';
+    return emptyState('filter', 'Nothing is left', advice, clearFiltersButton(app));
+  }
+  const advice = app.meta.metrics.some(({ total }) => total)
+    ? `Nothing was counted for ${answer.metric}. Pick another metric above.`
+    : ['The program may have ended before the first sample. Give it more work, or record with a higher ',
+      h('code', null, '--rate'), '.'];
+  return emptyState('flame', 'There are no samples', advice);
+}
+
+/** @param {App} app */
+export function noticeBar(app) {
+  const [failure, said, fromAnswer] = [h('div'), h('div'), h('div')];
+  let retryTimer = 0;
+
+  /** Parts ask again for whatever they did not get. */
+  const retry = () => app.emit('change', undefined);
+
+  app.on('failure', (error) => {
+    const status = error instanceof RequestError ? error.status : -1;
+    const isAway = status === 0 || (status >= 502 && status <= 504);
+    const text = isAway ? 'The server is not answering. This view will catch up when it is back.' : messageOf(error);
+    const action = status === 400 ? clearFiltersButton(app) : button('Try again', retry, { kind: 'small' });
+    if (!failure.textContent?.startsWith(text)) fill(failure, notice(text, action, 'danger'));
+    failure.dataset.stale = '';
+    clearTimeout(retryTimer);
+    if (isAway) retryTimer = setTimeout(retry, RETRY_MS);
+  });
+  // A failure stays up until a round of questions has ended without another, so it does not flicker.
+  app.on('busy', (isBusy) => isBusy || (failure.dataset.stale && fill(failure)));
+  app.on('answer', ({ notices = [] }) => fill(fromAnswer, notices.map((text) => notice(messageOf(text)))));
+
+  return {
+    element: h('div', 'notices', failure, said, fromAnswer),
+    update: () => void (failure.dataset.stale = 'yes'),
+    /** @param {string} text */
+    say: (text) => fill(said, notice(text, iconButton('close', 'Dismiss', () => fill(said), 'small'))),
+  };
+}

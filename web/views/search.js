@@ -1,0 +1,67 @@
+// The search box: a regular expression, and what its matches cost.
+import { shareOf } from '../model/answers.js';
+import { formatAmount, formatPercent, plural } from '../model/format.js';
+import { messageOf } from '../model/request.js';
+import { iconButton } from '../ui/controls.js';
+import { fill, h } from '../ui/dom.js';
+import { icon } from '../ui/icons.js';
+
+/** @import { Answer } from '../model/answers.js' */
+/** @import { App } from './app.js' */
+
+/** @param {App} app */
+export function searchBox(app) {
+  const input = h('input', {
+    type: 'text', role: 'searchbox', 'aria-label': 'Search functions', placeholder: 'Search functions',
+    title: 'A regular expression. Case counts only if it has a capital.', spellcheck: 'false', autocomplete: 'off',
+  });
+  const result = h('span', { class: 'search-result number', role: 'status' });
+  const problem = h('div', { class: 'search-problem', role: 'alert', hidden: true });
+  const hint = h('kbd', { 'aria-hidden': true }, '/');
+  const step = (/** @type {number} */ direction) => app.view?.stepMatch?.(direction);
+  const buttons = h(
+    'span',
+    'search-buttons',
+    iconButton('up', 'Previous match (Shift+Enter)', () => step(-1), 'small'),
+    iconButton('down', 'Next match (Enter)', () => step(1), 'small'),
+    iconButton('close', 'Clear the search (Esc)', () => app.set({ q: '' }), 'small'),
+  );
+  const field = h('div', 'field', icon('search'), input, result, hint, buttons);
+
+  /** @param {Answer | null} answer */
+  function showResult(answer) {
+    const search = answer?.search;
+    field.classList.toggle('invalid', Boolean(search?.error));
+    input.setAttribute('aria-invalid', `${Boolean(search?.error)}`);
+    problem.hidden = !search?.error;
+    fill(problem, search?.error && messageOf(search.error));
+    if (!answer || !search || search.error) return fill(result);
+    if (!search.functions) return fill(result, 'No matches');
+    fill(result, `${plural(search.functions, 'match', 'matches')} · ${formatPercent(shareOf(search.total, answer))}`);
+    result.title = `${formatAmount(search.total, answer.unit, answer.metric)}, with each sample counted once`;
+  }
+
+  // A graph's answer carries the count. The other views have it asked for them.
+  const load = app.loader(showResult);
+  app.on('answer', (answer) => answer.search && app.state.q && showResult(answer));
+
+  // Typing is one step for Back, however many letters it takes.
+  input.addEventListener('input', () => app.set({ q: input.value }, { replace: Boolean(app.state.q) }));
+  input.addEventListener('keydown', (event) => {
+    if (event.key === 'Enter') step(event.shiftKey ? -1 : 1);
+    if (event.key === 'Escape') app.set({ q: '' });
+    if (event.key === 'Escape' || event.key === 'ArrowDown') input.blur();
+  });
+
+  return {
+    element: h('div', { class: 'search', role: 'search' }, field, problem),
+    update() {
+      const { q, view } = app.state;
+      if (input.value !== q) input.value = q;
+      [hint.hidden, buttons.hidden] = [Boolean(q), !q];
+      if (!q) showResult(null);
+      load(q && view ? 'graph' : null, { q, depth: 1, limit: 1 });
+    },
+    focus: () => input.select(),
+  };
+}

@@ -1,0 +1,67 @@
+// Share copies the link to the present view, and says plainly who can open it.
+import { requestJson } from '../model/request.js';
+import { button } from '../ui/controls.js';
+import { copyText, fill, h } from '../ui/dom.js';
+import { icon } from '../ui/icons.js';
+import { openPopup } from '../ui/popup.js';
+
+/** @typedef {{ localOnly?: boolean, private?: boolean, baseUrl?: string }} ServerFacts */
+
+const LOOPBACK = /^(localhost|.*\.localhost|127\.[\d.]+|\[::1\])$/;
+
+/** The present address, under the server's public name if it has one. @param {ServerFacts} server */
+function linkToView({ baseUrl }) {
+  const route = location.href.slice(document.baseURI.length);
+  return baseUrl && location.href.startsWith(document.baseURI)
+    ? new URL(route, baseUrl.replace(/\/?$/, '/'))
+    : new URL(location.href);
+}
+
+/** @param {URL} link @param {ServerFacts} server */
+function whoCanOpen(link, server) {
+  const { hostname, port } = link;
+  if (!LOOPBACK.test(hostname)) {
+    const who = server.private ? 'Teammates who are signed in to this server' : 'Anyone who has the link';
+    return h('p', 'muted', `${who} can open this view, with its source and notes.`);
+  }
+  const option = (/** @type {string} */ text, /** @type {string} */ command) =>
+    h('li', null, text, h('code', 'command', command));
+  return [
+    h('p', 'notice warning', icon('lock'), 'This link works only on this machine.'),
+    h(
+      'ul',
+      'share-options',
+      server.localOnly === false && h('li', null, 'Open this page by the server’s own name, and share that.'),
+      option('To keep it where your team can see it, push it to a server:', 'fireside push FILE --server URL'),
+      option('To send one file that opens in any browser:', 'fireside convert FILE --to html -o profile.html'),
+      option('A teammate who can log in here can run:', `ssh -L ${port || 80}:localhost:${port || 80} THIS-HOST`),
+    ),
+  ];
+}
+
+/** @param {HTMLElement} anchor */
+async function share(anchor) {
+  /** @type {ServerFacts} */
+  const server = await requestJson('ui/server').catch(() => ({}));
+  const link = linkToView(server);
+  const field = h('input', { class: 'input spacer', readonly: true, value: link.href, 'aria-label': 'Link' });
+  const status = h('span', { role: 'status' });
+  const copy = async () => {
+    const isCopied = await copyText(link.href);
+    fill(status, h('span', isCopied ? 'chip good' : 'chip', isCopied ? [icon('check'), 'Copied'] : 'Press Ctrl+C'));
+    if (!isCopied) field.select();
+  };
+  field.addEventListener('focus', () => field.select());
+  openPopup(anchor, 'Share', h(
+    'div',
+    'share',
+    h('header', null, h('h2', null, 'Link to this view'), status),
+    h('div', 'share-link', field, button('Copy', copy, { icon: 'copy' })),
+    whoCanOpen(link, server),
+  ));
+  if (field.isConnected) await copy();
+}
+
+export function shareButton() {
+  return button('Share', ({ currentTarget }) => share(currentTarget), { icon: 'link', kind: 'primary' });
+}
