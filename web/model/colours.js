@@ -12,7 +12,7 @@
 const TONES = {
   program: { light: [94, 73], dark: [72, 62] },
   library: { light: [58, 78], dark: [38, 64] },
-  kernel: { hue: 112, light: [36, 74], dark: [25, 58] },
+  kernel: { light: [46, 81], dark: [27, 66] },
   unknown: { hue: 35, light: [9, 81], dark: [6, 60] },
   waiting: { hue: 220, light: [26, 88], dark: [13, 29] },
   synthetic: { hue: 35, light: [12, 90], dark: [3, 25] },

@@ -30,7 +30,7 @@ function readTheme() {
     onAccent: token('on-accent'),
     heat: token('heat'),
     danger: token('danger'),
-    dangerSoft: token('danger-soft'),
+    region: token('region'),
     /** @type {Map<string, BoxColours>} */
     colours: new Map(),
   };

@@ -13,6 +13,7 @@ import { hideTooltip, openMenu, showTooltip } from '../ui/popup.js';
 import { costTooltip } from './figures.js';
 import { openFunctionMenu } from './filters.js';
 import { nothingToShow, notice } from './notices.js';
+import { nextMatch } from './search.js';
 import { Stage } from './stage.js';
 
 /** @import { Answer, Entry } from '../model/answers.js' */
@@ -90,7 +91,7 @@ class FlameView {
     this.load = app.loader((answer) => this.receive(answer), () => fill(this.cover));
     this.direction = directionControl(app);
     this.flip = iconButton('flip', 'Turn upside down (u)', () => app.set({ flip: !app.state.flip }), 'small');
-    this.reset = button('Reset zoom', () => app.set(WHOLE), { kind: 'small reset', icon: 'zoom', title: '0' });
+    this.reset = button('Reset zoom', () => app.set(WHOLE), { kind: 'small view-end', icon: 'zoom', title: '0' });
     this.controls = h('div', 'view-controls', this.direction.element, this.flip, this.reset);
   }
 
@@ -325,15 +326,10 @@ class FlameView {
   /** @param {number} direction */
   async stepMatch(direction) {
     const { app, graph } = this;
-    if (!graph || !app.state.q || graph.answer.search?.error) return;
-    // Only the server knows the matches that are too small to draw, and only top-down.
-    const paths = app.state.invert || app.options.fixed
-      ? graph.widest((box) => graph.matches(box)).slice(0, 200).map((box) => graph.pathOf(box))
-      : /** @type {string[]} */ ((await app.ask('locate', { q: app.state.q }))?.paths ?? []);
-    if (!paths.length) return;
-    const at = paths.indexOf(app.state.sel);
-    this.seeking = paths.at((at < 0 ? Math.min(direction, 0) : at + direction) % paths.length) ?? '';
-    app.set({ sel: this.seeking }, { replace: at >= 0 });
+    if (!graph || graph.answer.search?.error) return;
+    const drawn = () => graph.widest((box) => graph.matches(box)).slice(0, 200).map((box) => graph.pathOf(box));
+    this.seeking = await nextMatch(app, direction, drawn);
+    if (this.seeking) app.set({ sel: this.seeking }, { replace: Boolean(app.state.sel) });
   }
 
   /** Moves the selection, and has the tooltip follow. @param {Graph} graph @param {string} key */

@@ -9,6 +9,20 @@ import { icon } from '../ui/icons.js';
 /** @import { Answer } from '../model/answers.js' */
 /** @import { App } from './app.js' */
 
+/**
+ * The path of the match after or before the selected one, heaviest first; "" if there is none. Only the
+ * server knows the matches that are too small to draw, and only top-down.
+ * @param {App} app @param {number} direction @param {() => string[]} pathsInView
+ */
+export async function nextMatch(app, direction, pathsInView) {
+  const { q, invert } = app.state;
+  if (!q) return '';
+  /** @type {string[]} */
+  const paths = invert || app.options.fixed ? pathsInView() : ((await app.ask('locate', { q }))?.paths ?? []);
+  const at = paths.indexOf(app.state.sel);
+  return paths.at((at < 0 ? Math.min(direction, 0) : at + direction) % paths.length) ?? '';
+}
+
 /** @param {App} app */
 export function searchBox(app) {
   const input = h('input', {

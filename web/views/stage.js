@@ -30,6 +30,9 @@ const KEY_ZOOM = 2;
 
 const prefersStillness = matchMedia('(prefers-reduced-motion: reduce)');
 
+/** @param {Event} event */
+const isOnButton = ({ target }) => target instanceof Element && target.closest('button') !== null;
+
 export class Stage {
   canvas = h('canvas', { 'aria-hidden': true });
   content = h('div', 'stage-content');
@@ -160,7 +163,7 @@ export class Stage {
     });
     surface.addEventListener('wheel', (event) => this.#onWheel(event), { passive: false });
     surface.addEventListener('pointerdown', (event) => {
-      if (event.button !== 0 || this.#across(event.clientX) > 1) return;
+      if (event.button !== 0 || isOnButton(event) || this.#across(event.clientX) > 1) return;
       this.#pointers.set(event.pointerId, { x: event.clientX, y: event.clientY });
       this.#dragged = 0;
       surface.setPointerCapture(event.pointerId);
@@ -172,11 +175,11 @@ export class Stage {
     });
     surface.addEventListener('pointerleave', () => handlers.hover(null));
     surface.addEventListener('click', (event) => {
-      if (this.#dragged >= DRAG_THRESHOLD || event.detail > 1) return;
+      if (this.#dragged >= DRAG_THRESHOLD || event.detail > 1 || isOnButton(event)) return;
       handlers.click((this.#firstClick = this.#spotOf(event)));
     });
     surface.addEventListener('dblclick', (event) => {
-      handlers.doubleClick(this.#firstClick ?? this.#spotOf(event));
+      if (!isOnButton(event)) handlers.doubleClick(this.#firstClick ?? this.#spotOf(event));
     });
     surface.addEventListener('contextmenu', (event) => {
       event.preventDefault();
@@ -203,7 +206,7 @@ export class Stage {
   /** @param {PointerEvent} event */
   #onPointerMove(event) {
     const last = this.#pointers.get(event.pointerId);
-    if (!last) return this.handlers.hover(this.#spotOf(event));
+    if (!last) return this.handlers.hover(isOnButton(event) ? null : this.#spotOf(event));
     const [dx, dy] = [event.clientX - last.x, event.clientY - last.y];
     this.#dragged = Math.max(this.#dragged, Math.hypot(dx, dy));
     if (this.#dragged < DRAG_THRESHOLD) return;

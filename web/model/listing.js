@@ -1,0 +1,64 @@
+// A `source` answer as the rows of two listings, and the tokens that colour them.
+import { rowsOf, subjectAt } from './answers.js';
+
+/** @import { Answer, Values } from './answers.js' */
+/** @typedef {{ heading?: string, isGap?: boolean, values?: Values }} ListingRow one of the three */
+
+/** How a link names a line. @param {Values} values of a line or an instruction */
+export const lineKey = ({ file, line }) => (line ? `${file}:${line}` : '');
+
+/** @param {Values[]} items @param {(item: Values) => string} headingOf @returns {ListingRow[]} */
+function withHeadings(items, headingOf, hasGaps = false) {
+  return items.flatMap((values, index) => {
+    const before = items[index - 1];
+    if (!before || headingOf(before) !== headingOf(values)) return [{ heading: headingOf(values) }, { values }];
+    const isApart = hasGaps && values.text !== null && values.line > before.line + 1;
+    return isApart ? [{ isGap: true }, { values }] : [{ values }];
+  });
+}
+
+/** @param {Answer} answer */
+export const sourceRows = (answer) => withHeadings(rowsOf(answer.lines), ({ file }) => file || 'Unknown file', true);
+
+/** @param {Answer} answer */
+export const assemblyRows = (answer) =>
+  withHeadings(rowsOf(answer.instructions), ({ subject }) => subjectAt(answer, subject).short);
+
+/** The row with the most cost among those that pass; -1 if none does. @param {ListingRow[]} rows */
+export function hottestRow(rows, /** @type {(values: Values) => boolean} */ passes = () => true) {
+  let best = -1;
+  rows.forEach(({ values }, index) => {
+    if (values && passes(values) && (best < 0 || values.total > rows[best].values?.total)) best = index;
+  });
+  return best;
+}
+
+const KEYWORDS =
+  'as|auto|bool|break|case|catch|char|class|const|constexpr|continue|def|default|defer|delete|do|double|else|' +
+  'enum|extern|false|float|fn|for|func|goto|if|impl|in|inline|int|let|long|loop|match|mut|namespace|new|' +
+  'nullptr|pub|range|return|short|signed|sizeof|static|struct|switch|template|this|throw|true|try|typedef|' +
+  'typename|union|unsafe|unsigned|using|var|void|volatile|while';
+
+/** Lines are coloured one at a time, so the inside of a block comment is known by its leading star. */
+export const SOURCE_TOKENS = new RegExp(
+  [
+    /(?<comment>\/\/.*|\/\*.*?(?:\*\/|$)|^\s*\*(?:[\s/].*|$))/.source,
+    /(?<string>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])')/.source,
+    `(?<keyword>^\\s*#\\s*\\w+|\\b(?:${KEYWORDS})\\b)`,
+    /(?<literal>\b\d[\w.]*)/.source,
+  ].join('|'),
+  'g',
+);
+export const ASSEMBLY_TOKENS = /(?<keyword>^\S+)|(?<comment>[;#] .*|<.*>)|(?<literal>\$?-?\b\d\w*)/g;
+
+/** Cuts a line into pieces; `kind` is "" for plain text. @param {string} line @param {RegExp} pattern */
+export function tokenise(line, pattern) {
+  const tokens = [];
+  let done = 0;
+  for (const { 0: text, index, groups = {} } of line.matchAll(pattern)) {
+    const kind = Object.keys(groups).find((name) => groups[name] !== undefined) ?? '';
+    tokens.push({ kind: '', text: line.slice(done, index) }, { kind, text });
+    done = index + text.length;
+  }
+  return [...tokens, { kind: '', text: line.slice(done) }].filter(({ text }) => text);
+}
