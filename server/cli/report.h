@@ -78,7 +78,12 @@ void report_value_cell(const struct report *report, struct text_table *table, do
 void report_share_cell(struct text_table *table, double part, double whole);
 void report_blank_cells(struct text_table *table, size_t count);
 
-enum { REPORT_COST_COLUMNS = 4 }; // For one run.
+enum {
+    REPORT_COST_COLUMNS = 4, // For one run.
+    EXPENDABLE_RUN = 1, // With several runs, their columns alone have this rank: the last to go.
+};
+/** Whether the files' names are too long for headings, so that numbers stand for them. */
+bool report_numbers_runs(const struct report *report);
 /** Self and total with their shares; or a column for each run, then their mean and spread. */
 void report_cost_columns(const struct report *report, struct text_table *table);
 void report_cost_cells(const struct report *report, struct text_table *table,

@@ -6,7 +6,7 @@
 #include "cli/report.h"
 #include "export/text_width.h"
 
-enum { MOST_HEADING_WIDTH = 14 }; // For a file's column, on a terminal.
+enum { ROOM_BESIDE_RUNS = 52 }; // For the mean, the spread and a name.
 
 static struct formatted format_real(double value)
 {
@@ -88,16 +88,26 @@ static size_t common_folder_length(const string_list *paths)
     return length;
 }
 
+bool report_numbers_runs(const struct report *report)
+{
+    size_t folder = common_folder_length(&report->runs.paths), width = ROOM_BESIDE_RUNS;
+    vec_each (path, &report->runs.paths)
+        width += text_width(slice_of(*path + folder)) + 2;
+    return report->width && width > report->width;
+}
+
 static void run_columns(const struct report *report, struct text_table *table)
 {
     const string_list *paths = &report->runs.paths;
     size_t folder = common_folder_length(paths);
-    vec_each (path, paths) {
-        struct slice name = slice_of(*path + folder);
-        struct slice tail = report->width ? text_tail(name, MOST_HEADING_WIDTH) : name;
-        AUTO(free) char *heading = mem_format("%s%s", tail.at == name.at ? "" : "…", tail.at);
-        text_table_column(
-            table, (struct text_column){ heading, report_csv_key(report, *path), CELL_NUMBER, 1 });
+    bool is_numbered = report_numbers_runs(report);
+    for (size_t run = 0; run < paths->count; run++) {
+        AUTO(free)
+        char *heading =
+            is_numbered ? mem_format("#%zu", run + 1) : mem_strdup(paths->at[run] + folder);
+        text_table_column(table,
+                          (struct text_column){ heading, report_csv_key(report, paths->at[run]),
+                                                CELL_NUMBER, EXPENDABLE_RUN });
     }
 }
 
@@ -116,7 +126,7 @@ void report_cost_columns(const struct report *report, struct text_table *table)
         { NULL, is_json ? "runs" : NULL, CELL_NUMBER, 0 },
         { "mean", "mean", CELL_NUMBER, 0 },
         { "spread", "spread", CELL_NUMBER, 0 },
-        { "share", report_csv_key(report, "percent"), CELL_NUMBER, 2 },
+        { "share", report_csv_key(report, "percent"), CELL_NUMBER, 3 },
     };
     if (many)
         run_columns(report, table);
@@ -181,12 +191,12 @@ void report_name_columns(const struct report *report, struct text_table *table, 
     const struct subjects *subjects = report->runs.subjects;
     const char *group = arguments_text(report->arguments, "group", "function");
     bool of_functions = strcmp(group, "function") == 0, has_modules = false;
-    for (subject_id id = 1; of_functions && id < subjects->count; id++)
-        has_modules |= *subjects->at[id].module != '\0';
+    for (subject_id id = 2; of_functions && id < subjects->count; id++)
+        has_modules |= strcmp(subjects->at[id].module, subjects->at[1].module) != 0;
     text_table_column(table,
                       (struct text_column){ NULL, report_csv_key(report, "unit"), CELL_WORD, 0 });
     text_table_column(table,
-                      (struct text_column){ has_modules ? "module" : NULL, NULL, CELL_TEXT, 3 });
+                      (struct text_column){ has_modules ? "module" : NULL, NULL, CELL_TEXT, 4 });
     text_table_column(table, (struct text_column){ heading ? heading : group, NULL,
                                                    of_functions ? CELL_NAME : CELL_PATH, 0 });
 }

@@ -172,12 +172,12 @@ static void write_flat_table(struct report *report, const struct listing *listin
     report_cost_columns(report, &table);
     calls_column(&table, per_call);
     text_table_column(&table, (struct text_column){ per_call ? "self/call" : NULL, "self_per_call",
-                                                    CELL_NUMBER, 1 });
+                                                    CELL_NUMBER, 2 });
     text_table_column(&table, (struct text_column){ per_call ? "total/call" : NULL,
-                                                    "total_per_call", CELL_NUMBER, 2 });
+                                                    "total_per_call", CELL_NUMBER, 3 });
     for (const struct metric_ratio *kind = ratios->kinds; kind < ratios->kinds + ratios->count;
          kind++)
-        text_table_column(&table, (struct text_column){ kind->name, kind->name, CELL_NUMBER, 1 });
+        text_table_column(&table, (struct text_column){ kind->name, kind->name, CELL_NUMBER, 2 });
     report_name_columns(report, &table, NULL);
     for (const struct entry *entry = listing->entries.at; entry < listing->entries.at + limit;
          entry++) {

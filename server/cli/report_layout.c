@@ -171,6 +171,9 @@ void report_begin(struct report *report, const char *legend)
     if (report_has_many_runs(report))
         report_say(report, "A file's column holds %s cost. Spread is the standard deviation.",
                    report->compares_total ? "total" : "self");
+    if (report_has_many_runs(report) && report_numbers_runs(report))
+        for (size_t run = 0; run < report->runs.paths.count; run++)
+            report_say(report, "  #%zu  %s", run + 1, report->runs.paths.at[run]);
 }
 
 void report_begin_unweighted(struct report *report, const char *legend)
@@ -204,6 +207,13 @@ void report_write_table(struct report *report, const char *key, struct text_tabl
         text_table_write(table, report->out);
     else
         write_paragraph(report, report_mean_total(report) > 0 ? "None." : "There are no samples.");
+    size_t dropped = 0;
+    for (size_t i = 0; report_has_many_runs(report) && i < table->columns.count; i++)
+        dropped +=
+            table->columns.at[i].spec.expendable == EXPENDABLE_RUN && text_table_dropped(table, i);
+    if (dropped)
+        report_say(report, "\nThe terminal has no room for %zu of the files; a pipe gets them all.",
+                   dropped);
 }
 
 size_t report_row_limit(const struct report *report, size_t count)

@@ -58,8 +58,13 @@ static size_t choose_rows(const struct report *report, rows *listing, bool wants
     return hidden;
 }
 
-static void add_columns(const struct report *report, struct text_table *table, bool is_assembly)
+static void add_columns(const struct report *report, struct text_table *table, const rows *listing,
+                        bool is_assembly)
 {
+    const char *text_heading = NULL;
+    vec_each (row, listing)
+        if (row->text)
+            text_heading = is_assembly ? "instruction" : "source";
     bool has_addresses = is_assembly || report->format == FORMAT_CSV;
     const struct text_column before[] = {
         { NULL, "file", CELL_PATH, 0 },
@@ -69,7 +74,7 @@ static void add_columns(const struct report *report, struct text_table *table, b
     const struct text_column after[] = {
         { "line", NULL, CELL_PATH, is_assembly },
         { is_assembly ? "address" : NULL, has_addresses ? "address" : NULL, CELL_WORD, 0 },
-        { is_assembly ? "instruction" : "source", "text", CELL_TEXT, 0 },
+        { text_heading, "text", CELL_TEXT, 0 },
     };
     for (size_t i = 0; i < COUNT_OF(before); i++)
         text_table_column(table, before[i]);
@@ -141,7 +146,7 @@ static void write_listings(struct report *report, rows *lines, rows *instruction
     size_t hidden = choose_rows(report, lines, of_function);
     hidden += choose_rows(report, instructions, true);
     AUTO(text_table_deinit) struct text_table table = report_table(report);
-    add_columns(report, &table, false);
+    add_columns(report, &table, lines, false);
     add_rows(report, &table, lines, of_function);
     bool for_people = text_format_is_for_people(report->format);
     if (report->format == FORMAT_CSV) // One table holds both; an instruction has an address.
@@ -150,7 +155,7 @@ static void write_listings(struct report *report, rows *lines, rows *instruction
         report_write_table(report, "lines", &table);
     if (report->format == FORMAT_JSON || (for_people && instructions->count)) {
         text_table_deinit(&table);
-        add_columns(report, &table, true);
+        add_columns(report, &table, instructions, true);
         add_rows(report, &table, instructions, true);
         sink_text(report->out, report->format == FORMAT_MARKDOWN ? "\n" : "");
         report_write_table(report, "instructions", &table);

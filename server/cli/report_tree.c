@@ -10,33 +10,43 @@ enum {
 };
 #define TERMINAL_MIN_SHARE 0.5
 
-/** Which boxes have a sibling after them. The caller frees it. */
-static bool *find_followed(const struct graph *graph)
-{
-    bool *is_followed = NEW_ARRAY(bool, graph->boxes.count);
-    AUTO(free) uint32_t *last_child = NEW_ARRAY(uint32_t, graph->boxes.count);
-    for (uint32_t box = 1; box < graph->boxes.count; box++) {
-        uint32_t *previous = &last_child[graph->boxes.at[box].parent];
-        is_followed[*previous] = *previous != 0;
-        *previous = box;
-    }
-    return is_followed;
-}
-
-/** The lines that lead to each row, as far as the last one drawn. */
-struct branches {
-    const char *bars[MOST_PREFIX_LEVELS];
+/** Where a box's row stands among the lines of the tree. */
+struct branch {
+    uint32_t level; // Of indentation, from 0.
+    uint32_t children, last_child;
 };
 
-static char *branch_prefix(struct branches *branches, uint32_t depth, bool is_followed)
+/** With `packs_chains`, an only child stands right below its parent. The caller frees it. */
+static struct branch *find_branches(const struct graph *graph, bool packs_chains)
 {
-    if (depth > MOST_PREFIX_LEVELS)
-        return mem_format("[depth %u] ", depth);
+    struct branch *branches = NEW_ARRAY(struct branch, graph->boxes.count);
+    for (uint32_t box = 1; box < graph->boxes.count; box++) {
+        branches[graph->boxes.at[box].parent].children++;
+        branches[graph->boxes.at[box].parent].last_child = box;
+    }
+    for (uint32_t box = 1; box < graph->boxes.count; box++) {
+        uint32_t parent = graph->boxes.at[box].parent;
+        bool is_indented = packs_chains ? branches[parent].children > 1 : parent != 0;
+        branches[box].level = branches[parent].level + is_indented;
+    }
+    return branches;
+}
+
+/** `bars` holds what each level draws beside the rows below it, and follows the rows in order. */
+static char *branch_prefix(const struct branch *branches, uint32_t box, uint32_t parent,
+                           const char *bars[MOST_PREFIX_LEVELS])
+{
+    uint32_t level = branches[box].level;
+    if (level > MOST_PREFIX_LEVELS)
+        return mem_format("[level %u] ", level);
+    bool forks = level > branches[parent].level, is_last = branches[parent].last_child == box;
     struct sink prefix = { 0 };
-    for (uint32_t level = 2; level < depth; level++)
-        sink_text(&prefix, branches->bars[level - 1]);
-    sink_text(&prefix, depth == 1 ? "" : is_followed ? "├ " : "└ ");
-    branches->bars[depth - 1] = is_followed ? "│ " : "  ";
+    for (uint32_t above = 0; above < level - forks; above++)
+        sink_text(&prefix, bars[above]);
+    if (forks) {
+        sink_text(&prefix, is_last ? "└ " : "├ ");
+        bars[level - 1] = is_last ? "  " : "│ ";
+    }
     return sink_take_string(&prefix);
 }
 
@@ -47,13 +57,13 @@ static void write_tree(struct report *report, const struct graph *graph)
     report_key_columns(&table);
     report_cost_columns(report, &table);
     report_name_columns(report, &table, NULL);
-    AUTO(free) bool *is_followed = find_followed(graph);
-    struct branches branches;
+    AUTO(free) struct branch *branches = find_branches(graph, report->width);
+    const char *bars[MOST_PREFIX_LEVELS];
     bool is_drawn = text_format_is_for_people(report->format);
     for (uint32_t row = 1; row < graph->boxes.count; row++) {
         const struct box *box = &graph->boxes.at[row];
         AUTO(free)
-        char *prefix = is_drawn ? branch_prefix(&branches, box->depth, is_followed[row]) : NULL;
+        char *prefix = is_drawn ? branch_prefix(branches, row, box->parent, bars) : NULL;
         text_table_count(&table, box->depth - 1);
         report_key_cells(&table, &report->runs.subjects->at[box->subject]);
         report_cost_cells(report, &table, &graph->costs[row * graph->source_count]);
@@ -88,10 +98,12 @@ struct error *report_tree(struct report *report)
     TRY(graph_build(report->runs.sources, report->runs.each.count, report->runs.subjects, &request,
                     &graph));
     report_begin(report, request.inverted
-                             ? "Callers are indented below the functions that samples end in. "
-                               "Total is the cost that came by that path."
-                             : "Callees are indented below their callers. Self is the cost that "
-                               "ends there; total adds the rows below it.");
+                             ? "Callers hang below the functions that samples end in. Total is the "
+                               "cost that came by that path."
+                             : "Callees hang below their callers. Self is the cost that ends "
+                               "there; total adds what hangs below.");
+    if (report->width)
+        report_say(report, "An only child is not indented.");
     if (header_flag(report_selection(report)->profile, "estimated"))
         report_say(report, "The file has a call graph and no stacks, so this tree is an estimate.");
     write_tree(report, &graph);

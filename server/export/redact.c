@@ -168,15 +168,14 @@ struct copier {
 };
 
 /**
- * A function called `root` is no secret, so names lose only home folders. Paths lose the user and
- * host too. A process or thread may be titled with its whole command line.
+ * A function called `root` is no secret, so its name loses only home folders. Other strings lose
+ * the user and host too. A process or thread may be titled with its whole command line.
  */
 static enum scrubbing scrubbing_of(enum table_id table, const struct column *column)
 {
     if (table == TABLE_PROCESSES || table == TABLE_THREADS)
         return SCRUB_TITLE;
-    bool is_path = strcmp(column->name, "path") == 0 || strcmp(column->name, "file") == 0;
-    return is_path ? SCRUB_PATH : SCRUB_NAME;
+    return table == TABLE_FUNCTIONS && strcmp(column->name, "name") == 0 ? SCRUB_NAME : SCRUB_PATH;
 }
 
 static string_id copy_string(struct copier *copier, string_id id, enum scrubbing scrubbing)
@@ -223,11 +222,28 @@ static void copy_metrics(const struct profile *from, struct builder *builder)
     builder->profile->has_times = from->has_times;
 }
 
+/** Most formats do not name the user, but a home folder does. The caller frees it. */
+static char *find_user(const struct profile *profile)
+{
+    if (*header_text(profile, "user"))
+        return mem_strdup(header_text(profile, "user"));
+    for (string_id id = 1; id < profile->strings.count; id++) {
+        struct slice path = profile_slice(profile, id);
+        if (slice_take_prefix(&path, "/home/") || slice_take_prefix(&path, "/Users/")) {
+            struct slice name = slice_take_until(&path, '/');
+            if (name.length && is_word_character(*name.at))
+                return mem_strndup(name.at, name.length);
+        }
+    }
+    return mem_strdup("");
+}
+
 struct error *profile_redact(const struct profile *profile, struct profile **out)
 {
     AUTO(builder_destroy) struct builder *builder = builder_create();
     builder->max_depth = builder->max_name_bytes = UINT32_MAX; // It passed the limits once.
-    struct secrets secrets = { header_text(profile, "user"), header_text(profile, "host"), { 0 } };
+    AUTO(free) char *user = find_user(profile);
+    struct secrets secrets = { user, header_text(profile, "host"), { 0 } };
     AUTO(free) char *program = split_command(profile, &secrets.arguments);
     redact_header(profile, &secrets, program, builder->profile);
     copy_metrics(profile, builder);

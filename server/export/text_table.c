@@ -83,6 +83,11 @@ void text_table_style(struct text_table *table, enum cell_style style)
     vec_last(&table->cells).style = style;
 }
 
+bool text_table_dropped(const struct text_table *table, size_t column)
+{
+    return table->columns.at[column].spec.heading && !table->columns.at[column].is_shown;
+}
+
 void text_table_deinit(struct text_table *table)
 {
     vec_deinit(&table->columns);
@@ -96,7 +101,10 @@ static void measure_columns(struct text_table *table)
         column->width = text_width(slice_of(text_at(table, column->title)));
     for (size_t i = 0; i < table->cells.count; i++) {
         struct table_column *column = &table->columns.at[i % table->columns.count];
-        size_t width = text_width(slice_of(text_at(table, table->cells.at[i].text)));
+        const char *text = text_at(table, table->cells.at[i].text);
+        size_t width = text_width(slice_of(text));
+        size_t indent = text_width((struct slice){ text, table->cells.at[i].prefix });
+        column->indent = MAX(column->indent, indent);
         column->width = MAX(column->width, table->width ? width : MIN(width, MOST_PADDING));
     }
 }
@@ -115,7 +123,7 @@ static size_t least_width(const struct table_column *column, bool is_desperate)
     if (!column->is_shown || column->spec.kind <= CELL_WORD)
         return column->width;
     size_t least = column->spec.kind == CELL_NAME ? LEAST_NAME_WIDTH : LEAST_TEXT_WIDTH;
-    return MIN(column->width, is_desperate ? TINY_WIDTH : least);
+    return MIN(column->width, is_desperate ? TINY_WIDTH : column->indent + least);
 }
 
 static bool drop_a_column(struct text_table *table)
@@ -146,7 +154,7 @@ static void narrow_columns(struct text_table *table, bool is_desperate)
         size_t most = 0;
         vec_each (column, &table->columns) {
             size_t spare = column->width - least_width(column, is_desperate);
-            spare *= column->spec.kind == CELL_NAME ? 1 : 4; // Names matter most.
+            spare *= column->spec.kind == CELL_TEXT ? 4 : 1; // Names and places matter more.
             if (spare > most) {
                 most = spare;
                 roomiest = column;

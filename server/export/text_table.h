@@ -25,6 +25,19 @@ struct text_column {
     int expendable; // On a narrow screen the highest goes first. 0 always stays.
 };
 
+struct table_column {
+    struct text_column spec;
+    size_t title;         // Where its heading or key starts in the table's `texts`.
+    size_t width, indent; // The most that its cells take, and that their prefixes do.
+    bool is_shown;
+};
+
+struct table_cell {
+    size_t text;     // Where it starts in the table's `texts`.
+    uint32_t prefix; // How many of its bytes are indentation.
+    uint8_t style;
+};
+
 /** Start with `{ .format = format }`; for a terminal, set `width` and `has_colour` too. */
 struct text_table {
     enum text_format format;
@@ -32,17 +45,8 @@ struct text_table {
     bool has_colour;
 
     // Private.
-    VEC(struct table_column {
-        struct text_column spec;
-        size_t title; // Where its heading or key starts in `texts`.
-        size_t width;
-        bool is_shown;
-    }) columns;
-    VEC(struct table_cell {
-        size_t text;     // Where it starts in `texts`.
-        uint32_t prefix; // How many of its bytes are indentation.
-        uint8_t style;
-    }) cells;
+    VEC(struct table_column) columns;
+    VEC(struct table_cell) cells;
     struct sink texts;
 };
 
@@ -70,5 +74,7 @@ void text_table_style(struct text_table *table, enum cell_style style);
 
 /** JSON is an array of objects, with no newline after it. */
 void text_table_write(struct text_table *table, struct sink *sink);
+/** After writing: whether a column was left out for want of room. */
+bool text_table_dropped(const struct text_table *table, size_t column);
 void text_table_deinit(struct text_table *table);
 DEFINE_AUTO_IN_PLACE(struct text_table, text_table_deinit)
