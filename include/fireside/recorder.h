@@ -1,0 +1,92 @@
+// Records a program as a profile, written to the caller's sink while it runs. The work is done in a
+// forked process, so call it while the caller has one thread. It prints nothing.
+#pragma once
+
+#include <sys/types.h>
+
+#include "fireside/base/sink.h"
+#include "fireside/base/vec.h"
+
+enum { RECORDING_DEFAULT_RATE_HZ = 997, RECORDING_MAX_RATE_HZ = 20000 };
+
+enum recording_mode { MODE_CPU, MODE_WALL };
+enum recording_engine { ENGINE_AUTO, ENGINE_PERF, ENGINE_PTRACE };
+
+struct recording_options {
+    char *const *command; // Null-terminated; or null, to attach to `pid`.
+    pid_t pid;
+    int64_t interval_ns;
+    int64_t duration_ns; // 0 for no limit. A command that outlasts it is ended.
+    enum recording_mode mode;
+    enum recording_engine engine;
+    string_list events;            // As perf names them.
+    string_list counted_functions; // Counted by hardware breakpoints.
+    string_list labels;            // "KEY=VALUE".
+    bool counts_all_calls;         // Of a program built with -finstrument-functions.
+    bool syscalls, only_regions, omits_source, debuginfod;
+    bool detaches_streams;      // The command's standard input and output are /dev/null.
+    bool output_goes_to_errors; // The command's standard output is the caller's standard error.
+};
+
+void recording_options_deinit(struct recording_options *options);
+DEFINE_AUTO_IN_PLACE(struct recording_options, recording_options_deinit)
+
+/** How a recording is going, or how it went. Samples are ticks of the clock. */
+struct recording_status {
+    int64_t elapsed_ns;
+    int64_t samples;
+    int64_t kernel_samples;   // Those of them that have no stack but "[kernel]".
+    int64_t cut_samples;      // Those whose stack is incomplete...
+    int64_t too_deep_samples; // ...because it is deeper than perf copies.
+    int64_t lost_samples, samples_outside_regions;
+    int64_t syscalls, calls;
+    enum recording_engine engine; // The one that took the samples.
+    bool started;                 // The program ran, and the sink has been written to.
+    bool target_ended;            // By itself, before the recording did.
+    int signal;                   // What killed the program, or 0.
+    int exit_status;              // As a shell gives it: 128 + signal, or 126 or 127 for no start.
+    int interruption;             // The signal that asked the recorder to stop, or 0.
+};
+
+/** Each may be null. They are called in the caller's own process and thread. */
+struct recording_listener {
+    void *context;
+    /** The program is running, and the first bytes are about to be written. */
+    struct error *(*started)(void *context);
+    void (*progress)(void *context, const struct recording_status *status);
+    /** Something to know now, as that another engine is being used. */
+    void (*notice)(void *context, const char *text);
+    /** Each of the profile's warnings, at the end. */
+    void (*warning)(void *context, const char *text);
+};
+
+/**
+ * Returns when the program has ended or the duration has passed. Meanwhile SIGINT, SIGTERM, SIGHUP
+ * and SIGQUIT end an attachment, and are passed on to a command. `*status` is set on failure too.
+ */
+MUST_USE struct error *recorder_run(const struct recording_options *options, struct sink *sink,
+                                    const struct recording_listener *listener,
+                                    struct recording_status *status);
+
+struct process_search {
+    const char *name;
+    bool accepts_part;  // If no name is equal, one that contains it will do.
+    bool accepts_first; // Of several, take the one that started first.
+};
+
+/** ERROR_NOT_FOUND if no process has that name; ERROR_USAGE, listing them, if several have. */
+MUST_USE struct error *recorder_find_process(struct process_search search, pid_t *pid);
+
+/** One thing that this user can or cannot record on this machine. */
+struct ability {
+    const char *name;
+    bool works;
+    const char *detail; // What it gives, or why it does not work and the cure.
+};
+
+typedef void ability_listener(void *context, const struct ability *ability);
+
+/** Tries each engine and mode, and says whether any recording is possible. */
+bool recorder_check_machine(ability_listener *listener, void *context);
+/** Tries each event that has a name. */
+void recorder_check_events(ability_listener *listener, void *context);

@@ -1,0 +1,33 @@
+// How much each sample of an event stands for. A CPU with more events than counters gives them
+// turns, and a sample then also stands for the time when its event was not being counted.
+#pragma once
+
+#include "capture/perf_counters.h"
+
+struct source_weight {
+    double scale;
+    uint64_t sampled; // Occurrences that samples have stood for, unscaled.
+};
+
+struct event_weights {
+    const struct capture_plan *plan;
+    struct perf_counters *counters;
+    VEC(struct source_weight) sources;
+    int64_t scaled_at_ns;
+};
+
+void event_weights_init(struct event_weights *weights, const struct capture_plan *plan,
+                        struct perf_counters *counters);
+void event_weights_deinit(struct event_weights *weights);
+
+/** Sets the kind, number and count of a sample from any source but the clock. */
+void event_weights_weigh(struct event_weights *weights, uint32_t source, struct observation *seen);
+/**
+ * Warns of events that took turns or gave no sample. If samples were lost, what they stood for is
+ * reported with no stack, so that the totals are right.
+ */
+void event_weights_finish(struct event_weights *weights, struct task_identity target,
+                          int64_t end_ns, bool lost_samples);
+
+/** The factor for an event that was counted for `running_ns` of the target's `total_ns`. */
+double multiplexing_scale(uint64_t running_ns, uint64_t total_ns);

@@ -1,0 +1,37 @@
+// The things that perf can count. The clock, software and hardware events and breakpoints are all
+// opened and sampled in the same way.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "fireside/recorder.h"
+
+/** The most that a record, whose size is 16 bits, can hold. */
+enum { EVENT_MAX_STACK_BYTES = 65528 };
+
+struct event {
+    char name[32];
+    uint32_t type;
+    uint64_t config; // For a breakpoint, its address.
+    uint64_t period; // One sample stands for this many. 0 takes none.
+    uint32_t stack_bytes;
+    bool is_in_kernel; // It never happens in user mode.
+};
+
+typedef VEC(struct event) event_list;
+
+/** Its period is for the caller to set. */
+extern const struct event clock_event;
+
+/** "NAME", or "rHEX" for a raw code, then optionally "/period=N/". */
+MUST_USE struct error *event_parse(const char *text, struct event *out);
+struct event event_for_breakpoint(uint64_t runtime_addr);
+
+/** Attributes for sampling it with stacks, in a task and all that the task starts. */
+struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel);
+/** A descriptor, or -1 and errno. */
+int event_open(const struct perf_event_attr *attributes, pid_t tid, int cpu_number);
+/** Tries it on this process: 0, or the errno. */
+int event_probe(const struct event *event, bool includes_kernel);
+/** If it cannot be had, the error says why and which events can. */
+MUST_USE struct error *event_check(const struct event *event, bool includes_kernel);

@@ -1,0 +1,47 @@
+// Finds the ticks of the clock that fell in the kernel, which perf drops without a word when it may
+// sample only user mode. The records of context switches say when each thread was on a CPU; a tick
+// that was due then, and brought no sample, was in the kernel. Pure arithmetic.
+#pragma once
+
+#include "fireside/base/vec.h"
+
+/** Kept by the caller for each thread, zeroed at first. */
+struct thread_clock {
+    int64_t unticked_ns; // Its time on a CPU, less a period for each tick.
+    uint64_t cpus;       // A bit for each CPU that it has been on.
+};
+
+typedef void kernel_tick_listener(void *context, struct thread_clock *thread, int64_t time_ns);
+
+/** A stretch in which one thread has a CPU. */
+struct cpu_turn {
+    struct thread_clock *thread; // Null if the CPU runs something else.
+    int64_t since_ns;            // The turn's last sample, or else its start.
+    bool has_sample;
+};
+
+/** Set the first three fields and zero the rest. */
+struct kernel_time {
+    int64_t period_ns;
+    kernel_tick_listener *listener;
+    void *context;
+
+    int64_t thread_tails_ns; // What ended threads ran after their last tick; nothing shows it.
+    int64_t process_tails_ns;
+    struct thread_clock all;
+    VEC(struct cpu_turn) turns;
+};
+
+void kernel_time_deinit(struct kernel_time *time);
+
+/** The thread is on that CPU. It does nothing if that is known. */
+void kernel_time_enter(struct kernel_time *time, size_t cpu_index, struct thread_clock *thread,
+                       int64_t time_ns);
+void kernel_time_sample(struct kernel_time *time, size_t cpu_index, struct thread_clock *thread,
+                        int64_t time_ns);
+void kernel_time_leave(struct kernel_time *time, size_t cpu_index, int64_t time_ns);
+/** Records were lost on that CPU, so a missing sample says nothing. */
+void kernel_time_distrust(struct kernel_time *time, size_t cpu_index);
+/** The thread has ended, and its clock may be freed. */
+void kernel_time_exit(struct kernel_time *time, struct thread_clock *thread, bool ends_process,
+                      int64_t time_ns);

@@ -1,0 +1,61 @@
+// What the engines see, on its way to the thread that names it and writes it down. Reporting never
+// waits for that thread, and any thread may report.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "capture/procfs.h"
+#include "capture/queue.h"
+#include "unwind/unwind.h"
+
+struct task_identity {
+    pid_t pid, tid;
+    struct task_name process_name, thread_name;
+};
+
+enum observation_kind {
+    OBSERVED_TICKS,        // `count` ticks of the clock.
+    OBSERVED_KERNEL_TICKS, // The same, in the kernel, where no stack could be had.
+    OBSERVED_EVENTS,       // `count` occurrences of the event numbered `number`.
+    OBSERVED_CALLS,        // `count` calls of the stack's leaf.
+    OBSERVED_SYSCALL,      // One call of the system call `number`.
+    OBSERVED_THREAD,       // A thread started or changed its name.
+    OBSERVED_BINARY,       // The payload is a binary_notice, and `number` a descriptor to take.
+    OBSERVED_WARNING,      // The payload is its text.
+};
+
+struct observation {
+    enum observation_kind kind;
+    struct task_identity task;
+    int64_t time_ns; // CLOCK_MONOTONIC.
+    int64_t count, number;
+    int64_t duration_ns;
+    int error_number; // Of a system call that failed.
+    bool waiting;
+    enum stack_end end;
+    size_t frame_count;
+    code_address payload[]; // The frames, leaf first.
+};
+
+struct observer {
+    struct queue queue; // Of struct observation.
+    atomic_llong lost_samples;
+    _Atomic(struct error *) failure; // What should end the recording, for the reader to take.
+
+    pthread_mutex_t binaries_lock;
+    VEC(uint64_t) binary_keys; // What tells each binary from the others, from BINARY_FIRST on.
+};
+
+void observer_init(struct observer *observer);
+void observer_deinit(struct observer *observer);
+
+/** The observation's `end` and frames are taken from `stack`. */
+void observer_report(struct observer *observer, const struct observation *observation,
+                     struct unwound_stack stack);
+/** The reader drops a warning that it has had before. */
+PRINTF_LIKE(2) void observer_warn(struct observer *observer, const char *format, ...);
+/** Takes the error. Only the first is kept. */
+void observer_fail(struct observer *observer, struct error *error);
+/** The number by which the reader knows a binary. It is told of one that is new. */
+binary_id observer_add_binary(struct observer *observer, const struct binary_notice *notice,
+                              int fd);

@@ -1,0 +1,48 @@
+// The ring buffers, one for each CPU, through which the kernel delivers perf's records. Draining
+// does no more than copy them out in order of time, because a ring holds only some dozens of
+// stacks.
+#pragma once
+
+#include "capture/observer.h"
+
+/** A record as it is queued. */
+struct perf_record {
+    uint32_t type; // PERF_RECORD_*.
+    uint16_t misc;
+    uint32_t ring;
+    pid_t pid, tid; // The thread that was running.
+    int64_t time_ns;
+
+    // Only for a sample.
+    uint64_t counter_id, register_abi;
+    uint32_t chain_count, register_count;
+    uint32_t stack_bytes, stack_requested;
+
+    /** For a sample, the kernel's call chain, the registers and the stack; else the kernel's own.
+     */
+    uint64_t body[];
+};
+
+struct perf_ring {
+    int cpu_number, fd;
+    struct perf_event_mmap_page *control;
+    const char *data;
+    uint64_t head, tail;
+};
+
+struct perf_rings {
+    VEC(struct perf_ring) rings;
+    size_t ring_bytes;
+    uint64_t *unwrapped; // Room for a record that straddles the end of a ring.
+};
+
+/** As large as the limit on locked memory allows. Events join with PERF_EVENT_IOC_SET_OUTPUT. */
+MUST_USE struct error *perf_rings_open(struct perf_rings *rings);
+void perf_rings_close(struct perf_rings *rings);
+DEFINE_AUTO_IN_PLACE(struct perf_rings, perf_rings_close)
+
+/** Returns when a ring is filling up, `wake_fd` is readable, or some milliseconds have passed. */
+void perf_rings_wait(const struct perf_rings *rings, int wake_fd);
+/** Queues each record up to now as a struct perf_record. What the queue refuses is noted as lost.
+ */
+void perf_rings_drain(struct perf_rings *rings, struct queue *queue);

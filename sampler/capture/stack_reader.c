@@ -1,0 +1,45 @@
+#include "capture/stack_reader.h"
+
+#include <linux/perf_event.h>
+
+static void note_binary(void *context, const struct binary_notice *notice, int fd)
+{
+    struct stack_reader *reader = context;
+    vec_resize(&reader->shared_ids, MAX(reader->shared_ids.count, notice->id + 1));
+    reader->shared_ids.at[notice->id] = observer_add_binary(reader->observer, notice, fd);
+}
+
+void stack_reader_init(struct stack_reader *reader, struct observer *observer)
+{
+    *reader = (struct stack_reader){ .observer = observer };
+    for (binary_id id = 0; id < BINARY_FIRST; id++)
+        vec_push(&reader->shared_ids, id);
+    reader->processes = process_table_create(note_binary, reader);
+    reader->unwinder = unwinder_create(reader->processes);
+}
+
+void stack_reader_deinit(struct stack_reader *reader)
+{
+    unwinder_destroy(reader->unwinder);
+    process_table_destroy(reader->processes);
+    vec_deinit(&reader->shared_ids);
+    vec_deinit(&reader->frames);
+}
+
+struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct raw_sample *sample,
+                                       const uint64_t *kernel_chain, size_t kernel_count)
+{
+    frame_list *frames = &reader->frames;
+    frames->count = 0;
+    for (size_t i = 0; i < kernel_count; i++) {
+        bool is_return_address = frames->count > 0;
+        if (kernel_chain[i] < (uint64_t)PERF_CONTEXT_MAX) // The rest are markers.
+            vec_push(frames, code_address_make(BINARY_KERNEL, kernel_chain[i] - is_return_address));
+    }
+    struct unwound_stack user = unwinder_unwind(reader->unwinder, sample);
+    for (size_t i = 0; i < user.count; i++) {
+        binary_id binary = reader->shared_ids.at[code_address_binary(user.frames[i])];
+        vec_push(frames, code_address_make(binary, user.frames[i]));
+    }
+    return (struct unwound_stack){ frames->at, frames->count, user.end };
+}

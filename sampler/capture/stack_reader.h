@@ -1,0 +1,28 @@
+// One engine's view of the target's address spaces, and its unwinder. Two engines that run together
+// need one each, because perf's records describe the past and a tracer sees the present.
+#pragma once
+
+#include "capture/observer.h"
+
+typedef VEC(code_address) frame_list;
+
+struct stack_reader {
+    struct process_table *processes;
+
+    // Private.
+    struct observer *observer;
+    struct unwinder *unwinder;
+    VEC(binary_id) shared_ids; // The observer's number for each of this table's binaries.
+    frame_list frames;
+};
+
+/** The reader must not move afterwards. */
+void stack_reader_init(struct stack_reader *reader, struct observer *observer);
+void stack_reader_deinit(struct stack_reader *reader);
+
+/**
+ * The sample's stack, after the kernel's part of it, which is given as perf's call chain. The
+ * frames are valid until the next call.
+ */
+struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct raw_sample *sample,
+                                       const uint64_t *kernel_chain, size_t kernel_count);

@@ -1,0 +1,15 @@
+// The header's account of what was recorded, where and when.
+#pragma once
+
+#include "fireside/profile/header.h"
+#include "fireside/recorder.h"
+
+void describe_start(struct profile *profile, const struct recording_options *options,
+                    enum recording_engine engine);
+/** The figures so far, which a file that is cut short keeps. */
+void describe_progress(struct profile *profile, const struct recording_status *status);
+/** How the program ended. */
+void describe_exit(struct profile *profile, const struct recording_status *status);
+
+/** The commit checked out in the repository that holds `folder`, to free; or null. */
+char *git_commit_of(const char *folder);

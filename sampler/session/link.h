@@ -1,0 +1,37 @@
+// The socket between the caller's process and the session that it forks. The session sends the
+// profile's bytes and its news; the caller sends requests of one byte. Both run the same binary, so
+// structs cross as they are.
+#pragma once
+
+#include "fireside/base/sink.h"
+
+enum message_kind {
+    MESSAGE_STARTED,
+    MESSAGE_BYTES,
+    MESSAGE_FLUSH,
+    MESSAGE_PROGRESS, // A struct recording_status.
+    MESSAGE_NOTICE,   // Text and its NUL, as are the next two.
+    MESSAGE_WARNING,
+    MESSAGE_ERROR, // `detail` is its kind.
+    MESSAGE_DONE,  // The last struct recording_status.
+};
+
+struct message {
+    enum message_kind kind;
+    int detail;
+    size_t length;
+};
+
+/** Any other request is a signal that the command should get. */
+enum request {
+    REQUEST_END = 128, // Finish the profile, and end a command.
+    REQUEST_LET_GO,    // Stop recording, and leave a command to end by itself.
+};
+
+/** A failure is ignored: each side learns that the other has gone when it next reads. */
+void link_send(int link, struct message message, const void *payload);
+void link_send_text(int link, enum message_kind kind, int detail, const char *text);
+/** A sink whose bytes become messages. */
+struct sink link_sink(int link);
+/** Waits for a whole message, and gives its payload to free. False if the other side has gone. */
+bool link_receive(int link, struct message *message, void **payload);

@@ -1,0 +1,91 @@
+#include "session/target.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "capture/procfs.h"
+#include "fireside/base/units.h"
+
+#define GRACE_NS (2 * NS_PER_SECOND)
+enum { CHECK_INTERVAL_MS = 10 };
+
+struct error *target_find(pid_t id, pid_t *pid)
+{
+    *pid = (pid_t)procfs_status_number(id, "Tgid", 0);
+    if (!*pid)
+        return error_new(ERROR_NOT_FOUND, "there is no process %d", id);
+    if (procfs_has_ended(*pid))
+        return error_new(ERROR_NOT_FOUND, "process %d has already ended", id);
+    if (*pid == getpid() || *pid == getppid())
+        return error_new(ERROR_USAGE, "process %d is this recorder", id);
+    return NULL;
+}
+
+struct target target_watch(pid_t pid, bool is_child)
+{
+    return (struct target){ .pid = pid,
+                            .is_child = is_child,
+                            .fd = (int)syscall(SYS_pidfd_open, pid, 0) };
+}
+
+void target_deinit(struct target *target)
+{
+    if (target->pid)
+        close_auto(&target->fd);
+}
+
+static bool ends_within(const struct target *target, int timeout_ms)
+{
+    int ready = poll(&(struct pollfd){ .fd = target->fd, .events = POLLIN }, 1, timeout_ms);
+    return target->fd >= 0 ? ready > 0 : procfs_has_ended(target->pid);
+}
+
+bool target_has_ended(const struct target *target)
+{
+    return ends_within(target, 0);
+}
+
+/** Since Linux 6.15 a pidfd remembers the status, even after the parent has taken it. */
+static bool ask_pidfd(int fd, int *wait_status)
+{
+    enum { INFO_EXIT = 1 << 3 };
+    struct pidfd_exit_info {
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t wait_status;
+    } info = { .mask = INFO_EXIT };
+    if (ioctl(fd, _IOWR(0xff, 11, struct pidfd_exit_info), &info) != 0 || !(info.mask & INFO_EXIT))
+        return false;
+    *wait_status = info.wait_status;
+    return true;
+}
+
+void target_collect_status(struct target *target)
+{
+    if (target->has_status)
+        return;
+    if (target->is_child) {
+        target->has_status = waitpid(target->pid, &target->wait_status, 0) == target->pid;
+        return;
+    }
+    struct task_stat stat = procfs_stat(target->pid);
+    target->wait_status = stat.wait_status;
+    target->has_status = stat.state == 'Z' || ask_pidfd(target->fd, &target->wait_status);
+}
+
+void target_terminate(struct target *target)
+{
+    if (target->has_status)
+        return;
+    kill(target->pid, SIGTERM);
+    kill(target->pid, SIGCONT);
+    int64_t deadline_ns = clock_now_ns() + GRACE_NS;
+    while (!ends_within(target, CHECK_INTERVAL_MS))
+        if (clock_now_ns() > deadline_ns)
+            kill(target->pid, SIGKILL);
+    target_collect_status(target);
+}

@@ -1,0 +1,25 @@
+// The process being recorded: whether it has ended, how, and ending it.
+#pragma once
+
+#include <sys/types.h>
+
+#include "fireside/base/error.h"
+
+struct target {
+    pid_t pid;
+    bool is_child;
+    int fd; // Readable once it has ended; -1 where the kernel has no pidfd.
+    bool has_status;
+    int wait_status;
+};
+
+/** For an attachment: the process that a pid or thread id names, or why it cannot be recorded. */
+MUST_USE struct error *target_find(pid_t id, pid_t *pid);
+struct target target_watch(pid_t pid, bool is_child);
+void target_deinit(struct target *target);
+
+bool target_has_ended(const struct target *target);
+/** Learns how it ended, if that can be known. No tracer may be running. */
+void target_collect_status(struct target *target);
+/** Sends a child SIGTERM, and SIGKILL if that is not enough, then collects its status. */
+void target_terminate(struct target *target);

@@ -1,0 +1,108 @@
+// The flags that every recording command shares, and finding the process to attach to.
+#include <unistd.h>
+
+#include "cli/record.h"
+#include "cli/terminal.h"
+#include "fireside/base/units.h"
+
+enum { WAIT_INTERVAL_US = 10000 };
+
+const struct flag recording_flags[] = {
+    { "rate", 0, "HZ", "samples a second for each thread (default 997)" },
+    { "duration", 0, "SECONDS", "stop after this long; a command that is still running is ended" },
+    { "mode", 0, "cpu|wall", "sample threads that are running (the default), or all of them" },
+    { "engine", 0, "auto|perf|ptrace", "how to sample; auto uses perf unless it is denied" },
+    { "event", 'e', "EVENT,...", "also record stacks for these events; 'list' shows what works" },
+    { "syscalls", 0, NULL, "also record every system call, with its duration, error and stack" },
+    { "calls", 0, "[=FUNC,...]",
+      "count the calls of these functions, or of all in a program built with "
+      "-finstrument-functions" },
+    { "only-regions", 0, NULL, "keep only the samples inside regions marked with fireside.h" },
+    { "label", 0, "KEY=VALUE", "a label to keep in the profile; may be repeated" },
+    { "no-source", 0, NULL, "leave source code and assembly out of the profile" },
+    { "debuginfod", 0, NULL, "fetch missing debug files from the servers in DEBUGINFOD_URLS" },
+    { 0 },
+};
+
+static void add_once(string_list *items, struct slice item)
+{
+    vec_each (earlier, items)
+        if (slice_is(item, *earlier))
+            return;
+    if (item.length)
+        vec_push(items, mem_strndup(item.at, item.length));
+}
+
+/** Splits at commas, but not at those in a C++ name's brackets. */
+static void split_list(const char *text, string_list *items)
+{
+    int depth = 0;
+    for (const char *start = text, *at = text;; at++) {
+        depth += (*at == '(' || *at == '<') - (depth > 0 && (*at == ')' || *at == '>'));
+        if (*at && (*at != ',' || depth > 0))
+            continue;
+        add_once(items, slice_trim(slice_between(start, at)));
+        if (!*at)
+            return;
+        start = at + 1;
+    }
+}
+
+static struct error *read_lists(const struct arguments *arguments, struct recording_options *out)
+{
+    vec_each (given, &arguments->flags) {
+        struct slice name = slice_of(given->flag->name);
+        if (slice_is(name, "event"))
+            split_list(given->value, &out->events);
+        if (slice_is(name, "calls")) {
+            split_list(given->value, &out->counted_functions);
+            out->counts_all_calls |= !*given->value;
+        }
+    }
+    if (arguments_has(arguments, "event") && !out->events.count)
+        return error_new(ERROR_USAGE, "--event needs a name; '--event list' shows them");
+    if (out->counts_all_calls && out->counted_functions.count)
+        return error_new(ERROR_USAGE, "give either --calls or --calls=FUNC, not both");
+    arguments_all(arguments, "label", &out->labels);
+    vec_each (label, &out->labels)
+        if (!strchr(*label, '=') || **label == '=')
+            return error_new(ERROR_USAGE, "--label takes KEY=VALUE, not '%s'", *label);
+    return NULL;
+}
+
+struct error *recording_options_from(const struct arguments *arguments,
+                                     struct recording_options *out)
+{
+    int64_t rate_hz = RECORDING_DEFAULT_RATE_HZ;
+    TRY(arguments_integer(arguments, "rate", 1, RECORDING_MAX_RATE_HZ, &rate_hz));
+    *out = (struct recording_options){
+        .interval_ns = NS_PER_SECOND / rate_hz,
+        .mode = arguments_is(arguments, "mode", "wall") ? MODE_WALL : MODE_CPU,
+        .engine = arguments_is(arguments, "engine", "perf")     ? ENGINE_PERF
+                  : arguments_is(arguments, "engine", "ptrace") ? ENGINE_PTRACE
+                                                                : ENGINE_AUTO,
+        .syscalls = arguments_has(arguments, "syscalls"),
+        .only_regions = arguments_has(arguments, "only-regions"),
+        .omits_source = arguments_has(arguments, "no-source"),
+        .debuginfod = arguments_has(arguments, "debuginfod"),
+    };
+    TRY(arguments_duration(arguments, "duration", &out->duration_ns));
+    if (arguments_has(arguments, "duration") && !out->duration_ns)
+        return error_new(ERROR_USAGE, "--duration must be more than 0");
+    return read_lists(arguments, out);
+}
+
+struct error *record_find_target(struct process_search search, bool waits, pid_t *pid)
+{
+    search.accepts_part &= !waits;
+    struct error *error = recorder_find_process(search, pid);
+    if (waits && error && error->kind == ERROR_NOT_FOUND)
+        terminal_say("waiting for a process named '%s' to start", search.name);
+    search.accepts_first = true; // By the time that it is seen, it may have forked.
+    while (waits && error && error->kind == ERROR_NOT_FOUND) {
+        error_free(error);
+        usleep(WAIT_INTERVAL_US);
+        error = recorder_find_process(search, pid);
+    }
+    return error;
+}

@@ -1,0 +1,136 @@
+// What a recording says on the terminal, while it runs and afterwards.
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/record.h"
+#include "cli/terminal.h"
+#include "fireside/base/map.h"
+#include "fireside/base/units.h"
+
+// Roughly what stopping for each system call, and trapping at each counted call, costs the target.
+#define SYSCALL_COST_NS (20 * NS_PER_US)
+#define COUNTED_CALL_COST_NS (15 * NS_PER_US)
+
+static bool is_news(const char *text)
+{
+    static struct map said;
+    return (*map_slot(&said, hash_bytes(text, strlen(text))))++ == 0;
+}
+
+static void show_notice(void *context, const char *text)
+{
+    (void)context;
+    if (is_news(text))
+        terminal_say("%s", text);
+}
+
+static void show_warning(void *context, const char *text)
+{
+    (void)context;
+    if (is_news(text))
+        terminal_warn("%s", text);
+}
+
+static void show_progress(void *context, const struct recording_status *status)
+{
+    const char *activity = *(const char **)context;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    if (!activity || (foreground > 0 && foreground != getpgrp()))
+        return;
+    AUTO(sink_deinit) struct sink line = { 0 };
+    sink_printf(&line, "%s: %.1f s, %s samples", activity,
+                (double)status->elapsed_ns / NS_PER_SECOND, format_count(status->samples).text);
+    if (status->syscalls)
+        sink_printf(&line, ", %s system calls", format_count(status->syscalls).text);
+    if (status->calls)
+        sink_printf(&line, ", %s calls", format_count(status->calls).text);
+    if (status->lost_samples)
+        sink_printf(&line, ", %s lost", format_count(status->lost_samples).text);
+    terminal_progress("%.*s%s ", SLICE_ARGS(sink_contents(&line)),
+                      status->target_ended ? "; finishing" : "");
+}
+
+struct recording_listener record_listener(const char **activity)
+{
+    return (struct recording_listener){ .context = activity,
+                                        .progress = show_progress,
+                                        .notice = show_notice,
+                                        .warning = show_warning };
+}
+
+static void explain_emptiness(const struct recording_options *options,
+                              const struct recording_status *status)
+{
+    struct formatted interval = format_duration((double)options->interval_ns);
+    if (status->samples_outside_regions)
+        terminal_say("no sample fell inside a region; give the regions more work, or raise --rate");
+    else if (status->elapsed_ns < 50 * options->interval_ns || options->mode == MODE_WALL)
+        terminal_say("no samples with a stack: the program ran for %s, too short a time for one "
+                     "every %s; give it more work, or raise --rate",
+                     format_duration((double)status->elapsed_ns).text, interval.text);
+    else if (status->kernel_samples * options->interval_ns > status->elapsed_ns / 10)
+        terminal_say("no samples with a stack: all the CPU time was in the kernel; --engine ptrace "
+                     "or --syscalls shows which code asked for it");
+    else
+        terminal_say("no samples with a stack: the program used almost no CPU time, and one is "
+                     "taken every %s of it; --mode wall shows where it waits",
+                     interval.text);
+}
+
+static void explain_gaps(const struct recording_options *options,
+                         const struct recording_status *status)
+{
+    if (status->samples == status->kernel_samples)
+        explain_emptiness(options, status);
+    else if (status->kernel_samples * 2 > status->samples && status->kernel_samples >= 50 &&
+             !options->syscalls)
+        terminal_say("most of the time was in the kernel; --engine ptrace or --syscalls shows "
+                     "which code asked for it");
+    if (status->too_deep_samples * 200 > status->samples)
+        terminal_say("%s stacks were deeper than the 64 KiB that perf copies; --engine ptrace gets "
+                     "them whole",
+                     format_count(status->too_deep_samples).text);
+    if (status->lost_samples * 100 > status->samples + status->calls)
+        terminal_warn("the recorder fell behind and lost samples; lower --rate%s",
+                      options->events.count ? ", or sample less often: --event NAME/period=N/"
+                                            : "");
+}
+
+static void explain_distortion(const struct recording_options *options,
+                               const struct recording_status *status)
+{
+    if (status->syscalls * SYSCALL_COST_NS > status->elapsed_ns / 10)
+        terminal_say("stopping for %s system calls slowed the program, which distorts its times; "
+                     "the counts are exact",
+                     format_count(status->syscalls).text);
+    if (status->calls * COUNTED_CALL_COST_NS > status->elapsed_ns / 10)
+        terminal_say("trapping %s calls slowed the program, which distorts its times; the counts "
+                     "are exact",
+                     format_count(status->calls).text);
+    if (options->interval_ns < 200 * NS_PER_US)
+        terminal_say("sampling at this rate slows the program by a tenth or more, which distorts "
+                     "its times");
+}
+
+void record_print_summary(const struct recording_options *options, const char *path,
+                          const struct recording_status *status)
+{
+    explain_gaps(options, status);
+    explain_distortion(options, status);
+    AUTO(sink_deinit) struct sink line = { 0 };
+    struct stat file;
+    sink_printf(&line, "wrote %s", strcmp(path, "-") == 0 ? "standard output" : path);
+    if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        sink_printf(&line, " (%s)", format_bytes((double)file.st_size).text);
+    sink_printf(&line, ": %s sample%s in %s, %s lost, %s cut", format_count(status->samples).text,
+                status->samples == 1 ? "" : "s", format_duration((double)status->elapsed_ns).text,
+                format_count(status->lost_samples).text, format_count(status->cut_samples).text);
+    if (options->syscalls)
+        sink_printf(&line, "; %s system calls", format_count(status->syscalls).text);
+    if (options->counted_functions.count)
+        sink_printf(&line, "; %s calls counted", format_count(status->calls).text);
+    if (options->only_regions)
+        sink_printf(&line, "; %s outside regions left out",
+                    format_count(status->samples_outside_regions).text);
+    terminal_say("%.*s", SLICE_ARGS(sink_contents(&line)));
+}
