@@ -1,5 +1,7 @@
 #include "import/text.h"
 
+#include "fireside/base/units.h"
+
 enum { MAX_EXPONENT = 400, MAX_PROMPT_BYTES = 120 };
 
 bool text_take_line(struct slice *text, struct slice *line)
@@ -179,4 +181,52 @@ bool decimal_times(struct decimal number, int64_t factor, int64_t *out)
         return false;
     *out = (int64_t)product;
     return true;
+}
+
+bool text_is_one_of(struct slice text, const char *words)
+{
+    for (struct slice rest = slice_of(words); rest.length;)
+        if (slice_equals(slice_take_word(&rest), text))
+            return true;
+    return false;
+}
+
+struct slice text_take_number(struct slice *text)
+{
+    size_t length = 0;
+    while (length < text->length &&
+           (char_is_digit(text->at[length]) || text->at[length] == '.' || text->at[length] == ','))
+        length++;
+    struct slice number = slice_head(*text, length);
+    *text = slice_skip(*text, length);
+    return number;
+}
+
+int64_t text_time_unit(struct slice name)
+{
+    // Micro is spelled with the micro sign, with mu, and in Latin-1.
+    static const struct {
+        const char *names;
+        int64_t ns;
+    } units[] = {
+        { "ms msec millisecond milliseconds Milliseconds", NS_PER_MS },
+        { "s sec second seconds Seconds", NS_PER_SECOND },
+        { "us \u00b5s \u03bcs \xb5s usec microsecond microseconds Microseconds", NS_PER_US },
+        { "ns nsec nanosecond nanoseconds Nanoseconds", 1 },
+        { "min", 60 * NS_PER_SECOND },
+        { "h hr", 3600 * NS_PER_SECOND },
+    };
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (text_is_one_of(name, units[i].names))
+            return units[i].ns;
+    return 0;
+}
+
+bool text_to_duration(struct slice text, int64_t *ns)
+{
+    struct slice digits = text_take_number(&text);
+    int64_t unit_ns = text_time_unit(slice_trim(text));
+    struct decimal number = { 1, 0 };
+    return unit_ns && (!digits.length || decimal_parse(digits, COMMA_IS_DECIMAL, &number)) &&
+           decimal_times(number, unit_ns, ns);
 }

@@ -11,6 +11,8 @@ bool text_has_line(struct slice text, const char *prefix);
 struct slice text_take_last_word(struct slice *text);
 /** Whether all of it is one whole number, up to PROFILE_MAX_VALUE. */
 bool text_to_count(struct slice text, int64_t *count);
+/** Whether it is one of the words, which spaces separate. */
+bool text_is_one_of(struct slice text, const char *words);
 /** Whether the line looks like a shell's prompt: "$ cat x", "me@host:~$ ls", "PS C:\> type x". */
 bool text_is_prompt(struct slice line);
 
@@ -31,3 +33,10 @@ bool decimal_parse(struct slice text, enum comma_meaning comma, struct decimal *
 bool decimal_times(struct decimal number, int64_t factor, int64_t *out);
 /** 10^exponent, up to 10^18. */
 int64_t power_of_ten(uint32_t exponent);
+
+/** Removes and returns the leading digits, points and commas. */
+struct slice text_take_number(struct slice *text);
+/** The nanoseconds in "ms", "µs", "seconds" and their like, or 0. */
+int64_t text_time_unit(struct slice name);
+/** Reads all of "10ms", "1 millisecond" or "9,99s". */
+bool text_to_duration(struct slice text, int64_t *ns);

@@ -1,0 +1,22 @@
+// What the reports of macOS's sample and spindump share: header fields and the list of images.
+#pragma once
+
+#include "import/importer.h"
+
+/** Start with `{ .builder = builder }`. */
+struct apple_report {
+    struct builder *builder;
+    struct map images; // From the string of an image's name to those of its path and UUID.
+};
+
+/** Parts "Key:   value" at the start of a line. */
+bool apple_split_field(struct slice line, struct slice *key, struct slice *value);
+/** Keeps the fields that have a place in the header. The first of each wins. */
+void apple_read_field(struct apple_report *report, struct slice key, struct slice value);
+/** The process of "Safari [412]". */
+process_id apple_read_process(struct apple_report *report, struct slice value);
+/** Reads a line of "Binary Images:", if it is one. */
+void apple_read_image(struct apple_report *report, struct slice line);
+/** Gives the modules their paths and UUIDs, and the functions their files. */
+void apple_report_finish(struct apple_report *report);
+void apple_report_deinit(struct apple_report *report);
