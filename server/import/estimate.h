@@ -1,0 +1,14 @@
+// Estimates stacks from a call graph, on the usual assumption that what a function does is
+// independent of who called it.
+//
+// Calls that go against the order are left out, so no stack holds a function twice. Each function
+// gets contexts, the paths by which it is reached, and each context a share of its cost. The self
+// cost of every site is then dealt out in whole units, so it stays exact in every metric. A path
+// too light to be seen joins the heaviest path through the same call, which bounds the contexts
+// by the number of arcs plus a fixed budget, however many paths there are.
+#pragma once
+
+#include "import/call_graph.h"
+
+/** Adds the samples. `order` is from call_order. */
+void estimate_stacks(const struct call_graph *graph, const function_id *order);
