@@ -1,0 +1,160 @@
+// fireside record: a command or a running process becomes a profile.
+#include "cli/record.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "cli/doctor.h"
+#include "cli/open.h"
+#include "cli/terminal.h"
+#include "fireside/base/escape.h"
+
+enum { MAX_RUNS = 10000 };
+
+static const struct flag record_flags[] = {
+    { "output", 'o', "FILE",
+      "where to write (default fireside.json); .gz and .zst are compressed; a folder with --runs" },
+    { "pid", 'p', "PID", "attach to a running process" },
+    { "name", 0, "NAME", "attach to the process with this name" },
+    { "wait", 0, NULL, "with --name, wait for the process to start" },
+    { "runs", 0, "N", "record N times, into a folder (default fireside-runs) that diff can read" },
+    { 0 },
+};
+
+static struct error *check_target_flags(const struct arguments *arguments,
+                                        const struct recording_options *options)
+{
+    bool has_command = arguments->operands.count, has_name = arguments_has(arguments, "name");
+    int targets = has_command + has_name + arguments_has(arguments, "pid");
+    if (targets == 0)
+        return error_new(ERROR_USAGE, "record needs a command, --pid or --name, as in 'fireside "
+                                      "record -- ./my-program'");
+    if (targets > 1)
+        return error_new(ERROR_USAGE, "give only one of a command, --pid and --name");
+    if (arguments_has(arguments, "wait") && !has_name)
+        return error_new(ERROR_USAGE, "--wait needs --name");
+    if (!has_command && options->counts_all_calls)
+        return error_new(ERROR_USAGE, "--calls must start the program itself; for one that is "
+                                      "running, use --calls=FUNC");
+    if (!has_command && options->only_regions)
+        return error_new(ERROR_USAGE, "--only-regions must start the program itself");
+    if (!has_command && arguments_has(arguments, "runs") && !options->duration_ns)
+        return error_new(ERROR_USAGE, "--runs needs --duration for a process that is running");
+    return NULL;
+}
+
+static struct error *choose_target(const struct arguments *arguments,
+                                   struct recording_options *options)
+{
+    TRY(check_target_flags(arguments, options));
+    const char *name = arguments_text(arguments, "name", NULL);
+    if (name)
+        return record_find_target((struct process_search){ .name = name },
+                                  arguments_has(arguments, "wait"), &options->pid);
+    int64_t pid = 0;
+    TRY(arguments_integer(arguments, "pid", 1, INT_MAX, &pid));
+    options->pid = (pid_t)pid;
+    options->command = pid ? NULL : arguments->operands.at;
+    return NULL;
+}
+
+static void add_run(struct recording_status *total, const struct recording_status *run)
+{
+    struct recording_status sum = *run;
+    sum.elapsed_ns += total->elapsed_ns;
+    sum.samples += total->samples;
+    sum.kernel_samples += total->kernel_samples;
+    sum.cut_samples += total->cut_samples;
+    sum.too_deep_samples += total->too_deep_samples;
+    sum.lost_samples += total->lost_samples;
+    sum.samples_outside_regions += total->samples_outside_regions;
+    sum.syscalls += total->syscalls;
+    sum.calls += total->calls;
+    *total = sum;
+}
+
+static struct error *record_runs(const struct recording_options *options, const char *folder,
+                                 int64_t count, struct recording_status *total)
+{
+    TRY(record_prepare_folder(folder));
+    for (int64_t run = 1; run <= count; run++) {
+        AUTO(free) char *path = record_run_path(folder, run);
+        AUTO(free) char *activity = mem_format("Run %" PRId64 " of %" PRId64, run, count);
+        struct recording_status status;
+        struct error *error = record_to_file(options, path, activity, &status);
+        add_run(total, &status);
+        if (error)
+            return error;
+        bool has_failed = options->command ? status.exit_status : status.target_ended;
+        if (has_failed || status.interruption) {
+            terminal_say("stopped at run %" PRId64 " of %" PRId64 ", %s: %s", run, count, path,
+                         status.interruption ? "interrupted"
+                         : options->command  ? "the command failed"
+                                             : "the process ended");
+            break;
+        }
+    }
+    return NULL;
+}
+
+static void suggest_next(const char *path, bool is_folder)
+{
+    AUTO(sink_deinit) struct sink word = { 0 };
+    escape_shell(&word, path);
+    terminal_say("next: fireside open %.*s    (or: fireside %s %.*s%s)",
+                 SLICE_ARGS(sink_contents(&word)), is_folder ? "diff" : "report",
+                 SLICE_ARGS(sink_contents(&word)), is_folder ? " OTHER-RUNS" : "");
+}
+
+static struct error *run_record(const struct arguments *arguments, int *exit_status)
+{
+    if (arguments_is(arguments, "event", "list"))
+        return doctor_list_events();
+    AUTO(recording_options_deinit) struct recording_options options = { 0 };
+    TRY(recording_options_from(arguments, &options));
+    int64_t runs = 0;
+    TRY(arguments_integer(arguments, "runs", 1, MAX_RUNS, &runs));
+    const char *path =
+        arguments_text(arguments, "output", runs ? "fireside-runs" : "fireside.json");
+    bool is_piped = strcmp(path, "-") == 0;
+    if (is_piped && (runs || arguments_has(arguments, "open")))
+        return error_new(ERROR_USAGE, "--runs and --open need -o to name a place on disk");
+    TRY(choose_target(arguments, &options));
+    options.output_goes_to_errors = is_piped;
+
+    struct recording_status status = { 0 };
+    const char *activity = options.command ? "Recording" : "Recording (Ctrl-C stops)";
+    struct error *error = runs ? record_runs(&options, path, runs, &status)
+                               : record_to_file(&options, path, activity, &status);
+    if (options.command && !(error && status.started))
+        *exit_status = status.exit_status;
+    if (error)
+        return error;
+    record_print_summary(&options, path, &status);
+    if (!is_piped)
+        suggest_next(path, runs);
+    return NULL;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "sample a command or a running process, and write a profile",
+    .operands = "-- COMMAND [ARG...] | --pid PID | --name NAME",
+    .description =
+        "Samples the stacks of every thread and child process. It needs no root, frame pointers or "
+        "rebuild; with debug information it also finds lines and inlined functions. The file is "
+        "written as the program runs, and the previous one is kept as FILE.old.\n\n"
+        "The command keeps its standard streams, and its exit status is passed on; 125 to 127 mean "
+        "that it could not be recorded or run. Ctrl-C reaches the command as usual and leaves a "
+        "whole profile; a second one ends a command that ignored the first. A process that was "
+        "attached to runs on.",
+    .examples = "fireside record -- ./my-program input.txt\n"
+                "fireside record --name my-server --duration 10 --open\n"
+                "fireside record --mode wall --pid 4242 -o hang.json\n"
+                "fireside record --runs 5 -o before -- ./benchmark\n"
+                "fireside record --syscalls --event page-faults --calls=malloc -- ./my-program",
+    .flags = { record_flags, recording_flags },
+    .runs_a_program = true,
+    .run = run_record,
+};
