@@ -16,7 +16,8 @@ const embedded = JSON.parse(document.getElementById('profile')?.textContent ?? '
 function prunedRemark() {
   const share = Math.max(prunedBelow(embedded.topDown), prunedBelow(embedded.inverted));
   const text = `Pruned: boxes under about ${formatSignificant(share * 100, 1)}% are left out`;
-  const title = 'Search sees only the boxes in this file. Open the profile with `fireside open` to see them all.';
+  const title =
+    'Search sees only the boxes in this file. Open the profile with `fireside open` to see them all.';
   return share > 0 && h('span', { class: 'chip', title }, icon('filter'), text);
 }
 

@@ -30,7 +30,8 @@ const LATER = {
 };
 
 /** @template Module @param {() => Promise<Module>} load @param {(module: Module) => void} use */
-const withModule = (load, use) => load().then(use, () => toast('The server is not answering. Reload the page.'));
+const withModule = (load, use) =>
+  load().then(use, () => toast('The server is not answering. Reload the page.'));
 
 /** @param {App} app */
 function header(app) {
@@ -40,9 +41,11 @@ function header(app) {
     button(h('span', 'roomy', label), run, { icon: name, kind: 'quiet', title: label });
   const notes = action('note', 'Notes', () => app.set({ panel: app.state.panel === 'notes' ? '' : 'notes' }));
   const compare = action('compare', 'Compare', () =>
-    withModule(LATER.actions, ({ openComparePicker }) => openComparePicker(compare, profile)));
+    withModule(LATER.actions, ({ openComparePicker }) => openComparePicker(compare, profile)),
+  );
   const save = action('download', 'Export', () =>
-    withModule(LATER.actions, ({ openExportMenu }) => openExportMenu(app, save, profile)));
+    withModule(LATER.actions, ({ openExportMenu }) => openExportMenu(app, save, profile)),
+  );
   notes.append(noteCount);
   app.on('change', () => notes.setAttribute('aria-pressed', `${app.state.panel === 'notes'}`));
   return [
@@ -75,16 +78,19 @@ function side(app) {
   const notesPanel = h('div', 'side-notes', h('header', null, h('h2', null, 'Notes'), close), body);
   /** @type {Promise<Part | void> | undefined} */
   let notes;
-  const loadNotes = () => (notes ??= import('./library/notes.js').then(
-    (module) => {
-      const part = module.notesPanel(app, id);
-      part.element.addEventListener('notes-count', (/** @type {any} */ { detail }) => fill(noteCount, detail || ''));
-      fill(body, part.element);
-      part.update();
-      return part;
-    },
-    () => fill(body, errorState('The notes did not load', 'Reload the page once the server is back.')),
-  ));
+  const loadNotes = () =>
+    (notes ??= import('./library/notes.js').then(
+      (module) => {
+        const part = module.notesPanel(app, id);
+        part.element.addEventListener('notes-count', (/** @type {any} */ { detail }) =>
+          fill(noteCount, detail || ''),
+        );
+        fill(body, part.element);
+        part.update();
+        return part;
+      },
+      () => fill(body, errorState('The notes did not load', 'Reload the page once the server is back.')),
+    ));
   afterFirstAnswer(app, loadNotes);
   return {
     element: h('div', 'side-body', inspector.element, notesPanel),
@@ -111,7 +117,8 @@ const app = await startShell({
       label: 'Timeline',
       icon: 'timeline',
       create: async (app) => (await LATER.timeline()).timelineView(app),
-      whyNot: ({ meta }) => (meta.hasTimes ? '' : 'No timeline: this file does not say when samples were taken'),
+      whyNot: ({ meta }) =>
+        meta.hasTimes ? '' : 'No timeline: this file does not say when samples were taken',
     },
     { name: 'tree', label: 'Tree', icon: 'tree', create: async (app) => (await LATER.tree()).treeView(app) },
     {
@@ -120,7 +127,12 @@ const app = await startShell({
       icon: 'table',
       create: async (app) => (await LATER.functions()).functionsView(app),
     },
-    { name: 'source', label: 'Source', icon: 'source', create: async (app) => (await LATER.source()).sourceView(app) },
+    {
+      name: 'source',
+      label: 'Source',
+      icon: 'source',
+      create: async (app) => (await LATER.source()).sourceView(app),
+    },
   ],
   prefetch: (app) => app.state.view || app.ask('graph', graphParams(app.state)),
   header,
@@ -130,4 +142,7 @@ const app = await startShell({
 });
 
 // With the rest fetched while the user looks, tabs open at once and outlive the server.
-if (app) afterFirstAnswer(app, () => setTimeout(() => Promise.allSettled(Object.values(LATER).map((load) => load())), 1000));
+if (app)
+  afterFirstAnswer(app, () =>
+    setTimeout(() => Promise.allSettled(Object.values(LATER).map((load) => load())), 1000),
+  );

@@ -27,20 +27,28 @@ export function chartOf(answer, { boxes, spans }, earlier) {
   const spanRows = spans.depth.reduce((most, depth) => Math.max(most, depth + 1), earlier?.spanRows ?? 0);
   /** @type {ChartItem[][]} */
   const rows = Array.from({ length: Math.max(spanRows, earlier?.rows.length ?? 0) }, () => []);
-  for (const span of rowsOf(spans)) rows[span.depth].push(/** @type {ChartItem} */ ({ ...span, row: span.depth }));
+  for (const span of rowsOf(spans))
+    rows[span.depth].push(/** @type {ChartItem} */ ({ ...span, row: span.depth }));
   boxes.start.forEach((start, index) => {
     const [row, subject] = [spanRows + boxes.depth[index], boxes.subject[index]];
     while (rows.length <= row) rows.push([]);
     rows[row].push({
-      start, end: boxes.end[index], row, flags: boxes.flags[index],
-      subject: subjectAt(answer, subject), isMatch: Boolean(answer.subjects.match?.[subject]),
+      start,
+      end: boxes.end[index],
+      row,
+      flags: boxes.flags[index],
+      subject: subjectAt(answer, subject),
+      isMatch: Boolean(answer.subjects.match?.[subject]),
     });
   });
   for (const row of rows) row.sort((a, b) => a.start - b.start);
   return { rows, spanRows };
 }
 
-/** The item nearest to a moment, if it is within `reach`. @param {ChartItem[] | undefined} row @param {number} time */
+/**
+ * The item nearest to a moment, if it is within `reach`.
+ * @param {ChartItem[] | undefined} row @param {number} time
+ */
 export function itemNear(row, time, reach = Infinity) {
   const distance = (/** @type {ChartItem} */ { start, end }) => Math.max(start - time, time - end);
   const nearest = row?.reduce((best, item) => (distance(item) < distance(best) ? item : best), row[0]);

@@ -2,11 +2,29 @@
 
 /** @type {Record<string, [number, string][]>} Each unit's steps, largest first. */
 const UNIT_STEPS = {
-  nanoseconds: [[3600e9, 'h'], [60e9, 'min'], [1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']],
-  bytes: [[2 ** 40, 'TiB'], [2 ** 30, 'GiB'], [2 ** 20, 'MiB'], [2 ** 10, 'KiB'], [1, 'B']],
+  nanoseconds: [
+    [3600e9, 'h'],
+    [60e9, 'min'],
+    [1e9, 's'],
+    [1e6, 'ms'],
+    [1e3, 'µs'],
+    [1, 'ns'],
+  ],
+  bytes: [
+    [2 ** 40, 'TiB'],
+    [2 ** 30, 'GiB'],
+    [2 ** 20, 'MiB'],
+    [2 ** 10, 'KiB'],
+    [1, 'B'],
+  ],
 };
 /** @type {[number, string][]} */
-const COUNT_STEPS = [[1e15, 'P'], [1e12, 'T'], [1e9, 'G'], [1e6, 'M']];
+const COUNT_STEPS = [
+  [1e15, 'P'],
+  [1e12, 'T'],
+  [1e9, 'G'],
+  [1e6, 'M'],
+];
 
 /** 12361 is "12,361". @param {number} value */
 export function formatCount(value) {
@@ -102,7 +120,13 @@ export function formatMoment(time, step) {
 /** "5 minutes ago". @param {number} then @param {number} [now] both in milliseconds */
 export function formatAge(then, now = Date.now()) {
   /** @type {[number, string][]} */
-  const spans = [[525_600, 'year'], [43_200, 'month'], [1440, 'day'], [60, 'hour'], [1, 'minute']];
+  const spans = [
+    [525_600, 'year'],
+    [43_200, 'month'],
+    [1440, 'day'],
+    [60, 'hour'],
+    [1, 'minute'],
+  ];
   const minutes = (now - then) / 60_000;
   const span = spans.find(([size]) => minutes >= size);
   return span ? `${plural(Math.floor(minutes / span[0]), span[1])} ago` : 'just now';

@@ -43,7 +43,8 @@ export class Graph {
   layOut(mayHide) {
     const chains = mayHide ? this.children[0].map((box) => this.startUpChain(box)) : [];
     const folded = chains.filter(
-      (chain) => chain.length >= SHORTEST_CHAIN && chain.slice(0, -1).every((box) => mayHide?.(box)));
+      (chain) => chain.length >= SHORTEST_CHAIN && chain.slice(0, -1).every((box) => mayHide?.(box)),
+    );
     this.chains = new Map(folded.map((chain) => [chain[chain.length - 1], chain]));
     const hidden = new Set(folded.flatMap((chain) => chain.slice(0, -1)));
     const joined = new Set(folded.flatMap((chain) => chain.slice(1)));
@@ -58,7 +59,7 @@ export class Graph {
   startUpChain(first) {
     const chain = [first];
     if (!ENTRY_POINT.test(this.subject(first).name)) return chain;
-    for (let box = first; ; ) {
+    for (let box = first; ;) {
       const [next] = this.children[box];
       if (next === undefined || this.boxes.total[next] < CHAIN_SHARE * this.boxes.total[box]) return chain;
       const { name } = this.subject(box);
@@ -148,12 +149,16 @@ export class Graph {
     const rowNumber = this.row[box];
     const row = this.rows[rowNumber];
     if (way === 'left' || way === 'right') return row[row.indexOf(box) + (way === 'left' ? -1 : 1)] ?? box;
-    let next = way === 'parent' ? this.lineage(box).findLast((each) => this.row[each] < rowNumber) ?? 0 : box;
+    let next =
+      way === 'parent' ? (this.lineage(box).findLast((each) => this.row[each] < rowNumber) ?? 0) : box;
     if (way === 'child') next = this.children[box][0] ?? box;
     return [...this.chains].find(([, chain]) => chain.includes(next))?.[0] ?? next;
   }
 
-  /** What is in view, given a zoom box and the link's `part` of it. @param {number} box @param {string} part */
+  /**
+   * What is in view, given a zoom box and the link's `part` of it.
+   * @param {number} box @param {string} part
+   */
   viewOf(box, part) {
     const { start, end } = this.extent(box);
     const within = parseInterval(part) ?? { start: 0, end: 1 };
@@ -179,6 +184,8 @@ export class Graph {
   /** The box to zoom to so that `box` is easy to see, with its callers around it. @param {number} box */
   surroundings(box) {
     const { total } = this.boxes;
-    return total[box] * 25 >= this.total ? 0 : (this.lineage(box).find((at) => total[box] * 25 >= total[at]) ?? 0);
+    return total[box] * 25 >= this.total
+      ? 0
+      : (this.lineage(box).find((at) => total[box] * 25 >= total[at]) ?? 0);
   }
 }

@@ -9,16 +9,23 @@ export const lineKey = ({ file, line }) => (line ? `${file}:${line}` : '');
 
 /** @param {Values[]} items @param {(item: Values) => string} headingOf @returns {ListingRow[]} */
 function withHeadings(items, headingOf, hasGaps = false) {
-  return items.flatMap((values, index) => {
-    const before = items[index - 1];
-    if (!before || headingOf(before) !== headingOf(values)) return [{ heading: headingOf(values) }, { values }];
-    const isApart = hasGaps && values.text !== null && values.line > before.line + 1;
-    return isApart ? [{ isGap: true }, { values }] : [{ values }];
-  });
+  /** @type {ListingRow[]} */
+  const rows = [];
+  let [heading, lastLine] = ['', Infinity];
+  for (const values of items) {
+    // In a diff, a line that was removed keeps its number from the other side.
+    const isNumbered = hasGaps && values.text !== null && values.listed !== 'removed';
+    if (!rows.length || heading !== headingOf(values)) rows.push({ heading: (heading = headingOf(values)) });
+    else if (isNumbered && values.line > lastLine + 1) rows.push({ isGap: true });
+    if (isNumbered) lastLine = values.line;
+    rows.push({ values });
+  }
+  return rows;
 }
 
 /** @param {Answer} answer */
-export const sourceRows = (answer) => withHeadings(rowsOf(answer.lines), ({ file }) => file || 'Unknown file', true);
+export const sourceRows = (answer) =>
+  withHeadings(rowsOf(answer.lines), ({ file }) => file || 'Unknown file', true);
 
 /** @param {Answer} answer */
 export const assemblyRows = (answer) =>

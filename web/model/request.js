@@ -17,7 +17,8 @@ export function queryString(parameters) {
     [value]
       .flat()
       .filter((each) => each || each === 0)
-      .map((each) => `${name}=${encodeReadably(each === true ? '1' : String(each))}`));
+      .map((each) => `${name}=${encodeReadably(each === true ? '1' : String(each))}`),
+  );
   return pairs.length ? `?${pairs.join('&')}` : '';
 }
 
@@ -33,9 +34,10 @@ function encodeReadably(text) {
  * @returns {Promise<any>} null if the reply has no body
  */
 export async function requestJson(url, { json, ...options } = {}) {
-  const body = json === undefined
-    ? {}
-    : { body: JSON.stringify(json), headers: { 'Content-Type': 'application/json', ...options.headers } };
+  const body =
+    json === undefined
+      ? {}
+      : { body: JSON.stringify(json), headers: { 'Content-Type': 'application/json', ...options.headers } };
   let response, text;
   try {
     response = await fetch(url, { ...options, ...body });

@@ -27,8 +27,12 @@ export function lanesOf(threads) {
     const isNested = processes.size > 1 && members.length > 1;
     /** @type {Lane[]} */
     const lanes = members.map((thread) => ({
-      label: threadName(thread), detail: `${thread.tid || ''}`, threads: [thread], total: thread.total,
-      isProcess: false, isNested,
+      label: threadName(thread),
+      detail: `${thread.tid || ''}`,
+      threads: [thread],
+      total: thread.total,
+      isProcess: false,
+      isNested,
     }));
     const { process, pid } = members[0];
     const total = members.reduce((sum, thread) => sum + thread.total, 0);
@@ -37,7 +41,10 @@ export function lanesOf(threads) {
   });
 }
 
-/** Adds a lane's threads to those chosen, or removes them if all are. @param {string[]} chosen @param {Lane} lane */
+/**
+ * Adds a lane's threads to those chosen, or removes them if all are.
+ * @param {string[]} chosen @param {Lane} lane
+ */
 export function toggleLane(chosen, lane) {
   const refs = new Set(lane.threads.map(({ ref }) => ref));
   const others = chosen.filter((ref) => !refs.has(ref));

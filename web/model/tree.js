@@ -44,7 +44,13 @@ export class CallTree {
       if (hasMore && parent !== node) continue;
       parent.isCut = hasMore;
       parent.children = graph.children[box].map((child) => {
-        const made = { parent, depth: parent.depth + 1, entry: graph.entry(child), children: null, isCut: false };
+        const made = {
+          parent,
+          depth: parent.depth + 1,
+          entry: graph.entry(child),
+          children: null,
+          isCut: false,
+        };
         pending.push([made, child]);
         return made;
       });
@@ -54,9 +60,9 @@ export class CallTree {
   /** The nodes along a path, as far as they are known. @param {string} path */
   follow(path) {
     const keys = keysOfPath(path);
+    /** @type {TreeNode[]} */
     const nodes = [];
     for (const key of keys) {
-      /** @type {TreeNode | undefined} */
       const next = (nodes.at(-1) ?? this.root).children?.find(({ entry }) => entry.subject.key === key);
       if (!next) break;
       nodes.push(next);
@@ -64,7 +70,10 @@ export class CallTree {
     return { nodes, found: nodes.length === keys.length };
   }
 
-  /** The known way down through each heaviest callee, while it has `share` of its caller. @param {TreeNode} from */
+  /**
+   * The known way down through each heaviest callee, while it has `share` of its caller.
+   * @param {TreeNode} from
+   */
   heaviestPath(from, share = 0) {
     const nodes = [];
     for (let at = from; at.children?.length; at = at.children[0]) {
@@ -77,13 +86,17 @@ export class CallTree {
     return nodes;
   }
 
-  /** The nodes that a link opens, and the one it selects. @param {string[]} paths @param {string} selection */
+  /**
+   * The nodes that a link opens, and the one it selects.
+   * @param {string[]} paths @param {string} selection
+   */
   resolve(paths, selection, opensByItself = true) {
     const { nodes, found } = this.follow(selection);
     const selected = (found && nodes.at(-1)) || null;
-    const chosen = paths.length || !opensByItself
-      ? paths.flatMap((path) => this.follow(path).nodes)
-      : this.heaviestPath(this.root, 0.3).slice(0, 16);
+    const chosen =
+      paths.length || !opensByItself
+        ? paths.flatMap((path) => this.follow(path).nodes)
+        : this.heaviestPath(this.root, 0.3).slice(0, 16);
     return { selected, open: new Set([...chosen, ...nodes.filter((node) => node !== selected)]) };
   }
 
@@ -100,7 +113,9 @@ export class CallTree {
 
   /** The fewest paths that open the same rows. @param {Set<TreeNode>} open */
   describe(open) {
-    const deepest = this.rows(open).filter((node) => open.has(node) && !node.children?.some((each) => open.has(each)));
+    const deepest = this.rows(open).filter(
+      (node) => open.has(node) && !node.children?.some((each) => open.has(each)),
+    );
     return deepest.length ? deepest.map(pathOfNode) : [NONE_OPEN];
   }
 }

@@ -10,12 +10,14 @@ const TICK_SPACING = 110;
 
 /**
  * An area chart, on which `peak` reaches the top.
- * @param {Context} context @param {Rect} rect @param {number[]} weights @param {number} peak @param {string} colour
+ * @param {Context} context @param {Rect} rect @param {number[]} weights @param {number} peak
+ * @param {string} colour
  */
 export function paintActivity(context, { x, y, width, height }, weights, peak, colour) {
   const step = width / weights.length;
   const floor = y + height;
-  const top = (/** @type {number} */ weight) => floor - (weight ? Math.max(1.5, (weight / peak) * height) : 0);
+  const top = (/** @type {number} */ weight) =>
+    floor - (weight ? Math.max(1.5, (weight / peak) * height) : 0);
   const area = new Path2D(`M${x} ${floor}V${top(weights[0])}`);
   const ridge = new Path2D(`M${x} ${top(weights[0])}`);
   weights.forEach((weight, index) => {
@@ -45,7 +47,10 @@ export function ticksAcross(times, width) {
   }));
 }
 
-/** Each label stands to the right of its tick. @param {Context} context @param {Rect} rect @param {Interval} times @param {Theme} theme */
+/**
+ * Each label stands to the right of its tick.
+ * @param {Context} context @param {Rect} rect @param {Interval} times @param {Theme} theme
+ */
 export function paintAxis(context, { y, width, height }, times, theme) {
   context.font = `10.5px ${theme.font}`;
   for (const { x, label } of ticksAcross(times, width)) {

@@ -110,7 +110,9 @@ let hatching = null;
 /** Diagonal stripes, for time spent waiting. @param {Context} context @param {Rect} rect */
 export function hatchBox(context, rect) {
   if (!hatching) {
-    const tile = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(6, 6).getContext('2d'));
+    const tile = /** @type {OffscreenCanvasRenderingContext2D} */ (
+      new OffscreenCanvas(6, 6).getContext('2d')
+    );
     tile.fillStyle = 'rgb(128 134 150 / 30%)';
     for (let step = 0; step < 6; step++) tile.fillRect(step, 5 - step, 1, 1);
     hatching = /** @type {CanvasPattern} */ (context.createPattern(tile.canvas, 'repeat'));

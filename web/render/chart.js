@@ -2,7 +2,14 @@
 import { formatDuration, plural } from '../model/format.js';
 import { FLAG_INLINED, FLAG_WAITING } from '../model/graph.js';
 import {
-  ROW_HEIGHT, boxRect, coloursOf, fillBox, hatchBox, labelBox, outlineBox, useLabelFont,
+  ROW_HEIGHT,
+  boxRect,
+  coloursOf,
+  fillBox,
+  hatchBox,
+  labelBox,
+  outlineBox,
+  useLabelFont,
 } from './canvas.js';
 
 /** @import { Chart, ChartItem } from '../model/chart.js' */
@@ -47,7 +54,9 @@ function coloursOfItem({ subject, flags = 0, isMatch, kind, error }, theme, isSe
 export function paintChart(context, frame, chart, { isSearching, ref, cursor, hovered }) {
   const { theme, times, top, height } = frame;
   const [first, end] = [Math.floor(-top / ROW_HEIGHT), Math.ceil((height - top) / ROW_HEIGHT)];
-  const items = chart.rows.slice(Math.max(0, first), Math.max(0, end)).flat()
+  const items = chart.rows
+    .slice(Math.max(0, first), Math.max(0, end))
+    .flat()
     .filter((item) => item.end >= times.start && item.start < times.end);
   for (const item of items) {
     const rect = rectOfItem(frame, item);
@@ -57,12 +66,19 @@ export function paintChart(context, frame, chart, { isSearching, ref, cursor, ho
     if (flags & FLAG_WAITING) hatchBox(context, rect);
     if (rect.width < 20) continue;
     useLabelFont(context, theme, Boolean(flags & FLAG_INLINED));
-    labelBox(context, rect, itemLabel(item), text, item.kind && (() => formatDuration(item.end - item.start)));
+    labelBox(
+      context,
+      rect,
+      itemLabel(item),
+      text,
+      item.kind && (() => formatDuration(item.end - item.start)),
+    );
   }
   for (const item of items) {
     const isCursor = item.row === cursor?.row && item.start === cursor.start;
     if (!isCursor && item !== hovered && item.subject?.ref !== ref) continue;
     const rect = rectOfItem(frame, item);
-    if (isCursor || item === hovered || rect.width > 4) outlineBox(context, rect, theme.text, isCursor ? 2 : 1);
+    if (isCursor || item === hovered || rect.width > 4)
+      outlineBox(context, rect, theme.text, isCursor ? 2 : 1);
   }
 }

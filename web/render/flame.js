@@ -2,7 +2,14 @@
 import { FLAG_HAS_MORE, FLAG_HIDDEN_MATCH, FLAG_INLINED } from '../model/graph.js';
 import { formatPercent } from '../model/format.js';
 import {
-  ROW_HEIGHT, boxRect, coloursOf, fillBox, hatchBox, labelBox, outlineBox, useLabelFont,
+  ROW_HEIGHT,
+  boxRect,
+  coloursOf,
+  fillBox,
+  hatchBox,
+  labelBox,
+  outlineBox,
+  useLabelFont,
 } from './canvas.js';
 
 /** @import { Graph } from '../model/graph.js' */
@@ -61,7 +68,9 @@ function* boxesInView(frame, graph) {
 /** @param {Graph} graph */
 const isSearching = ({ answer: { search } }) => Boolean(search?.functions);
 
-/** @param {Context} context @param {Rect} rect @param {Scene} scene @param {number} box @param {Theme} theme */
+/**
+ * @param {Context} context @param {Rect} rect @param {Scene} scene @param {number} box @param {Theme} theme
+ */
 function paintBox(context, rect, { graph, zoomRow, paint }, box, theme) {
   if (paint) {
     const text = paint(context, rect, graph, box, theme);
@@ -120,7 +129,8 @@ export function paintFlame(context, frame, scene) {
     const flags = graph.boxes.flags[box];
     if (flags & FLAG_HAS_MORE) paintFringe(context, frame, graph, box);
     if (rect.width < 20) continue;
-    if (Boolean(flags & FLAG_INLINED) !== isItalic) useLabelFont(context, frame.theme, (isItalic = !isItalic));
+    if (Boolean(flags & FLAG_INLINED) !== isItalic)
+      useLabelFont(context, frame.theme, (isItalic = !isItalic));
     labelBox(context, rect, labelOf(graph, box), colour, () => figure(graph, box));
   }
 }

@@ -28,7 +28,8 @@ export function iconButton(name, label, onclick, kind = '') {
  */
 export function segmented(label, choices, choose) {
   const buttons = choices.map(([value, text]) =>
-    h('button', { type: 'button', onclick: () => choose(value) }, text));
+    h('button', { type: 'button', onclick: () => choose(value) }, text),
+  );
   return {
     element: h('div', { class: 'segmented', role: 'group', 'aria-label': label }, buttons),
     /** @param {string} value */

@@ -139,7 +139,12 @@ export function openDialog(title, content, width = 560) {
   const dialog = h(
     'dialog',
     { class: 'dialog', 'aria-label': title, style: { '--dialog-width': `${width}px` } },
-    h('header', null, h('h2', null, title), iconButton('close', 'Close', () => dialog.close())),
+    h(
+      'header',
+      null,
+      h('h2', null, title),
+      iconButton('close', 'Close', () => dialog.close()),
+    ),
     h('div', { class: 'dialog-body', tabindex: 0 }, content),
   );
   dialog.addEventListener('close', () => dialog.remove());

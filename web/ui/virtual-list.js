@@ -37,7 +37,9 @@ export class VirtualList {
     this.element.classList.add('virtual-list');
     this.element.style.setProperty('--row-height', `${options.rowHeight}px`);
     this.element.addEventListener('scroll', () => this.render());
-    new ResizeObserver(() => (this.#awaited < 0 ? this.render() : this.reveal(this.#awaited))).observe(this.element);
+    new ResizeObserver(() => (this.#awaited < 0 ? this.render() : this.reveal(this.#awaited))).observe(
+      this.element,
+    );
     this.#body.addEventListener('click', (event) => this.#dispatch(event, options.onClick));
     this.#body.addEventListener('contextmenu', (event) => {
       if (options.onMenu) event.preventDefault();
@@ -113,7 +115,9 @@ export class VirtualList {
   /** The row that a key leads to, or -1 if it is not a key that moves. @param {string} key */
   indexAfterKey(key) {
     const page = Math.max(1, Math.floor(this.#room / this.options.rowHeight) - 1);
-    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity }[key];
+    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity }[
+      key
+    ];
     return step && this.count ? Math.max(0, Math.min(this.count - 1, this.current + step)) : -1;
   }
 }

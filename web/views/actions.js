@@ -35,7 +35,9 @@ export function openExportMenu(app, anchor, { id, name }) {
     download: `${stem}.${extension}`,
   });
   /** @type {MenuItem[]} */
-  const png = canvas ? [{ label: 'PNG of this view', icon: 'image', run: () => savePicture(canvas, `${stem}.png`) }] : [];
+  const png = canvas
+    ? [{ label: 'PNG of this view', icon: 'image', run: () => savePicture(canvas, `${stem}.png`) }]
+    : [];
   openMenu(anchor, 'Export', [
     'With the present filters',
     converted('SVG flame graph', 'svg', 'svg'),
@@ -51,7 +53,7 @@ export function openExportMenu(app, anchor, { id, name }) {
 
 /** @param {any} other a row of the catalogue @param {string} id */
 function baselineLink(other, id) {
-  const uploaded = Date.parse(other.created);
+  const uploaded = new Date(other.created).getTime();
   const facts = [other.commit?.slice(0, 7), uploaded && formatAge(uploaded), other.command];
   return h(
     'a',
@@ -63,7 +65,11 @@ function baselineLink(other, id) {
 
 /** @param {HTMLElement} anchor @param {StoredProfile} profile */
 export function openComparePicker(anchor, { id }) {
-  const input = h('input', { placeholder: 'Find a profile', 'aria-label': 'Find a profile', autofocus: true });
+  const input = h('input', {
+    placeholder: 'Find a profile',
+    'aria-label': 'Find a profile',
+    autofocus: true,
+  });
   const list = h('div', 'baselines', loadingState());
 
   async function search() {
@@ -78,7 +84,11 @@ export function openComparePicker(anchor, { id }) {
         ? others.map((other) => baselineLink(other, id))
         : emptyState('compare', q ? 'No profile matches' : 'There is no other profile', q ? '' : advice);
     } catch (error) {
-      content = errorState('The profiles cannot be listed', messageOf(error), h('a', { href: './' }, 'Home page'));
+      content = errorState(
+        'The profiles cannot be listed',
+        messageOf(error),
+        h('a', { href: './' }, 'Home page'),
+      );
     }
     if (q === input.value) fill(list, content);
   }

@@ -27,11 +27,18 @@ export function activitySteps({ meta, state }) {
 function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
   const { duration } = app.meta;
   const label = h('span', 'range-label number');
-  const handles = /** @type {const} */ (['start', 'end']).map((edge) => h('div', {
-    class: `range-handle ${edge}`, role: 'slider', tabindex: 0, 'aria-label': `Range ${edge}`, 'data-edge': edge,
-    'aria-valuemin': 0, 'aria-valuemax': duration / 1e9,
-    onkeydown: (/** @type {KeyboardEvent} */ event) => nudge(event, edge),
-  }));
+  const handles = /** @type {const} */ (['start', 'end']).map((edge) =>
+    h('div', {
+      class: `range-handle ${edge}`,
+      role: 'slider',
+      tabindex: 0,
+      'aria-label': `Range ${edge}`,
+      'data-edge': edge,
+      'aria-valuemin': 0,
+      'aria-valuemax': duration / 1e9,
+      onkeydown: (/** @type {KeyboardEvent} */ event) => nudge(event, edge),
+    }),
+  );
   const element = h('div', 'range', h('div', 'range-window', label, handles));
   const chosen = () => parseTimes(app.state.range, duration) ?? { start: 0, end: duration };
   const clamp = (/** @type {number} */ time) => Math.max(0, Math.min(duration, time));
@@ -44,15 +51,19 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
     element.style.setProperty('--start', `${clamp(start) / duration}`);
     element.style.setProperty('--end', `${clamp(end) / duration}`);
     fill(label, formatDuration(end - start));
-    [start, end].forEach((time, index) => setAttributes(handles[index], {
-      'aria-valuenow': time / 1e9, 'aria-valuetext': formatMoment(time, duration / 1000),
-    }));
+    [start, end].forEach((time, index) =>
+      setAttributes(handles[index], {
+        'aria-valuenow': time / 1e9,
+        'aria-valuetext': formatMoment(time, duration / 1000),
+      }),
+    );
   }
 
   /** @param {Interval} times @param {boolean} replace */
   function commit(times, replace) {
     const isWhole = times.start <= 0 && times.end >= duration;
-    if (times.end > times.start) app.set({ range: isWhole ? '' : formatTimes(times), window: '' }, { replace });
+    if (times.end > times.start)
+      app.set({ range: isWhole ? '' : formatTimes(times), window: '' }, { replace });
   }
 
   /** @param {KeyboardEvent} event @param {'start' | 'end'} edge */
@@ -81,8 +92,10 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
       };
     }
     const fixed = { start: end, end: start }[target.dataset.edge ?? ''] ?? clamp(pressed);
-    return (/** @type {number} */ time) =>
-      ({ start: Math.min(fixed, clamp(time)), end: Math.max(fixed, clamp(time)) });
+    return (/** @type {number} */ time) => ({
+      start: Math.min(fixed, clamp(time)),
+      end: Math.max(fixed, clamp(time)),
+    });
   }
 
   area.addEventListener('pointerdown', (event) => {
@@ -114,7 +127,10 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
 
 /** @param {App} app */
 function overallPlot(app) {
-  const canvas = h('canvas', { role: 'img', 'aria-label': 'Activity over time. Drag across it to pick a range.' });
+  const canvas = h('canvas', {
+    role: 'img',
+    'aria-label': 'Activity over time. Drag across it to pick a range.',
+  });
   const element = h('div', { class: 'plot', title: 'Drag to pick a time range' }, canvas);
   /** @type {number[]} */
   let weights = [];
@@ -140,14 +156,20 @@ export function activityStrip(app) {
   const isTimed = hasTimes && duration > 0;
   const count = threads.ref.length;
   const toggle = button(plural(count, 'thread'), () => app.set({ lanes: !app.state.lanes }), {
-    kind: 'small quiet disclosure', icon: 'right', title: 'Show a lane for each thread',
+    kind: 'small quiet disclosure',
+    icon: 'right',
+    title: 'Show a lane for each thread',
   });
   const plot = isTimed ? overallPlot(app) : null;
   const remark = h('span', 'muted', 'This file has no times, so there is no activity to plot.');
   const lanesHolder = h('div');
   const element = h(
     'section',
-    { class: isTimed ? 'activity timed' : 'activity', 'aria-label': 'Activity', hidden: !isTimed && count < 2 },
+    {
+      class: isTimed ? 'activity timed' : 'activity',
+      'aria-label': 'Activity',
+      hidden: !isTimed && count < 2,
+    },
     h('div', 'activity-row', h('div', 'activity-label', toggle), plot?.element ?? remark),
     lanesHolder,
   );
@@ -169,7 +191,10 @@ export function activityStrip(app) {
       plot?.update();
       range?.update();
       if (!app.state.lanes) return;
-      (lanes ??= app.track(loadLanes())).then((part) => part.update(), (error) => app.emit('failure', error));
+      (lanes ??= app.track(loadLanes())).then(
+        (part) => part.update(),
+        (error) => app.emit('failure', error),
+      );
     },
   };
 }

@@ -22,6 +22,7 @@ import { queryOf, searchFromState, stateFromSearch } from '../model/state.js';
  * @property {DataSource} source
  * @property {Fields} [fields] more state for the address to hold
  * @property {(state: any) => Params} [query] more parameters for every question
+ * @property {(answer: Answer) => string} [describeSearch] what the matches cost
  * @property {boolean} [fixed] the source cannot filter or transform
  */
 /**
@@ -50,7 +51,9 @@ export class App {
     });
   }
 
-  /** @template {keyof AppEvents} Name @param {Name} name @param {(detail: AppEvents[Name]) => void} listener */
+  /**
+   * @template {keyof AppEvents} Name @param {Name} name @param {(detail: AppEvents[Name]) => void} listener
+   */
   on(name, listener) {
     this.#events.addEventListener(name, (event) => listener(/** @type {CustomEvent} */ (event).detail));
   }
@@ -125,7 +128,10 @@ export class App {
     return (question, params) => load(question, { ...this.query(), ...params });
   }
 
-  /** A view hands over its answer, for the status line, the notices and the search box. @param {Answer} answer */
+  /**
+   * A view hands over its answer, for the status line, the notices and the search box.
+   * @param {Answer} answer
+   */
   report(answer) {
     this.emit('answer', answer);
   }

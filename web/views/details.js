@@ -58,15 +58,30 @@ export function showDetails(meta, labels) {
   if (command) run.unshift(['Command', h('code', null, command)]);
   if (threads.ref.length) run.push(['Threads', formatCount(threads.ref.length)]);
   if (!meta.hasTimes) run.push(['Times', 'None in this file, so there is no activity strip or timeline.']);
-  openDialog('Profile details', h(
-    'div',
-    'details',
-    caveatsOf(meta).flatMap(({ sentences }) => sentences.map((sentence) => notice(sentence))),
-    factList('Run', run),
-    factList('Metrics', metrics.map(({ name, total, unit, samples, basis }) => {
-      const source = basis === 'exact' ? ', exact' : samples && samples !== total ? `, from ${plural(samples, 'sample')}` : '';
-      return [name, formatAmount(total, unit, name) + source];
-    })),
-    factList('Labels', Object.entries({ ...header.labels, ...labels }).map(([key, value]) => [key, asText(value)])),
-  ), 640);
+  openDialog(
+    'Profile details',
+    h(
+      'div',
+      'details',
+      caveatsOf(meta).flatMap(({ sentences }) => sentences.map((sentence) => notice(sentence))),
+      factList('Run', run),
+      factList(
+        'Metrics',
+        metrics.map(({ name, total, unit, samples, basis }) => {
+          const source =
+            basis === 'exact'
+              ? ', exact'
+              : samples && samples !== total
+                ? `, from ${plural(samples, 'sample')}`
+                : '';
+          return [name, formatAmount(total, unit, name) + source];
+        }),
+      ),
+      factList(
+        'Labels',
+        Object.entries({ ...header.labels, ...labels }).map(([key, value]) => [key, asText(value)]),
+      ),
+    ),
+    640,
+  );
 }

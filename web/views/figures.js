@@ -32,7 +32,10 @@ export function tooltipHeading(subject, remark = '') {
   );
 }
 
-/** One cost of a row, in words. @param {Values} values @param {'self' | 'total'} which @param {Answer} answer */
+/**
+ * One cost of a row, in words.
+ * @param {Values} values @param {'self' | 'total'} which @param {Answer} answer
+ */
 export function describeCost(values, which, answer) {
   /** @type {number | undefined} */
   const samples = values[`${which}Samples`];
@@ -79,8 +82,12 @@ export function shareBar(share) {
 export function colourLegend(app) {
   /** @type {[Subject['kind'] | 'inlined', string, number][]} */
   const kinds = [
-    ['program', 'Program', 28], ['inlined', 'Inlined', 28], ['library', 'Libraries', 205], ['kernel', 'Kernel', 0],
-    ['waiting', 'Waiting', 0], ['unknown', 'No symbol', 0],
+    ['program', 'Program', 28],
+    ['inlined', 'Inlined', 28],
+    ['library', 'Libraries', 205],
+    ['kernel', 'Kernel', 0],
+    ['waiting', 'Waiting', 0],
+    ['unknown', 'No symbol', 0],
   ];
   const items = kinds.map(([kind, label, hue]) => {
     const isInlined = kind === 'inlined';

@@ -35,12 +35,19 @@ export async function transformSelection(app, kind) {
  * @param {App} app @param {Anchor} anchor @param {Subject} subject @param {MenuItem[]} [first]
  */
 export function openFunctionMenu(app, anchor, subject, first = []) {
-  const copy = async () => toast((await copyText(subject.name)) ? 'Name copied' : 'The browser refused to copy');
+  const copy = async () =>
+    toast((await copyText(subject.name)) ? 'Name copied' : 'The browser refused to copy');
   const showSource = () =>
     app.set({ ...(app.state.fn === subject.ref ? {} : selectionOf(subject.ref)), view: 'source' });
   /** @type {MenuItem[]} */
   const transforms = TRANSFORMS.filter(({ kind }) => kind !== 'collapse-library' || subject.module).map(
-    ({ kind, label, key, icon: name }) => ({ label, key, icon: name, run: () => transform(app, kind, subject) }));
+    ({ kind, label, key, icon: name }) => ({
+      label,
+      key,
+      icon: name,
+      run: () => transform(app, kind, subject),
+    }),
+  );
   /** @type {MenuItem[]} */
   const live = [null, ...transforms, null, { label: 'Show the source', icon: 'source', run: showSource }];
   openMenu(anchor, 'Function', [
@@ -51,7 +58,10 @@ export function openFunctionMenu(app, anchor, subject, first = []) {
   ]);
 }
 
-/** A button that opens a menu. @param {string} title @param {() => MenuItem[]} items @param {IconName} [name] */
+/**
+ * A button that opens a menu.
+ * @param {string} title @param {() => MenuItem[]} items @param {IconName} [name]
+ */
 export function picker(title, items, name) {
   const text = h('span', 'ellipsis', title);
   const open = (/** @type {{ currentTarget: HTMLElement }} */ event) =>
@@ -64,26 +74,45 @@ export function picker(title, items, name) {
 /** The metric, running or waiting, the region, and the transforms of the whole profile. */
 export function queryPickers(/** @type {App} */ app) {
   const { metrics, defaultMetric, regions = [], hasWaiting, hasInlined } = app.meta;
-  const metric = picker('Metric', () => metrics.map(({ name, total, unit }) => ({
-    label: name,
-    detail: formatAmount(total, unit),
-    checked: name === (app.state.metric || defaultMetric),
-    run: () => app.set({ metric: name === defaultMetric ? '' : name }),
-  })), 'trend');
-  const region = picker('Region', () => ['', ...regions].map((name) => ({
-    label: name || 'The whole run',
-    checked: name === app.state.region,
-    run: () => app.set({ region: name }),
-  })), 'tag');
-  const simplify = picker('Simplify', () => SWITCHES
-    .filter(({ kind }) => kind !== 'hide-inlined' || hasInlined !== false)
-    .map(({ kind, label }) => ({
-      label,
-      checked: app.state.t.includes(kind),
-      run: () => app.set({ ...WITHOUT_PATHS, t: toggled(app.state.t, kind) }),
-    })), 'filter');
+  const metric = picker(
+    'Metric',
+    () =>
+      metrics.map(({ name, total, unit }) => ({
+        label: name,
+        detail: formatAmount(total, unit),
+        checked: name === (app.state.metric || defaultMetric),
+        run: () => app.set({ metric: name === defaultMetric ? '' : name }),
+      })),
+    'trend',
+  );
+  const region = picker(
+    'Region',
+    () =>
+      ['', ...regions].map((name) => ({
+        label: name || 'The whole run',
+        checked: name === app.state.region,
+        run: () => app.set({ region: name }),
+      })),
+    'tag',
+  );
+  const simplify = picker(
+    'Simplify',
+    () =>
+      SWITCHES.filter(({ kind }) => kind !== 'hide-inlined' || hasInlined !== false).map(
+        ({ kind, label }) => ({
+          label,
+          checked: app.state.t.includes(kind),
+          run: () => app.set({ ...WITHOUT_PATHS, t: toggled(app.state.t, kind) }),
+        }),
+      ),
+    'filter',
+  );
   /** @type {[string, string][]} */
-  const states = [['', 'Both'], ['running', 'Running'], ['waiting', 'Waiting']];
+  const states = [
+    ['', 'Both'],
+    ['running', 'Running'],
+    ['waiting', 'Waiting'],
+  ];
   const state = segmented('Running or waiting', states, (chosen) => app.set({ state: chosen }));
   const shown = [hasWaiting && state, metrics.length > 1 && metric, regions.length > 0 && region, simplify];
   return {
@@ -95,14 +124,18 @@ export function queryPickers(/** @type {App} */ app) {
   };
 }
 
-/** @param {App} app @returns {[string, string, Partial<State>][]} each chip's two words, and what removes it */
+/**
+ * @param {App} app @returns {[string, string, Partial<State>][]} each chip's two words, and what removes it
+ */
 function describeFilters({ state, meta }) {
   /** @type {[string, string, Partial<State>][]} */
   const chips = [];
   if (state.range) {
     const times = parseTimes(state.range, meta.duration);
-    const moment = (/** @type {number} */ time) => formatMoment(time, times ? (times.end - times.start) / 50 : 1);
-    const text = times && `${moment(times.start)} – ${moment(times.end)} (${formatDuration(times.end - times.start)})`;
+    const moment = (/** @type {number} */ time) =>
+      formatMoment(time, times ? (times.end - times.start) / 50 : 1);
+    const text =
+      times && `${moment(times.start)} – ${moment(times.end)} (${formatDuration(times.end - times.start)})`;
     chips.push(['Time', text ?? state.range, { range: '', window: '' }]);
   }
   if (state.thread.length > MOST_THREAD_CHIPS) {

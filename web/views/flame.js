@@ -50,9 +50,16 @@ export function graphParams({ invert, zoom, part, q, sel }) {
 
 /** Top-down or inverted, for the graph and the tree. @param {App} app */
 export function directionControl(app, invertedLabel = 'Inverted') {
-  const { element, show } = segmented('Direction', [['down', 'Top-down'], ['up', invertedLabel]], (way) => {
-    if (app.state.invert !== (way === 'up')) app.set({ ...WITHOUT_PATHS, invert: way === 'up' });
-  });
+  const { element, show } = segmented(
+    'Direction',
+    [
+      ['down', 'Top-down'],
+      ['up', invertedLabel],
+    ],
+    (way) => {
+      if (app.state.invert !== (way === 'up')) app.set({ ...WITHOUT_PATHS, invert: way === 'up' });
+    },
+  );
   element.title = 'Start from the entry point, or from the functions where the cost falls (i)';
   return { element, update: () => show(app.state.invert ? 'up' : 'down') };
 }
@@ -88,10 +95,17 @@ class FlameView {
     this.message = h('div');
     this.cover = h('div', 'cover', loadingState());
     this.element = h('div', 'flame', this.message, this.stage.element, this.cover);
-    this.load = app.loader((answer) => this.receive(answer), () => fill(this.cover));
+    this.load = app.loader(
+      (answer) => this.receive(answer),
+      () => fill(this.cover),
+    );
     this.direction = directionControl(app);
     this.flip = iconButton('flip', 'Turn upside down (u)', () => app.set({ flip: !app.state.flip }), 'small');
-    this.reset = button('Reset zoom', () => app.set(WHOLE), { kind: 'small view-end', icon: 'zoom', title: '0' });
+    this.reset = button('Reset zoom', () => app.set(WHOLE), {
+      kind: 'small view-end',
+      icon: 'zoom',
+      title: '0',
+    });
     this.controls = h('div', 'view-controls', this.direction.element, this.flip, this.reset);
   }
 
@@ -144,14 +158,18 @@ class FlameView {
     const { zoom, sel } = this.app.state;
     const lost = [zoom, sel].map((path) => graph.find(path)).findIndex(({ found }) => !found);
     if (lost < 0 || !graph.boxes.total[0]) return fill(this.message);
-    const text = lost === 0
-      ? 'The box that was zoomed to is not in this view, so its nearest caller is shown.'
-      : 'The selected box is not in this view.';
+    const text =
+      lost === 0
+        ? 'The box that was zoomed to is not in this view, so its nearest caller is shown.'
+        : 'The selected box is not in this view.';
     const forget = () => this.app.set(lost === 0 ? WHOLE : { sel: '' });
     fill(this.message, notice(text, button(lost === 0 ? 'Show all' : 'Dismiss', forget, { kind: 'small' })));
   }
 
-  /** Fits the rows, the viewport and the selection to the state. @param {Graph} graph @param {boolean} isAnswer */
+  /**
+   * Fits the rows, the viewport and the selection to the state.
+   * @param {Graph} graph @param {boolean} isAnswer
+   */
   arrange(graph, isAnswer, isNewTree = false) {
     const { state } = this.app;
     const [zoom, selection] = [graph.find(state.zoom), graph.find(state.sel)];
@@ -185,11 +203,15 @@ class FlameView {
     const isOnlyZoomed = this.selected < 0 || this.selected === this.zoomBox;
     const box = fn || sel ? this.currentBox(graph) : this.zoomBox;
     const top = graph.row[box] * ROW_HEIGHT;
-    const below = isOnlyZoomed && zoom ? this.stage.surface.clientHeight / 2 : ROW_HEIGHT * (isNewTree ? 4 : 1);
+    const below =
+      isOnlyZoomed && zoom ? this.stage.surface.clientHeight / 2 : ROW_HEIGHT * (isNewTree ? 4 : 1);
     if (box > 0 || !fn) this.stage.reveal(top - (isOnlyZoomed ? CONTEXT_ROWS * ROW_HEIGHT : 0), top + below);
   }
 
-  /** The selected box, or else the selected function's widest, or else the zoomed one. @param {Graph} graph */
+  /**
+   * The selected box, or else the selected function's widest, or else the zoomed one.
+   * @param {Graph} graph
+   */
   currentBox(graph) {
     const { fn } = this.app.state;
     if (this.selected >= 0) return this.selected;
@@ -202,11 +224,12 @@ class FlameView {
     const level = graph.lineage(current).length + 1;
     const prefix = `box-${(spokenGenerations += 1)}-`;
     /** @param {number} box @param {number} depth */
-    const item = (box, depth) => h(
-      'div',
-      { role: 'treeitem', id: prefix + box, 'aria-level': depth, 'aria-selected': box === this.selected },
-      `${graph.subject(box).name}, ${formatPercent(shareOf(graph.boxes.total[box], graph))}`,
-    );
+    const item = (box, depth) =>
+      h(
+        'div',
+        { role: 'treeitem', id: prefix + box, 'aria-level': depth, 'aria-selected': box === this.selected },
+        `${graph.subject(box).name}, ${formatPercent(shareOf(graph.boxes.total[box], graph))}`,
+      );
     const callees = graph.children[current].slice(0, MOST_SPOKEN_BOXES).map((box) => item(box, level + 1));
     const caller = current > 0 && item(graph.boxes.parent[current], level - 1);
     fill(this.stage.content, h('div', 'visually-hidden', caller, item(current, level), callees));
@@ -220,7 +243,8 @@ class FlameView {
     const scene = { ...this.options, graph, zoomRow: graph.row[this.zoomBox] };
     const slack = (frame.end - frame.start) / frame.width;
     const isCovered = covered.start <= frame.start + slack && covered.end >= frame.end - slack;
-    if (overview && overview !== graph && !isCovered) paintFlame(context, frame, { ...scene, graph: overview });
+    if (overview && overview !== graph && !isCovered)
+      paintFlame(context, frame, { ...scene, graph: overview });
     if (graph.boxes.total[0]) paintFlame(context, frame, scene);
     paintMarks(context, frame, graph, { selected, hovered, ref: this.app.state.fn });
     if (this.isNewData) performance.mark('graph-drawn');
@@ -252,7 +276,10 @@ class FlameView {
   /** @param {Graph} graph @param {number} box */
   tooltipFor(graph, box) {
     if (this.tip?.box === box) return this.tip.content;
-    const chain = graph.chains.get(box)?.slice(0, -1).map((each) => graph.subject(each).short);
+    const chain = graph.chains
+      .get(box)
+      ?.slice(0, -1)
+      .map((each) => graph.subject(each).short);
     const remark = chain && `after ${chain.join(' › ')}`;
     const opening = this.app.state.invert && box > 0 ? 'The stack ends this way' : undefined;
     const entry = graph.entry(box);
@@ -304,7 +331,10 @@ class FlameView {
     const { unfold } = app.state;
     const fold = { label: 'Fold start-up frames', checked: !unfold, run: () => app.set({ unfold: !unfold }) };
     if (!graph || box <= 0) {
-      return openMenu(anchor, 'Graph', [{ label: 'Reset zoom', icon: 'zoom', key: '0', run: () => app.set(WHOLE) }, fold]);
+      return openMenu(anchor, 'Graph', [
+        { label: 'Reset zoom', icon: 'zoom', key: '0', run: () => app.set(WHOLE) },
+        fold,
+      ]);
     }
     /** @type {MenuItem[]} */
     const items = [{ label: 'Zoom to this box', icon: 'zoom', run: () => this.zoomTo(box) }];
@@ -327,7 +357,11 @@ class FlameView {
   async stepMatch(direction) {
     const { app, graph } = this;
     if (!graph || graph.answer.search?.error) return;
-    const drawn = () => graph.widest((box) => graph.matches(box)).slice(0, 200).map((box) => graph.pathOf(box));
+    const drawn = () =>
+      graph
+        .widest((box) => graph.matches(box))
+        .slice(0, 200)
+        .map((box) => graph.pathOf(box));
     this.seeking = await nextMatch(app, direction, drawn);
     if (this.seeking) app.set({ sel: this.seeking }, { replace: Boolean(app.state.sel) });
   }
@@ -337,10 +371,14 @@ class FlameView {
     const { flip, fn, sel } = this.app.state;
     /** @type {Record<string, 'parent' | 'child' | 'left' | 'right'>} */
     const ways = {
-      ArrowLeft: 'left', ArrowRight: 'right', ArrowUp: flip ? 'child' : 'parent', ArrowDown: flip ? 'parent' : 'child',
+      ArrowLeft: 'left',
+      ArrowRight: 'right',
+      ArrowUp: flip ? 'child' : 'parent',
+      ArrowDown: flip ? 'parent' : 'child',
     };
     const from = this.currentBox(graph);
-    const box = from === 0 ? graph.neighbour(0, 'child') : this.selected < 0 ? from : graph.neighbour(from, ways[key]);
+    const box =
+      from === 0 ? graph.neighbour(0, 'child') : this.selected < 0 ? from : graph.neighbour(from, ways[key]);
     if (box === 0) return;
     const { start, end } = graph.extent(box);
     this.stage.surface.focus({ preventScroll: true });
@@ -358,7 +396,8 @@ class FlameView {
     if (!graph) return false;
     const { start, end } = graph.extent(this.currentBox(graph));
     if (key.startsWith('Arrow')) this.moveSelection(graph, key);
-    else if (key === 'Enter' && app.state.q && (shiftKey || this.selected < 0)) this.stepMatch(shiftKey ? -1 : 1);
+    else if (key === 'Enter' && app.state.q && (shiftKey || this.selected < 0))
+      this.stepMatch(shiftKey ? -1 : 1);
     else if (key === 'Enter') this.zoomTo(this.currentBox(graph));
     else if (key === '0') app.set(WHOLE);
     else if (key === 'u') app.set({ flip: !app.state.flip });

@@ -18,14 +18,20 @@ import { nothingToShow } from './notices.js';
 const PAGE_ROWS = 200;
 const CSV_PAGE_ROWS = 20_000;
 /** @type {[string, string][]} */
-const GROUPS = [['', 'Functions'], ['file', 'Files'], ['module', 'Modules']];
+const GROUPS = [
+  ['', 'Functions'],
+  ['file', 'Files'],
+  ['module', 'Modules'],
+];
 
 /** @param {'self' | 'total'} which @param {string} label @returns {Column} */
 function perCallColumn(which, label) {
   const csv = (/** @type {Entry} */ { values }) => (values.calls ? values[which] / values.calls : null);
   const cell = (/** @type {Entry} */ entry) => {
     const value = csv(entry);
-    return value ? formatValue(value, entry.answer.unit, entry.values[`${which}Samples`]) : h('span', 'muted', '–');
+    return value
+      ? formatValue(value, entry.answer.unit, entry.values[`${which}Samples`])
+      : h('span', 'muted', '–');
   };
   return { label, sort: `${which}PerCall`, width: 104, csv, cell };
 }
@@ -34,7 +40,9 @@ function perCallColumn(which, label) {
 function standardColumns(answer, hasCalls) {
   /** @type {Column} */
   const calls = {
-    label: 'Calls', sort: 'calls', width: 104,
+    label: 'Calls',
+    sort: 'calls',
+    width: 104,
     csv: ({ values }) => values.calls || null,
     cell: ({ values }) => (values.calls ? formatCount(values.calls) : h('span', 'muted', '–')),
   };
@@ -43,9 +51,13 @@ function standardColumns(answer, hasCalls) {
   return [
     costColumn('Self', 'self', answer),
     costColumn('Total', 'total', answer),
-    ...(hasCalls ? [calls, perCallColumn('self', 'Self / call'), perCallColumn('total', 'Total / call')] : []),
+    ...(hasCalls
+      ? [calls, perCallColumn('self', 'Self / call'), perCallColumn('total', 'Total / call')]
+      : []),
     ...ratios.map(({ name, description }, index) => ({
-      label: name, title: description, width: Math.max(80, 24 + 7 * name.length),
+      label: name,
+      title: description,
+      width: Math.max(80, 24 + 7 * name.length),
       csv: (/** @type {Entry} */ { values }) => values.ratios[index],
       cell: (/** @type {Entry} */ { values }) =>
         values.ratios[index] === null ? h('span', 'muted', '–') : formatSignificant(values.ratios[index]),
@@ -57,8 +69,10 @@ function standardColumns(answer, hasCalls) {
 function nameColumns(group) {
   const label = { file: 'File', module: 'Module' }[group] ?? 'Function';
   /** @param {Entry} entry */
-  const cell = ({ subject }) =>
-    [swatch(subject), h('span', { class: 'ellipsis', title: subject.name }, group ? baseName(subject.name) : subject.short)];
+  const cell = ({ subject }) => [
+    swatch(subject),
+    h('span', { class: 'ellipsis', title: subject.name }, group ? baseName(subject.name) : subject.short),
+  ];
   const path = (/** @type {Entry} */ { subject }) => h('span', 'ellipsis muted', subject.name);
   return [
     { label, sort: 'name', width: 0, kind: 'text', cell },
@@ -94,22 +108,32 @@ class FunctionsView {
       const entry = this.entryAt(index);
       return entry ? { entry } : null;
     };
-    this.grid = new Grid({
-      label: 'Functions',
-      role: 'grid',
-      onClick: (index, { detail }) => (detail > 1 ? this.openSource() : this.select(index)),
-      onMenu: (index, { clientX: x, clientY: y }) => {
-        const entry = this.entryAt(index);
-        if (entry && !app.state.group) openFunctionMenu(app, { x, y }, entry.subject);
+    this.grid = new Grid(
+      {
+        label: 'Functions',
+        role: 'grid',
+        onClick: (index, { detail }) => (detail > 1 ? this.openSource() : this.select(index)),
+        onMenu: (index, { clientX: x, clientY: y }) => {
+          const entry = this.entryAt(index);
+          if (entry && !app.state.group) openFunctionMenu(app, { x, y }, entry.subject);
+        },
       },
-    }, rowAt);
+      rowAt,
+    );
     this.cover = h('div', 'cover', loadingState());
     this.element = h('div', 'table-view', this.grid.list.element, this.cover);
     this.groups = segmented('Group by', GROUPS, (group) => app.set({ group }));
     this.count = h('span', 'muted number');
-    const save = button('CSV', () => this.saveCsv(), { kind: 'small', icon: 'download', title: 'Download every row' });
+    const save = button('CSV', () => this.saveCsv(), {
+      kind: 'small',
+      icon: 'download',
+      title: 'Download every row',
+    });
     this.controls = h('div', 'view-controls', this.groups.element, h('span', 'view-end', this.count, save));
-    this.load = app.loader((answer) => this.receive(answer), () => fill(this.cover));
+    this.load = app.loader(
+      (answer) => this.receive(answer),
+      () => fill(this.cover),
+    );
   }
 
   params(offset = 0, limit = PAGE_ROWS) {
@@ -139,7 +163,10 @@ class FunctionsView {
 
   /** @param {Answer} answer */
   costColumns(answer) {
-    return this.options.columns?.(answer) ?? standardColumns(answer, this.app.meta.hasCalls && !this.app.state.group);
+    return (
+      this.options.columns?.(answer) ??
+      standardColumns(answer, this.app.meta.hasCalls && !this.app.state.group)
+    );
   }
 
   show() {
@@ -147,12 +174,22 @@ class FunctionsView {
     if (!answer) return;
     const { sort, reverse, group, fn } = app.state;
     const by = sort || this.options.defaultSort || 'self';
-    const choose = (/** @type {string} */ chosen) => app.set({ sort: chosen, reverse: chosen === by && !reverse });
-    grid.show([...this.costColumns(answer), ...nameColumns(group)], answer.count, { by, isReversed: reverse, choose });
+    const choose = (/** @type {string} */ chosen) =>
+      app.set({ sort: chosen, reverse: chosen === by && !reverse });
+    grid.show([...this.costColumns(answer), ...nameColumns(group)], answer.count, {
+      by,
+      isReversed: reverse,
+      choose,
+    });
     if (!group && this.awaited < 0) grid.list.moveTo(this.indexOf(fn));
     fill(this.count, plural(answer.count, group || 'function'));
-    const noMatch = () => emptyState('search', 'No name matches', 'The search is a regular expression.',
-      button('Clear the search', () => app.set({ q: '' })));
+    const noMatch = () =>
+      emptyState(
+        'search',
+        'No name matches',
+        'The search is a regular expression.',
+        button('Clear the search', () => app.set({ q: '' })),
+      );
     fill(this.cover, !answer.count && (answer.search ? noMatch() : nothingToShow(app, answer)));
     if (this.element.isConnected) app.report(answer);
   }
@@ -206,7 +243,8 @@ class FunctionsView {
   /** The table holds only matches. @param {number} direction */
   stepMatch(direction) {
     const { current, count } = this.grid.list;
-    if (count) this.select((Math.max(current, Math.min(0, -direction)) + direction + count) % count, current >= 0);
+    if (count)
+      this.select((Math.max(current, Math.min(0, -direction)) + direction + count) % count, current >= 0);
   }
 
   /** @param {KeyboardEvent} event */
@@ -230,10 +268,12 @@ class FunctionsView {
     while (rows.length <= first.count) {
       const answer = await app.ask('functions', { ...params, offset: rows.length - 1 });
       if (!answer?.rows.subject.length) return;
-      rows = rows.concat(rowsOfPage(answer).map((entry) => {
-        const { name, module, file } = entry.subject;
-        return [name, module, file, answer.unit, ...columns.map(({ csv }) => csv?.(entry))];
-      }));
+      rows = rows.concat(
+        rowsOfPage(answer).map((entry) => {
+          const { name, module, file } = entry.subject;
+          return [name, module, file, answer.unit, ...columns.map(({ csv }) => csv?.(entry))];
+        }),
+      );
     }
     download(`${params.group || 'function'}s.csv`, new Blob([csvText(rows)], { type: 'text/csv' }));
   }

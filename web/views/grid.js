@@ -37,7 +37,10 @@ export function costColumn(label, which, { unit, metric }) {
       const { share, percent, margin, samples } = describeCost(values, which, answer);
       return h(
         'span',
-        { class: `cost ${which}`, title: [`${percent} ${margin}`.trim(), samples].filter(Boolean).join(', ') },
+        {
+          class: `cost ${which}`,
+          title: [`${percent} ${margin}`.trim(), samples].filter(Boolean).join(', '),
+        },
         h('span', 'muted', formatValue(values[which], answer.unit, values[`${which}Samples`])),
         h('span', 'meter', shareBar(share), percent),
       );
@@ -59,7 +62,11 @@ export const PLACE_COLUMN = {
   kind: 'place',
   sort: 'module',
   cell: ({ subject }) =>
-    h('span', { class: 'ellipsis muted', title: `${subject.module}\n${subject.file}`.trim() }, placeOf(subject)),
+    h(
+      'span',
+      { class: 'ellipsis muted', title: `${subject.module}\n${subject.file}`.trim() },
+      placeOf(subject),
+    ),
 };
 
 /** @param {Column} column @param {Attributes} attributes @param {Child} content */
@@ -82,13 +89,21 @@ export class Grid {
     /** @param {number} index */
     const row = (index) => {
       const { entry, attributes } = rowAt(index) ?? {};
-      const cells = this.columns.map((column) => cellOf(column, { role: 'gridcell' }, entry && column.cell(entry)));
+      const cells = this.columns.map((column) =>
+        cellOf(column, { role: 'gridcell' }, entry && column.cell(entry)),
+      );
       const place = { 'aria-rowindex': index + 2, 'aria-selected': index === this.list.current };
       return h('div', { class: 'grid-row', role: 'row', ...place, ...attributes }, cells);
     };
     const attributes = { class: 'grid', role, 'aria-label': label };
     /** @type {VirtualList} */
-    this.list = new VirtualList({ rowHeight: GRID_ROW_HEIGHT, row, header: this.#header, attributes, ...handlers });
+    this.list = new VirtualList({
+      rowHeight: GRID_ROW_HEIGHT,
+      row,
+      header: this.#header,
+      attributes,
+      ...handlers,
+    });
   }
 
   /** @param {Column[]} columns @param {number} count of rows @param {Sorting} [sorting] */
@@ -97,7 +112,10 @@ export class Grid {
     const key = JSON.stringify([columns.map(({ label }) => label), sorting]);
     if (key !== this.#headerKey) {
       const focused = [...this.#header.children].findIndex((cell) => cell.contains(document.activeElement));
-      fill(this.#header, columns.map((column) => headingOf(column, sorting)));
+      fill(
+        this.#header,
+        columns.map((column) => headingOf(column, sorting)),
+      );
       this.#header.children[focused]?.querySelector('button')?.focus();
     }
     this.#headerKey = key;
@@ -114,6 +132,11 @@ function headingOf(column, sorting) {
   // Names start from A, and numbers from the largest.
   const isAscending = Boolean(kind) !== sorting.isReversed;
   const order = sort === sorting.by ? (isAscending ? 'ascending' : 'descending') : null;
-  const choose = h('button', { onclick: () => sorting.choose(sort) }, text, order && icon(isAscending ? 'up' : 'down'));
+  const choose = h(
+    'button',
+    { onclick: () => sorting.choose(sort) },
+    text,
+    order && icon(isAscending ? 'up' : 'down'),
+  );
   return cellOf(column, { role: 'columnheader', title, 'aria-sort': order }, choose);
 }

@@ -37,25 +37,41 @@ export function caveatsOf(meta) {
   const add = (/** @type {string} */ label, /** @type {string[]} */ ...sentences) =>
     caveats.push({ label, sentences });
   if (lost > 0) {
-    add(`${part(lost, samples && samples + lost)} lost`, `${plural(lost, 'sample was', 'samples were')} lost ` +
-      'because the recorder could not keep up. A lower --rate loses fewer.');
+    add(
+      `${part(lost, samples && samples + lost)} lost`,
+      `${plural(lost, 'sample was', 'samples were')} lost ` +
+        'because the recorder could not keep up. A lower --rate loses fewer.',
+    );
   }
   if (cut > 0) {
-    add(`${part(cut, samples)} cut`, `${plural(cut, 'sample has', 'samples have')} an incomplete stack, shown ` +
-      'under [cut]. If the stacks are very deep, --engine ptrace gets them whole.');
+    add(
+      `${part(cut, samples)} cut`,
+      `${plural(cut, 'sample has', 'samples have')} an incomplete stack, shown ` +
+        'under [cut]. If the stacks are very deep, --engine ptrace gets them whole.',
+    );
   }
   if (meta.estimated) {
-    add('Estimated stacks', 'The file holds a call graph and no stacks. The cost of each function and call is ' +
-      'exact, but how it divides over longer paths is an estimate.');
+    add(
+      'Estimated stacks',
+      'The file holds a call graph and no stacks. The cost of each function and call is ' +
+        'exact, but how it divides over longer paths is an estimate.',
+    );
   }
   if (signal) add(`Ended by signal ${signal}`, `The program was ended by signal ${signal}.`);
-  if (Array.isArray(warnings) && warnings.length) add(plural(warnings.length, 'warning'), ...warnings.map(String));
+  if (Array.isArray(warnings) && warnings.length)
+    add(plural(warnings.length, 'warning'), ...warnings.map(String));
   return caveats;
 }
 
 /** @param {Meta} meta @param {() => void} showDetails */
 export function caveatBadges(meta, showDetails) {
   const badges = caveatsOf(meta).map(({ label, sentences }) =>
-    h('button', { class: 'chip warning', title: sentences.join('\n'), onclick: showDetails }, icon('warning'), label));
+    h(
+      'button',
+      { class: 'chip warning', title: sentences.join('\n'), onclick: showDetails },
+      icon('warning'),
+      label,
+    ),
+  );
   return h('span', 'badges', badges);
 }

@@ -27,10 +27,16 @@ const TOP_FUNCTIONS = 30;
 function rowFigures({ values, answer }, which) {
   const { amount, percent } = describeCost(values, which, answer);
   const isCount = answer.samples === answer.total;
-  return [h('span', 'muted number', isCount ? amount.split(' ')[0] : amount), h('span', 'percent number', percent)];
+  return [
+    h('span', 'muted number', isCount ? amount.split(' ')[0] : amount),
+    h('span', 'percent number', percent),
+  ];
 }
 
-/** @param {Child} label @param {Child} figures @param {number | null} share @param {Record<string, unknown>} attributes */
+/**
+ * @param {Child} label @param {Child} figures @param {number | null} share
+ * @param {Record<string, unknown>} attributes
+ */
 function listRow(label, figures, share, attributes) {
   return h('button', { class: 'list-row', ...attributes }, share !== null && shareBar(share), label, figures);
 }
@@ -73,14 +79,29 @@ function listSection(title, remark, items, row, shown = SHORT_LIST) {
 function costSummary({ values, answer }) {
   const tile = (/** @type {string} */ label, /** @type {'self' | 'total'} */ which, title = '') => {
     const { amount, percent, margin } = describeCost(values, which, answer);
-    const error = h('span', { class: 'muted', title: 'The 95% margin of sampling, in percentage points' }, margin);
+    const error = h(
+      'span',
+      { class: 'muted', title: 'The 95% margin of sampling, in percentage points' },
+      margin,
+    );
     const share = h('div', null, h('strong', null, percent), ' ', error);
-    return h('div', { class: `tile ${which}`, title }, h('span', 'eyebrow', label), share, h('div', null, amount));
+    return h(
+      'div',
+      { class: `tile ${which}`, title },
+      h('span', 'eyebrow', label),
+      share,
+      h('div', null, amount),
+    );
   };
   const perCall = values.calls && formatAmount(values.total / values.calls, answer.unit, answer.metric);
   const calls = values.calls ? ` Called ${plural(values.calls, 'time')}, at ${perCall} a call.` : '';
   return [
-    h('div', 'tiles', tile('Total', 'total', 'With all that it calls'), tile('Self', 'self', 'In its own code')),
+    h(
+      'div',
+      'tiles',
+      tile('Total', 'total', 'With all that it calls'),
+      tile('Self', 'self', 'In its own code'),
+    ),
     h('p', 'muted', costSentence(values, answer), calls),
   ];
 }
@@ -123,16 +144,34 @@ function functionHeading(app, entry, { summary = costSummary }) {
 
 /** @param {App} app @param {Answer} answer to `source` @param {InspectorOptions} options */
 function hottestLines(app, answer, { figure }) {
-  const lines = rowsOf(answer.lines).filter(({ total }) => total > 0).sort((a, b) => b.total - a.total);
+  const lines = rowsOf(answer.lines)
+    .filter(({ total }) => total > 0)
+    .sort((a, b) => b.total - a.total);
   const subject = subjectAt(answer, answer.subject);
-  return lines.length > 0 && listSection('Hottest lines', 'with what they call', lines, (values) => {
-    const { file, line, text, total } = values;
-    const label = [h('span', 'muted number', line), h('code', 'ellipsis spacer', text?.trim() || baseName(file))];
-    const figures = figure?.({ subject, values, answer }) ??
-      h('span', 'percent number', formatPercent(shareOf(total, answer)));
-    const onclick = () => app.set({ view: 'source', line: `${file}:${line}`, address: '' });
-    return listRow(label, figures, figure ? null : total / lines[0].total, { title: `${file}:${line}`, onclick });
-  }, 5);
+  return (
+    lines.length > 0 &&
+    listSection(
+      'Hottest lines',
+      'with what they call',
+      lines,
+      (values) => {
+        const { file, line, text, total } = values;
+        const label = [
+          h('span', 'muted number', line),
+          h('code', 'ellipsis spacer', text?.trim() || baseName(file)),
+        ];
+        const figures =
+          figure?.({ subject, values, answer }) ??
+          h('span', 'percent number', formatPercent(shareOf(total, answer)));
+        const onclick = () => app.set({ view: 'source', line: `${file}:${line}`, address: '' });
+        return listRow(label, figures, figure ? null : total / lines[0].total, {
+          title: `${file}:${line}`,
+          onclick,
+        });
+      },
+      5,
+    )
+  );
 }
 
 /** @param {App} app @param {InspectorOptions} [options] @returns {Part} */
@@ -142,7 +181,8 @@ export function inspectorPanel(app, options = {}) {
   const selection = h('div', { tabindex: -1 }, details, lines);
   const element = h('div', 'inspector', home.element, selection);
   /** A list's button is replaced when pressed, so the keyboard's place is kept here. */
-  const keepFocus = () => element.contains(document.activeElement) && selection.focus({ preventScroll: true });
+  const keepFocus = () =>
+    element.contains(document.activeElement) && selection.focus({ preventScroll: true });
 
   /** @param {Answer} answer */
   function showFunction(answer) {
@@ -165,8 +205,19 @@ export function inspectorPanel(app, options = {}) {
 
   const loadFunction = app.loader(showFunction, ({ status }) => {
     if (status !== 404) return false;
-    const advice = [h('strong', null, app.state.fn), ' is not in this profile. It may have been renamed or inlined.'];
-    fill(details, emptyState('search', 'No such function', advice, button('Deselect', () => app.set(selectionOf('')))));
+    const advice = [
+      h('strong', null, app.state.fn),
+      ' is not in this profile. It may have been renamed or inlined.',
+    ];
+    fill(
+      details,
+      emptyState(
+        'search',
+        'No such function',
+        advice,
+        button('Deselect', () => app.set(selectionOf(''))),
+      ),
+    );
     fill(lines);
     return true;
   });

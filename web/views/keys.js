@@ -40,7 +40,10 @@ export function showHelp({ views, keys = [], fixed }) {
     /** @type {KeyHelp} */ ([key, label]);
   const viewKeys = views.map(({ label }, index) => asHelp({ key: `${index + 1}`, label }));
   /** @type {KeyHelp[]} */
-  const inViews = [['h', 'Tree: open the heaviest path'], ['h', 'Source: go to the hottest line']];
+  const inViews = [
+    ['h', 'Tree: open the heaviest path'],
+    ['h', 'Source: go to the hottest line'],
+  ];
   /** @type {[string, KeyHelp[]][]} */
   const groups = [
     ['Moving', MOVING_HELP],
@@ -51,11 +54,21 @@ export function showHelp({ views, keys = [], fixed }) {
     ['This page', keys.map(asHelp)],
   ];
   const row = (/** @type {KeyHelp} */ [names, meaning]) =>
-    h('div', null, h('dt', null, meaning), h('dd', null, names.split(' ').map((key) => h('kbd', null, key))));
+    h(
+      'div',
+      null,
+      h('dt', null, meaning),
+      h(
+        'dd',
+        null,
+        names.split(' ').map((key) => h('kbd', null, key)),
+      ),
+    );
   const sections = groups
     .filter(([, rows]) => rows.length)
     .map(([title, rows]) => h('section', null, h('h3', 'eyebrow', title), h('dl', null, rows.map(row))));
-  const primer = 'Each box is a function, as wide as the cost of it and all it calls. Next to it, in the ' +
+  const primer =
+    'Each box is a function, as wide as the cost of it and all it calls. Next to it, in the ' +
     'following row, are its callees, heaviest first. Back undoes any step, and the address holds the whole view.';
   openDialog('Keys and help', [h('p', 'muted', primer), h('div', 'help', sections)], 720);
 }
@@ -95,7 +108,8 @@ export function listenForKeys(app, options, { focusSearch, chooseView }) {
       event.preventDefault();
       return focusSearch();
     }
-    const isPressing = (key === 'Enter' || key === ' ') && target instanceof Element && target.closest('button, a');
+    const isPressing =
+      (key === 'Enter' || key === ' ') && target instanceof Element && target.closest('button, a');
     if (isCommand || isPressing || event.defaultPrevented || isTyping(event)) return;
     if (!app.view?.onKey?.(event)) {
       if (!actions.has(key)) return;

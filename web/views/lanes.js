@@ -35,7 +35,11 @@ export function threadLanes(app, steps) {
       app.ask('activity', { range: null, thread: null, steps, ...params }).then((answer) => {
         if (!answer) return asked.delete(key);
         asked.set(key, answer);
-        if (asked === answers) threadPeak = Math.max(threadPeak, ...answer.lanes.map((/** @type {number[]} */ lane) => Math.max(...lane)));
+        if (asked === answers)
+          threadPeak = Math.max(
+            threadPeak,
+            ...answer.lanes.map((/** @type {number[]} */ lane) => Math.max(...lane)),
+          );
         list.render();
       });
     }

@@ -29,8 +29,11 @@ export function nothingToShow(app, answer) {
   }
   const advice = app.meta.metrics.some(({ total }) => total)
     ? `Nothing was counted for ${answer.metric}. Pick another metric above.`
-    : ['The program may have ended before the first sample. Give it more work, or record with a higher ',
-      h('code', null, '--rate'), '.'];
+    : [
+        'The program may have ended before the first sample. Give it more work, or record with a higher ',
+        h('code', null, '--rate'),
+        '.',
+      ];
   return emptyState('flame', 'There are no samples', advice);
 }
 
@@ -45,7 +48,9 @@ export function noticeBar(app) {
   app.on('failure', (error) => {
     const status = error instanceof RequestError ? error.status : -1;
     const isAway = status === 0 || (status >= 502 && status <= 504);
-    const text = isAway ? 'The server is not answering. This view will catch up when it is back.' : messageOf(error);
+    const text = isAway
+      ? 'The server is not answering. This view will catch up when it is back.'
+      : messageOf(error);
     const action = status === 400 ? clearFiltersButton(app) : button('Try again', retry, { kind: 'small' });
     if (!failure.textContent?.startsWith(text)) fill(failure, notice(text, action, 'danger'));
     failure.dataset.stale = '';
@@ -54,12 +59,24 @@ export function noticeBar(app) {
   });
   // A failure stays up until a round of questions has ended without another, so it does not flicker.
   app.on('busy', (isBusy) => isBusy || (failure.dataset.stale && fill(failure)));
-  app.on('answer', ({ notices = [] }) => fill(fromAnswer, notices.map((text) => notice(messageOf(text)))));
+  app.on('answer', ({ notices = [] }) =>
+    fill(
+      fromAnswer,
+      notices.map((text) => notice(messageOf(text))),
+    ),
+  );
 
   return {
     element: h('div', 'notices', failure, said, fromAnswer),
     update: () => void (failure.dataset.stale = 'yes'),
     /** @param {string} text */
-    say: (text) => fill(said, notice(text, iconButton('close', 'Dismiss', () => fill(said), 'small'))),
+    say: (text) =>
+      fill(
+        said,
+        notice(
+          text,
+          iconButton('close', 'Dismiss', () => fill(said), 'small'),
+        ),
+      ),
   };
 }

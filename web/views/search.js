@@ -26,8 +26,13 @@ export async function nextMatch(app, direction, pathsInView) {
 /** @param {App} app */
 export function searchBox(app) {
   const input = h('input', {
-    type: 'text', role: 'searchbox', 'aria-label': 'Search functions', placeholder: 'Search functions',
-    title: 'A regular expression. Case counts only if it has a capital.', spellcheck: 'false', autocomplete: 'off',
+    type: 'text',
+    role: 'searchbox',
+    'aria-label': 'Search functions',
+    placeholder: 'Search functions',
+    title: 'A regular expression. Case counts only if it has a capital.',
+    spellcheck: 'false',
+    autocomplete: 'off',
   });
   const result = h('span', { class: 'search-result number', role: 'status' });
   const problem = h('div', { class: 'search-problem', role: 'alert', hidden: true });
@@ -51,8 +56,11 @@ export function searchBox(app) {
     fill(problem, search?.error && messageOf(search.error));
     if (!answer || !search || search.error) return fill(result);
     if (!search.functions) return fill(result, 'No matches');
-    fill(result, `${plural(search.functions, 'match', 'matches')} · ${formatPercent(shareOf(search.total, answer))}`);
-    result.title = `${formatAmount(search.total, answer.unit, answer.metric)}, with each sample counted once`;
+    const { describeSearch } = app.options;
+    const cost = describeSearch?.(answer) ?? formatPercent(shareOf(search.total, answer));
+    const amount = describeSearch ? cost : formatAmount(search.total, answer.unit, answer.metric);
+    fill(result, `${plural(search.functions, 'match', 'matches')} · ${cost}`);
+    result.title = `${amount}, with each sample counted once`;
   }
 
   // A graph's answer carries the count. The other views have it asked for them.

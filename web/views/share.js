@@ -32,9 +32,18 @@ function whoCanOpen(link, server) {
       'ul',
       'share-options',
       server.localOnly === false && h('li', null, 'Open this page by the server’s own name, and share that.'),
-      option('To keep it where your team can see it, push it to a server:', 'fireside push FILE --server URL'),
-      option('To send one file that opens in any browser:', 'fireside convert FILE --to html -o profile.html'),
-      option('A teammate who can log in here can run:', `ssh -L ${port || 80}:localhost:${port || 80} THIS-HOST`),
+      option(
+        'To keep it where your team can see it, push it to a server:',
+        'fireside push FILE --server URL',
+      ),
+      option(
+        'To send one file that opens in any browser:',
+        'fireside convert FILE --to html -o profile.html',
+      ),
+      option(
+        'A teammate who can log in here can run:',
+        `ssh -L ${port || 80}:localhost:${port || 80} THIS-HOST`,
+      ),
     ),
   ];
 }
@@ -48,17 +57,24 @@ async function share(anchor) {
   const status = h('span', { role: 'status' });
   const copy = async () => {
     const isCopied = await copyText(link.href);
-    fill(status, h('span', isCopied ? 'chip good' : 'chip', isCopied ? [icon('check'), 'Copied'] : 'Press Ctrl+C'));
+    fill(
+      status,
+      h('span', isCopied ? 'chip good' : 'chip', isCopied ? [icon('check'), 'Copied'] : 'Press Ctrl+C'),
+    );
     if (!isCopied) field.select();
   };
   field.addEventListener('focus', () => field.select());
-  openPopup(anchor, 'Share', h(
-    'div',
-    'share',
-    h('header', null, h('h2', null, 'Link to this view'), status),
-    h('div', 'share-link', field, button('Copy', copy, { icon: 'copy' })),
-    whoCanOpen(link, server),
-  ));
+  openPopup(
+    anchor,
+    'Share',
+    h(
+      'div',
+      'share',
+      h('header', null, h('h2', null, 'Link to this view'), status),
+      h('div', 'share-link', field, button('Copy', copy, { icon: 'copy' })),
+      whoCanOpen(link, server),
+    ),
+  );
   if (field.isConnected) await copy();
 }
 

@@ -1,7 +1,7 @@
 // The frame around every view: top bar, tabs, filters, search, side panel and status line.
 import { metricNamed } from '../model/answers.js';
 import { formatAmount, formatPercent, plural } from '../model/format.js';
-import { RequestError, messageOf } from '../model/request.js';
+import { RequestError, messageOf, queryString } from '../model/request.js';
 import { button, errorState, iconButton, loadingState } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { brand, icon, logo } from '../ui/icons.js';
@@ -32,6 +32,7 @@ import { searchBox } from './search.js';
  * @property {(app: App) => Part} [above]
  * @property {(app: App) => Part} [side]
  * @property {(app: App) => Part} [legend]
+ * @property {(answer: Answer) => string} [describeTotal] for the status line
  * @property {{ key: string, label: string, run: (app: App) => void }[]} [keys]
  * @typedef {AppOptions & ShellParts} ShellOptions
  */
@@ -39,23 +40,29 @@ import { searchBox } from './search.js';
 /** @param {unknown} error */
 function failedToOpen(error) {
   const status = error instanceof RequestError ? error.status : 0;
-  const home = (/** @type {string} */ label) => h('a', { class: 'button', href: './' }, label);
+  const link = (/** @type {string} */ label, href = './') => h('a', { class: 'button', href }, label);
   if (status === 404) {
     const advice = 'It may have been deleted, or the link may be incomplete. Ask its sender for a new one.';
-    return errorState('There is no such profile here', advice, home('See all profiles'));
+    return errorState('There is no such profile here', advice, link('See all profiles'));
   }
   if (status === 401) {
-    return errorState('This server is private', 'Sign in, then open the link again.', home('Sign in'));
+    const signIn = `sign-in${queryString({ next: location.href.slice(document.baseURI.length) })}`;
+    return errorState('This server is private', 'Sign in to open this link.', link('Sign in', signIn));
   }
-  return errorState('The profile did not open', messageOf(error), button('Try again', () => location.reload()));
+  return errorState(
+    'The profile did not open',
+    messageOf(error),
+    button('Try again', () => location.reload()),
+  );
 }
 
 /** "1.20 s of 12.4 s (9.7%) · 1,197 samples". @param {Answer} answer */
 function describeTotal({ total, unfilteredTotal, idleHidden, unit, metric, samples }) {
   const amount = (/** @type {number} */ weight) => formatAmount(weight, unit, metric);
-  const whole = total < unfilteredTotal
-    ? ` of ${amount(unfilteredTotal)} (${formatPercent(total / unfilteredTotal)})`
-    : '';
+  const whole =
+    total < unfilteredTotal
+      ? ` of ${amount(unfilteredTotal)} (${formatPercent(total / unfilteredTotal)})`
+      : '';
   const parts = [
     amount(total) + whole,
     samples && samples !== total && plural(samples, 'sample'),
@@ -99,8 +106,13 @@ function viewSwitcher(/** @type {App} */ app, /** @type {ViewEntry[]} */ views) 
       (loaded) => made.set(view, loaded) && update(),
       () => {
         // A browser never fetches a module again once it has failed.
-        const advice = 'The server is not answering. Reload the page once it is back; the view is in the link.';
-        const failed = errorState('This view did not load', advice, button('Reload', () => location.reload()));
+        const advice =
+          'The server is not answering. Reload the page once it is back; the view is in the link.';
+        const failed = errorState(
+          'This view did not load',
+          advice,
+          button('Reload', () => location.reload()),
+        );
         made.set(view, { element: failed, update() {} });
         update();
       },
@@ -114,7 +126,13 @@ function viewSwitcher(/** @type {App} */ app, /** @type {ViewEntry[]} */ views) 
     show(made.get(view) ?? null);
   }
 
-  return { element, controls, update, choose, tabs: h('nav', { class: 'tabs', 'aria-label': 'Views' }, tabs) };
+  return {
+    element,
+    controls,
+    update,
+    choose,
+    tabs: h('nav', { class: 'tabs', 'aria-label': 'Views' }, tabs),
+  };
 }
 
 /** The side panel, with the handle that resizes it and the button that hides it. */
@@ -156,7 +174,7 @@ function buildShell(app, options, shell) {
     h('div', 'workspace', h('div', 'view-column', viewBar, notices.element, switcher.element), side?.element),
     h('footer', 'status-bar', total, h('span', 'spacer'), legend?.element),
   );
-  app.on('answer', (answer) => fill(total, describeTotal(answer)));
+  app.on('answer', (answer) => fill(total, (options.describeTotal ?? describeTotal)(answer)));
   const parts = [notices, switcher, search, pickers, chips, above, side, legend];
   app.on('change', () => parts.forEach((part) => part?.update()));
   addEventListener('popstate', closePopup);
@@ -169,11 +187,19 @@ function buildShell(app, options, shell) {
   app.emit('change', undefined);
 }
 
-/** Fills the document. Gives null if the profile cannot be opened, and says why. @param {ShellOptions} options */
+/**
+ * Fills the document. Gives null if the profile cannot be opened, and says why.
+ * @param {ShellOptions} options
+ */
 export async function startShell(options) {
   const app = new App(options);
   const bareBar = () => h('header', 'top-bar', brand());
-  const shell = h('div', { class: 'shell', 'aria-busy': true }, bareBar(), loadingState('Opening the profile…'));
+  const shell = h(
+    'div',
+    { class: 'shell', 'aria-busy': true },
+    bareBar(),
+    loadingState('Opening the profile…'),
+  );
   const meta = options.source.ask('meta', {});
   options.prefetch?.(app);
   document.body.append(shell);

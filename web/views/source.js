@@ -3,7 +3,13 @@
 import { shareOf, subjectAt } from '../model/answers.js';
 import { baseName, formatAmount, formatPercent } from '../model/format.js';
 import {
-  ASSEMBLY_TOKENS, SOURCE_TOKENS, assemblyRows, hottestRow, lineKey, sourceRows, tokenise,
+  ASSEMBLY_TOKENS,
+  SOURCE_TOKENS,
+  assemblyRows,
+  hottestRow,
+  lineKey,
+  sourceRows,
+  tokenise,
 } from '../model/listing.js';
 import { selectionOf } from '../model/state.js';
 import { button, emptyState, loadingState } from '../ui/controls.js';
@@ -43,6 +49,8 @@ class Listing {
   rows = [];
   answer = /** @type {Answer} */ ({});
   peak = 0;
+  /** The row that was last scrolled to. */
+  interest = -1;
 
   /** @param {App} app @param {SourceOptions} options @param {boolean} isAssembly */
   constructor(app, options, isAssembly) {
@@ -50,13 +58,18 @@ class Listing {
     this.options = options;
     this.isAssembly = isAssembly;
     const label = isAssembly ? 'Assembly' : 'Source';
+    /** @type {VirtualList} */
     this.list = new VirtualList({
       rowHeight: LINE_HEIGHT,
       row: (index) => this.row(index),
       attributes: { class: 'listing', role: 'listbox', 'aria-label': label },
       onClick: (index) => this.select(index),
     });
-    const gutter = h('span', 'gutter', !options.figure && [h('span', null, 'Total'), h('span', null, 'Self')]);
+    const gutter = h(
+      'span',
+      'gutter',
+      !options.figure && [h('span', null, 'Total'), h('span', null, 'Self')],
+    );
     const heading = h('header', null, gutter, h('h2', null, label));
     this.element = h('section', `pane ${label.toLowerCase()}`, heading, this.list.element);
   }
@@ -77,25 +90,44 @@ class Listing {
   row(index) {
     const { heading, values } = this.rows[index];
     if (!values) {
-      const name = heading && [icon(this.isAssembly ? 'source' : 'file'), h('strong', null, this.isAssembly ? heading : baseName(heading))];
-      const path = heading && !this.isAssembly && heading !== baseName(heading) && h('span', 'muted', heading);
-      return h('div', { class: heading ? 'listing-heading' : 'listing-gap', role: 'presentation' }, name, path);
+      const name = heading && [
+        icon(this.isAssembly ? 'source' : 'file'),
+        h('strong', null, this.isAssembly ? heading : baseName(heading)),
+      ];
+      const path =
+        heading && !this.isAssembly && heading !== baseName(heading) && h('span', 'muted', heading);
+      return h(
+        'div',
+        { class: heading ? 'listing-heading' : 'listing-gap', role: 'presentation' },
+        name,
+        path,
+      );
     }
     const { figure = costGutter, tint } = this.options;
     const isLinked = Boolean(values.line) && lineKey(values) === this.app.state.line;
     const heat = values.total ? 0.06 + 0.3 * (values.total / this.peak) : 0;
-    const background = tint?.(values, this.answer) ?? `color-mix(in srgb, var(--heat) ${heat * 100}%, transparent)`;
-    const tokens = tokenise(values.text?.slice(0, LONGEST_LINE) ?? '', this.isAssembly ? ASSEMBLY_TOKENS : SOURCE_TOKENS);
+    const background =
+      tint?.(values, this.answer) ?? `color-mix(in srgb, var(--heat) ${heat * 100}%, transparent)`;
+    const tokens = tokenise(
+      values.text?.slice(0, LONGEST_LINE) ?? '',
+      this.isAssembly ? ASSEMBLY_TOKENS : SOURCE_TOKENS,
+    );
     return h(
       'div',
       {
-        class: isLinked ? 'listing-row linked' : 'listing-row', role: 'option',
-        'aria-selected': index === this.list.current, style: { '--tint': background || 'transparent' },
+        class: isLinked ? 'listing-row linked' : 'listing-row',
+        role: 'option',
+        'aria-selected': index === this.list.current,
+        style: { '--tint': background || 'transparent' },
         title: this.isAssembly && values.line ? `${baseName(values.file)}:${values.line}` : null,
       },
       h('span', 'gutter', figure(values, this.answer)),
       h('span', 'position', this.isAssembly ? values.address.replace(/^0x/, '') : values.line),
-      h('code', null, tokens.map(({ kind, text }) => (kind ? h('span', kind, text) : text))),
+      h(
+        'code',
+        null,
+        tokens.map(({ kind, text }) => (kind ? h('span', kind, text) : text)),
+      ),
     );
   }
 
@@ -143,40 +175,60 @@ function remarks(answer) {
 export function sourceView(app, options = {}) {
   const listings = [new Listing(app, options, false), new Listing(app, options, true)];
   const [message, cover] = [h('div'), h('div', 'cover', loadingState())];
-  const element = h('div', 'table-view', message, h('div', 'panes', listings.map((each) => each.element)), cover);
+  const element = h(
+    'div',
+    'table-view',
+    message,
+    h(
+      'div',
+      'panes',
+      listings.map((each) => each.element),
+    ),
+    cover,
+  );
   /** The listing that has the keyboard. */
-  const active = () => listings.find((each) => each.element.contains(document.activeElement)) ??
-    listings.find(({ rows }) => rows.length) ?? listings[0];
+  const active = () =>
+    listings.find((each) => each.element.contains(document.activeElement)) ??
+    listings.find(({ rows }) => rows.length) ??
+    listings[0];
   const goToHottest = () => active().select(hottestRow(active().rows));
-  const hottest = button(['Hottest line', h('kbd', { 'aria-hidden': true }, 'h')], goToHottest, { kind: 'small' });
+  const hottest = button(['Hottest line', h('kbd', { 'aria-hidden': true }, 'h')], goToHottest, {
+    kind: 'small',
+  });
   const name = h('strong', 'ellipsis source-name');
   /** @type {Answer | null} */
   let shown = null;
 
-  const load = app.loader((answer) => {
-    shown = answer;
-    const subject = subjectAt(answer, answer.subject);
-    fill(name, subject.short);
-    for (const listing of listings) listing.setAnswer(answer);
-    const isEmpty = listings.every(({ rows }) => !rows.length);
-    const why = answer.why ?? 'No sample in this view has a line or an address in it.';
-    fill(cover, isEmpty && emptyState('source', 'There is no source for this function', why));
-    fill(message, !isEmpty && remarks(answer));
-    hottest.disabled = isEmpty;
-    for (const listing of listings) listing.follow(true);
-    if (element.isConnected) app.report(answer);
-  }, ({ status }) => {
-    const advice = 'Pick another from the side panel, or from the Functions view.';
-    fill(cover, status === 404 && emptyState('search', 'That function is not in this profile', advice));
-    return status === 404;
-  });
+  const load = app.loader(
+    (answer) => {
+      shown = answer;
+      const subject = subjectAt(answer, answer.subject);
+      fill(name, subject.short);
+      for (const listing of listings) listing.setAnswer(answer);
+      const isEmpty = listings.every(({ rows }) => !rows.length);
+      const why = answer.why ?? 'No sample in this view has a line or an address in it.';
+      fill(cover, isEmpty && emptyState('source', 'There is no source for this function', why));
+      fill(message, !isEmpty && remarks(answer));
+      hottest.disabled = isEmpty;
+      for (const listing of listings) listing.follow(true);
+      if (element.isConnected) app.report(answer);
+    },
+    ({ status }) => {
+      const advice = 'Pick another from the side panel, or from the Functions view.';
+      fill(cover, status === 404 && emptyState('search', 'That function is not in this profile', advice));
+      return status === 404;
+    },
+  );
 
   // With nothing selected, the function where most of the cost falls is the one to show.
   /** @type {string | undefined} */
   let topFunction;
   const loadTop = app.loader((answer) => {
-    topFunction = answer.rows.subject.map((/** @type {number} */ index) => subjectAt(answer, index))
-      .find((/** @type {{ kind: string, file: string }} */ { kind, file }) => file || kind === 'program')?.ref;
+    topFunction = answer.rows.subject
+      .map((/** @type {number} */ index) => subjectAt(answer, index))
+      .find(
+        (/** @type {{ kind: string, file: string }} */ { kind, file }) => file || kind === 'program',
+      )?.ref;
     topFunction ??= answer.count ? subjectAt(answer, answer.rows.subject[0]).ref : undefined;
     if (!topFunction) fill(cover, nothingToShow(app, answer));
     else if (element.isConnected) app.set(selectionOf(topFunction), { replace: true });

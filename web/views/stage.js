@@ -87,7 +87,10 @@ export class Stage {
     this.content.style.height = `${height}px`;
   }
 
-  /** Scrolls just enough to show from `first` to `last`, in pixels. @param {number} first @param {number} last */
+  /**
+   * Scrolls just enough to show from `first` to `last`, in pixels.
+   * @param {number} first @param {number} last
+   */
   reveal(first, last) {
     const scroll = Math.max(this.viewport.scroll, last - this.surface.clientHeight);
     this.viewport.scrollTo(Math.max(0, Math.min(scroll, first)));
@@ -212,7 +215,8 @@ export class Stage {
     if (this.#dragged < DRAG_THRESHOLD) return;
     const other = [...this.#pointers.values()].find((pointer) => pointer !== last);
     if (other) {
-      const factor = Math.max(20, Math.abs(event.clientX - other.x)) / Math.max(20, Math.abs(last.x - other.x));
+      const factor =
+        Math.max(20, Math.abs(event.clientX - other.x)) / Math.max(20, Math.abs(last.x - other.x));
       this.viewport.zoom(factor, this.#across(other.x), this.handlers.narrowest());
     } else {
       this.viewport.pan(-dx / this.surface.clientWidth);

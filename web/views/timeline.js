@@ -40,12 +40,24 @@ const SHORTEST_WINDOW_NS = 1000;
 function itemTooltip(item) {
   const { subject, start, end, flags = 0, kind, error, count = 1, name } = item;
   const remarks = [flags & FLAG_INLINED && 'inlined', flags & FLAG_WAITING && 'waiting'].filter(Boolean);
-  const what = count > 1 ? `Starting with ${name}. Zoom in to tell them apart.` : kind === 'region' ? 'Region' : 'System call';
+  const what =
+    count > 1
+      ? `Starting with ${name}. Zoom in to tell them apart.`
+      : kind === 'region'
+        ? 'Region'
+        : 'System call';
   const heading = subject
     ? tooltipHeading(subject, remarks.join(' · '))
-    : [h('strong', null, itemLabel(item)), h('p', 'muted', what, error && count === 1 && `, failed with ${error}`)];
+    : [
+        h('strong', null, itemLabel(item)),
+        h('p', 'muted', what, error && count === 1 && `, failed with ${error}`),
+      ];
   const length = `${subject ? 'About ' : ''}${formatDuration(end - start)}`;
-  const when = h('p', subject ? 'tip-sentence' : 'muted', `${length}, from ${formatMoment(start, (end - start) / 10)}.`);
+  const when = h(
+    'p',
+    subject ? 'tip-sentence' : 'muted',
+    `${length}, from ${formatMoment(start, (end - start) / 10)}.`,
+  );
   return h('div', null, heading, when);
 }
 
@@ -82,7 +94,11 @@ class TimelineView {
     this.zoomed = h(
       'span',
       'view-end',
-      button('Use as the range', useRange, { kind: 'small', icon: 'clock', title: 'Filter every view to this time' }),
+      button('Use as the range', useRange, {
+        kind: 'small',
+        icon: 'clock',
+        title: 'Filter every view to this time',
+      }),
       button('Reset zoom', () => app.set({ window: '' }), { kind: 'small', icon: 'zoom', title: '0' }),
     );
     this.controls = h('div', 'view-controls', this.zoomed);
@@ -109,8 +125,10 @@ class TimelineView {
   listLanes() {
     const { thread: chosen, lane: switched } = this.app.state;
     const picked = this.threads.filter(({ ref }) => chosen.includes(ref));
-    return (picked.length ? picked : this.threads)
-      .map((thread, index) => ({ thread, isOpen: index < OPEN_AT_FIRST !== switched.includes(thread.ref) }));
+    return (picked.length ? picked : this.threads).map((thread, index) => ({
+      thread,
+      isOpen: index < OPEN_AT_FIRST !== switched.includes(thread.ref),
+    }));
   }
 
   update() {
@@ -125,7 +143,10 @@ class TimelineView {
     this.viewport.aimedAt = `${range} ${wanted}`;
     this.zoomed.hidden = !wanted;
     if (this.cursor?.item.subject && this.cursor.item.subject.ref !== fn) this.cursor = undefined;
-    const lane = this.listLanes().filter(({ isOpen }) => isOpen).slice(0, MOST_OPEN).map(({ thread }) => thread.id);
+    const lane = this.listLanes()
+      .filter(({ isOpen }) => isOpen)
+      .slice(0, MOST_OPEN)
+      .map(({ thread }) => thread.id);
     const steps = Math.min(4000, Math.ceil(innerWidth / 400) * 200);
     this.load('timeline', { start: times.start, end: Math.max(times.end, times.start + 1), steps, lane, q });
     if (this.answer) app.report(this.answer);
@@ -162,7 +183,10 @@ class TimelineView {
     const { content } = this.stage;
     const focused = [...content.children].findIndex((lane) => lane.contains(document.activeElement));
     const total = this.threads.reduce((sum, thread) => sum + thread.total, 0);
-    fill(content, this.lanes.map((lane) => this.laneElement(lane, total)));
+    fill(
+      content,
+      this.lanes.map((lane) => this.laneElement(lane, total)),
+    );
     content.children[focused]?.querySelector('button')?.focus({ preventScroll: true });
     this.stage.setContent(top);
   }
@@ -179,7 +203,8 @@ class TimelineView {
       icon('right'),
       h('strong', 'ellipsis', name),
       h('span', 'muted ellipsis spacer', [thread.tid, process].filter(Boolean).join(' ')),
-      this.threads.length > 1 && h('span', 'muted number', `${formatPercent(thread.total / total)} of the run`),
+      this.threads.length > 1 &&
+        h('span', 'muted number', `${formatPercent(thread.total / total)} of the run`),
     );
     return h('div', { style: { height: `${height}px` } }, header);
   }
@@ -193,7 +218,12 @@ class TimelineView {
   paint(context, frame) {
     const { width, height, theme, scroll } = frame;
     const { times, answer, cursor, hovered } = this;
-    paintAxis(prepareCanvas(this.axis, width, AXIS_HEIGHT), { x: 0, y: 0, width, height: AXIS_HEIGHT }, times, theme);
+    paintAxis(
+      prepareCanvas(this.axis, width, AXIS_HEIGHT),
+      { x: 0, y: 0, width, height: AXIS_HEIGHT },
+      times,
+      theme,
+    );
     context.fillStyle = theme.line;
     for (const { x } of ticksAcross(times, width)) context.fillRect(x, 0, 1, height);
     if (!answer) return;
@@ -204,7 +234,9 @@ class TimelineView {
       const { id } = lane.thread;
       const chart = (!isCovered && this.overviews.get(id)) || this.charts.get(id);
       const marks = {
-        isSearching: Boolean(answer.search?.functions), ref: this.app.state.fn, hovered,
+        isSearching: Boolean(answer.search?.functions),
+        ref: this.app.state.fn,
+        hovered,
         cursor: cursor?.thread === lane.thread ? cursor.item : undefined,
       };
       if (chart) paintChart(context, this.frameOf(lane, frame), chart, marks);
@@ -224,7 +256,10 @@ class TimelineView {
   moved() {
     const { app } = this;
     this.isMoving = true;
-    app.set({ window: this.viewport.span < 1 ? formatTimes(this.times) : '' }, { replace: Boolean(app.state.window) });
+    app.set(
+      { window: this.viewport.span < 1 ? formatTimes(this.times) : '' },
+      { replace: Boolean(app.state.window) },
+    );
     this.isMoving = false;
   }
 
@@ -265,7 +300,8 @@ class TimelineView {
   zoomTo(times) {
     const margin = times ? Math.max(SHORTEST_WINDOW_NS / 2, (times.end - times.start) * 0.05) : 0;
     const padded = times && {
-      start: Math.max(this.extent.start, times.start - margin), end: Math.min(this.extent.end, times.end + margin),
+      start: Math.max(this.extent.start, times.start - margin),
+      end: Math.min(this.extent.end, times.end + margin),
     };
     this.hover(null);
     this.app.set({ window: padded ? formatTimes(padded) : '' });
@@ -286,8 +322,16 @@ class TimelineView {
     /** @type {MenuItem[]} */
     const items = [
       { label: 'Zoom to this box', icon: 'zoom', run: () => this.zoomTo(item) },
-      { label: 'Keep only this time', icon: 'clock', run: () => app.set({ range: formatTimes(item), window: '' }) },
-      { label: 'Keep only this thread', icon: 'threads', run: () => app.set({ thread: [thread.ref], lane: [] }) },
+      {
+        label: 'Keep only this time',
+        icon: 'clock',
+        run: () => app.set({ range: formatTimes(item), window: '' }),
+      },
+      {
+        label: 'Keep only this thread',
+        icon: 'threads',
+        run: () => app.set({ thread: [thread.ref], lane: [] }),
+      },
     ];
     if (item.kind === 'region') {
       items.push({ label: 'Keep only this region', icon: 'tag', run: () => app.set({ region: item.name }) });
@@ -312,12 +356,15 @@ class TimelineView {
   /** Everything in the open lanes. @returns {Pick[]} */
   picks() {
     return this.lanes.flatMap(({ thread, isOpen }) =>
-      ((isOpen && this.charts.get(thread.id)?.rows.flat()) || []).map((item) => ({ thread, item })));
+      ((isOpen && this.charts.get(thread.id)?.rows.flat()) || []).map((item) => ({ thread, item })),
+    );
   }
 
   /** @param {number} direction */
   stepMatch(direction) {
-    const matches = this.picks().filter(({ item }) => item.isMatch).sort((a, b) => a.item.start - b.item.start);
+    const matches = this.picks()
+      .filter(({ item }) => item.isMatch)
+      .sort((a, b) => a.item.start - b.item.start);
     const at = matches.findIndex(({ item }) => item === this.cursor?.item);
     const next = matches.at((at < 0 ? Math.min(direction, 0) : at + direction) % matches.length);
     if (next) this.goTo(next);
@@ -347,7 +394,8 @@ export function timelineView(app) {
   if (app.meta.hasTimes || app.meta.hasSpans) return new TimelineView(app);
   const advice = [
     'It says how often each stack was seen, but not when. A recording made with ',
-    h('code', null, 'fireside record'), ' has a timeline.',
+    h('code', null, 'fireside record'),
+    ' has a timeline.',
   ];
   const back = button('Back to the flame graph', () => app.set({ view: '' }));
   return { element: emptyState('timeline', 'This file has no times', advice, back), update() {} };

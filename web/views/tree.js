@@ -40,26 +40,42 @@ class TreeView {
   constructor(app, options) {
     this.app = app;
     this.options = options;
-    this.grid = new Grid({
-      label: 'Call tree',
-      role: 'treegrid',
-      onClick: (index, { detail, target }) => {
-        const isOnTwisty = target instanceof Element && target.closest('.twisty');
-        if (isOnTwisty || detail === 2) this.toggle(this.rows[index]);
-        else this.select(this.rows[index]);
+    this.grid = new Grid(
+      {
+        label: 'Call tree',
+        role: 'treegrid',
+        onClick: (index, { detail, target }) => {
+          const isOnTwisty = target instanceof Element && target.closest('.twisty');
+          if (isOnTwisty || detail === 2) this.toggle(this.rows[index]);
+          else this.select(this.rows[index]);
+        },
+        onMenu: (index, { clientX: x, clientY: y }) =>
+          openFunctionMenu(app, { x, y }, this.rows[index].entry.subject),
       },
-      onMenu: (index, { clientX: x, clientY: y }) => openFunctionMenu(app, { x, y }, this.rows[index].entry.subject),
-    }, (index) => this.rowAt(index));
+      (index) => this.rowAt(index),
+    );
     this.cover = h('div', 'cover', loadingState());
     this.element = h('div', 'table-view', this.grid.list.element, this.cover);
     this.direction = directionControl(app, 'Bottom-up');
-    const heaviest = button(['Heaviest path', h('kbd', { 'aria-hidden': true }, 'h')], () => this.openHeaviest(), { kind: 'small' });
+    const heaviest = button(
+      ['Heaviest path', h('kbd', { 'aria-hidden': true }, 'h')],
+      () => this.openHeaviest(),
+      { kind: 'small' },
+    );
     const closeAll = button('Close all', () => this.change(new Set(), null), { kind: 'small quiet' });
-    this.controls = h('div', 'view-controls', this.direction.element, h('span', 'view-end', closeAll, heaviest));
-    this.load = app.loader((answer) => {
-      [this.tree, this.shownTree] = [new CallTree(answer), this.wantedTree()];
-      this.show();
-    }, () => fill(this.cover));
+    this.controls = h(
+      'div',
+      'view-controls',
+      this.direction.element,
+      h('span', 'view-end', closeAll, heaviest),
+    );
+    this.load = app.loader(
+      (answer) => {
+        [this.tree, this.shownTree] = [new CallTree(answer), this.wantedTree()];
+        this.show();
+      },
+      () => fill(this.cover),
+    );
   }
 
   params(zoom = '') {
@@ -84,9 +100,16 @@ class TreeView {
     [this.open, this.rows] = [open, tree.rows(open)];
     for (const node of open) this.loadChildren(node);
     const { answer } = tree;
-    const costs = this.options.columns?.(answer) ??
-      [costColumn('Total', 'total', answer), costColumn('Self', 'self', answer)];
-    const name = { label: 'Function', width: 0, kind: 'text', cell: (/** @type {Entry} */ entry) => this.nameOf(entry) };
+    const costs = this.options.columns?.(answer) ?? [
+      costColumn('Total', 'total', answer),
+      costColumn('Self', 'self', answer),
+    ];
+    const name = {
+      label: 'Function',
+      width: 0,
+      kind: 'text',
+      cell: (/** @type {Entry} */ entry) => this.nameOf(entry),
+    };
     this.grid.show([...costs, name, PLACE_COLUMN], this.rows.length);
     this.grid.list.moveTo(selected ? this.rows.indexOf(selected) : -1);
     fill(this.cover, !this.rows.length && nothingToShow(app, answer));
@@ -127,7 +150,11 @@ class TreeView {
     const levels = Math.max(4, Math.floor((element.clientWidth * 0.75 - 480) / INDENT));
     const indent = Math.max(0, node.depth - Math.max(0, deepest - levels)) * INDENT;
     return [
-      h('span', { class: 'twisty', style: { 'margin-left': `${indent}px` } }, node.children?.length !== 0 && icon('right')),
+      h(
+        'span',
+        { class: 'twisty', style: { 'margin-left': `${indent}px` } },
+        node.children?.length !== 0 && icon('right'),
+      ),
       nameCell(entry),
       Boolean(entry.values.flags & FLAG_INLINED) && h('span', 'tag', 'inlined'),
       node.isCut && h('span', 'tag', `heaviest ${node.children?.length} shown`),
@@ -136,7 +163,9 @@ class TreeView {
 
   /** @param {Set<TreeNode>} open @param {TreeNode | null} selected */
   change(open, selected, replace = false) {
-    const selection = selected ? selectionOf(selected.entry.subject.ref, pathOfNode(selected)) : selectionOf('');
+    const selection = selected
+      ? selectionOf(selected.entry.subject.ref, pathOfNode(selected))
+      : selectionOf('');
     this.app.set({ ...selection, open: this.tree?.describe(open) }, { replace });
   }
 
@@ -169,8 +198,11 @@ class TreeView {
   /** @param {number} direction */
   async stepMatch(direction) {
     const { app } = this;
-    const isMatch = (/** @type {TreeNode} */ { entry }) => entry.answer.subjects.match?.[entry.values.subject];
-    const path = await nextMatch(app, direction, () => this.rows.filter(isMatch).slice(0, 200).map(pathOfNode));
+    const isMatch = (/** @type {TreeNode} */ { entry }) =>
+      entry.answer.subjects.match?.[entry.values.subject];
+    const path = await nextMatch(app, direction, () =>
+      this.rows.filter(isMatch).slice(0, 200).map(pathOfNode),
+    );
     if (path) app.set({ sel: path }, { replace: Boolean(app.state.sel) });
   }
 
