@@ -12,3 +12,6 @@ extern const struct flag open_flags[];
  */
 MUST_USE struct error *open_paths(const struct arguments *arguments, const char *const *paths,
                                   size_t count);
+/** The same for a diff, whose link ends in `query`: "" or "?cost=total". */
+MUST_USE struct error *open_diff(const struct arguments *arguments, const char *base,
+                                 const char *new, const char *query);

@@ -1,0 +1,235 @@
+// fireside open: files go into the store, and their link goes to a browser.
+#include "cli/open.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pwd.h>
+#include <signal.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include "cli/delivery.h"
+#include "cli/load.h"
+#include "cli/serving.h"
+#include "cli/terminal.h"
+
+const struct flag open_flags[] = {
+    { "listen", 0, "HOST:PORT", "where to serve; by default " DEFAULT_LISTEN },
+    { "dir", 0, "DIR", "the store's folder; by default $XDG_DATA_HOME/fireside" },
+    { "no-browser", 0, NULL, "print the link, and start no browser" },
+    { 0 },
+};
+
+struct opening {
+    const struct arguments *arguments;
+    struct server_options options;
+    struct store_options store_options;
+    struct listener listener; // Open if this process is to serve.
+    char *site;               // The URL of a server that is running already,
+    bool site_has_our_store;  // which needs no upload if it reads the same store.
+    string_list links;
+};
+
+static void opening_deinit(struct opening *opening)
+{
+    server_options_deinit(&opening->options);
+    store_options_deinit(&opening->store_options);
+    listener_deinit(&opening->listener);
+    free(opening->site);
+    string_list_deinit(&opening->links);
+}
+DEFINE_AUTO_IN_PLACE(struct opening, opening_deinit)
+
+/** Whether the port that is taken belongs to a Fireside that may be trusted with the profile. */
+static bool adopt_server(struct opening *opening, const char *on_our_store)
+{
+    const struct listener *taken = &opening->listener;
+    AUTO(free) char *url = mem_format("http://%s:%d", taken->host, taken->port);
+    opening->site_has_our_store = on_our_store && strcmp(on_our_store, url) == 0;
+    if (opening->site_has_our_store ||
+        (port_is_ours(taken->port) && client_finds_server(&(struct client){ .url = url })))
+        opening->site = TAKE(url);
+    return opening->site;
+}
+
+static struct error *find_or_listen(struct opening *opening)
+{
+    const char *address = arguments_text(opening->arguments, "listen", NULL);
+    AUTO(free) char *running = serving_find(opening->store_options.root);
+    if (running && !address) {
+        opening->site = TAKE(running);
+        opening->site_has_our_store = true;
+        return NULL;
+    }
+    bool has_token = opening->options.token;
+    AUTO(error_free)
+    struct error *error =
+        listener_open(address ? address : DEFAULT_LISTEN, has_token, &opening->listener);
+    if (!error || error->kind != ERROR_LIMIT)
+        return TAKE(error);
+    if ((address || !arguments_has(opening->arguments, "dir")) && adopt_server(opening, running))
+        return NULL;
+    if (address)
+        return TAKE(error);
+    terminal_warn(DEFAULT_LISTEN " is in use, so this link is on a port of its own");
+    return listener_open("0", has_token, &opening->listener);
+}
+
+static bool has_display(void)
+{
+    static const char *const signs[] = { "BROWSER", "DISPLAY", "WAYLAND_DISPLAY" };
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (getenv(signs[i]) && *getenv(signs[i]))
+            return true;
+    return false;
+}
+
+/** The browser gets a session of its own, so that the Ctrl-C which ends the server spares it. */
+static void start_browser(const char *link)
+{
+    const char *chosen = getenv("BROWSER");
+    AUTO(free)
+    char *program =
+        chosen && *chosen ? mem_strndup(chosen, strcspn(chosen, ":")) : mem_strdup("xdg-open");
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    int failure = posix_spawnp(&(pid_t){ 0 }, program, &files, &attributes,
+                               (char *[]){ program, (char *)link, NULL }, environ);
+    if (failure)
+        terminal_say("cannot start %s (%s); open the link in a browser", program,
+                     strerror(failure));
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+}
+
+static void suggest_tunnel(const char *link)
+{
+    struct slice authority = url_authority(link), host = authority_host(authority);
+    const char *colon = slice_find_last(authority, ":");
+    char machine[HOST_NAME_MAX + 1] = "";
+    if (!colon || !host_is_loopback(host) || gethostname(machine, sizeof machine - 1) < 0)
+        return;
+    const struct passwd *user = getpwuid(geteuid());
+    terminal_say("there is no display here; run this where your browser is, then open the link:");
+    terminal_line("    ssh -L %.*s:%.*s -N %s%s%s",
+                  SLICE_ARGS(slice_between(colon + 1, slice_end(authority))), SLICE_ARGS(authority),
+                  user ? user->pw_name : "", user ? "@" : "", machine);
+}
+
+static struct error *show_links(const struct opening *opening, const char *site, const char *query)
+{
+    vec_each (path, &opening->links) {
+        AUTO(free) char *link = mem_format("%s%s", site, *path);
+        TRY(serving_print_link(link, query));
+    }
+    // Many profiles open as the library, and not as many tabs.
+    const char *first = opening->links.at[0];
+    AUTO(free)
+    char *link = opening->links.count > 1 && *site ? mem_format("%s/", site)
+                                                   : mem_format("%s%s%s", site, first, query);
+    if (!has_display())
+        suggest_tunnel(link);
+    else if (!arguments_has(opening->arguments, "no-browser"))
+        start_browser(link);
+    return NULL;
+}
+
+static struct error *keep_link(void *links, const char *link)
+{
+    vec_push((string_list *)links, mem_strdup(link));
+    return NULL;
+}
+
+static struct error *serve_links(struct opening *opening, struct store *store, const char *query)
+{
+    // A token in the environment is for the team's server, unless other machines can reach this
+    // one.
+    if (opening->listener.is_loopback)
+        free(TAKE(opening->options.token));
+    opening->options.logs_only_failures = true;
+    AUTO(serving_deinit) struct serving serving = SERVING_NONE;
+    TRY(serving_start(&opening->options, store, &opening->listener, &serving));
+    TRY(show_links(opening, server_local_url(serving.server), query));
+    terminal_say("serving until Ctrl-C; 'fireside serve' brings the link back later");
+    serving_run(&serving);
+    return NULL;
+}
+
+/** `delivery` says how the paths are to be named and linked; this adds where they go. */
+static struct error *open_all(struct delivery delivery, const char *const *paths, size_t count,
+                              const char *query)
+{
+    AUTO(opening_deinit) struct opening opening = { delivery.arguments, .listener = LISTENER_NONE };
+    TRY(serving_server_options(delivery.arguments, &opening.options));
+    TRY(serving_token(delivery.arguments, &opening.options.token));
+    TRY(serving_store_options(delivery.arguments, &opening.store_options));
+    TRY(find_or_listen(&opening));
+
+    AUTO(store_close) struct store *store = NULL;
+    if (!opening.site || opening.site_has_our_store)
+        TRY(store_open(&opening.store_options, &store));
+    struct client client = { .url = opening.site, .token = opening.options.token };
+    delivery.store = store;
+    delivery.client = &client;
+    delivery.as_diff = count == 2;
+    delivery.on_link = keep_link;
+    delivery.context = &opening.links;
+    TRY(delivery_run(&delivery, paths, count));
+    if (opening.site)
+        return show_links(&opening, store ? opening.site : "", query);
+    return serve_links(&opening, store, query);
+}
+
+struct error *open_paths(const struct arguments *arguments, const char *const *paths, size_t count)
+{
+    return open_all((struct delivery){ .arguments = arguments }, paths, count, "");
+}
+
+struct error *open_diff(const struct arguments *arguments, const char *base, const char *new,
+                        const char *query)
+{
+    return open_all((struct delivery){ .arguments = arguments }, (const char *[]){ base, new }, 2,
+                    query);
+}
+
+static struct error *run_open(const struct arguments *arguments,
+                              __attribute__((unused)) int *status)
+{
+    struct delivery delivery = { .arguments = arguments, .reads_naming_flags = true };
+    if (arguments->operands.count)
+        return open_all(delivery, (const char *const *)arguments->operands.at,
+                        arguments->operands.count, "");
+    if (access("fireside.json", F_OK) == 0)
+        return open_all(delivery, (const char *[]){ "fireside.json" }, 1, "");
+    return error_new(ERROR_USAGE, "open needs a file; 'fireside serve' shows those opened before");
+}
+
+const struct command open_command = {
+    .name = "open",
+    .summary = "Show a profile, or the difference between two, in the browser",
+    .operands = "FILE...",
+    .description =
+        "Copies each file, in any format, into your store, prints its link and starts a browser. "
+        "Two files, or two folders of runs, open as a diff. '-' is standard input, and with no "
+        "file "
+        "it opens fireside.json.\n\n"
+        "If a server is running on the store already, it uses that one and returns. Otherwise it "
+        "serves until Ctrl-C. The link works again whenever a server runs.",
+    .examples = "fireside open fireside.json\n"
+                "fireside open before.json after.json\n"
+                "perf script | fireside open -\n",
+    .flags = { open_flags, naming_flags, import_flags },
+    .run = run_open,
+};

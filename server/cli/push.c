@@ -1,0 +1,76 @@
+// fireside push: files go to a team's server, and their links come back.
+#include "cli/delivery.h"
+#include "cli/load.h"
+#include "cli/serving.h"
+
+static const struct flag push_flags[] = {
+    { "server", 0, "URL", "the server; by default FIRESIDE_SERVER" },
+    { "diff", 0, NULL, "take two files or folders of runs, and print the link to their diff" },
+    { "redact", 0, NULL, "leave out source, arguments, host and user names, and home paths" },
+    { "retries", 0, "N", "how often to try again if the server is away or busy; by default 4" },
+    { "cacert", 0, "FILE", "trust this certificate; by default CURL_CA_BUNDLE or SSL_CERT_FILE" },
+    { 0 },
+};
+
+static struct error *print_link(__attribute__((unused)) void *context, const char *link)
+{
+    return serving_print_link(link, "");
+}
+
+static struct error *read_server(const struct arguments *arguments, char **out)
+{
+    const char *given = arguments_text(arguments, "server", getenv("FIRESIDE_SERVER"));
+    if (!given || !*given)
+        return error_new(ERROR_USAGE, "push needs a server: give --server URL, or set "
+                                      "FIRESIDE_SERVER");
+    return serving_parse_url("server", given, out);
+}
+
+static struct error *run_push(const struct arguments *arguments,
+                              __attribute__((unused)) int *status)
+{
+    bool as_diff = arguments_has(arguments, "diff");
+    if (!arguments->operands.count)
+        return error_new(ERROR_USAGE, "push needs a file; see 'fireside push --help'");
+    if (as_diff && arguments->operands.count != 2)
+        return error_new(ERROR_USAGE, "--diff takes two files or folders: the base, then the new");
+    AUTO(free) char *url = NULL;
+    AUTO(free) char *token = NULL;
+    TRY(read_server(arguments, &url));
+    TRY(serving_token(arguments, &token));
+    const char *trusted = getenv("CURL_CA_BUNDLE") ?: getenv("SSL_CERT_FILE");
+    struct client client = {
+        .url = url,
+        .token = token,
+        .ca_file = arguments_text(arguments, "cacert", trusted && *trusted ? trusted : NULL),
+        .retries = 4,
+        .on_retry = delivery_say_retry,
+    };
+    TRY(arguments_integer(arguments, "retries", 0, 1000, &client.retries));
+    struct delivery delivery = {
+        .arguments = arguments,
+        .client = &client,
+        .reads_naming_flags = true,
+        .redacts = arguments_has(arguments, "redact"),
+        .as_diff = as_diff,
+        .on_link = print_link,
+    };
+    return delivery_run(&delivery, (const char *const *)arguments->operands.at,
+                        arguments->operands.count);
+}
+
+const struct command push_command = {
+    .name = "push",
+    .summary = "Upload profiles to a server and print their links",
+    .operands = "FILE...",
+    .description =
+        "Sends each file, in any format, or each run in a folder, and prints a link for each. The "
+        "token comes from FIRESIDE_TOKEN or --token-file. Pushing again is safe: the same bytes "
+        "with the same name and labels keep their link.\n\n"
+        "The limits on an import apply here only with --redact; the server has its own.",
+    .examples = "fireside push fireside.json --server https://example.com/fireside\n"
+                "fireside push fireside.json --name nightly --label branch=main --redact\n"
+                "fireside push --diff runs/base runs/new\n",
+    .flags = { push_flags, naming_flags, token_flags, import_flags },
+    .run = run_push,
+};

@@ -1,0 +1,140 @@
+// The life of a server, from its first connection to the signal that ends it.
+#include "cli/serving.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "cli/terminal.h"
+#include "fireside/base/escape.h"
+#include "fireside/base/units.h"
+
+/** Holds the URL of a server, which keeps it locked while it runs. */
+#define ADDRESS_FILE "server.lock"
+
+static const int64_t TIDY_EVERY_NS = 60 * NS_PER_SECOND, DRAIN_NS = 30 * NS_PER_SECOND,
+                     DRAIN_TICK_NS = 10 * NS_PER_MS;
+
+// A reader that has stopped reading the log must not stop the server.
+void serving_log(const char *line)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static int64_t dropped;
+    AUTO(sink_deinit) struct sink text = { 0 };
+    pthread_mutex_lock(&mutex);
+    if (dropped)
+        sink_printf(&text, "(%" PRId64 " lines were dropped while the log was full)\n", dropped);
+    escape_terminal(&text, line);
+    text.length = MIN(text.length, PIPE_BUF - 1);
+    sink_char(&text, '\n');
+    bool written = poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, 0) > 0 &&
+                   fd_write_all(STDERR_FILENO, text.buffer, text.length);
+    dropped = written ? 0 : dropped + 1;
+    pthread_mutex_unlock(&mutex);
+}
+
+struct error *serving_print_link(const char *site, const char *path)
+{
+    terminal_progress_end();
+    AUTO(sink_deinit) struct sink out = sink_to_fd(STDOUT_FILENO);
+    escape_terminal(&out, site);
+    escape_terminal(&out, path);
+    sink_char(&out, '\n');
+    return sink_flush(&out);
+}
+
+static sigset_t ending_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
+static bool ending_signal_within(int64_t ns)
+{
+    sigset_t signals = ending_signals();
+    struct timespec timeout = { ns / NS_PER_SECOND, ns % NS_PER_SECOND };
+    return sigtimedwait(&signals, NULL, &timeout) > 0;
+}
+
+/** If another server on the store holds the file already, `open` goes on finding that one. */
+static void advertise(struct serving *serving, const char *url)
+{
+    AUTO(error_free)
+    struct error *taken = file_lock(serving->store->options->root, ADDRESS_FILE, LOCK_EX | LOCK_NB,
+                                    &serving->address_lock);
+    if (!taken && ftruncate(serving->address_lock, 0) == 0)
+        fd_write_all(serving->address_lock, url, strlen(url));
+}
+
+char *serving_find(const char *root)
+{
+    AUTO(free) char *path = mem_format("%s/" ADDRESS_FILE, root);
+    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char url[2048];
+    ssize_t length = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 ? read(fd, url, sizeof url) : 0;
+    return length > 0 ? mem_strndup(url, (size_t)length) : NULL;
+}
+
+struct error *serving_start(const struct server_options *options, struct store *store,
+                            struct listener *listener, struct serving *out)
+{
+    sigset_t signals = ending_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    out->store = store;
+    TRY(server_start(options, store, listener, &out->server));
+    advertise(out, options->base_url ? options->base_url : server_local_url(out->server));
+    return NULL;
+}
+
+static void tidy(struct store *store)
+{
+    int64_t expired = 0;
+    AUTO(error_free) struct error *error = store_tidy(store, &expired);
+    AUTO(free)
+    char *line = error     ? mem_format("fireside: cannot tidy the store: %s", error->message)
+                 : expired ? mem_format("fireside: --keep removed %" PRId64 " profiles", expired)
+                           : NULL;
+    if (line)
+        serving_log(line);
+}
+
+static void drain(struct server *server)
+{
+    int64_t start_ns = clock_now_ns();
+    for (bool has_said = false; server_drain(server);) {
+        int64_t waited_ns = clock_now_ns() - start_ns;
+        if (!has_said && (has_said = waited_ns > NS_PER_SECOND / 2))
+            serving_log("fireside: finishing the requests in progress; Ctrl-C stops them");
+        // The store is safe whenever the process ends, and threads in mid-request cannot be joined.
+        if (ending_signal_within(DRAIN_TICK_NS) || waited_ns > DRAIN_NS)
+            _exit(0);
+    }
+}
+
+void serving_run(struct serving *serving)
+{
+    int64_t keep_ns = serving->store->options->keep_ns;
+    int64_t interval_ns =
+        keep_ns ? MIN(MAX(keep_ns / 10, NS_PER_SECOND / 5), TIDY_EVERY_NS) : TIDY_EVERY_NS;
+    do
+        tidy(serving->store);
+    while (!ending_signal_within(interval_ns));
+    flock(serving->address_lock, LOCK_UN);
+    drain(serving->server);
+}
+
+void serving_deinit(struct serving *serving)
+{
+    if (serving->server)
+        server_stop(serving->server);
+    close_auto(&serving->address_lock);
+}

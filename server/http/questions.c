@@ -1,0 +1,163 @@
+// The page's questions about a profile or a diff, and its downloads.
+#include "export/export.h"
+#include "http/answer_cache.h"
+#include "http/links.h"
+#include "http/routes.h"
+#include "page/diff.h"
+#include "page/page.h"
+
+/** The runs on one side of a diff, or a profile alone. */
+struct side {
+    struct entry_list list;
+    VEC(struct profile *) profiles;
+};
+
+static void side_deinit(struct side *side)
+{
+    entry_list_deinit(&side->list);
+    vec_each (profile, &side->profiles)
+        profile_release(*profile);
+    vec_deinit(&side->profiles);
+}
+DEFINE_AUTO_IN_PLACE(struct side, side_deinit)
+
+static struct error *side_find(const struct request *request, const char *ids, struct side *side)
+{
+    return link_entries(request->site->store->catalogue, ids, &side->list);
+}
+
+static struct error *side_find_one(const struct request *request, struct side *side)
+{
+    vec_push(&side->list.entries, (struct entry){ 0 });
+    return request_entry(request, side->list.entries.at);
+}
+
+static struct error *side_open(const struct request *request, struct side *side)
+{
+    vec_each (entry, &side->list.entries) {
+        struct profile *profile = NULL;
+        TRY(indexes_get(request->site->store->indexes, &entry->content, &profile));
+        vec_push(&side->profiles, profile);
+    }
+    return NULL;
+}
+
+static void side_write_key(struct sink *key, const struct side *side)
+{
+    vec_each (entry, &side->list.entries)
+        sink_printf(key, "%s.%s,", entry->content.digest.text, entry->content.format);
+    sink_char(key, '/');
+}
+
+static struct error *work_out(const struct request *request, struct side *base, struct side *new,
+                              const char *question, struct sink *answer)
+{
+    TRY(side_open(request, base));
+    TRY(side_open(request, new));
+    if (!new->profiles.count)
+        return page_answer(base->profiles.at[0], question, &request->params, answer);
+    return page_answer_diff(base->profiles.at, base->profiles.count, new->profiles.at,
+                            new->profiles.count, question, &request->params, answer);
+}
+
+/** `new` is empty unless the question is about a diff. */
+static struct error *reply_answer(struct request *request, struct side *base, struct side *new,
+                                  const char *question)
+{
+    AUTO(sink_deinit) struct sink text = { 0 };
+    side_write_key(&text, base);
+    side_write_key(&text, new);
+    sink_printf(&text, "%zu:%s?%s", strlen(question), question, request->query);
+    AUTO(free) char *key = sink_take_string(&text);
+
+    AUTO(sink_deinit) struct sink packed = { 0 };
+    bool takes_gzip = request_takes_gzip(request);
+    if (!takes_gzip || !answer_cache_get(request->site->answers, key, &packed)) {
+        TRY(work_out(request, base, new, question, &text));
+        if (takes_gzip && compress_for_wire(&packed, sink_contents(&text)))
+            answer_cache_put(request->site->answers, key, sink_contents(&packed));
+    }
+    reply_bytes(request, MHD_HTTP_OK, MEDIA_JSON, sink_contents(packed.length ? &packed : &text));
+    if (packed.length)
+        reply_header(request, "Content-Encoding", "gzip");
+    return NULL;
+}
+
+struct error *handle_question(struct request *request)
+{
+    AUTO(side_deinit) struct side side = { 0 };
+    TRY(side_find_one(request, &side));
+    return reply_answer(request, &side, &(struct side){ 0 }, request->captures[1]);
+}
+
+struct error *handle_diff_question(struct request *request)
+{
+    AUTO(side_deinit) struct side base = { 0 };
+    AUTO(side_deinit) struct side new = { 0 };
+    TRY(side_find(request, request->captures[0], &base));
+    TRY(side_find(request, request->captures[1], &new));
+    return reply_answer(request, &base, &new, request->captures[2]);
+}
+
+static struct error *select_for_export(const struct request *request,
+                                       const struct exporter *exporter,
+                                       const struct profile *profile, struct selection **out)
+{
+    AUTO(query_deinit) struct query query = { 0 };
+    TRY(params_query(&request->params, &query));
+    if (!query.metric && exporter_metric(exporter, profile))
+        TRY(query_set(&query, "metric", exporter_metric(exporter, profile)));
+    return selection_get(profile, &query, out);
+}
+
+/** Keeps a download in memory, up to the size of the server's cache. */
+struct bounded_buffer {
+    struct sink bytes;
+    int64_t max_bytes;
+};
+
+static struct error *keep_bounded(void *context, struct slice bytes,
+                                  __attribute__((unused)) bool flush)
+{
+    struct bounded_buffer *buffer = context;
+    if (buffer->bytes.length + bytes.length > (size_t)buffer->max_bytes)
+        return error_new(ERROR_LIMIT, "this export is too large for the server's --cache-memory; "
+                                      "download the original and use 'fireside convert'");
+    sink_slice(&buffer->bytes, bytes);
+    return NULL;
+}
+
+static struct error *reply_export(struct request *request, const struct exporter *exporter,
+                                  const struct selection *selection, const char *name)
+{
+    struct export_options options = export_defaults();
+    options.name = name;
+    options.zoom = params_text(&request->params, "zoom");
+    options.reverse = params_flag(&request->params, "invert");
+    options.icicle = !params_flag(&request->params, "flip");
+    struct bounded_buffer file = { .max_bytes = request->site->store->options->cache_bytes / 4 };
+    AUTO(sink_deinit) struct sink sink = sink_to_callback(keep_bounded, &file);
+    struct error *error = exporter->write(selection, &options, &sink);
+    if (!error && !(error = sink_flush(&sink))) {
+        struct slice extensions = slice_of(exporter->extensions);
+        (exporter->is_binary ? reply_bytes : reply_text)(request, MHD_HTTP_OK, exporter->media_type,
+                                                         sink_contents(&file.bytes));
+        reply_as_attachment(request, name, slice_take_word(&extensions));
+    }
+    sink_deinit(&file.bytes);
+    return error;
+}
+
+struct error *handle_export(struct request *request)
+{
+    AUTO(side_deinit) struct side side = { 0 };
+    TRY(side_find_one(request, &side));
+    const char *format = params_text(&request->params, "to");
+    const struct exporter *exporter = exporter_find(format ? format : "svg");
+    if (!exporter)
+        return error_new(ERROR_USAGE, "'%s' is not a format that can be exported", format);
+    AUTO(selection_release) struct selection *selection = NULL;
+    TRY(side_open(request, &side));
+    TRY(select_for_export(request, exporter, side.profiles.at[0], &selection));
+    return reply_export(request, exporter, selection, side.list.entries.at[0].name);
+}

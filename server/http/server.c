@@ -1,0 +1,177 @@
+#include "http/server.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "http/answer_cache.h"
+#include "http/crypto.h"
+#include "http/exchange.h"
+#include "http/static_files.h"
+#include "http/upload.h"
+
+enum {
+    // Connections past the limit are accepted so that they can be told of it, up to this many.
+    SPARE_CONNECTIONS = 256,
+    CONNECTION_BUFFER_BYTES = 256 << 10, // It bounds a link's length, and sets an upload's stride.
+    ANSWER_CACHE_SHARE = 32,
+};
+
+struct server {
+    struct site site;
+    struct MHD_Daemon *daemon;
+    int retired_socket; // The listening socket, once the server drains.
+    _Atomic int64_t connections, requests;
+    atomic_bool is_draining;
+};
+
+void server_options_deinit(struct server_options *options)
+{
+    free(options->token);
+    free(options->base_url);
+    free(options->tls_certificate);
+    free(options->tls_key);
+}
+
+/** A connection within the limit has the server as its context, and one past it has none. */
+static void on_connection(void *context, __attribute__((unused)) struct MHD_Connection *connection,
+                          void **connection_context, enum MHD_ConnectionNotificationCode event)
+{
+    struct server *server = context;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        server->connections -= *connection_context != NULL;
+    } else if (server->connections < server->site.options->max_connections) {
+        server->connections++;
+        *connection_context = server;
+    }
+}
+
+static struct error *reason_to_turn_away(const struct server *server,
+                                         struct MHD_Connection *connection)
+{
+    if (server->is_draining)
+        return error_new(ERROR_LIMIT, "the server is shutting down; try again shortly");
+    if (MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context)
+        return NULL;
+    return error_new(ERROR_LIMIT,
+                     "the server is at its limit of %" PRId64
+                     " connections; try again, or raise it with --max-connections",
+                     server->site.options->max_connections);
+}
+
+// This is the one callback that sees the target before libmicrohttpd has decoded it.
+static void *on_request_line(void *context, const char *target, struct MHD_Connection *connection)
+{
+    struct server *server = context;
+    server->requests++;
+    return exchange_begin(&server->site, connection, target ? target : "",
+                          reason_to_turn_away(server, connection));
+}
+
+static enum MHD_Result on_request(__attribute__((unused)) void *context,
+                                  __attribute__((unused)) struct MHD_Connection *connection,
+                                  __attribute__((unused)) const char *path, const char *method,
+                                  __attribute__((unused)) const char *version, const char *piece,
+                                  size_t *piece_length, void **exchange)
+{
+    struct slice bytes = { piece, *piece_length };
+    *piece_length = 0;
+    return exchange_step(*exchange, method, bytes);
+}
+
+static void on_request_end(void *context, __attribute__((unused)) struct MHD_Connection *connection,
+                           void **exchange, enum MHD_RequestTerminationCode reason)
+{
+    struct server *server = context;
+    if (*exchange) {
+        exchange_end(TAKE(*exchange), reason);
+        server->requests--;
+    }
+}
+
+static void allow_many_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+static struct MHD_Daemon *start_daemon(struct server *server, int socket)
+{
+    const struct server_options *options = server->site.options;
+    struct MHD_OptionItem settings[] = {
+        { MHD_OPTION_LISTEN_SOCKET, socket, NULL },
+        { MHD_OPTION_CONNECTION_LIMIT, options->max_connections + SPARE_CONNECTIONS, NULL },
+        { MHD_OPTION_CONNECTION_TIMEOUT, exchange_idle_seconds(options), NULL },
+        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BUFFER_BYTES, NULL },
+        { options->tls_key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, options->tls_key },
+        { MHD_OPTION_HTTPS_MEM_CERT, 0, options->tls_certificate },
+        { MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
+        { MHD_OPTION_END, 0, NULL },
+    };
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+                     (options->tls_key ? MHD_USE_TLS : 0);
+    return MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_NOTIFY_CONNECTION,
+                            on_connection, server, MHD_OPTION_URI_LOG_CALLBACK, on_request_line,
+                            server, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server,
+                            MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+}
+
+struct error *server_start(const struct server_options *options, struct store *store,
+                           struct listener *listener, struct server **out)
+{
+    if (options->tls_key) // libmicrohttpd would only say that it could not start.
+        TRY(error_wrap(crypto_check_certificate(options->tls_certificate, options->tls_key),
+                       "--tls-cert and --tls-key must be a certificate and its key, in PEM"));
+    allow_many_files();
+    json_object_seed(0); // Threads must not race to do it.
+    AUTO(server_stop) struct server *server = NEW(struct server);
+    struct slice public_host = url_authority(options->base_url ? options->base_url : "");
+    server->retired_socket = -1;
+    server->site = (struct site){
+        .options = options,
+        .store = store,
+        .local_url = mem_format("%s://%s:%d", options->tls_key ? "https" : "http", listener->host,
+                                listener->port),
+        .prefix = slice_end(public_host),
+        .is_local_only = options->base_url ? host_is_loopback(authority_host(public_host))
+                                           : listener->is_loopback,
+        .files = static_files_create(),
+        .answers = answer_cache_create((size_t)store->options->cache_bytes / ANSWER_CACHE_SHARE),
+        .uploads = upload_board_create(),
+    };
+    if (!(server->daemon = start_daemon(server, listener->fd)))
+        return error_from_errno("cannot start the server");
+    listener->fd = -1;
+    *out = TAKE(server);
+    return NULL;
+}
+
+const char *server_local_url(const struct server *server)
+{
+    return server->site.local_url;
+}
+
+size_t server_drain(struct server *server)
+{
+    if (!atomic_exchange(&server->is_draining, true)) {
+        // The socket must stay open while the daemon's thread lives, but it need not listen.
+        server->retired_socket = MHD_quiesce_daemon(server->daemon);
+        shutdown(server->retired_socket, SHUT_RDWR);
+    }
+    return (size_t)server->requests;
+}
+
+void server_stop(struct server *server)
+{
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    close_auto(&server->retired_socket);
+    upload_board_destroy(server->site.uploads);
+    answer_cache_destroy(server->site.answers);
+    static_files_destroy(server->site.files);
+    free(server->site.local_url);
+    free(server);
+}

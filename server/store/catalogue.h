@@ -1,0 +1,128 @@
+// What the store knows of its profiles: names, labels and notes. No SQL passes this interface. Any
+// thread or process may call it, and a change is on disk when its function returns.
+#pragma once
+
+#include "fireside/profile/header.h"
+#include "store/blobs.h"
+
+/** 128 random bits, in hexadecimal. */
+enum { ID_LENGTH = 32 };
+
+/** Bytes and the way they are read. Entries that share one share their index. */
+struct content {
+    struct digest digest;
+    char format[24]; // An importer's name, or "" to detect it.
+};
+
+struct entry {
+    char id[ID_LENGTH + 1];
+    struct content content;
+    char *name;
+    json_t *labels;  // An object of strings.
+    json_t *summary; // See summary.h.
+    int64_t created_ms, size, note_count;
+    bool pinned;
+};
+void entry_deinit(struct entry *entry);
+DEFINE_AUTO_IN_PLACE(struct entry, entry_deinit)
+
+struct entry_list {
+    VEC(struct entry) entries;
+    int64_t total; // How many match, on all pages.
+};
+void entry_list_deinit(struct entry_list *list);
+DEFINE_AUTO_IN_PLACE(struct entry_list, entry_list_deinit)
+
+struct catalogue;
+
+enum catalogue_mode {
+    CATALOGUE_UPGRADE, // Create it if it is missing, and migrate it if it is old.
+    CATALOGUE_AS_IS,
+};
+
+/** One from a later release is refused, and left untouched. */
+MUST_USE struct error *catalogue_open(const char *path, enum catalogue_mode mode,
+                                      struct catalogue **out);
+void catalogue_close(struct catalogue *catalogue);
+DEFINE_AUTO(struct catalogue, catalogue_close)
+MUST_USE struct error *catalogue_verify(struct catalogue *catalogue);
+/** Writes a consistent copy into an empty file, while others go on changing the original. */
+MUST_USE struct error *catalogue_snapshot(struct catalogue *catalogue, const char *path);
+
+/** Milliseconds since 1970, as entries and notes are dated. */
+int64_t catalogue_now_ms(void);
+
+/**
+ * Gives `entry` an id and a date, and adds it. If one has the same content, name and labels,
+ * `entry` becomes that one instead.
+ */
+MUST_USE struct error *catalogue_add(struct catalogue *catalogue, struct entry *entry,
+                                     bool *is_new);
+/** An id that is unknown or in the trash is ERROR_NOT_FOUND, here and below. */
+MUST_USE struct error *catalogue_get(struct catalogue *catalogue, const char *id,
+                                     struct entry *out);
+/** The summary of any entry with that content, or null. */
+MUST_USE struct error *catalogue_find_summary(struct catalogue *catalogue,
+                                              const struct content *content, json_t **out);
+
+/** A null member is left as it is. */
+struct entry_change {
+    const char *name;
+    const json_t *labels;
+    const bool *pinned;
+};
+MUST_USE struct error *catalogue_change(struct catalogue *catalogue, const char *id,
+                                        const struct entry_change *change);
+MUST_USE struct error *catalogue_set_trashed(struct catalogue *catalogue, const char *id,
+                                             bool trashed);
+MUST_USE struct error *catalogue_remove(struct catalogue *catalogue, const char *id);
+/** Removes what was trashed before one time, and what is older than the other and not spared. */
+MUST_USE struct error *catalogue_expire(struct catalogue *catalogue, int64_t trashed_before_ms,
+                                        int64_t created_before_ms, int64_t *expired_count);
+
+enum entry_order { ORDER_CREATED, ORDER_NAME, ORDER_SIZE, ENTRY_ORDER_COUNT };
+
+struct entry_filter {
+    const char *search; // Words that must all be in the name, labels, command, commit or host.
+    const char *name;   // Exactly.
+    VEC(const char *) labels; // Each "KEY=VALUE", or "KEY" for any value.
+    enum entry_order order;
+    bool descending;
+    int64_t offset, limit;
+};
+MUST_USE struct error *catalogue_list(struct catalogue *catalogue,
+                                      const struct entry_filter *filter, struct entry_list *out);
+/** The commonest labels, as a list of {key, value, count}. */
+MUST_USE struct error *catalogue_common_labels(struct catalogue *catalogue, int64_t limit,
+                                               json_t **out);
+/** Every digest that an entry uses, sorted. */
+MUST_USE struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests);
+/** "NAME (ID)" for each entry that uses the digest. */
+MUST_USE struct error *catalogue_users(struct catalogue *catalogue, const char *digest,
+                                       string_list *users);
+
+// A blob is loose while it may exist with no entry: from just before it is stored until its entry
+// is added, and from when its last entry goes. Only loose blobs are ever removed, so a catalogue
+// that is lost, or restored from an old copy, costs no uploads.
+MUST_USE struct error *catalogue_mark_loose(struct catalogue *catalogue, const char *digest);
+MUST_USE struct error *catalogue_loose(struct catalogue *catalogue, string_list *digests);
+MUST_USE struct error *catalogue_forget_loose(struct catalogue *catalogue);
+
+/** Its strings are borrowed, and "" when not given. */
+struct note {
+    int64_t id, created_ms;
+    const char *text, *author;
+    const char *function, *view; // What it is pinned to: a reference, and a link's own part.
+};
+typedef void note_visitor(void *context, const struct note *note);
+
+/** Oldest first. */
+MUST_USE struct error *catalogue_each_note(struct catalogue *catalogue, const char *id,
+                                           note_visitor *visit, void *context);
+/** Gives the note an id and a date. */
+MUST_USE struct error *catalogue_add_note(struct catalogue *catalogue, const char *id,
+                                          struct note *note);
+MUST_USE struct error *catalogue_edit_note(struct catalogue *catalogue, const char *id,
+                                           int64_t note_id, const char *text);
+MUST_USE struct error *catalogue_remove_note(struct catalogue *catalogue, const char *id,
+                                             int64_t note_id);

@@ -1,0 +1,129 @@
+#include "store/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+DEFINE_AUTO(DIR, closedir)
+
+struct error *store_blame(struct error *error)
+{
+    if (error && error->kind != ERROR_NO_SPACE)
+        error->kind = ERROR_SYSTEM;
+    return error;
+}
+
+bool file_changed(const struct stat *before, const struct stat *after)
+{
+    return before->st_size != after->st_size || before->st_mtim.tv_sec != after->st_mtim.tv_sec ||
+           before->st_mtim.tv_nsec != after->st_mtim.tv_nsec;
+}
+
+static char *parent_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? mem_strndup(path, (size_t)MAX(slash - path, 1)) : mem_strdup(".");
+}
+
+struct error *folder_sync_parent(const char *path)
+{
+    AUTO(free) char *parent = parent_of(path);
+    AUTO(close) int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    // EINVAL is a file system that has no such operation.
+    if (fd < 0 || (fsync(fd) < 0 && errno != EINVAL))
+        return store_error("cannot sync %s", parent);
+    return NULL;
+}
+
+struct error *folder_create(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0)
+        return S_ISDIR(status.st_mode) ? NULL : error_new(ERROR_SYSTEM, "%s is not a folder", path);
+    AUTO(free) char *parent = parent_of(path);
+    if (strcmp(parent, path) != 0)
+        TRY(folder_create(parent));
+    if (mkdir(path, 0700) < 0 && errno != EEXIST)
+        return store_error("cannot create %s", path);
+    return folder_sync_parent(path);
+}
+
+struct error *folder_list(const char *path, string_list *paths)
+{
+    AUTO(closedir) DIR *folder = opendir(path);
+    if (!folder)
+        return errno == ENOENT ? NULL : store_error("cannot read %s", path);
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            vec_push(paths, mem_format("%s/%s", path, entry->d_name));
+    return NULL;
+}
+
+struct error *draft_create(const char *root, struct draft *out)
+{
+    AUTO(free) char *folder = mem_format("%s/drafts", root);
+    TRY(folder_create(folder));
+    for (;;) {
+        out->path = mem_format("%s/draft-XXXXXX", folder);
+        out->fd = mkostemp(out->path, O_CLOEXEC);
+        struct stat status;
+        if (out->fd < 0 || flock(out->fd, LOCK_EX) < 0 || fstat(out->fd, &status) < 0)
+            return store_error("cannot write to the store");
+        if (status.st_nlink)
+            return NULL;
+        draft_deinit(out); // A sweep took it before it was locked.
+    }
+}
+
+struct error *draft_publish(struct draft *draft, const char *path)
+{
+    AUTO(free) char *parent = parent_of(path);
+    TRY(folder_create(parent));
+    if (rename(draft->path, path) < 0)
+        return store_error("cannot write to the store");
+    free(TAKE(draft->path));
+    return NULL;
+}
+
+void draft_deinit(struct draft *draft)
+{
+    if (draft->path && draft->fd >= 0)
+        unlink(draft->path);
+    free(draft->path);
+    close_auto(&draft->fd);
+    *draft = DRAFT_NONE;
+}
+
+struct error *drafts_sweep(const char *root)
+{
+    AUTO(free) char *folder = mem_format("%s/drafts", root);
+    AUTO(string_list_deinit) string_list paths = { 0 };
+    TRY(folder_list(folder, &paths));
+    vec_each (path, &paths) {
+        if (!strstr(*path, "/drafts/draft-"))
+            continue;
+        AUTO(close) int fd = open(*path, O_RDWR | O_CLOEXEC);
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+            unlink(*path);
+    }
+    return NULL;
+}
+
+struct error *file_lock(const char *root, const char *name, int operation, int *fd)
+{
+    AUTO(free) char *path = mem_format("%s/%s", root, name);
+    *fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (*fd < 0 && (errno == EROFS || errno == EACCES))
+        *fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (*fd < 0)
+        return store_error("cannot open %s", path);
+    if (TEMP_FAILURE_RETRY(flock(*fd, operation)) == 0)
+        return NULL;
+    if (errno == EWOULDBLOCK)
+        return error_new(ERROR_DENIED, "%s is locked", path);
+    return store_error("cannot lock %s", path);
+}
