@@ -81,6 +81,20 @@ static void put_ratios(const struct asked *asked, const struct cost_row *rows, s
     }
 }
 
+/** Where the function that `find` names stands among the rows, or -1. */
+static void put_found(const struct asked *asked, const cost_rows *rows)
+{
+    const char *reference = params_text(asked->params, "find");
+    if (!reference)
+        return;
+    AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, asked->reply->subjects->count);
+    error_free(subjects_resolve(asked->reply->subjects, reference, false, marks));
+    size_t row = 0;
+    while (row < rows->count && !marks[rows->at[row].subject])
+        row++;
+    json_put_int(&asked->reply->json, "found", row < rows->count ? (int64_t)row : -1);
+}
+
 struct error *answer_functions(const struct asked *asked)
 {
     struct reply *reply = asked->reply;
@@ -101,6 +115,7 @@ struct error *answer_functions(const struct asked *asked)
     reply_row_columns(reply, rows.at + first, count);
     json_close_object(&reply->json);
     put_ratios(asked, rows.at + first, count);
+    put_found(asked, &rows);
     return NULL;
 }
 

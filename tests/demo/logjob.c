@@ -10,7 +10,7 @@
 
 #define STAGE static __attribute__((noinline))
 
-enum { WORKERS = 2, BATCHES = 60, LINES = 12000, LINE_BYTES = 96, ROUTES = 64, SLOTS = 256 };
+enum { WORKERS = 2, BATCHES = 90, LINES = 12000, LINE_BYTES = 96, ROUTES = 120, SLOTS = 512 };
 
 struct request {
     char path[32];
