@@ -1,0 +1,138 @@
+// Burns CPU time under one awkward kind of frame, which the argument names.
+#include <alloca.h>
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+static char **arguments;
+
+NOINLINE static void leaf(void)
+{
+    BURN(150);
+}
+
+static void handler(__attribute__((unused)) int signal)
+{
+    leaf();
+    KEEP_FRAME();
+}
+
+NOINLINE static void signalled(int flags)
+{
+    static char other_stack[64 << 10];
+    sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof other_stack }, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, NULL);
+    raise(SIGUSR1);
+    KEEP_FRAME();
+}
+
+NOINLINE static void descend(int depth)
+{
+    char padding[200] = { 0 };
+    depth ? descend(depth - 1) : leaf();
+    __asm__ volatile("" : : "r"(padding) : "memory");
+}
+
+// Two callers of the same depth: stitching one's stack onto the other's would show.
+NOINLINE static void first_descent(void)
+{
+    descend(999);
+    KEEP_FRAME();
+}
+
+NOINLINE static void second_descent(void)
+{
+    descend(1000);
+    KEEP_FRAME();
+}
+
+NOINLINE static void untouched_buffer(size_t size)
+{
+    char *buffer = alloca(size);
+    leaf();
+    __asm__ volatile("" : : "r"(buffer) : "memory");
+}
+
+/** gcc describes such a frame with a DWARF expression. */
+NOINLINE static void realigned(size_t size)
+{
+    _Alignas(256) char aligned[256];
+    char *buffer = alloca(size);
+    leaf();
+    __asm__ volatile("" : : "r"(aligned), "r"(buffer) : "memory");
+}
+
+NOINLINE static void through_stubs(void)
+{
+    static const char *volatile text = "";
+    for (double until = thread_milliseconds() + 150; thread_milliseconds() < until;)
+        for (int i = 0; i < 1000; i++) {
+            struct timespec now;
+            clock_gettime(CLOCK_MONOTONIC, &now);
+            for (int j = 0; j < 20; j++)
+                __asm__ volatile("" : : "r"(strlen(text)) : "memory");
+        }
+}
+
+/** Loads each library in turn, which puts them all at one address. */
+NOINLINE static void plugins(void)
+{
+    for (char **path = arguments; *path; path++) {
+        void *library = dlopen(*path, RTLD_NOW);
+        ((void (*)(void))dlsym(library, "plugin_run"))();
+        dlclose(library);
+    }
+}
+
+/** Puts another file in this program's place. */
+NOINLINE static void replaced(const char *self)
+{
+    if (rename(arguments[0], self) != 0)
+        exit(1);
+    leaf();
+    KEEP_FRAME();
+}
+
+/** Runs code that has no unwind information, and leaves the frame pointer as it finds it. */
+NOINLINE static void generated(void)
+{
+    static const char count_down[] = "\x48\xff\xcf\x75\xfb\xc3"; // dec rdi; jnz back; ret
+    void *code =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
+    memcpy(code, count_down, sizeof count_down);
+    for (double until = thread_milliseconds() + 100; thread_milliseconds() < until;)
+        ((void (*)(long))code)(1000000);
+}
+
+int main(int argc, char **argv)
+{
+    const char *kind = argc > 1 ? argv[1] : "";
+    arguments = argv + 2;
+    if (strcmp(kind, "signal") == 0 || strcmp(kind, "altstack") == 0) {
+        signalled(kind[0] == 'a' ? SA_ONSTACK : 0);
+    } else if (strcmp(kind, "deep") == 0) {
+        first_descent();
+        second_descent();
+    } else if (strcmp(kind, "buffer") == 0) {
+        untouched_buffer(strtoul(arguments[0], NULL, 10));
+    } else if (strcmp(kind, "realigned") == 0) {
+        realigned((size_t)argc);
+    } else if (strcmp(kind, "stubs") == 0) {
+        through_stubs();
+    } else if (strcmp(kind, "plugins") == 0) {
+        plugins();
+    } else if (strcmp(kind, "replaced") == 0) {
+        replaced(argv[0]);
+    } else if (strcmp(kind, "generated") == 0) {
+        generated();
+    } else {
+        return 2;
+    }
+    return 0;
+}

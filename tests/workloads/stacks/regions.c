@@ -1,0 +1,54 @@
+// Marks regions in two threads, a forked child and a library. With an argument, it marks them
+// badly.
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "burn.h"
+#include "fireside.h"
+
+void end_region_in_library(void);
+
+NOINLINE static void marked(void)
+{
+    BURN(20);
+}
+
+NOINLINE static void unmarked(void)
+{
+    BURN(20);
+}
+
+static void *work(void *name)
+{
+    for (int i = 0; i < 3; i++) {
+        unmarked();
+        fireside_region_begin(name);
+        marked();
+        fireside_region_begin("inner");
+        marked();
+        fireside_region_end();
+        end_region_in_library();
+    }
+    return NULL;
+}
+
+int main(int argc, __attribute__((unused)) char **argv)
+{
+    if (argc > 1) {
+        fireside_region_end();
+        fireside_region_begin(NULL);
+        fireside_region_end();
+        fireside_region_begin("forgotten");
+        marked();
+        return 0;
+    }
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, "second thread");
+    work("first thread");
+    pthread_join(thread, NULL);
+    if (fork() == 0)
+        work("child");
+    wait(NULL);
+    return 0;
+}

@@ -1,0 +1,52 @@
+# Programs with known stacks, most of them built in several ways.
+STACKS := build/workloads/stacks
+STACKS_FLAGS := -O2 -g -fomit-frame-pointer -Wall -Wextra -Werror -Iinclude -pthread
+
+# $(call stacks_program,NAME,SOURCE,COMPILER AND FLAGS,LIBRARIES)
+define stacks_program
+STACKS_PROGRAMS += $(STACKS)/$1
+$(STACKS)/$1: tests/workloads/stacks/$2 tests/workloads/stacks/burn.h include/fireside.h $4
+	@mkdir -p $$(@D)
+	@echo "  CC  $$@"
+	@$(firstword $3) $(STACKS_FLAGS) $(wordlist 2,99,$3) $$< $4 -o $$@
+endef
+
+$(eval $(call stacks_program,split,split.c,gcc))
+$(eval $(call stacks_program,split-clang-lld,split.c,clang -fuse-ld=lld))
+$(eval $(call stacks_program,split-fixed,split.c,gcc -fno-pie -no-pie -gdwarf-4 -fno-omit-frame-pointer))
+$(eval $(call stacks_program,split-static,split.c,gcc -static))
+$(eval $(call stacks_program,split-lto,split.c,gcc -flto))
+$(eval $(call stacks_program,split-debug-frame,split.c,gcc -fno-asynchronous-unwind-tables))
+$(eval $(call stacks_program,split-stripped,split.c,gcc -s))
+$(eval $(call stacks_program,frames,frames.c,gcc))
+$(eval $(call stacks_program,frames-lld,frames.c,clang -fuse-ld=lld))
+$(eval $(call stacks_program,plugin-a.so,plugin.c,gcc -shared -fPIC -DWORKER=worker_a))
+$(eval $(call stacks_program,plugin-b.so,plugin.c,gcc -shared -fPIC -DWORKER=worker_b))
+$(eval $(call stacks_program,names-gcc,names.cc,g++))
+$(eval $(call stacks_program,names-clang,names.cc,clang++))
+$(eval $(call stacks_program,counted-gcc,counted.cc,g++ -finstrument-functions))
+$(eval $(call stacks_program,counted-clang,counted.cc,clang++ -finstrument-functions))
+$(eval $(call stacks_program,counted-plain,counted.cc,g++))
+$(eval $(call stacks_program,libregions.so,regions_library.cc,g++ -shared -fPIC -Xlinker -soname=libregions.so))
+$(eval $(call stacks_program,regions,regions.c,gcc -Xlinker -rpath='$$$$ORIGIN',$(STACKS)/libregions.so))
+
+$(STACKS)/names-rust: tests/workloads/stacks/names.rs
+	@mkdir -p $(@D)
+	@echo "  RUSTC $@"
+	@MAKEFLAGS= rustc -O -g $< -o $@
+
+$(STACKS)/names-go-stripped: GO_FLAGS := -ldflags='-s -w'
+$(STACKS)/names-go-stripped: | $(STACKS)/names-go
+$(STACKS)/names-go $(STACKS)/names-go-stripped: tests/workloads/stacks/names.go
+	@echo "  GO  $@"
+	@GOCACHE=$(CURDIR)/build/go-cache CGO_ENABLED=0 go build $(GO_FLAGS) -o $@ $<
+
+.PHONY: stacks-programs
+stacks-programs: $(STACKS_PROGRAMS) $(STACKS)/names-rust $(STACKS)/names-go $(STACKS)/names-go-stripped
+test-programs bench-programs: stacks-programs
+
+bench-programs: build/bench/unwind_speed
+build/bench/unwind_speed: build/release/tests/bench/unwind_speed.o build/release/libfireside.a
+	@mkdir -p $(@D)
+	@echo "  LD  $@"
+	@$(CC) $^ $(LDLIBS) -o $@
