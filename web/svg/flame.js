@@ -91,7 +91,7 @@ function fitted(text, pixels) {
 /** @param {Box} box @param {number} x @param {number} width */
 function draw(box, x, width) {
   place(box.rect, { x, width });
-  if (!box.rect.classList.contains('outlined')) box.rect.classList.toggle('edged', width >= LEAST_EDGED_WIDTH);
+  box.rect.classList.toggle('edged', width >= LEAST_EDGED_WIDTH && !box.rect.classList.contains('outlined'));
   if (box.mark) place(box.mark, { x: x + width * (1 - box.marked), width: width * box.marked });
   box.group.querySelector('text')?.remove();
   const room = width - 2 * LABEL_INSET;
