@@ -96,4 +96,4 @@ void report_key_cells(struct text_table *table, const struct subject *subject);
 void report_name_columns(const struct report *report, struct text_table *table,
                          const char *heading);
 void report_name_cells(const struct report *report, struct text_table *table, const char *prefix,
-                       subject_id subject);
+                       subject_id id);

@@ -5,19 +5,26 @@
 #include "analysis/amount.h"
 #include "analysis/lines.h"
 #include "cli/report.h"
+#include "fireside/base/map.h"
 
 enum { TAB_WIDTH = 4, CONTEXT_ROWS = 3 };
 #define HOT_SHARE 0.1 // Of the listing's own cost.
 
 /** A source line or an instruction. */
 struct row {
-    const char *file, *text;
+    const char *function, *file, *text;
     uint32_t line;
     struct cost cost;
     const struct instruction_cost *instruction; // Null for a source line.
     bool is_shown;
 };
 typedef VEC(struct row) rows;
+
+/** Otherwise the view ranks the lines of the whole profile. */
+static bool is_of_function(const struct report *report)
+{
+    return arguments_has(report->arguments, "function");
+}
 
 static char *expand_tabs(const char *text)
 {
@@ -69,9 +76,10 @@ static void add_columns(const struct report *report, struct text_table *table, c
     const struct text_column before[] = {
         { NULL, "file", CELL_PATH, 0 },
         { NULL, "line", CELL_NUMBER, 0 },
-        { NULL, has_addresses ? "function" : NULL, CELL_NAME, 0 },
+        { NULL, "function", CELL_NAME, 0 },
     };
     const struct text_column after[] = {
+        { is_of_function(report) ? NULL : "function", NULL, CELL_TEXT, 1 },
         { "line", NULL, CELL_PATH, is_assembly },
         { is_assembly ? "address" : NULL, has_addresses ? "address" : NULL, CELL_WORD, 0 },
         { text_heading, "text", CELL_TEXT, 0 },
@@ -94,12 +102,12 @@ static void add_row(const struct report *report, struct text_table *table, const
         snprintf(address, sizeof address, "0x%" PRIx64, instruction->address);
     text_table_cell(table, row->file ? row->file : "");
     text_table_cell(table, line);
-    text_table_cell(table,
-                    instruction ? report->runs.subjects->at[instruction->function].name : "");
+    text_table_cell(table, row->function);
     if (row->cost.total || !text_format_is_for_people(report->format))
         report_cost_cells(report, table, &row->cost);
     else
         report_blank_cells(table, REPORT_COST_COLUMNS);
+    text_table_cell(table, row->function);
     AUTO(free)
     char *place =
         row->line ? mem_format("%s:%s", path_basename(row->file ? row->file : ""), line) : NULL;
@@ -107,7 +115,8 @@ static void add_row(const struct report *report, struct text_table *table, const
     text_table_style(table, STYLE_DIM);
     text_table_cell(table, address);
     AUTO(free) char *expanded = expand_tabs(row->text);
-    text_table_value(table, expanded, row->text ? row->text : "");
+    text_table_value(table, expanded + (is_of_function(report) ? 0 : strspn(expanded, " ")),
+                     row->text ? row->text : "");
     text_table_style(table, is_hot ? STYLE_RED : row->cost.total ? STYLE_BOLD : STYLE_PLAIN);
 }
 
@@ -141,8 +150,9 @@ static void add_rows(const struct report *report, struct text_table *table, cons
     }
 }
 
-static void write_listings(struct report *report, rows *lines, rows *instructions, bool of_function)
+static void write_listings(struct report *report, rows *lines, rows *instructions)
 {
+    bool of_function = is_of_function(report);
     size_t hidden = choose_rows(report, lines, of_function);
     hidden += choose_rows(report, instructions, true);
     AUTO(text_table_deinit) struct text_table table = report_table(report);
@@ -178,6 +188,32 @@ static void say_what_is_missing(struct report *report, const struct annotation *
         report_say(report, "%s", annotation_why_no_source(selection->profile));
 }
 
+static uint64_t line_key(const char *file, uint32_t line)
+{
+    return hash_combine(hash_bytes(file, strlen(file)), line);
+}
+
+/** A line that no frame was seen at has no known function. */
+static void list_rows(const struct report *report, const struct annotation *annotation, rows *lines,
+                      rows *instructions)
+{
+    const struct profile *profile = report_selection(report)->profile;
+    const struct frame_table *frames = &profile->frames;
+    AUTO(map_deinit) struct map function_at = { 0 };
+    for (frame_id frame = 1; frame < frames->count; frame++)
+        *map_slot(&function_at, line_key(profile_text(profile, frames->file[frame]),
+                                         frames->line[frame])) = frames->function[frame];
+    vec_each (line, &annotation->lines) {
+        const uint64_t *function = map_find(&function_at, line_key(line->file, line->line));
+        vec_push(lines,
+                 (struct row){ profile_function_name(profile, function ? *function : 0), line->file,
+                               line->text, line->line, line->cost, NULL, false });
+    }
+    vec_each (at, &annotation->instructions)
+        vec_push(instructions, (struct row){ report->runs.subjects->at[at->function].name, at->file,
+                                             at->text, at->line, at->cost, at, false });
+}
+
 struct error *report_lines(struct report *report)
 {
     const char *function = arguments_text(report->arguments, "function", NULL);
@@ -188,11 +224,7 @@ struct error *report_lines(struct report *report)
     annotation_create(report_selection(report), marks, &annotation);
     AUTO(vec_deinit) rows lines = { 0 };
     AUTO(vec_deinit) rows instructions = { 0 };
-    vec_each (line, &annotation.lines)
-        vec_push(&lines,
-                 (struct row){ line->file, line->text, line->line, line->cost, NULL, false });
-    vec_each (at, &annotation.instructions)
-        vec_push(&instructions, (struct row){ at->file, at->text, at->line, at->cost, at, false });
+    list_rows(report, &annotation, &lines, &instructions);
 
     AUTO(free)
     char *legend =
@@ -201,6 +233,6 @@ struct error *report_lines(struct report *report)
                               "and assembly.");
     report_begin(report, legend);
     say_what_is_missing(report, &annotation);
-    write_listings(report, &lines, &instructions, function);
+    write_listings(report, &lines, &instructions);
     return NULL;
 }

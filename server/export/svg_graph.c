@@ -20,7 +20,8 @@ struct canvas {
     const struct export_options *options;
     struct sink *sink;
     int top, bottom; // Of the rows of boxes.
-    int height, decimals;
+    int height;
+    int64_t steps;              // In a pixel: a power of ten, to which places are rounded.
     double left, scale;         // From a box's x to pixels.
     uint32_t *place_of_subject; // In `labels`, plus one.
     VEC(struct label) labels;
@@ -84,13 +85,33 @@ static void write_label(struct canvas *canvas, const struct label *label, const 
     sink_text(canvas->sink, "</text>");
 }
 
+/** As ` name="1.25"`, for a value that is not negative. It is much faster than printf. */
+static void write_attribute(struct sink *sink, const char *name, double value, int64_t steps)
+{
+    int64_t scaled = llround(value * (double)steps), fraction = scaled % steps;
+    sink_text(sink, name);
+    sink_text(sink, "=\"");
+    sink_int(sink, scaled / steps);
+    sink_text(sink, fraction ? "." : "");
+    for (; fraction; fraction %= steps) {
+        steps /= 10;
+        sink_char(sink, (char)('0' + fraction / steps));
+    }
+    sink_char(sink, '"');
+}
+
 static void write_rect(const struct canvas *canvas, double x, int y, double width, uint32_t fill,
                        const char *class)
 {
-    sink_printf(canvas->sink,
-                "<rect x=\"%.*f\" y=\"%d\" width=\"%.*f\" height=\"%d\" fill=\"#%06x\"%s%s%s/>",
-                canvas->decimals, x, y, canvas->decimals, width, canvas->options->row_height - 1,
-                fill, *class ? " class=\"" : "", class, *class ? "\"" : "");
+    struct sink *sink = canvas->sink;
+    write_attribute(sink, "<rect x", x, canvas->steps);
+    write_attribute(sink, " y", y, 1);
+    write_attribute(sink, " width", width, canvas->steps);
+    write_attribute(sink, " height", canvas->options->row_height - 1, 1);
+    sink_printf(sink, " fill=\"#%06x\"", fill);
+    if (class)
+        sink_printf(sink, " class=\"%s\"", class);
+    sink_text(sink, "/>");
 }
 
 static void write_box(struct canvas *canvas, uint32_t index, struct sink *details)
@@ -112,7 +133,7 @@ static void write_box(struct canvas *canvas, uint32_t index, struct sink *detail
     const struct label *label = &canvas->labels.at[place];
 
     struct sink *sink = canvas->sink;
-    sink_printf(sink, "<g data-name=\"%u\"", place);
+    write_attribute(sink, "<g data-name", place, 1);
     if (paint.sign) {
         sink_text(sink, " data-sign=\"");
         escape_xml(sink, paint.sign);
@@ -123,10 +144,8 @@ static void write_box(struct canvas *canvas, uint32_t index, struct sink *detail
     sink_text(sink, " (");
     escape_xml(sink, details->buffer);
     sink_text(sink, ")</title>");
-    write_rect(canvas, x, y, width, paint.fill,
-               paint.outlined               ? "outlined"
-               : width >= LEAST_EDGED_WIDTH ? "edged"
-                                            : "");
+    const char *edge = width >= LEAST_EDGED_WIDTH ? "edged" : NULL;
+    write_rect(canvas, x, y, width, paint.fill, paint.outlined ? "outlined" : edge);
     if (paint.marked > 0) {
         double marked = MIN(paint.marked, 1) * width;
         write_rect(canvas, x + width - marked, y, marked, paint.mark_fill, "mark");
@@ -179,7 +198,7 @@ static void lay_out(struct canvas *canvas)
     canvas->left = zoom->x;
     canvas->scale = (options->width - 2 * PICTURE_MARGIN) / (zoom->width > 0 ? zoom->width : 1);
     // Enough that the narrowest box is placed to within a few pixels when it fills the picture.
-    canvas->decimals = options->min_width >= 0.1 ? 4 : 8;
+    canvas->steps = options->min_width >= 0.1 ? 10000 : 100000000;
 }
 
 static void write_asset(struct sink *sink, const char *element, const char *path)
