@@ -6,7 +6,7 @@
 #include "unwind/cpu.h"
 
 enum {
-    MAX_INSTRUCTIONS = 20000,
+    MAX_INSTRUCTIONS = 15000,
     // Of a longer function only the surroundings of its samples are kept.
     LONGEST_WHOLE_FUNCTION = 4 << 10,
     CONTEXT_BYTES = 48,

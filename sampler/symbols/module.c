@@ -60,8 +60,12 @@ struct code_extent module_extent(const struct module *module, uint64_t elf_addr)
 
     struct eh_frame_function function;
     struct code_extent extent = { 0 };
-    if (eh_frame_find(&module->eh_frame, elf_addr, &function))
+    if (eh_frame_find(&module->eh_frame, elf_addr, &function)) {
+        // libc's signal trampoline exports no symbol, and its entry starts a byte early.
+        if (function.signal_frame)
+            return (struct code_extent){ .symbol = "[signal]" };
         extent = (struct code_extent){ .start = function.start, .end = function.end };
+    }
     // A symbol with no size reaches as far as the next function that the unwind tables know.
     if (symbol && symbol->start >= eh_frame_previous_start(&module->eh_frame, elf_addr)) {
         bool is_last = symbol == &vec_last(&module->symbols.symbols);

@@ -46,7 +46,8 @@ struct named_binary *place_binary(const struct symbolizer *symbolizer, const str
 /** Whether so many hits are worth the room that their source or assembly takes in the file. */
 static inline bool hits_are_notable(const struct symbolizer *symbolizer, uint64_t hits)
 {
-    return hits * 1000 >= symbolizer->stack_count;
+    uint64_t all = symbolizer->stack_count;
+    return hits * 100 >= all || (hits > 1 && hits * 1000 >= all);
 }
 
 void add_disassembly(struct symbolizer *symbolizer);

@@ -139,6 +139,16 @@ static void add_plt_stubs(struct symbol_table *table, const struct elf_image *im
     }
 }
 
+/** Its plain aliases would read as libc's functions calling themselves. */
+static void drop_vdso_aliases(struct symbol_table *table)
+{
+    size_t kept = 0;
+    vec_each (symbol, &table->symbols)
+        if (symbol->name[0] == '_')
+            table->symbols.at[kept++] = *symbol;
+    table->symbols.count = kept;
+}
+
 /** The vdso's exports may only jump to the code that does the work, which has no symbol. */
 static void add_jump_targets(struct symbol_table *table, const struct elf_image *image)
 {
@@ -179,8 +189,10 @@ void symbol_table_load(struct symbol_table *table, const struct elf_image *image
         add_section(table, debug_image, ".symtab");
     if (!table->symbols.count)
         add_section(table, image, ".dynsym");
-    if (is_vdso)
+    if (is_vdso) {
+        drop_vdso_aliases(table);
         add_jump_targets(table, image);
+    }
     sort(table);
     size_t sorted = table->symbols.count;
     add_plt_stubs(table, image);
