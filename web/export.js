@@ -27,7 +27,7 @@ startShell({
   views: [{ name: 'flame', label: 'Flame', icon: 'flame', create: flameView }],
   header: ({ meta }) => [
     h('h1', 'title ellipsis', embedded.name),
-    headline(meta),
+    headline(meta, embedded.name),
     iconButton('info', 'Profile details', () => showDetails(meta), 'small'),
     caveatBadges(meta, () => showDetails(meta)),
     h('span', 'spacer'),

@@ -31,8 +31,11 @@ export const sourceRows = (answer) =>
 export const assemblyRows = (answer) =>
   withHeadings(rowsOf(answer.instructions), ({ subject }) => subjectAt(answer, subject).short);
 
-/** The row with the most cost among those that pass; -1 if none does. @param {ListingRow[]} rows */
-export function hottestRow(rows, /** @type {(values: Values) => boolean} */ passes = () => true) {
+/**
+ * The row with the most cost among those that pass; -1 if none does.
+ * @param {ListingRow[]} rows @param {(values: Values) => boolean} passes
+ */
+export function hottestRow(rows, passes = () => true) {
   let best = -1;
   rows.forEach(({ values }, index) => {
     if (values && passes(values) && (best < 0 || values.total > rows[best].values?.total)) best = index;
@@ -41,9 +44,9 @@ export function hottestRow(rows, /** @type {(values: Values) => boolean} */ pass
 }
 
 const KEYWORDS =
-  'as|auto|bool|break|case|catch|char|class|const|constexpr|continue|def|default|defer|delete|do|double|else|' +
-  'enum|extern|false|float|fn|for|func|goto|if|impl|in|inline|int|let|long|loop|match|mut|namespace|new|' +
-  'nullptr|pub|range|return|short|signed|sizeof|static|struct|switch|template|this|throw|true|try|typedef|' +
+  'as|auto|bool|break|case|catch|char|class|const|constexpr|continue|def|default|defer|delete|do|' +
+  'double|else|enum|extern|false|float|fn|for|func|goto|if|impl|inline|int|let|long|loop|mut|namespace|' +
+  'new|nullptr|pub|return|short|signed|sizeof|static|struct|switch|template|this|throw|true|try|typedef|' +
   'typename|union|unsafe|unsigned|using|var|void|volatile|while';
 
 /** Lines are coloured one at a time, so the inside of a block comment is known by its leading star. */

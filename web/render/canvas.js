@@ -66,7 +66,8 @@ export function prepareCanvas(canvas, width, height) {
   const context = /** @type {Context} */ (canvas.getContext('2d'));
   context.setTransform(ratio, 0, 0, ratio, 0, 0);
   context.clearRect(0, 0, width + 1, height + 1);
-  context.textBaseline = 'alphabetic';
+  // Any spacing turns ligatures off, which keeps the x of 0x5d and the -> of operator-> as they are.
+  context.letterSpacing = '0.01px';
   return context;
 }
 

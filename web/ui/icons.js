@@ -64,19 +64,24 @@ export function icon(name) {
   );
 }
 
-/** A flame made of a flame graph's boxes; favicon.svg is the same picture. */
+const FLAME_OUTLINE =
+  'M12.6 1.2c.4 3.3 2.3 5 4.3 7.2 1.8 2 3.3 4.1 3.3 6.7 0 4.5-3.7 7.6-8.2 7.6' +
+  's-8.2-3.1-8.2-7.6c0-2.9 1.3-5.3 3.1-7.2.3 1.4.9 2.3 1.8 2.9C8.3 6.9 9.6 3.4 12.6 1.2z';
+
+/** A flame, cut into a flame graph's rows; favicon.svg is the same picture. */
 export function logo() {
-  const boxes = [
-    [2, 18, 20, '#e0452b'],
-    [3.5, 12.6, 11, '#f2702c'],
-    [15.5, 12.6, 5, '#f2702c'],
-    [6, 7.2, 8.5, '#f99c30'],
-    [10, 1.8, 4.5, '#fcc53f'],
+  const rows = [
+    [1, 11, '#fbab33'],
+    [13, 4.3, '#f4772c'],
+    [18.3, 5, '#e0452b'],
   ];
   return svg(
     'svg',
     { viewBox: '0 0 24 24', 'aria-hidden': true },
-    boxes.map(([x, y, width, fill]) => svg('rect', { x, y, width, height: 4.4, rx: 1.5, fill })),
+    svg('clipPath', { id: 'logo-flame' }, svg('path', { d: FLAME_OUTLINE })),
+    rows.map(([y, height, fill]) =>
+      svg('rect', { y, width: 24, height, fill, 'clip-path': 'url(#logo-flame)' }),
+    ),
   );
 }
 

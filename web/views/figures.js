@@ -85,7 +85,7 @@ export function colourLegend(app) {
     ['program', 'Program', 28],
     ['inlined', 'Inlined', 28],
     ['library', 'Libraries', 205],
-    ['kernel', 'Kernel', 0],
+    ['kernel', 'Kernel', 285],
     ['waiting', 'Waiting', 0],
     ['unknown', 'No symbol', 0],
   ];

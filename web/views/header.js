@@ -6,8 +6,8 @@ import { icon } from '../ui/icons.js';
 
 /** @import { Meta } from '../model/answers.js' */
 
-/** The few facts that tell one run from another. @param {Meta} meta */
-export function headline(meta) {
+/** The few facts that tell one run from another. @param {Meta} meta @param {string} [name] shown beside it */
+export function headline(meta, name) {
   const { header, duration } = meta;
   const samples = metricNamed(meta, '')?.samples;
   const rate = header.rate_hz ? ` at ${formatCount(header.rate_hz)} Hz` : '';
@@ -21,7 +21,9 @@ export function headline(meta) {
   return h(
     'span',
     'headline',
-    meta.command && h('code', { class: 'ellipsis', title: meta.command }, meta.command),
+    meta.command &&
+      meta.command !== name &&
+      h('code', { class: 'ellipsis', title: meta.command }, meta.command),
     facts.map((fact) => fact && h('span', 'fact', fact)).filter(Boolean),
   );
 }

@@ -68,8 +68,8 @@ export function showHelp({ views, keys = [], fixed }) {
     .filter(([, rows]) => rows.length)
     .map(([title, rows]) => h('section', null, h('h3', 'eyebrow', title), h('dl', null, rows.map(row))));
   const primer =
-    'Each box is a function, as wide as the cost of it and all it calls. Next to it, in the ' +
-    'following row, are its callees, heaviest first. Back undoes any step, and the address holds the whole view.';
+    'Each box is a function, as wide as the cost of it and all it calls. Its callees are in the next ' +
+    'row, heaviest first. Back undoes any step, and the address holds the whole view.';
   openDialog('Keys and help', [h('p', 'muted', primer), h('div', 'help', sections)], 720);
 }
 

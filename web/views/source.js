@@ -37,7 +37,7 @@ const LONGEST_LINE = 400;
 function costGutter(values, answer) {
   const figure = (/** @type {'self' | 'total'} */ which) => {
     const { percent, amount, samples } = describeCost(values, which, answer);
-    const title = `${which === 'self' ? 'Self' : 'With what it calls'}: ${[amount, samples].filter(Boolean).join(', ')}`;
+    const title = [amount, samples, which === 'total' && 'with what it calls'].filter(Boolean).join(', ');
     return values[which] ? h('span', { class: which, title }, percent) : h('span');
   };
   return [figure('total'), figure('self')];
