@@ -32,9 +32,9 @@ static void write_name(struct sink *sink, const struct comparison *comparison, s
 {
     const char *name = comparison_subjects(comparison)->at[subject].name;
     AUTO(free)
-    char *shown =
-        strlen(name) > LONGEST_NAME ? name_shorten(name)
-                                    : subject_reference(comparison_subjects(comparison), subject);
+    char *shown = strlen(name) > LONGEST_NAME
+                      ? name_shorten(name)
+                      : subject_reference(comparison_subjects(comparison), subject);
     sink_text(sink, shown);
 }
 
@@ -177,11 +177,9 @@ void wording_notes(const struct comparison *comparison, string_list *notes)
         vec_push(notes, mem_strdup(*caveat));
 }
 
-char *wording_function_note(const struct comparison *comparison, subject_id subject)
+char *wording_move(const struct comparison *comparison, subject_id subject)
 {
     const struct function_change *function = &comparison->functions[subject];
-    if (!design_knows_noise(&comparison->model.design))
-        return mem_strdup("noise unknown");
     if (!function->moved_with)
         return NULL;
     struct sink text = { 0 };
@@ -191,4 +189,12 @@ char *wording_function_note(const struct comparison *comparison, subject_id subj
     write_name(&text, comparison, function->moved_with);
     sink_text(&text, ", as when inlining changes");
     return sink_take_string(&text);
+}
+
+char *wording_interval(const struct measure *measure, const struct change *change)
+{
+    if (isnan(change->low))
+        return mem_strdup("");
+    return mem_format("%s to %s", measure_format(measure, change->low, true).text,
+                      measure_format(measure, change->high, true).text);
 }

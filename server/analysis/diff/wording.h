@@ -11,5 +11,7 @@ ALLOCATES char *wording_verdict(const struct comparison *comparison, enum cost_k
                                 const subject_list *ranked);
 /** How far to trust the verdict, and what would make it firmer; then the comparison's caveats. */
 void wording_notes(const struct comparison *comparison, string_list *notes);
-/** A caveat about one function, or null. */
-char *wording_function_note(const struct comparison *comparison, subject_id subject);
+/** Where the function's cost moved to or from, or null if it did not. */
+char *wording_move(const struct comparison *comparison, subject_id subject);
+/** "+80 ms to +140 ms", or "" if the noise is unknown. */
+ALLOCATES char *wording_interval(const struct measure *measure, const struct change *change);

@@ -1,0 +1,172 @@
+#include "analysis/diff/listing.h"
+
+#include "analysis/lines.h"
+#include "fireside/base/map.h"
+
+/** Past this many pairs of lines, they are lined up by number. */
+enum { MAX_ALIGNED_PAIRS = 16 << 20 };
+
+struct side_line {
+    struct line_row row;
+    size_t file_rank; // Files keep the order in which they first came.
+    size_t costs;     // Where its cost in each run starts.
+    uint64_t key;     // Lines of the two sides may pair up if this is equal.
+};
+typedef VEC(struct side_line) side_lines;
+
+struct lister {
+    const struct comparison *comparison;
+    side_lines sides[SIDE_COUNT];
+    struct map line_of[SIDE_COUNT], rank_of_file[SIDE_COUNT];
+    VEC(struct cost) costs;
+    listing_lines *out;
+};
+
+static void add_line(struct lister *lister, size_t run, const struct line_row *row)
+{
+    enum side side = design_side(&lister->comparison->model.design, run);
+    side_lines *lines = &lister->sides[side];
+    const char *name = path_basename(row->file);
+    uint64_t file = hash_bytes(name, strlen(name));
+    uint64_t *rank = map_slot(&lister->rank_of_file[side], file);
+    if (!*rank)
+        *rank = lister->rank_of_file[side].count + 1;
+    uint64_t *index = map_slot(&lister->line_of[side], hash_combine(file, row->line));
+    if (!*index) {
+        vec_push(lines, (struct side_line){ *row, *rank, lister->costs.count, 0 });
+        vec_resize(&lister->costs, lister->costs.count + lister->comparison->run_count);
+        *index = lines->count;
+    }
+    struct side_line *line = &lines->at[*index - 1];
+    line->row.text = line->row.text ?: row->text;
+    cost_add(&lister->costs.at[line->costs + run], row->cost);
+}
+
+static void add_run(struct lister *lister, size_t run, const uint8_t *marks)
+{
+    const struct source *source = &lister->comparison->sources[run];
+    uint32_t count = source->selection->subjects.count;
+    AUTO(free) uint8_t *own_marks = NEW_ARRAY(uint8_t, count);
+    for (subject_id s = 1; s < count; s++)
+        own_marks[s] = marks[source->subject_of[s]];
+    if (!memchr(own_marks, true, count))
+        return;
+    AUTO(annotation_deinit) struct annotation annotation;
+    annotation_create(source->selection, own_marks, &annotation);
+    vec_each (row, &annotation.lines)
+        add_line(lister, run, row);
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct side_line *a = left, *b = right;
+    return COMPARE(a->file_rank, b->file_rank) ?: COMPARE(a->row.line, b->row.line);
+}
+
+static bool has_text(const side_lines *lines)
+{
+    vec_each (line, lines)
+        if (line->row.text)
+            return true;
+    return false;
+}
+
+static void set_keys(side_lines *lines, bool by_text)
+{
+    vec_sort(lines, by_place);
+    vec_each (line, lines) {
+        struct slice text = slice_trim(slice_of(line->row.text ?: ""));
+        line->key = by_text && line->row.text ? hash_bytes(text.at, text.length)
+                                              : hash_combine(line->file_rank, line->row.line);
+    }
+}
+
+/** Either line may be null. */
+static void emit(struct lister *lister, const struct side_line *base, const struct side_line *new)
+{
+    const struct comparison *comparison = lister->comparison;
+    AUTO(free) struct cost *costs = NEW_ARRAY(struct cost, comparison->run_count);
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        const struct side_line *own =
+            design_side(&comparison->model.design, run) == SIDE_BASE ? base : new;
+        if (own)
+            costs[run] = lister->costs.at[own->costs + run];
+    }
+    const struct line_row *row = new ? &new->row : &base->row;
+    struct listing_line line = {
+        .file = row->file,
+        .text = row->text ?: (base ? base->row.text : NULL),
+        .line = row->line,
+        .presence = (base ? PRESENCE_REMOVED : 0) | (new ? PRESENCE_ADDED : 0),
+    };
+    for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
+        line.cost[kind] = comparison_judge(comparison, costs, kind, comparison->family[kind]);
+    vec_push(lister->out, line);
+}
+
+/** At [b * (new->count + 1) + n], the longest common subsequence of the lines from b and n on. */
+static uint16_t *common_lengths(const side_lines *base, const side_lines *new)
+{
+    size_t stride = new->count + 1;
+    uint16_t *longest = NEW_ARRAY(uint16_t, (base->count + 1) * stride);
+    for (size_t b = base->count; b-- > 0;)
+        for (size_t n = new->count; n-- > 0;) {
+            uint16_t *cell = &longest[b * stride + n];
+            *cell = base->at[b].key == new->at[n].key ? cell[stride + 1] + 1
+                                                      : MAX(cell[stride], cell[1]);
+        }
+    return longest;
+}
+
+static void align(struct lister *lister)
+{
+    side_lines *base = &lister->sides[SIDE_BASE], *new = &lister->sides[SIDE_NEW];
+    bool by_text = has_text(base) && has_text(new) && base->count * new->count <= MAX_ALIGNED_PAIRS;
+    set_keys(base, by_text);
+    set_keys(new, by_text);
+    AUTO(free) uint16_t *longest = by_text ? common_lengths(base, new) : NULL;
+    size_t b = 0, n = 0, stride = new->count + 1;
+    while (b < base->count && n < new->count) {
+        if (base->at[b].key == new->at[n].key)
+            emit(lister, &base->at[b++], &new->at[n++]);
+        else if (longest ? longest[(b + 1) * stride + n] >= longest[b * stride + n + 1]
+                         : by_place(&base->at[b], &new->at[n]) < 0)
+            emit(lister, &base->at[b++], NULL);
+        else
+            emit(lister, NULL, &new->at[n++]);
+    }
+    while (b < base->count)
+        emit(lister, &base->at[b++], NULL);
+    while (n < new->count)
+        emit(lister, NULL, &new->at[n++]);
+}
+
+/** A line that only the base has is listed in the new side's file of the same rank. */
+static void use_new_paths(struct lister *lister)
+{
+    AUTO(map_deinit) struct map path_of_rank = { 0 };
+    vec_each (line, &lister->sides[SIDE_NEW])
+        *map_slot(&path_of_rank, line->file_rank) = (uintptr_t)line->row.file;
+    vec_each (line, &lister->sides[SIDE_BASE]) {
+        const uint64_t *found = map_find(&path_of_rank, line->file_rank);
+        const char *path = found ? (const char *)(uintptr_t)*found : "";
+        bool is_own_file = found && line->file_rank == lister->sides[SIDE_BASE].at->file_rank;
+        if (is_own_file || strcmp(path_basename(path), path_basename(line->row.file)) == 0)
+            line->row.file = path;
+    }
+}
+
+void listing_create(const struct comparison *comparison, const uint8_t *marks, listing_lines *out)
+{
+    struct lister lister = { .comparison = comparison, .out = out };
+    for (size_t run = 0; run < comparison->run_count; run++)
+        add_run(&lister, run, marks);
+    use_new_paths(&lister);
+    align(&lister);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        vec_deinit(&lister.sides[side]);
+        map_deinit(&lister.line_of[side]);
+        map_deinit(&lister.rank_of_file[side]);
+    }
+    vec_deinit(&lister.costs);
+}

@@ -1,0 +1,35 @@
+// The questions about a diff, and what their answers share.
+#pragma once
+
+#include "analysis/diff/rows.h"
+#include "page/reply.h"
+
+struct diff_asked {
+    const struct params *params;
+    const struct comparison *comparison;
+    enum cost_kind kind;
+    struct reply *reply;
+    struct subjects *groups; // For a question whose subjects are files or modules.
+};
+
+/** Like comparison_create, through a small cache that all threads share. */
+MUST_USE struct error *comparison_get(const struct comparison_request *request,
+                                      struct comparison **out);
+
+void diff_put_amount(struct json_writer *json, const char *key, double amount);
+/** The members of one pair of changes (self, total), and the columns of pairs `stride` apart. */
+void diff_put_cost(struct json_writer *json, const struct change cost[COST_KIND_COUNT]);
+void diff_put_cost_columns(struct json_writer *json, const struct change *first, size_t stride,
+                           size_t count);
+/** A table of functions, or of groups or edges, which have no notes. */
+void diff_put_rows(const struct diff_asked *asked, const char *key, const struct change_row *rows,
+                   size_t count, bool with_notes);
+/** If there is a `q`, marks its matches among `rows` (null for the functions) and writes `search`.
+ */
+void diff_put_search(const struct diff_asked *asked, const change_rows *rows);
+
+void diff_answer_meta(const struct comparison *comparison, struct json_writer *json);
+struct error *diff_answer_summary(const struct diff_asked *asked);
+struct error *diff_answer_functions(const struct diff_asked *asked);
+struct error *diff_answer_function(const struct diff_asked *asked);
+struct error *diff_answer_source(const struct diff_asked *asked);

@@ -1,0 +1,207 @@
+// A diff's ranked changes, its function table, and one function's runs, neighbours and lines.
+#include "analysis/diff/listing.h"
+#include "analysis/diff/wording.h"
+#include "analysis/lines.h"
+#include "page/diff_questions.h"
+
+enum { SUMMARY_CHANGES = 200, SUMMARY_OTHERS = 8, MAX_NEIGHBOURS = 500 };
+
+static void put_runs(struct json_writer *json, const char *key, const struct reading *row,
+                     size_t count)
+{
+    json_put_column (json, key, run, count)
+        diff_put_amount(json, NULL, row[run].value);
+}
+
+struct error *diff_answer_summary(const struct diff_asked *asked)
+{
+    const struct comparison *comparison = asked->comparison;
+    struct json_writer *json = &asked->reply->json;
+    AUTO(vec_deinit) subject_list ranked = { 0 };
+    comparison_rank(comparison, asked->kind, &ranked);
+    AUTO(free) char *sentence = wording_verdict(comparison, asked->kind, &ranked);
+    AUTO(string_list_deinit) string_list notes = { 0 };
+    wording_notes(comparison, &notes);
+    json_put_text(json, "sentence", sentence);
+    reply_texts(asked->reply, "notes", &notes);
+    json_open_object(json, "whole");
+    diff_put_cost(json, comparison->functions[0].cost);
+    put_runs(json, "runsTotal", comparison_row(comparison, 0, COST_TOTAL), comparison->run_count);
+    json_close_object(json);
+
+    size_t changed = 0;
+    vec_each (subject, &ranked)
+        changed += comparison->functions[*subject].cost[asked->kind].verdict != VERDICT_NOISE;
+    json_put_int(json, "changed", (int64_t)changed);
+    json_put_int(json, "count", (int64_t)ranked.count);
+    ranked.count = MIN(ranked.count, MIN(changed + SUMMARY_OTHERS, (size_t)SUMMARY_CHANGES));
+    AUTO(vec_deinit) change_rows rows = { 0 };
+    rows_of_functions(comparison, &ranked, &rows);
+    diff_put_rows(asked, "rows", rows.at, rows.count, true);
+    return NULL;
+}
+
+enum sort_key { BY_CHANGE, BY_AMOUNT, BY_RELATIVE, BY_BASE, BY_NEW, BY_NAME, BY_MODULE };
+
+struct order {
+    size_t key;
+    enum cost_kind kind;
+    const struct subjects *subjects;
+};
+
+static double sort_value(const struct change *change, size_t key)
+{
+    if (key == BY_BASE || key == BY_NEW)
+        return key == BY_BASE ? change->base : change->new;
+    double amount = change_amount(change);
+    return key == BY_AMOUNT || amount == 0 ? amount : amount / (change->base + change->new);
+}
+
+static int in_order(const void *left, const void *right, void *context)
+{
+    const struct order *order = context;
+    const struct change_row *a = left, *b = right;
+    const struct subject *first = &order->subjects->at[a->subject];
+    const struct subject *second = &order->subjects->at[b->subject];
+    int result = order->key == BY_NAME ? strcasecmp(first->name, second->name)
+                 : order->key == BY_MODULE
+                     ? strcmp(path_basename(first->module), path_basename(second->module))
+                     : COMPARE(sort_value(&b->cost[order->kind], order->key),
+                               sort_value(&a->cost[order->kind], order->key));
+    return result ?: COMPARE(a->subject, b->subject);
+}
+
+/** The rows come ranked, which is BY_CHANGE. */
+static struct error *sort_rows(const struct diff_asked *asked, change_rows *rows)
+{
+    static const char *const keys[] = { "change", "amount", "relative", "base",
+                                        "new",    "name",   "module" };
+    struct order order = { BY_CHANGE, asked->kind, asked->reply->subjects };
+    TRY(params_choice(asked->params, "sort", keys, COUNT_OF(keys), &order.key));
+    if (order.key != BY_CHANGE && rows->count)
+        qsort_r(rows->at, rows->count, sizeof *rows->at, in_order, &order);
+    for (size_t i = 0; params_flag(asked->params, "reverse") && i < rows->count / 2; i++) {
+        struct change_row row = rows->at[i];
+        rows->at[i] = rows->at[rows->count - 1 - i];
+        rows->at[rows->count - 1 - i] = row;
+    }
+    return NULL;
+}
+
+struct error *diff_answer_functions(const struct diff_asked *asked)
+{
+    struct reply *reply = asked->reply;
+    enum grouping grouping;
+    TRY(grouping_from_params(asked->params, &grouping));
+    AUTO(vec_deinit) change_rows rows = { 0 };
+    if (grouping == GROUP_BY_FUNCTION) {
+        AUTO(vec_deinit) subject_list ranked = { 0 };
+        comparison_rank(asked->comparison, asked->kind, &ranked);
+        rows_of_functions(asked->comparison, &ranked, &rows);
+    } else {
+        rows_of_groups(asked->comparison, grouping, asked->groups, &rows);
+        rows_rank(&rows, asked->kind);
+        reply->subjects = asked->groups; // No more than the functions, and none is mentioned yet.
+    }
+    diff_put_search(asked, grouping == GROUP_BY_FUNCTION ? NULL : &rows);
+    size_t kept = 0, first, count;
+    vec_each (row, &rows)
+        if (!reply->matches || reply->matches[row->subject])
+            rows.at[kept++] = *row;
+    rows.count = kept;
+    TRY(sort_rows(asked, &rows));
+    TRY(page_of_rows(asked->params, rows.count, &first, &count));
+    json_put_int(&reply->json, "count", (int64_t)rows.count);
+    diff_put_rows(asked, "rows", count ? rows.at + first : NULL, count,
+                  grouping == GROUP_BY_FUNCTION);
+    sink_text(json_put_raw(&reply->json, "ratios"), "[]");
+    return NULL;
+}
+
+/** Of several functions that a name means, the heaviest stands for them. */
+static struct error *choose_function(const struct diff_asked *asked, uint8_t **marks,
+                                     subject_id *chosen)
+{
+    const struct subjects *subjects = asked->reply->subjects;
+    TRY(marks_from_params(asked->params, subjects, marks));
+    double heaviest = -1;
+    for (subject_id s = 1; s < subjects->count; s++) {
+        const struct change *total = &asked->comparison->functions[s].cost[COST_TOTAL];
+        if ((*marks)[s] && total->base + total->new > heaviest) {
+            heaviest = total->base + total->new;
+            *chosen = s;
+        }
+    }
+    memset(*marks, false, subjects->count);
+    (*marks)[*chosen] = true;
+    reply_subject(asked->reply, "subject", *chosen);
+    return NULL;
+}
+
+struct error *diff_answer_function(const struct diff_asked *asked)
+{
+    const struct comparison *comparison = asked->comparison;
+    struct json_writer *json = &asked->reply->json;
+    AUTO(free) uint8_t *marks = NULL;
+    subject_id subject = 0;
+    TRY(choose_function(asked, &marks, &subject));
+    AUTO(free) char *note = wording_move(comparison, subject);
+    json_open_object(json, "cost");
+    diff_put_cost(json, comparison->functions[subject].cost);
+    json_put_text(json, "note", note);
+    put_runs(json, "runsSelf", comparison_row(comparison, subject, COST_SELF),
+             comparison->run_count);
+    put_runs(json, "runsTotal", comparison_row(comparison, subject, COST_TOTAL),
+             comparison->run_count);
+    json_close_object(json);
+
+    AUTO(vec_deinit) change_rows callers = { 0 };
+    AUTO(vec_deinit) change_rows callees = { 0 };
+    rows_of_neighbours(comparison, marks, &callers, &callees);
+    diff_put_rows(asked, "callers", callers.at, MIN(callers.count, MAX_NEIGHBOURS), false);
+    diff_put_rows(asked, "callees", callees.at, MIN(callees.count, MAX_NEIGHBOURS), false);
+    return NULL;
+}
+
+/** Two builds' machine code cannot be lined up, so a diff has no instructions. */
+static void put_no_instructions(struct json_writer *json)
+{
+    static const char *const columns[] = { "subject", "address", "text", "file", "line" };
+    json_open_object(json, "instructions");
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        sink_text(json_put_raw(json, columns[i]), "[]");
+    diff_put_cost_columns(json, NULL, 0, 0);
+    json_close_object(json);
+}
+
+struct error *diff_answer_source(const struct diff_asked *asked)
+{
+    const struct comparison *comparison = asked->comparison;
+    struct json_writer *json = &asked->reply->json;
+    AUTO(free) uint8_t *marks = NULL;
+    subject_id subject = 0;
+    TRY(choose_function(asked, &marks, &subject));
+    AUTO(vec_deinit) listing_lines lines = { 0 };
+    listing_create(comparison, marks, &lines);
+
+    bool has_text = false;
+    json_open_object(json, "lines");
+    json_put_column (json, "file", i, lines.count)
+        json_put_text(json, NULL, lines.at[i].file);
+    json_put_column (json, "line", i, lines.count)
+        json_put_int(json, NULL, lines.at[i].line);
+    json_put_column (json, "text", i, lines.count) {
+        json_put_text(json, NULL, lines.at[i].text);
+        has_text |= lines.at[i].text != NULL;
+    }
+    json_put_column (json, "listed", i, lines.count)
+        json_put_text(json, NULL, presence_name(lines.at[i].presence));
+    diff_put_cost_columns(json, lines.count ? lines.at->cost : NULL, sizeof *lines.at, lines.count);
+    json_close_object(json);
+    put_no_instructions(json);
+    json_put_int(json, "unplaced", 0);
+    const struct profile *newest =
+        comparison->sources[comparison->run_count - 1].selection->profile;
+    json_put_text(json, "why", has_text ? NULL : annotation_why_no_source(newest));
+    return NULL;
+}
