@@ -108,6 +108,7 @@ static struct error *read_options(const struct params *params, struct comparison
     TRY(params_choice(params, "weights", weights, COUNT_OF(weights), &weight));
     TRY(params_real(params, "effect", 0, 100, &percent));
     request->by_share = scale == 1;
+    request->swap_columns = params_flag(params, "swap");
     request->weights = (enum weights)weight;
     request->min_effect = percent / 100;
     return NULL;

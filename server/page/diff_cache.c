@@ -23,8 +23,8 @@ static char *request_key(const struct comparison_request *request)
     for (size_t run = 0; run < request->run_counts[SIDE_BASE] + request->run_counts[SIDE_NEW];
          run++)
         sink_printf(&key, "%p ", (void *)request->runs[run]);
-    sink_printf(&key, "%zu %d %d %a %s", request->run_counts[SIDE_BASE], request->weights,
-                request->by_share, request->min_effect, query);
+    sink_printf(&key, "%zu %d %d %d %a %s", request->run_counts[SIDE_BASE], request->weights,
+                request->by_share, request->swap_columns, request->min_effect, query);
     return sink_take_string(&key);
 }
 

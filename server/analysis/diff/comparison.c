@@ -198,6 +198,12 @@ struct error *comparison_create(const struct comparison_request *request, struct
     comparison->factors = NEW_ARRAY(double, comparison->run_count);
     TRY(measure_choose(&design, request->runs, request->query->metric, &comparison->caveats,
                        &comparison->measure));
+    if (request->swap_columns && comparison->run_count == 2 &&
+        request->runs[0] == request->runs[1]) {
+        struct run_metric first = comparison->measure.runs[0];
+        comparison->measure.runs[0] = comparison->measure.runs[1];
+        comparison->measure.runs[1] = first;
+    }
     apply_weights(comparison, request->weights);
     design.noise = comparison->measure.noise;
     TRY(select_runs(comparison, &design, request));

@@ -16,6 +16,7 @@ struct comparison_request {
     const struct query *query;
     enum weights weights;
     bool by_share;     // Scale every run to the base's mean total.
+    bool swap_columns; // Of a two-sided profile.
     double min_effect; // As in struct design.
 };
 
