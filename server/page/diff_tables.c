@@ -88,6 +88,18 @@ static struct error *sort_rows(const struct diff_asked *asked, change_rows *rows
     return NULL;
 }
 
+/** The index of the row that the parameter `find` names, or -1. */
+static int64_t find_row(const struct diff_asked *asked, const change_rows *rows)
+{
+    const struct subjects *subjects = asked->reply->subjects;
+    AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, subjects->count);
+    error_free(subjects_resolve(subjects, params_text(asked->params, "find"), false, marks));
+    vec_each (row, rows)
+        if (marks[row->subject])
+            return row - rows->at;
+    return -1;
+}
+
 struct error *diff_answer_functions(const struct diff_asked *asked)
 {
     struct reply *reply = asked->reply;
@@ -112,6 +124,8 @@ struct error *diff_answer_functions(const struct diff_asked *asked)
     TRY(sort_rows(asked, &rows));
     TRY(page_of_rows(asked->params, rows.count, &first, &count));
     json_put_int(&reply->json, "count", (int64_t)rows.count);
+    if (params_text(asked->params, "find"))
+        json_put_int(&reply->json, "found", find_row(asked, &rows));
     diff_put_rows(asked, "rows", count ? rows.at + first : NULL, count,
                   grouping == GROUP_BY_FUNCTION);
     sink_text(json_put_raw(&reply->json, "ratios"), "[]");

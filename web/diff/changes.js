@@ -1,0 +1,76 @@
+// A change as a value and in words. Its columns are described in docs/page-protocol.md.
+import { formatCount, formatSignificant, formatValue } from '../model/format.js';
+
+/** @import { Values } from '../model/answers.js' */
+/** @typedef {'self' | 'total'} CostKind */
+/** @typedef {'more' | 'less' | 'same'} Tone */
+/**
+ * @typedef {object} Change
+ * @property {number} base the mean over the base's runs
+ * @property {number} next the same for the new side
+ * @property {number} amount
+ * @property {number | null} low null if the noise is unknown
+ * @property {number | null} high
+ * @property {Tone} tone
+ */
+
+/** What a diff adds to the state in the address. */
+export const DIFF_FIELDS = { cost: 'self', scale: 'absolute', mode: 'overlay', side: 'new', weights: '', effect: '', swap: false };
+
+/** @param {{ state: object }} app */
+export const diffState = ({ state }) => /** @type {typeof DIFF_FIELDS} */ (state);
+
+/** @param {{ state: object }} app @returns {CostKind} */
+export const costKind = (app) => (diffState(app).cost === 'total' ? 'total' : 'self');
+
+/** @param {number} sign @returns {Tone} */
+export const toneOf = (sign) => (sign > 0 ? 'more' : sign < 0 ? 'less' : 'same');
+
+/** @param {Values} values @param {CostKind} kind @returns {Change} */
+export function changeOf(values, kind) {
+  const column = (/** @type {string} */ name) => values[name + (kind === 'self' ? 'Self' : 'Total')];
+  const [base, next] = [column('base'), column('new')];
+  return { base, next, amount: next - base, low: column('low'), high: column('high'), tone: toneOf(column('verdict')) };
+}
+
+/** @param {number} value */
+const signOf = (value) => (value > 0 ? '+' : value < 0 ? '−' : '');
+
+/** "+12.0 ms". @param {number} value @param {string} unit */
+export const formatSigned = (value, unit) => signOf(value) + formatValue(Math.abs(value), unit);
+
+/** "+31%", "×2.4", "new" or "gone": always against the base's own cost. @param {{ base: number, next: number }} change */
+export function formatRelative({ base, next }) {
+  if (base === next) return '0%';
+  if (!base || !next) return base ? 'gone' : 'new';
+  if (next >= 2 * base) return `×${formatSignificant(next / base, 2)}`;
+  const percent = (100 * Math.abs(next - base)) / base;
+  return `${signOf(next - base)}${percent < 9.95 || percent > 99.4 ? percent.toFixed(1) : formatCount(percent)}%`;
+}
+
+/** "40.0 ms → 52.0 ms". @param {{ base: number, next: number }} change @param {string} unit */
+export const formatSides = ({ base, next }, unit) => `${formatValue(base, unit)} → ${formatValue(next, unit)}`;
+
+/** "+8.00 ms to +16.0 ms", or "" if the noise is unknown. @param {Change} change @param {string} unit */
+export function formatBounds({ low, high }, unit) {
+  return low === null || high === null ? '' : `${formatSigned(low, unit)} to ${formatSigned(high, unit)}`;
+}
+
+/** @param {Change} change @param {string} unit */
+export function verdictWord({ tone, low }, unit) {
+  const isTime = unit === 'nanoseconds' || unit === 'samples';
+  if (tone === 'same') return low === null ? 'noise unknown' : 'within noise';
+  return isTime ? { more: 'slower', less: 'faster' }[tone] : tone;
+}
+
+/** From 0 for no change to 1 for twice or half the cost, whatever else changed. @param {{ base: number, next: number }} change */
+export const strengthOf = ({ base, next }) => (base === next ? 0 : Math.min(1, Math.abs(Math.log2(next / base))));
+
+/**
+ * The change after or before the selected one, going round.
+ * @param {string[]} refs @param {string} selected @param {number} direction
+ */
+export function stepThrough(refs, selected, direction) {
+  const at = refs.indexOf(selected);
+  return refs.at((at < 0 ? Math.min(direction, 0) : at + direction) % refs.length);
+}

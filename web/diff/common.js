@@ -1,0 +1,35 @@
+// What the served page of a diff and the exported one share.
+import { plural } from '../model/format.js';
+import { h } from '../ui/dom.js';
+import { DIFF_FIELDS } from './changes.js';
+import { describeSearch, describeTotal, scaleLegend } from './figures.js';
+import { diffFlameView, flipSides } from './graphs.js';
+import { stepChange, verdictBanner } from './summary.js';
+
+/** @import { App } from '../views/app.js' */
+/** @import { ShellOptions, ViewEntry } from '../views/shell.js' */
+
+/** @type {ViewEntry} */
+export const FLAME_VIEW = { name: 'flame', label: 'Flame', icon: 'flame', create: diffFlameView };
+
+/** @type {NonNullable<ShellOptions['keys']>} */
+export const DIFF_KEYS = [
+  { key: '[', label: 'Previous change', run: (app) => stepChange(app, -1) },
+  { key: ']', label: 'Next change', run: (app) => stepChange(app, 1) },
+  { key: 's', label: 'Flip between the sides', run: flipSides },
+];
+
+export const DIFF_PARTS = { fields: DIFF_FIELDS, above: verdictBanner, legend: scaleLegend, describeTotal, describeSearch };
+
+/** Names one side in the top bar. @param {App} app @param {0 | 1} side @param {HTMLElement} name */
+export function sideLabel({ meta }, side, name) {
+  const { runs, command, header } = meta.sides[side];
+  const facts = [typeof header.commit === 'string' && header.commit.slice(0, 7), plural(runs, 'run')];
+  return h(
+    'span',
+    { class: 'side-label', title: command || null },
+    h('span', 'eyebrow', side ? 'New' : 'Base'),
+    name,
+    h('span', 'muted roomy', facts.filter(Boolean).join(' · ')),
+  );
+}

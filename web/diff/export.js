@@ -1,0 +1,28 @@
+// The page that `fireside diff -o FILE.html` writes, over answers that it carries.
+import { embeddedSource } from '../model/embedded.js';
+import { h } from '../ui/dom.js';
+import { icon } from '../ui/icons.js';
+import { startShell } from '../views/shell.js';
+import { DIFF_FIELDS } from './changes.js';
+import { DIFF_KEYS, DIFF_PARTS, FLAME_VIEW, sideLabel } from './common.js';
+import { changeList } from './summary.js';
+
+const embedded = JSON.parse(document.getElementById('profile')?.textContent ?? '');
+const graphs = embeddedSource(embedded);
+
+/** @param {import('../views/app.js').App} app @param {0 | 1} side */
+const label = (app, side) => sideLabel(app, side, h('strong', 'ellipsis', embedded.names[side]));
+
+startShell({
+  ...DIFF_PARTS,
+  fields: { ...DIFF_FIELDS, cost: embedded.cost },
+  source: { ask: async (question, params) => (question === 'summary' ? embedded.summary : graphs.ask(question, params)) },
+  fixed: true,
+  views: [FLAME_VIEW],
+  keys: DIFF_KEYS,
+  header: (app) => [h('h1', 'sides', label(app, 0), icon('arrow'), label(app, 1)), h('span', 'spacer')],
+  side(app) {
+    const list = changeList(app);
+    return { ...list, element: h('div', 'inspector', list.element) };
+  },
+});

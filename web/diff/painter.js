@@ -1,0 +1,131 @@
+// Paints the boxes of a diff: both sides in one box, or one side in the layout of both.
+import { formatValue } from '../model/format.js';
+import { fillBox, hatchBox, snap } from '../render/canvas.js';
+import { formatRelative, formatSigned } from './changes.js';
+import { shadeBoxes, sidesOf } from './shading.js';
+
+/** @import { Graph } from '../model/graph.js' */
+/** @import { Viewport } from '../model/viewport.js' */
+/** @import { Context, Rect, Theme } from '../render/canvas.js' */
+/** @import { CostKind, Tone } from './changes.js' */
+/** @import { Shading, Stretch } from './shading.js' */
+
+/** A change too small for a pixel still shows. */
+const NARROWEST_MARK = 2;
+const NARROWEST_OUTLINE = 8;
+/** Any change at all is this far along the scale from faint to strong. */
+const LEAST_STRENGTH = 0.4;
+
+/** @type {WeakMap<Theme, Record<string, string>>} */
+const palettes = new WeakMap();
+
+/** The colours of diff.css. @param {Theme} theme */
+function paletteOf(theme) {
+  if (!palettes.has(theme)) {
+    const style = getComputedStyle(document.documentElement);
+    const names = ['same', ...['more', 'less'].flatMap((tone) => [`${tone}-faint`, `${tone}-strong`, `${tone}-text`])];
+    palettes.set(theme, Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()])));
+  }
+  return palettes.get(theme) ?? {};
+}
+
+/** @param {Context} context @param {Rect} rect @param {Theme} theme @param {Tone} tone @param {number} strength */
+function fillChanged(context, rect, theme, tone, strength) {
+  context.globalAlpha = LEAST_STRENGTH + (1 - LEAST_STRENGTH) * strength;
+  fillBox(context, rect, paletteOf(theme)[`${tone}-strong`]);
+  context.globalAlpha = 1;
+  if (tone === 'less') hatchBox(context, rect);
+}
+
+/** @param {Context} context @param {Rect} rect @param {string} colour */
+function outlineDashed(context, { x, y, width, height }, colour) {
+  context.strokeStyle = colour;
+  context.lineWidth = 1;
+  context.setLineDash([3, 2]);
+  context.strokeRect(x + 0.5, y + 0.5, width - 1, height - 1);
+  context.setLineDash([]);
+}
+
+export class DiffPainter {
+  /** @type {WeakMap<object, Map<number, Shading>>} */
+  #shadings = new WeakMap();
+
+  /**
+   * @param {Viewport} viewport
+   * @param {() => CostKind} kind
+   * @param {() => 'base' | 'next' | null} side the one to show, or null for both
+   */
+  constructor(viewport, kind, side) {
+    this.viewport = viewport;
+    this.kind = kind;
+    this.side = side;
+  }
+
+  /** @param {Graph} graph @param {number} box */
+  #shadingOf({ boxes }, box) {
+    if (!this.#shadings.has(boxes)) this.#shadings.set(boxes, shadeBoxes(boxes, this.kind()));
+    return this.#shadings.get(boxes)?.get(box);
+  }
+
+  /** The part of a box's rectangle that a stretch covers, or null. @param {Context} context @param {Rect} rect @param {Graph} graph @param {Stretch} stretch */
+  #partOf(context, rect, graph, { start, end }) {
+    const scale = context.canvas.width / devicePixelRatio / this.viewport.span;
+    const [left, right] = [start, end].map((at) => snap((at / graph.total - this.viewport.start) * scale));
+    const edge = Math.min(right, rect.x + rect.width);
+    const x = Math.max(rect.x, Math.min(left, edge - NARROWEST_MARK));
+    return edge > x && left <= rect.x + rect.width + 1 ? { ...rect, x, width: edge - x } : null;
+  }
+
+  /** @param {Context} context @param {Rect} rect @param {Graph} graph @param {Shading | undefined} shading @param {Theme} theme */
+  #paintBoth(context, rect, graph, shading, theme) {
+    const palette = paletteOf(theme);
+    const own = shading?.own;
+    fillBox(context, rect, own ? palette[`${own.tone}-faint`] : palette.same);
+    for (const stretch of shading?.below ?? []) {
+      const part = this.#partOf(context, rect, graph, stretch);
+      context.fillStyle = palette[`${stretch.tone}-faint`];
+      if (part) context.fillRect(part.x, part.y, part.width, part.height);
+    }
+    const part = own && this.#partOf(context, rect, graph, own);
+    if (own && part) fillChanged(context, part, theme, own.tone, own.strength);
+  }
+
+  /**
+   * A box is filled as far as this side's cost goes, against the costlier side's.
+   * @param {Context} context @param {Rect} rect @param {number} share @param {Shading | undefined} shading @param {Theme} theme
+   */
+  #paintOne(context, rect, share, shading, theme) {
+    const palette = paletteOf(theme);
+    const own = shading?.own;
+    const filled = { ...rect, width: snap(rect.width * share) };
+    context.globalAlpha = 0.3;
+    fillBox(context, rect, palette.same);
+    context.globalAlpha = 1;
+    if (!share) return;
+    fillBox(context, filled, own ? palette[`${own.tone}-faint`] : palette.same);
+    if (own) fillChanged(context, filled, theme, own.tone, own.strength);
+  }
+
+  /** @type {import('../render/flame.js').BoxPainter} */
+  paint = (context, rect, graph, box, theme) => {
+    const [side, shading, sides] = [this.side(), this.#shadingOf(graph, box), sidesOf(graph.boxes, box, 'total')];
+    if (side) this.#paintOne(context, rect, sides[side] / Math.max(sides.base, sides.next), shading, theme);
+    else this.#paintBoth(context, rect, graph, shading, theme);
+    const isAbsent = !sides[side ?? 'next'];
+    if (isAbsent && rect.width >= NARROWEST_OUTLINE) {
+      outlineDashed(context, rect, shading ? paletteOf(theme)[sides.next ? 'more-text' : 'less-text'] : theme.muted);
+    }
+    return side && isAbsent ? theme.muted : theme.text;
+  };
+
+  /** @param {Graph} graph @param {number} box */
+  figure = (graph, box) => {
+    const { boxes, answer } = graph;
+    const [side, total] = [this.side(), sidesOf(boxes, box, 'total')];
+    if (side) return total[side] ? formatValue(total[side], answer.unit) : '';
+    if (!boxes.own[box]) return boxes.verdictTotal[box] ? formatSigned(total.next - total.base, answer.unit) : '';
+    const sides = sidesOf(boxes, box, this.kind());
+    const isWhole = sides.base === total.base && sides.next === total.next;
+    return isWhole ? formatRelative(sides) : `${formatSigned(boxes.own[box], answer.unit)} self`;
+  };
+}

@@ -1,0 +1,101 @@
+// The verdict across the top of a diff, and the ranked list of changes beside it.
+import { entriesOf } from '../model/answers.js';
+import { plural } from '../model/format.js';
+import { selectionOf } from '../model/state.js';
+import { fill, h } from '../ui/dom.js';
+import { icon } from '../ui/icons.js';
+import { toast } from '../ui/popup.js';
+import { placeOf, shareBar } from '../views/figures.js';
+import { changeOf, costKind, formatSides, stepThrough } from './changes.js';
+import { runDots } from './dots.js';
+import { rowFigures } from './figures.js';
+
+/** @import { Answer, Entry } from '../model/answers.js' */
+/** @import { App, Part } from '../views/app.js' */
+/** @import { CostKind, Tone } from './changes.js' */
+
+/** @param {Answer} summary */
+const changedEntries = (summary) => entriesOf(summary, summary.rows).slice(0, summary.changed);
+
+/** That of the whole run, or else of the largest change. @param {Answer} summary @param {CostKind} kind @returns {Tone} */
+function overallTone(summary, kind) {
+  const { tone } = changeOf(summary.whole, 'total');
+  const first = changedEntries(summary).find(({ values }) => !values.note);
+  return tone === 'same' && first ? changeOf(first.values, kind).tone : tone;
+}
+
+/** @param {Tone} tone */
+const toneIcon = (tone) => icon(tone === 'more' ? 'up' : tone === 'less' ? 'down' : 'check');
+
+/** @param {App} app @returns {Part} */
+export function verdictBanner(app) {
+  const element = h('section', { class: 'verdict', 'aria-label': 'Verdict' });
+  const load = app.loader((summary) => {
+    const whole = changeOf(summary.whole, 'total');
+    const tone = overallTone(summary, costKind(app));
+    const [baseRuns, newRuns] = summary.runs;
+    const basis = `Judged on ${plural(baseRuns, 'base run')} and ${plural(newRuns, 'new run')}.`;
+    fill(
+      element,
+      h('span', `verdict-mark ${tone}`, whole.low === null ? icon('help') : toneIcon(tone)),
+      h('div', 'verdict-text', h('h2', null, summary.sentence), h('p', 'muted', summary.notes.join(' ') || basis)),
+      h('div', 'verdict-runs', h('span', 'eyebrow', 'Whole run'), runDots(summary.whole.runsTotal, whole, summary)),
+    );
+  });
+  return { element, update: () => load('summary') };
+}
+
+/** @param {App} app @param {Entry} entry @param {number} largest */
+function changeRow(app, entry, largest) {
+  const { subject, values, answer } = entry;
+  const change = changeOf(values, costKind(app));
+  const title = [subject.ref, placeOf(subject), formatSides(change, answer.unit), values.note];
+  const attributes = {
+    class: `list-row change-row ${values.note ? 'same' : change.tone}`,
+    title: title.filter(Boolean).join('\n'),
+    onclick: () => app.set(selectionOf(subject.ref)),
+  };
+  return h(
+    'button',
+    attributes,
+    change.tone !== 'same' && shareBar(Math.abs(change.amount) / largest),
+    h('span', 'ellipsis spacer', subject.ref === subject.name ? subject.short : subject.ref),
+    values.note && h('span', 'muted', 'moved'),
+    rowFigures(entry, costKind(app)),
+  );
+}
+
+/** @param {App} app @returns {Part} */
+export function changeList(app) {
+  const element = h('div');
+  const load = app.loader((summary) => {
+    const entries = entriesOf(summary, summary.rows);
+    const size = (/** @type {Entry} */ { values }) => Math.abs(changeOf(values, costKind(app)).amount);
+    const [changed, others] = [changedEntries(summary), entries.slice(summary.changed).filter(size)];
+    const largest = Math.max(...changed.map(size));
+    const isJudged = summary.whole.lowTotal !== null;
+    /** @param {string} title @param {string} remark @param {Entry[]} listed */
+    const section = (title, remark, listed, otherwise = '') => h(
+      'section',
+      { class: 'list', 'aria-label': title },
+      h('header', null, h('h3', 'eyebrow', title), h('span', 'muted', remark)),
+      listed.map((entry) => changeRow(app, entry, largest)),
+      !listed.length && h('p', 'list-empty muted', otherwise),
+    );
+    const counted = `${summary.changed} of ${plural(summary.count, 'function')}`;
+    fill(
+      element,
+      isJudged && section('Changes', counted, changed, 'No function moved by more than noise explains.'),
+      others.length > 0 && section(isJudged ? 'Within noise' : 'Not judged', 'the largest moves', others),
+    );
+  });
+  return { element, update: () => load('summary') };
+}
+
+/** Selects the next or the previous change. @param {App} app @param {number} direction */
+export async function stepChange(app, direction) {
+  const summary = await app.ask('summary', {});
+  const ref = summary && stepThrough(changedEntries(summary).map(({ subject }) => subject.ref), app.state.fn, direction);
+  if (ref) app.set(selectionOf(ref));
+  else if (summary) toast('No function changed.');
+}
