@@ -1,14 +1,12 @@
 // The compare command: records two commands in turns, then diffs their runs.
-#include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/compare_run.h"
 #include "cli/diff.h"
 #include "cli/load.h"
 #include "cli/open.h"
 #include "cli/query_flags.h"
+#include "cli/record.h"
 #include "cli/terminal.h"
 #include "fireside/base/map.h"
 
@@ -18,92 +16,107 @@ enum { DEFAULT_RUNS = 10, DEFAULT_WARM_UPS = 1, MAX_RUNS = 1000 };
 static const char *const side_names[SIDE_COUNT] = { "base", "new" };
 
 struct session {
-    const struct arguments *arguments;
+    struct recording_options recording;
     const char *folder, *commands[SIDE_COUNT];
+    string_list side_folders;
     int64_t runs, warm_ups, kept, started, began_ns;
 };
 
-static struct error *make_folders(const char *path)
+static void session_deinit(struct session *session)
 {
-    AUTO(free) char *copy = mem_strdup(path);
-    for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(copy, 0777); // A failure that matters shows below.
-        *slash = '/';
+    recording_options_deinit(&session->recording);
+    string_list_deinit(&session->side_folders);
+}
+DEFINE_AUTO_IN_PLACE(struct session, session_deinit)
+
+static bool is_program(struct slice name)
+{
+    if (slice_find(name, "/"))
+        return true;
+    for (struct slice folders = slice_of(getenv("PATH") ?: ""); folders.length;) {
+        struct slice folder = slice_take_until(&folders, ':');
+        AUTO(free) char *path = mem_format("%.*s/%.*s", SLICE_ARGS(folder), SLICE_ARGS(name));
+        if (access(path, X_OK) == 0)
+            return true;
     }
-    return mkdir(path, 0777) == 0 || errno == EEXIST ? NULL
-                                                     : error_from_errno("cannot create %s", path);
+    return false;
 }
 
-static bool is_run_file(const char *path)
+/** A command that is only words runs without a shell, whose start-up would be profiled too. */
+static void split_command(const char *command, string_list *argv)
 {
-    struct slice name = slice_of(path_basename(path));
-    uint64_t number;
-    return slice_take_prefix(&name, "run-") && slice_take_decimal(&name, &number) &&
-           slice_is(name, ".json");
+    struct slice rest = slice_of(command), after_first = rest;
+    struct slice first = slice_take_word(&after_first);
+    if (strpbrk(command, "|&;<>()$`\\\"'*?[]{}#~!\n") || slice_find(first, "=") ||
+        !is_program(first)) {
+        const char *const shell[] = { "/bin/sh", "-c", command };
+        for (size_t i = 0; i < COUNT_OF(shell); i++)
+            vec_push(argv, mem_strdup(shell[i]));
+    } else {
+        for (struct slice word; (word = slice_take_word(&rest)).length;)
+            vec_push(argv, mem_strndup(word.at, word.length));
+    }
+    vec_push(argv, NULL);
 }
 
-/** The files of a folder; none if it is missing or empty. */
-static void list_files(const char *folder, string_list *files)
+/** Every file in a side's folder counts as a run, so there may be no others. */
+static struct error *prepare_side(const char *folder)
 {
-    if (access(folder, F_OK) == 0)
-        error_free(load_list_runs(folder, files));
+    TRY(record_prepare_folder(folder));
+    AUTO(string_list_deinit) string_list others = { 0 };
+    error_free(load_list_runs(folder, &others)); // It objects to an empty folder.
+    if (others.count)
+        return error_new(ERROR_USAGE, "%s is in the way; name another folder with -o", *others.at);
+    return NULL;
 }
 
-/** Earlier runs must not mix with these, so they move to FOLDER.old, in place of those before. */
-static struct error *set_aside(const char *folder)
+/** The caller frees it. */
+static char *with_time_left(const struct session *session, const char *what)
 {
-    AUTO(string_list_deinit) string_list earlier = { 0 };
-    AUTO(string_list_deinit) string_list oldest = { 0 };
-    AUTO(free) char *old = mem_format("%s.old", folder);
-    list_files(folder, &earlier);
-    vec_each (file, &earlier)
-        if (!is_run_file(*file))
-            return error_new(ERROR_USAGE, "%s is in the way; name another folder with -o", *file);
-    if (!earlier.count)
-        return NULL;
-    list_files(old, &oldest);
-    vec_each (file, &oldest)
-        if (is_run_file(*file))
-            unlink(*file);
-    return rename(folder, old) == 0 ? NULL : error_from_errno("cannot move %s to %s", folder, old);
-}
-
-static void show_progress(const struct session *session, const char *what, enum side side)
-{
-    int64_t left = SIDE_COUNT * (session->runs + session->warm_ups) - session->started;
-    double spent_ns = (double)(clock_now_ns() - session->began_ns);
     if (session->started < SIDE_COUNT)
-        terminal_progress("%s: %s", what, session->commands[side]);
-    else
-        terminal_progress("%s, about %.0f s left: %s", what,
-                          spent_ns * (double)left / (double)session->started / NS_PER_SECOND + 0.5,
-                          session->commands[side]);
+        return mem_strdup(what);
+    int64_t left = SIDE_COUNT * (session->runs + session->warm_ups) - session->started;
+    int64_t each_ns = (clock_now_ns() - session->began_ns) / session->started;
+    return mem_format("%s (about %d s left)", what, (int)(each_ns * left / NS_PER_SECOND + 1));
 }
 
-/** Run 0 is a warm-up. Only a run that succeeded enters its side's folder. */
+static struct error *record_side(struct session *session, enum side side, const char *what,
+                                 const char *path)
+{
+    AUTO(string_list_deinit) string_list argv = { 0 };
+    split_command(session->commands[side], &argv);
+    struct recording_options options = session->recording;
+    options.command = argv.at;
+    options.detaches_streams = true;
+    AUTO(free) char *activity = with_time_left(session, what);
+    session->started++;
+    struct recording_status status;
+    TRY(record_to_file(&options, path, activity, &status));
+    if (status.interruption)
+        return error_new(ERROR_SYSTEM, "interrupted");
+    if (status.exit_status)
+        return error_new(ERROR_SYSTEM, "failed with status %d", status.exit_status);
+    return NULL;
+}
+
+/** Run 0 is a warm-up. A run enters its side's folder only once it has succeeded. */
 static struct error *run_once(struct session *session, enum side side, int64_t number)
 {
     AUTO(free)
     char *what =
         number ? mem_format("%s run %d of %d", side_names[side], (int)number, (int)session->runs)
-               : mem_format("the %s side's warm-up", side_names[side]);
+               : mem_format("%s warm-up", side_names[side]);
     AUTO(free) char *current = mem_format("%s/unfinished.json", session->folder);
-    show_progress(session, what, side);
-    session->started++;
     unlink(current);
-    AUTO(error_free)
-    struct error *failure = compare_record(session->arguments, session->commands[side], current);
-    if (failure && session->kept)
-        return error_new(failure->kind, "%s, '%s', %s; the %d finished runs are kept in %s", what,
-                         session->commands[side], failure->message, (int)session->kept,
-                         session->folder);
-    if (failure)
-        return error_new(failure->kind, "%s, '%s', %s", what, session->commands[side],
-                         failure->message);
-
-    AUTO(free)
-    char *path = mem_format("%s/%s/run-%02d.json", session->folder, side_names[side], (int)number);
+    AUTO(error_free) struct error *failure = record_side(session, side, what, current);
+    if (failure) {
+        AUTO(free)
+        char *kept = mem_format("; what finished, %d run%s, is kept in %s", (int)session->kept,
+                                session->kept == 1 ? "" : "s", session->folder);
+        return error_new(failure->kind, "%s, '%s': %s%s", what, session->commands[side],
+                         failure->message, session->kept ? kept : "");
+    }
+    AUTO(free) char *path = record_run_path(session->side_folders.at[side], number);
     if (number ? rename(current, path) != 0 : unlink(current) != 0)
         return error_from_errno("cannot move %s", current);
     session->kept += number > 0;
@@ -135,26 +148,28 @@ static struct error *run_compare(const struct arguments *arguments, int *status)
     if (arguments->operands.count != SIDE_COUNT || !*operands[0] || !*operands[1])
         return error_new(ERROR_USAGE, "compare takes two commands, each in quotes, as in: fireside "
                                       "compare './old input' './new input'");
-    struct session session = { arguments,
-                               arguments_text(arguments, "output", DEFAULT_FOLDER),
-                               { operands[0], operands[1] },
+    AUTO(session_deinit)
+    struct session session = { .folder = arguments_text(arguments, "output", DEFAULT_FOLDER),
+                               .commands = { operands[0], operands[1] },
                                .runs = DEFAULT_RUNS,
                                .warm_ups = DEFAULT_WARM_UPS };
     AUTO(diff_options_deinit) struct diff_options options = { 0 };
     TRY(diff_options_read(arguments, &options));
+    TRY(recording_options_from(arguments, &session.recording));
     TRY(arguments_integer(arguments, "runs", 1, MAX_RUNS, &session.runs));
     TRY(arguments_integer(arguments, "warmup", 0, MAX_RUNS, &session.warm_ups));
+    if (!*session.folder)
+        return error_new(ERROR_USAGE, "-o needs the name of a folder");
 
-    AUTO(string_list_deinit) string_list folders = { 0 };
+    string_list *folders = &session.side_folders;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        vec_push(&folders, mem_format("%s/%s", session.folder, side_names[side]));
-        TRY(set_aside(vec_last(&folders)));
-        TRY(make_folders(vec_last(&folders)));
+        vec_push(folders, mem_format("%s/%s", session.folder, side_names[side]));
+        TRY(prepare_side(vec_last(folders)));
         options.names[side] = operands[side];
     }
     TRY(run_all(&session));
-    terminal_say("the runs are in %s and %s", folders.at[SIDE_BASE], folders.at[SIDE_NEW]);
-    return diff_paths(arguments, &options, (const char *const *)folders.at, status);
+    terminal_say("the runs are in %s and %s", folders->at[SIDE_BASE], folders->at[SIDE_NEW]);
+    return diff_paths(arguments, &options, (const char *const *)folders->at, status);
 }
 
 static const struct flag compare_flags[] = {
@@ -171,13 +186,13 @@ const struct command compare_command = {
     .description =
         "Runs both shell commands after a warm-up, taking turns in a shuffled order, and prints "
         "the diff of their profiles, with A as the base. The commands read nothing, and their "
-        "output is dropped. The runs are kept, for 'fireside diff' and 'fireside open'; those of "
-        "the comparison before move to DIR/base.old and DIR/new.old.\n"
+        "standard output is dropped. The runs are kept, for 'fireside diff' and 'fireside open'; "
+        "those of "
+        "the comparison before move to a subfolder, .old.\n"
         "If a run fails, the comparison stops there with status 2, and the finished runs stay.",
     .examples = "fireside compare './old big.log' './new big.log'\n"
                 "fireside compare --runs 20 --open 'gzip -6 <big' 'gzip -9 <big'\n"
                 "fireside compare --format markdown --fail-above 1% main/bench branch/bench",
-    .flags = { compare_flags, diff_flags, compare_record_flags, query_flags, open_flags,
-               import_flags },
+    .flags = { compare_flags, diff_flags, recording_flags, query_flags, open_flags, import_flags },
     .run = run_compare,
 };

@@ -10,6 +10,7 @@
 #include "cli/query_flags.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
+#include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
 
 const struct flag diff_flags[] = {
@@ -174,6 +175,39 @@ static bool exceeds_limit(const struct comparison *comparison, const struct diff
     return worst_amount > 0;
 }
 
+static void add_parameter(struct sink *link, const char *key, const char *value)
+{
+    sink_printf(link, "%c%s=", link->length ? '&' : '?', key);
+    escape_url(link, value);
+}
+
+/** The page opens on the same comparison that was printed. */
+static struct error *open_page(const struct arguments *arguments,
+                               const struct diff_options *options,
+                               const char *const paths[SIDE_COUNT])
+{
+    static const char *const shared[] = { "cost", "scale", "weights" };
+    struct sink link = { 0 };
+    vec_each (given, &arguments->flags) {
+        bool is_shared = query_has_key(given->flag->name);
+        for (size_t i = 0; i < COUNT_OF(shared); i++)
+            is_shared |= strcmp(given->flag->name, shared[i]) == 0;
+        if (is_shared)
+            add_parameter(&link, given->flag->name, given->value);
+    }
+    AUTO(free) char *effect = mem_format("%g", 100 * options->request.min_effect);
+    if (arguments_has(arguments, "min-effect"))
+        add_parameter(&link, "effect", effect);
+    vec_each (transform, &options->query.transforms) {
+        AUTO(free)
+        char *step = mem_format("%s%s%s", transform_names[transform->kind],
+                                *transform->target ? ":" : "", transform->target);
+        add_parameter(&link, "t", step);
+    }
+    AUTO(free) char *query = sink_take_string(&link);
+    return open_diff(arguments, paths[SIDE_BASE], paths[SIDE_NEW] ?: paths[SIDE_BASE], query);
+}
+
 struct error *diff_paths(const struct arguments *arguments, const struct diff_options *options,
                          const char *const paths[SIDE_COUNT], int *status)
 {
@@ -183,7 +217,7 @@ struct error *diff_paths(const struct arguments *arguments, const struct diff_op
     bool fails = exceeds_limit(comparison, options);
     comparison_release(TAKE(comparison));
     if (arguments_has(arguments, "open"))
-        TRY(open_paths(arguments, paths, paths[SIDE_NEW] ? 2 : 1));
+        TRY(open_page(arguments, options, paths));
     *status = fails ? EXIT_REGRESSION : 0;
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include "analysis/diff/boxes.h"
 #include "analysis/diff/distribution.h"
 #include "analysis/diff/names.h"
+#include "fireside/base/sink.h"
 #include "support/unit.h"
 
 TEST(critical_values_match_the_tables)
@@ -14,7 +15,8 @@ TEST(critical_values_match_the_tables)
     } cases[] = { { 0.05, 0, 1.960 }, { 0.05, 1, 12.706 }, { 0.05, 2, 4.303 },
                   { 0.01, 3, 5.841 }, { 0.01, 8, 3.355 },  { 0.001, 19, 3.883 } };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_float_equal(student_critical(cases[i].alpha, cases[i].degrees), cases[i].value, 1e-3);
+        assert_float_equal(student_critical(cases[i].alpha, cases[i].degrees), cases[i].value,
+                           1e-3);
     // A tenth of the weight on a wide part: its own 10% point is the mixture's 1% point.
     const struct normal_part parts[] = { { 0.9, 1 }, { 0.1, 100 } };
     assert_float_equal(mixture_critical(0.01, parts, COUNT_OF(parts)), 164.5, 0.5);
@@ -90,9 +92,11 @@ TEST(any_readings_give_finite_bounds_that_agree_with_the_verdict)
         struct change total = change_judge_whole(&model, whole);
         for (size_t row = 0; row <= rows && design_knows_noise(&design); row++) {
             struct change change =
-                row < rows ? change_judge(&model, readings + row * runs, total.base + total.new) : total;
+                row < rows ? change_judge(&model, readings + row * runs, total.base + total.new)
+                           : total;
             assert_true(isfinite(change.low) && isfinite(change.high));
-            assert_true(change.low <= change_amount(&change) && change_amount(&change) <= change.high);
+            assert_true(change.low <= change_amount(&change) &&
+                        change_amount(&change) <= change.high);
             assert_int_equal(change.verdict, (change.low > 0) - (change.high < 0));
         }
     }
@@ -101,8 +105,9 @@ TEST(any_readings_give_finite_bounds_that_agree_with_the_verdict)
 static struct comparison *compare_texts(const char *base, const char *new)
 {
     struct profile *runs[] = { profile_of_text(base), profile_of_text(new) };
-    struct comparison_request request = { runs, { 1, 1 }, &(struct query){ 0 },
-                                          .min_effect = DEFAULT_MIN_EFFECT };
+    struct comparison_request request = {
+        runs, { 1, 1 }, &(struct query){ 0 }, .min_effect = DEFAULT_MIN_EFFECT
+    };
     struct comparison *comparison = NULL;
     assert_ok(comparison_create(&request, &comparison));
     for (size_t run = 0; run < COUNT_OF(runs); run++) {
@@ -145,7 +150,8 @@ TEST(a_change_rolls_up_to_callers_and_is_the_same_at_any_detail)
 TEST(a_part_split_from_a_function_is_no_box_of_its_own)
 {
     AUTO(comparison_release)
-    struct comparison *comparison = compare_texts("m;f;f.part.0;g 900\nm;h 900", "m;f;g 900\nm;h 900");
+    struct comparison *comparison =
+        compare_texts("m;f;f.part.0;g 900\nm;h 900", "m;f;g 900\nm;h 900");
     struct box_change callee = box_named(comparison, "g", 0);
     assert_int_equal(presence_of(&callee.cost[COST_TOTAL]), PRESENCE_BOTH);
 }
