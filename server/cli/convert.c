@@ -8,6 +8,7 @@
 #include "codec/output.h"
 #include "export/path_tree.h"
 #include "export/redact.h"
+#include "fireside/profile/header.h"
 
 #define FORMATS "json|folded|svg|html|pprof|speedscope|callgrind|sample"
 
@@ -85,6 +86,9 @@ static struct error *select_samples(const struct arguments *arguments,
     TRY(select_for_command(profile, &query, out));
     if (!selection_total(*out, 0) && (*out)->unfiltered_total)
         terminal_warn("the filters leave no samples");
+    if (header_flag(profile, "estimated") && !exporter->knows_estimates)
+        terminal_warn(
+            "the file has a call graph and no stacks, so the stacks written are estimates");
     if (top)
         TRY(keep_heaviest((size_t)top, out));
     return arguments_has(arguments, "redact") ? redact(out) : NULL;

@@ -296,5 +296,6 @@ const struct exporter callgrind_exporter = {
     .name = "callgrind",
     .extensions = ".callgrind callgrind.",
     .media_type = "text/plain; charset=utf-8",
+    .knows_estimates = true,
     .write = callgrind_write,
 };

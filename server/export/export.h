@@ -30,6 +30,7 @@ struct exporter {
     const char *extensions; // As ".a .b"; the first is the usual one.
     const char *media_type;
     bool is_binary;
+    bool knows_estimates; // It keeps a call graph's exact numbers, or says that its stacks are not.
     bool prefers_samples; // Unless a metric is asked for, select "samples" where it exists.
     /** The caller flushes the sink, and learns of a failed write there. */
     struct error *(*write)(const struct selection *selection, const struct export_options *options,

@@ -72,5 +72,6 @@ const struct exporter html_exporter = {
     .name = "html",
     .extensions = ".html .htm",
     .media_type = "text/html; charset=utf-8",
+    .knows_estimates = true,
     .write = html_write,
 };

@@ -18,5 +18,6 @@ const struct exporter json_exporter = {
     .name = "json",
     .extensions = ".json",
     .media_type = "application/json",
+    .knows_estimates = true,
     .write = json_write,
 };

@@ -143,5 +143,6 @@ const struct exporter svg_exporter = {
     .name = "svg",
     .extensions = ".svg",
     .media_type = "image/svg+xml",
+    .knows_estimates = true,
     .write = svg_write,
 };
