@@ -19,6 +19,12 @@ bool json_number_scale(struct json_number number, int power, int64_t *value)
     return true;
 }
 
+uint64_t json_number_bits(struct json_number number)
+{
+    int64_t value;
+    return json_number_scale(number, 0, &value) ? (uint64_t)value : number.digits;
+}
+
 int json_number_places(struct json_number number)
 {
     int places = number.digits ? -number.exponent : 0;

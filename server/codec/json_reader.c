@@ -9,6 +9,11 @@
 
 enum { END = -1, MAX_EXPONENT = 100000, SAFE_DIGITS = 18, DISCARD_BYTES = 1 << 16 };
 
+struct json_reader json_reader_of_text(struct slice text)
+{
+    return (struct json_reader){ .window = text.at, .at = text.at, .end = slice_end(text) };
+}
+
 void json_reader_deinit(struct json_reader *reader)
 {
     error_free(TAKE(reader->error));
@@ -17,13 +22,14 @@ void json_reader_deinit(struct json_reader *reader)
 
 static uint64_t offset_of(const struct json_reader *reader)
 {
-    return input_offset(reader->input) + (reader->at ? (uint64_t)(reader->at - reader->window) : 0);
+    uint64_t window_offset = reader->input ? input_offset(reader->input) : 0;
+    return window_offset + (reader->at ? (uint64_t)(reader->at - reader->window) : 0);
 }
 
 /** Replaces a window that is used up. */
 static bool refill(struct json_reader *reader)
 {
-    if (reader->error)
+    if (reader->error || !reader->input)
         return false;
     if (reader->window)
         input_skip(reader->input, (size_t)(reader->end - reader->window));
@@ -409,9 +415,25 @@ bool json_read_number(struct json_reader *reader, struct json_number *number)
     }
     if (byte == '-' || is_digit(byte))
         return take_number(reader, number);
-    if (!take_byte(reader, '"'))
+    if (byte != '"')
         return take_null(reader, "a number");
-    return take_number(reader, number) && (take_byte(reader, '"') || expected(reader, "a number"));
+    return json_try_number(reader, number) || json_fail(reader, "expected a number, not text");
+}
+
+bool json_try_number(struct json_reader *reader, struct json_number *number)
+{
+    enum json_kind kind = json_peek(reader);
+    struct slice text;
+    if (kind == VALUE_NUMBER)
+        return json_read_number(reader, number);
+    if (kind != VALUE_STRING) {
+        json_skip(reader);
+        return false;
+    }
+    if (!json_read_string(reader, &text))
+        return false;
+    AUTO(json_reader_deinit) struct json_reader inner = json_reader_of_text(slice_trim(text));
+    return take_number(&inner, number) && json_is_at_end(&inner);
 }
 
 bool json_read_scaled(struct json_reader *reader, int power, int64_t *value)

@@ -33,6 +33,8 @@ struct json_reader {
     struct sink text;
 };
 
+/** Reads bytes in memory, which it borrows, with no input behind it. */
+struct json_reader json_reader_of_text(struct slice text);
 void json_reader_deinit(struct json_reader *reader);
 DEFINE_AUTO_IN_PLACE(struct json_reader, json_reader_deinit)
 
@@ -57,6 +59,8 @@ bool json_read_scaled(struct json_reader *reader, int power, int64_t *value);
 bool json_read_integer(struct json_reader *reader, int64_t *value);
 bool json_read_boolean(struct json_reader *reader, bool *value);
 
+/** For loosely typed values: skips anything that is not a number, and returns false. */
+bool json_try_number(struct json_reader *reader, struct json_number *number);
 /** A value of bounded size as a tree, with its text mended to UTF-8. Null if reading stopped. */
 json_t *json_read_tree(struct json_reader *reader);
 void json_skip(struct json_reader *reader);

@@ -12,7 +12,7 @@ static json_t *read_number(struct json_reader *reader)
     struct json_number number = { 0 };
     int64_t integer;
     json_read_number(reader, &number);
-    if (!number.exponent && json_number_scale(number, 0, &integer))
+    if (!json_number_places(number) && json_number_scale(number, 0, &integer))
         return json_integer(integer);
     double real = json_number_to_double(number);
     // Anything nearer the largest double would pass it once written to 15 digits.

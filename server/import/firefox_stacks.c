@@ -31,8 +31,7 @@ static size_t flagged_index(const struct firefox_table *table, enum firefox_colu
 
 static uint32_t line_of(const struct firefox_table *table, size_t row)
 {
-    size_t line = flagged_index(table, CELL_LINE, row, HAS_LINE);
-    return line <= UINT32_MAX ? (uint32_t)line : 0;
+    return line_number((int64_t)flagged_index(table, CELL_LINE, row, HAS_LINE));
 }
 
 static bool is_address(struct slice name, uint64_t *address)

@@ -58,8 +58,7 @@ static firefox_cells *column_named(struct firefox_table *table, struct slice nam
 static double read_cell(struct json_reader *json)
 {
     struct json_number number;
-    bool is_number = json_is_next(json, VALUE_NUMBER) && json_read_number(json, &number);
-    return is_number ? json_number_to_double(number) : NAN;
+    return json_try_number(json, &number) ? json_number_to_double(number) : NAN;
 }
 
 static void read_column(struct json_reader *json, firefox_cells *cells)
@@ -173,7 +172,7 @@ static void read_library(struct json_reader *json, struct library_reader *reader
         else if (!number)
             json_skip(json);
         else if (json_read_number(json, &given))
-            *number = given.digits;
+            *number = json_number_bits(given);
     }
     library.module =
         builder_module(builder, profile_slice(builder->profile, path ? path : name),
@@ -194,10 +193,7 @@ void firefox_read_embedded(struct json_reader *json,
     if (json_peek(json) != VALUE_STRING) {
         read(json, context);
     } else if (json_read_string(json, &text)) {
-        AUTO(input_destroy)
-        struct input *input =
-            input_from_memory(text, (struct input_limits){ (int64_t)text.length, INT64_MAX });
-        AUTO(json_reader_deinit) struct json_reader inner = { .input = input };
+        AUTO(json_reader_deinit) struct json_reader inner = json_reader_of_text(text);
         read(&inner, context);
         if (inner.error)
             json_fail(json, "in the JSON that this string holds, %s", inner.error->message);

@@ -73,8 +73,7 @@ struct identity json_read_identity(struct json_reader *reader, struct builder *b
     struct slice text;
     if (json_peek(reader) == VALUE_NUMBER) {
         json_read_number(reader, &number);
-        if (!json_number_scale(number, 0, &identity.number))
-            identity.number = (int64_t)number.digits; // A pthread_t may need all 64 bits.
+        identity.number = (int64_t)json_number_bits(number); // A pthread_t may need all 64.
     } else if (json_read_string(reader, &text) &&
                !parse_integer(text, INT64_MIN, INT64_MAX, &identity.number)) {
         identity.name = builder_string(builder, text);

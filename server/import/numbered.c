@@ -116,7 +116,7 @@ frame_id undefined_frame(struct builder *builder)
 void warn_of_undefined(struct builder *builder, size_t count)
 {
     warn_of_count(builder, count,
-                  "frames that the file never properly defines, shown as [unknown]");
+                  "frames that have no name because the file never properly defines them");
 }
 
 void warn_of_count(struct builder *builder, size_t count, const char *what)

@@ -64,6 +64,12 @@ stack_id node_tree_stack(struct node_tree *tree, struct builder *builder, uint32
 void node_tree_deinit(struct node_tree *tree);
 DEFINE_AUTO_IN_PLACE(struct node_tree, node_tree_deinit)
 
+/** A line as the profile holds it: 0 for what cannot be one, such as -1. */
+static inline uint32_t line_number(int64_t line)
+{
+    return line > 0 && line <= INT32_MAX ? (uint32_t)line : 0;
+}
+
 /** What stands for a frame that is referred to and never defined, as in a file cut short. */
 frame_id undefined_frame(struct builder *builder);
 /** Warns that `count` of them were met, if any were. */

@@ -2,41 +2,13 @@
 // to, so the message is kept in memory and passed over once for each kind of field.
 #include <inttypes.h>
 
+#include "codec/pprof_fields.h"
 #include "codec/protobuf.h"
 #include "import/clocks.h"
 #include "import/importer.h"
 #include "import/numbered.h"
 
-// The numbers of the fields in each message.
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE,
-    PROFILE_MAPPING,
-    PROFILE_LOCATION,
-    PROFILE_FUNCTION,
-    PROFILE_STRING,
-    PROFILE_TIME = 9,
-    PROFILE_DURATION,
-    PROFILE_PERIOD_TYPE,
-    PROFILE_PERIOD,
-    PROFILE_COMMENT,
-    PROFILE_DEFAULT_TYPE,
-    FIELD_LIMIT = 16,
-};
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
-enum {
-    MAPPING_ID = 1,
-    MAPPING_START,
-    MAPPING_LIMIT,
-    MAPPING_OFFSET,
-    MAPPING_FILE,
-    MAPPING_BUILD_ID
-};
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
+enum { FIELD_LIMIT = 16 }; // No message has a field with a number this high.
 
 /** A message's numbers, by field. */
 struct numbers {
@@ -151,11 +123,6 @@ static struct slice text_of(const struct pprof *pprof, uint64_t index)
     return string_pool_get(&pprof->strings, index);
 }
 
-static uint32_t line_of(uint64_t line)
-{
-    return line <= UINT32_MAX ? (uint32_t)line : 0;
-}
-
 static void read_string(struct pprof *pprof, struct protobuf_field field)
 {
     string_pool_add(&pprof->strings, field.bytes);
@@ -220,10 +187,11 @@ static void read_function(struct pprof *pprof, struct protobuf_field field)
     uint64_t name = function.of[FUNCTION_NAME];
     if (!text_of(pprof, name).length)
         name = function.of[FUNCTION_SYSTEM_NAME];
+    pprof->undefined += name >= pprof->strings.strings.count;
     struct source_function source = {
         .name = string_pool_intern(&pprof->strings, pprof->builder, name),
         .file = string_pool_intern(&pprof->strings, pprof->builder, function.of[FUNCTION_FILE]),
-        .line = line_of(function.of[FUNCTION_LINE]),
+        .line = line_number(function.of[FUNCTION_LINE]),
     };
     vec_push(&pprof->functions, source);
     id_map_set(&pprof->function_of_id, function.of[FUNCTION_ID], pprof->functions.count);
@@ -268,8 +236,9 @@ static void read_location(struct pprof *pprof, struct protobuf_field location)
             add_frame(pprof, source, mapping.module, frame);
         struct numbers line = numbers_of(pprof, field.bytes);
         row = id_map_get(&pprof->function_of_id, line.of[LINE_FUNCTION]);
+        pprof->undefined += !row && line.of[LINE_FUNCTION];
         source = row ? pprof->functions.at[row - 1] : (struct source_function){ 0 };
-        frame.line = line_of(line.of[LINE_NUMBER]);
+        frame.line = line_number(line.of[LINE_NUMBER]);
         is_holding = true;
     }
     frame.inlined = false;
@@ -483,8 +452,6 @@ static struct error *pprof_read(struct import *import)
     each_field(&pprof, PROFILE_LOCATION, read_location);
     each_field(&pprof, PROFILE_SAMPLE, read_sample);
     describe(&pprof);
-    if (!pprof.strings.strings.count)
-        header_warn(builder->profile, "the file has no table of strings, so nothing has a name");
     warn_of_undefined(builder, pprof.undefined);
     warn_of_count(builder, pprof.misshapen,
                   "samples left out for having too few or too many values");

@@ -68,7 +68,7 @@ static void read_frame(struct speedscope *file)
         function.name = builder_string(file->builder, SLICE("(anonymous)"));
     struct frame_row frame = { .function = builder_function(file->builder, function),
                                .file = function.file,
-                               .line = (uint64_t)line <= UINT32_MAX ? (uint32_t)line : 0 };
+                               .line = line_number(line) };
     if (!json->error)
         vec_push(&file->frames, builder_frame(file->builder, frame));
 }

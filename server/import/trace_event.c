@@ -8,10 +8,13 @@
 /** An event or a sample, as written. */
 struct event {
     char phase;
-    string_id name, given_name; // The latter is args.name.
+    string_id name;
+    string_id given_name, file; // From its arguments, as is the line.
+    struct json_number line;
     struct identity pid, tid;
     int64_t time, duration, thread_duration, weight;
-    uint64_t id, category, stack_frame; // Digests.
+    uint64_t id, category; // Digests.
+    uint32_t stack_frame;  // A row of `stack_frames`.
     bool has_time, has_duration, has_thread_duration;
     struct v8_profile piece;
 };
@@ -82,9 +85,8 @@ static uint64_t read_digest(struct json_reader *json)
     struct slice text;
     if (json_peek(json) == VALUE_STRING)
         return json_read_string(json, &text) ? digest_of_text(text) : 0;
-    if (json_is_next(json, VALUE_NUMBER))
-        json_read_number(json, &number);
-    return number.is_negative ? -number.digits : number.digits;
+    json_try_number(json, &number);
+    return json_number_bits(number);
 }
 
 static uint64_t digest_of_identity(struct identity identity)
@@ -107,21 +109,29 @@ static void read_data(struct trace *trace, struct v8_profile *piece)
     }
 }
 
+/** Arguments hold anything, so nothing in them is an error. */
+static string_id read_argument(struct trace *trace)
+{
+    struct slice text;
+    if (!json_is_next(trace->json, VALUE_STRING) || !json_read_string(trace->json, &text))
+        return 0;
+    return builder_string(trace->builder, slice_head(text, trace->builder->max_name_bytes));
+}
+
 static void read_arguments(struct trace *trace, struct event *event)
 {
     struct json_reader *json = trace->json;
-    struct slice text;
     json_each_member (key, json) {
-        bool is_name = slice_is(key, "name") && (!event->phase || event->phase == 'M');
-        if (slice_is(key, "data")) {
-            if (json_is_next(json, VALUE_OBJECT))
-                read_data(trace, &event->piece);
-        } else if (!is_name) {
+        if (slice_is(key, "name") && (!event->phase || event->phase == 'M'))
+            event->given_name = read_argument(trace);
+        else if (slice_is(key, "filename"))
+            event->file = read_argument(trace);
+        else if (slice_is(key, "line"))
+            json_try_number(json, &event->line);
+        else if (!slice_is(key, "data"))
             json_skip(json);
-        } else if (json_is_next(json, VALUE_STRING) && json_read_string(json, &text)) {
-            event->given_name =
-                builder_string(trace->builder, slice_head(text, trace->builder->max_name_bytes));
-        }
+        else if (json_is_next(json, VALUE_OBJECT))
+            read_data(trace, &event->piece);
     }
 }
 
@@ -174,9 +184,21 @@ static uint32_t lane_of(struct trace *trace, const struct event *event)
     return (uint32_t)*slot - 1;
 }
 
+static frame_id frame_of(struct builder *builder, const struct event *event)
+{
+    string_id name = event->name ? event->name : builder_string(builder, SLICE("(unnamed)"));
+    struct frame_row frame = { .function = builder_function(
+                                   builder, (struct function_row){ .name = name }) };
+    int64_t line = 0;
+    if (json_number_scale(event->line, 0, &line) && line_number(line)) {
+        frame.file = event->file;
+        frame.line = line_number(line);
+    }
+    return builder_frame(builder, frame);
+}
+
 static void hold_duration(struct trace *trace, const struct event *event, enum event_kind kind)
 {
-    struct builder *builder = trace->builder;
     int64_t duration = event->has_duration ? event->duration : event->thread_duration;
     bool has_end = (event->has_duration || event->has_thread_duration) && duration >= 0;
     if (!event->has_time) {
@@ -188,10 +210,8 @@ static void hold_duration(struct trace *trace, const struct event *event, enum e
         kind = EVENT_UNFINISHED;
     struct frame_event held = { .time = event->time, .kind = kind };
     held.end = time_add(event->time, duration);
-    if (event->name)
-        held.frame = builder_plain_frame(builder, profile_slice(builder->profile, event->name));
-    else if (kind != EVENT_LEAVE)
-        held.frame = builder_plain_frame(builder, SLICE("(unnamed)"));
+    if (event->name || kind != EVENT_LEAVE)
+        held.frame = frame_of(trace->builder, event);
     uint32_t lane = lane_of(trace, event);
     vec_push(&trace->lanes.at[lane].events, held);
 }
@@ -286,20 +306,16 @@ static bool read_events(struct trace *trace, char phase, bool may_stay_open)
 static void read_stack_frame(struct trace *trace, uint64_t id)
 {
     struct json_reader *json = trace->json;
-    struct builder *builder = trace->builder;
-    struct function_row function = { 0 };
+    struct event named = { 0 };
     json_each_member (key, json) {
         if (slice_is(key, "name"))
-            function.name = json_read_name(json, builder);
+            named.name = json_read_name(json, trace->builder);
         else if (slice_is(key, "parent") && json_peek(json) != VALUE_NULL)
             node_tree_link(&trace->stack_frames, read_digest(json), id);
         else
             json_skip(json);
     }
-    if (!function.name)
-        function.name = builder_string(builder, SLICE("(unnamed)"));
-    struct frame_row frame = { .function = builder_function(builder, function) };
-    node_tree_define(&trace->stack_frames, id, builder_frame(builder, frame));
+    node_tree_define(&trace->stack_frames, id, frame_of(trace->builder, &named));
 }
 
 static void read_object(struct trace *trace)
@@ -418,7 +434,9 @@ static enum confidence trace_event_sniff(struct slice head)
     bool is_devtools = json_head_find(head, 1, "metadata") &&
                        (json_head_find(head, 2, "dataOrigin") || json_head_find(head, 2, "source"));
     bool has_samples = json_head_find(head, 1, "stackFrames") || json_head_find(head, 3, "sf");
-    return is_devtools || has_samples ? CONFIDENCE_LIKELY : CONFIDENCE_NONE;
+    bool has_settings =
+        json_head_find(head, 1, "displayTimeUnit") || json_head_find(head, 1, "systemTraceEvents");
+    return is_devtools || has_samples || has_settings ? CONFIDENCE_LIKELY : CONFIDENCE_NONE;
 }
 
 const struct importer trace_event_importer = {

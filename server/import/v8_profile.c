@@ -70,11 +70,6 @@ static void read_node_member(struct node_reader *reader, struct open_node *node,
     }
 }
 
-static uint32_t line_of(int64_t line)
-{
-    return line > 0 && line <= INT32_MAX ? (uint32_t)line : 0;
-}
-
 static frame_id frame_of(struct builder *builder, const struct open_node *node)
 {
     struct slice name = profile_slice(builder->profile, node->name);
@@ -84,7 +79,7 @@ static frame_id frame_of(struct builder *builder, const struct open_node *node)
     struct function_row function = {
         .name = node->name ? node->name : builder_string(builder, SLICE("(anonymous)")),
         .file = node->url,
-        .line = node->url ? line_of(node->line) : 0,
+        .line = node->url ? line_number(node->line) : 0,
         .flags = is_synthetic ? FUNCTION_SYNTHETIC : 0,
     };
     struct frame_row frame = { .file = function.file, .line = function.line };
@@ -159,12 +154,16 @@ static void read_nodes(struct v8_profile *profile, struct json_reader *json,
 /** Other trace events, and heap profiles, put other things under the same names. */
 static void read_numbers(struct json_reader *json, int power, v8_numbers *numbers)
 {
-    int64_t number;
-    if (json_is_next(json, VALUE_ARRAY)) {
-        json_each_item (json) {
-            if (json_is_next(json, VALUE_NUMBER) && json_read_scaled(json, power, &number))
-                vec_push(numbers, number);
-        }
+    if (!json_is_next(json, VALUE_ARRAY))
+        return;
+    json_each_item (json) {
+        bool is_record = json_peek(json) == VALUE_OBJECT;
+        struct json_number number;
+        int64_t value = 0; // What is not a number still keeps its place.
+        if (json_try_number(json, &number))
+            json_number_scale(number, power, &value);
+        if (!is_record && !json->error)
+            vec_push(numbers, value);
     }
 }
 
@@ -184,10 +183,10 @@ void v8_profile_read_member(struct v8_profile *profile, struct json_reader *json
         read_numbers(json, MICROSECONDS_POWER, &profile->deltas);
     else if (slice_is(key, "timestamps"))
         read_numbers(json, MICROSECONDS_POWER, &profile->timestamps);
-    else if (!moment)
+    else if (moment)
+        json_try_number(json, moment);
+    else
         json_skip(json);
-    else if (json_is_next(json, VALUE_NUMBER))
-        json_read_number(json, moment);
 }
 
 #define MOVE_ITEMS(to, from)                                                                       \
@@ -255,12 +254,12 @@ static stack_id stack_of(struct resolver *resolver, int64_t node, int64_t line)
     const struct profile *profile = builder->profile;
     uint32_t row = node_tree_row(&resolver->tree, (uint64_t)node);
     stack_id stack = node_tree_stack(&resolver->tree, builder, row);
-    if (!line_of(line) || !profile->frames.file[profile->stacks.frame[stack]])
+    if (!line_number(line) || !profile->frames.file[profile->stacks.frame[stack]])
         return stack;
     frame_id frame = profile->stacks.frame[stack];
     struct frame_row place = { .function = profile->frames.function[frame],
                                .file = profile->frames.file[frame],
-                               .line = line_of(line) };
+                               .line = line_number(line) };
     return builder_stack(builder, profile->stacks.parent[stack], builder_frame(builder, place));
 }
 

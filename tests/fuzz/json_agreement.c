@@ -34,20 +34,13 @@ static bool is_tolerated(const json_error_t *refusal)
            code == json_error_stack_overflow || strstr(refusal->text, "invalid Unicode");
 }
 
-static struct input *input_of(struct slice bytes)
-{
-    return input_from_memory(bytes, (struct input_limits){ 1 << 20, 1 << 20 });
-}
-
 void fuzz_json(struct slice bytes)
 {
-    AUTO(input_destroy) struct input *input = input_of(bytes);
-    AUTO(json_reader_deinit) struct json_reader skipper = { .input = input };
-    bool is_as_given = slice_equals(input_peek(input, bytes.length + 1), bytes);
+    AUTO(json_reader_deinit) struct json_reader skipper = json_reader_of_text(bytes);
     json_skip(&skipper);
     bool is_valid = !skipper.error && json_is_at_end(&skipper);
-    // jansson undoes no encoding, and takes a NUL after a number or a word for white space.
-    if (!is_as_given || memchr(bytes.at, '\0', bytes.length))
+    // jansson takes a NUL after a number or a word for white space.
+    if (memchr(bytes.at, '\0', bytes.length))
         return;
 
     json_error_t refusal;
@@ -55,8 +48,7 @@ void fuzz_json(struct slice bytes)
     json_t *theirs = json_loadb(bytes.at, bytes.length, JSON_DECODE_ANY, &refusal);
     REQUIRE(theirs ? is_valid : !is_valid || is_tolerated(&refusal));
 
-    AUTO(input_destroy) struct input *again = input_of(bytes);
-    AUTO(json_reader_deinit) struct json_reader reader = { .input = again };
+    AUTO(json_reader_deinit) struct json_reader reader = json_reader_of_text(bytes);
     AUTO(json_decref) json_t *ours = json_read_tree(&reader);
     if (theirs && ours)
         REQUIRE(are_alike(ours, theirs));
