@@ -1,7 +1,9 @@
 // One thread's part of a `timeline` answer, in rows: its spans first, then its stacks.
 import { rowsOf, subjectAt } from './answers.js';
+import { FLAG_WAITING } from './graph.js';
 
 /** @import { Answer, Subject, Table } from './answers.js' */
+/** @import { Interval } from './state.js' */
 /**
  * A box of the flame chart has a `subject`; a span has a `name`, a `kind`, an `error` and a `count`.
  * @typedef {object} ChartItem
@@ -11,12 +13,56 @@ import { rowsOf, subjectAt } from './answers.js';
  * @property {Subject} [subject]
  * @property {number} [flags]
  * @property {boolean} [isMatch]
+ * @property {number} [paused] the time within it that has no sample
  * @property {string} [name]
  * @property {'region' | 'syscall'} [kind]
  * @property {string} [error]
  * @property {number} [count]
- * @typedef {{ rows: ChartItem[][], spanRows: number }} Chart
+ * @typedef {{ rows: ChartItem[][], spanRows: number, running: Interval[] }} Chart
  */
+
+/** A thread that shares a CPU loses it for about this long at a time. */
+const LONGEST_PAUSE_NS = 40e6;
+
+/**
+ * Joins the boxes on both sides of each short pause in which the thread has no sample, so that a thread on
+ * a busy machine still reads as one run of calls.
+ * @param {ChartItem[][]} rows outermost first, each in time order
+ */
+function bridgePauses(rows) {
+  /** @type {Set<number> | null} When the pauses start that the row before is joined across. */
+  let bridged = null;
+  /** @type {Map<number, number>} */
+  const pauseEnds = new Map(rows[0]?.slice(1).map((item, index) => [rows[0][index].end, item.start]));
+  return rows.map((row) => {
+    /** @type {ChartItem[]} */
+    const joined = [];
+    const bridgedHere = new Set();
+    for (const item of row) {
+      const last = joined.at(-1);
+      const isAlike = last && last.subject === item.subject && last.flags === item.flags;
+      const isPause =
+        isAlike && pauseEnds.get(last.end) === item.start && item.start - last.end <= LONGEST_PAUSE_NS;
+      if (isPause && (bridged?.has(last.end) ?? true)) {
+        bridgedHere.add(last.end);
+        last.paused = (last.paused ?? 0) + item.start - last.end;
+        last.end = item.end;
+      } else {
+        joined.push(item);
+      }
+    }
+    bridged = bridgedHere;
+    return joined;
+  });
+}
+
+/** @param {ChartItem[]} items @param {number} firstRow */
+function inRows(items, firstRow) {
+  /** @type {ChartItem[][]} */
+  const rows = [];
+  for (const item of items.sort((a, b) => a.start - b.start)) (rows[item.row - firstRow] ??= []).push(item);
+  return Array.from(rows, (row) => row ?? []);
+}
 
 /**
  * @param {Answer} answer @param {{ boxes: Table, spans: Table }} lane
@@ -24,25 +70,29 @@ import { rowsOf, subjectAt } from './answers.js';
  * @returns {Chart}
  */
 export function chartOf(answer, { boxes, spans }, earlier) {
-  const spanRows = spans.depth.reduce((most, depth) => Math.max(most, depth + 1), earlier?.spanRows ?? 0);
-  /** @type {ChartItem[][]} */
-  const rows = Array.from({ length: Math.max(spanRows, earlier?.rows.length ?? 0) }, () => []);
-  for (const span of rowsOf(spans))
-    rows[span.depth].push(/** @type {ChartItem} */ ({ ...span, row: span.depth }));
-  boxes.start.forEach((start, index) => {
-    const [row, subject] = [spanRows + boxes.depth[index], boxes.subject[index]];
-    while (rows.length <= row) rows.push([]);
-    rows[row].push({
-      start,
+  const rows = inRows(
+    rowsOf(spans).map((span) => /** @type {ChartItem} */ ({ ...span, row: span.depth })),
+    0,
+  );
+  while (rows.length < (earlier?.spanRows ?? 0)) rows.push([]);
+  const spanRows = rows.length;
+  const stacks = inRows(
+    boxes.subject.map((subject, index) => ({
+      start: boxes.start[index],
       end: boxes.end[index],
-      row,
+      row: spanRows + boxes.depth[index],
       flags: boxes.flags[index],
       subject: subjectAt(answer, subject),
       isMatch: Boolean(answer.subjects.match?.[subject]),
-    });
-  });
-  for (const row of rows) row.sort((a, b) => a.start - b.start);
-  return { rows, spanRows };
+    })),
+    spanRows,
+  );
+  const running = (stacks[0] ?? [])
+    .filter(({ flags = 0 }) => !(flags & FLAG_WAITING))
+    .map(({ start, end }) => ({ start, end }));
+  rows.push(...bridgePauses(stacks));
+  while (rows.length < (earlier?.rows.length ?? 0)) rows.push([]);
+  return { rows, spanRows, running };
 }
 
 /**

@@ -24,6 +24,7 @@ export const DEFAULT_STATE = {
   part: '', // FROM:TO, as fractions of that box
   window: '', // the timeline's START:END, in seconds
   lane: /** @type {string[]} */ ([]), // threads opened or closed on the timeline
+  deep: false, // whole stacks in each of the timeline's lanes
   lanes: false,
   open: /** @type {string[]} */ ([]), // the tree's deepest open rows
   group: '',
@@ -69,6 +70,15 @@ export const selectionOf = (ref, path = '') => ({ fn: ref, sel: path, line: '', 
 /** @param {string[]} list @param {string} item */
 export const toggled = (list, item) =>
   list.includes(item) ? list.filter((each) => each !== item) : [...list, item];
+
+/**
+ * The item after or before `current`, round and round; the first or last if `current` is not there.
+ * @template Item @param {Item[]} items not empty @param {Item | undefined} current @param {number} direction
+ */
+export function stepThrough(items, current, direction) {
+  const at = items.findIndex((item) => item === current);
+  return items[((at < 0 ? Math.min(direction, 0) : at + direction) + items.length) % items.length];
+}
 
 /** @typedef {{ start: number, end: number }} Interval */
 

@@ -137,7 +137,7 @@ function clipText(context, text, room = 0) {
   let [width, length, kept] = [0, 0, 0];
   for (const character of text) {
     width += characterWidth(context, character);
-    if (width > room) return { text: kept > 1 ? `${text.slice(0, kept)}…` : '', width: room, isWhole: false };
+    if (width > room) return { text: kept > 2 ? `${text.slice(0, kept)}…` : '', width: room, isWhole: false };
     length += character.length;
     if (width + ellipsis <= room) kept = length;
   }

@@ -58,6 +58,12 @@ export function paintChart(context, frame, chart, { isSearching, ref, cursor, ho
     .slice(Math.max(0, first), Math.max(0, end))
     .flat()
     .filter((item) => item.end >= times.start && item.start < times.end);
+  // A thin line over the chart shows when the thread was really running.
+  context.fillStyle = theme.heat;
+  for (const stretch of chart.running) {
+    const { x, y, width } = rectOfItem(frame, { ...stretch, row: 0 });
+    if (stretch.end >= times.start && stretch.start < times.end) context.fillRect(x, y - 5, width, 3);
+  }
   for (const item of items) {
     const rect = rectOfItem(frame, item);
     const { fill, text } = coloursOfItem(item, theme, isSearching);

@@ -13,7 +13,7 @@ import { fill, h, setAttributes } from '../ui/dom.js';
 const AXIS_HEIGHT = 17;
 const PIXELS_PER_STEP = 4;
 /** With fewer than this in a step, the picture shows the sampling and not the program. */
-const SAMPLES_PER_STEP = 8;
+const SAMPLES_PER_STEP = 12;
 const KEY_STEP = 0.01;
 const LIVE_UPDATE_MS = 150;
 

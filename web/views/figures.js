@@ -27,7 +27,8 @@ export function tooltipHeading(subject, remark = '') {
   return h(
     'div',
     'tip-heading',
-    h('div', 'tip-name', swatch(subject), h('span', null, subject.name)),
+    h('div', 'tip-name', swatch(subject), h('span', null, subject.short)),
+    subject.name !== subject.short && h('code', 'muted', subject.name),
     place && h('div', 'muted', place),
   );
 }

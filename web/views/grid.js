@@ -30,10 +30,11 @@ export function costColumn(label, which, { unit, metric }) {
     label: word ? `${label} ${word}` : label,
     title: which === 'self' ? 'Cost in its own code' : 'Cost with all that it calls',
     sort: which,
-    width: 148,
+    width: 172,
+    kind: 'number metered',
     csv: ({ values }) => values[which],
     cell({ values, answer }) {
-      if (!values[which]) return h('span', 'muted', '–');
+      if (!values[which]) return h('span', 'cost', h('span', 'muted', '–'), h('span', 'meter empty'));
       const { share, percent, margin, samples } = describeCost(values, which, answer);
       return h(
         'span',
@@ -42,7 +43,8 @@ export function costColumn(label, which, { unit, metric }) {
           title: [`${percent} ${margin}`.trim(), samples].filter(Boolean).join(', '),
         },
         h('span', 'muted', formatValue(values[which], answer.unit, values[`${which}Samples`])),
-        h('span', 'meter', shareBar(share), percent),
+        h('span', 'percent', percent),
+        h('span', 'meter', shareBar(share)),
       );
     },
   };
@@ -130,7 +132,7 @@ function headingOf(column, sorting) {
   const text = h('span', 'ellipsis', label);
   if (!sorting || !sort) return cellOf(column, { role: 'columnheader', title }, text);
   // Names start from A, and numbers from the largest.
-  const isAscending = Boolean(kind) !== sorting.isReversed;
+  const isAscending = (kind === 'text' || kind === 'place') !== sorting.isReversed;
   const order = sort === sorting.by ? (isAscending ? 'ascending' : 'descending') : null;
   const choose = h(
     'button',

@@ -102,7 +102,7 @@ function costSummary({ values, answer }) {
       tile('Total', 'total', 'With all that it calls'),
       tile('Self', 'self', 'In its own code'),
     ),
-    h('p', 'muted', costSentence(values, answer), calls),
+    h('p', 'muted', costSentence(values, answer, 'Over all its callers, on the stack'), calls),
   ];
 }
 

@@ -2,6 +2,7 @@
 import { shareOf } from '../model/answers.js';
 import { formatAmount, formatPercent, plural } from '../model/format.js';
 import { messageOf } from '../model/request.js';
+import { stepThrough } from '../model/state.js';
 import { iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
@@ -19,8 +20,7 @@ export async function nextMatch(app, direction, pathsInView) {
   if (!q) return '';
   /** @type {string[]} */
   const paths = invert || app.options.fixed ? pathsInView() : ((await app.ask('locate', { q }))?.paths ?? []);
-  const at = paths.indexOf(app.state.sel);
-  return paths.at((at < 0 ? Math.min(direction, 0) : at + direction) % paths.length) ?? '';
+  return paths.length ? stepThrough(paths, app.state.sel, direction) : '';
 }
 
 /** @param {App} app */

@@ -1,6 +1,6 @@
 // A function's source and assembly side by side, with the cost of each line and instruction. Picking
 // either marks what corresponds to it in the other.
-import { shareOf, subjectAt } from '../model/answers.js';
+import { entriesOf, shareOf, subjectAt } from '../model/answers.js';
 import { baseName, formatAmount, formatPercent } from '../model/format.js';
 import {
   ASSEMBLY_TOKENS,
@@ -11,7 +11,7 @@ import {
   sourceRows,
   tokenise,
 } from '../model/listing.js';
-import { selectionOf } from '../model/state.js';
+import { selectionOf, stepThrough } from '../model/state.js';
 import { button, emptyState, loadingState } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
@@ -221,17 +221,11 @@ export function sourceView(app, options = {}) {
   );
 
   // With nothing selected, the function where most of the cost falls is the one to show.
-  /** @type {string | undefined} */
-  let topFunction;
   const loadTop = app.loader((answer) => {
-    topFunction = answer.rows.subject
-      .map((/** @type {number} */ index) => subjectAt(answer, index))
-      .find(
-        (/** @type {{ kind: string, file: string }} */ { kind, file }) => file || kind === 'program',
-      )?.ref;
-    topFunction ??= answer.count ? subjectAt(answer, answer.rows.subject[0]).ref : undefined;
-    if (!topFunction) fill(cover, nothingToShow(app, answer));
-    else if (element.isConnected) app.set(selectionOf(topFunction), { replace: true });
+    const subjects = entriesOf(answer, answer.rows).map(({ subject }) => subject);
+    const top = subjects.find(({ kind, file }) => kind === 'program' && file) ?? subjects[0];
+    if (!top) fill(cover, nothingToShow(app, answer));
+    else if (element.isConnected) app.set(selectionOf(top.ref), { replace: true });
   });
 
   return {
@@ -243,6 +237,11 @@ export function sourceView(app, options = {}) {
       load(fn ? 'source' : null, { function: fn });
       for (const listing of listings) listing.follow();
       if (shown) app.report(shown);
+    },
+    async stepMatch(direction) {
+      const answer = app.state.q ? await app.ask('functions', { q: app.state.q }) : null;
+      const refs = answer ? entriesOf(answer, answer.rows).map(({ subject }) => subject.ref) : [];
+      if (refs.length) app.set(selectionOf(stepThrough(refs, app.state.fn, direction)));
     },
     onKey({ key }) {
       const side = ['ArrowLeft', 'ArrowRight'].indexOf(key);

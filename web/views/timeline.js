@@ -3,13 +3,13 @@ import { chartOf, itemAfterKey, itemNear } from '../model/chart.js';
 import { formatDuration, formatMoment, formatPercent } from '../model/format.js';
 import { FLAG_INLINED, FLAG_WAITING } from '../model/graph.js';
 import { queryString } from '../model/request.js';
-import { formatTimes, parseTimes, selectionOf, toggled } from '../model/state.js';
+import { formatTimes, parseTimes, selectionOf, stepThrough, toggled } from '../model/state.js';
 import { threadName, threadsOf } from '../model/threads.js';
 import { Viewport } from '../model/viewport.js';
 import { paintAxis, ticksAcross } from '../render/activity.js';
 import { ROW_HEIGHT, prepareCanvas } from '../render/canvas.js';
 import { itemLabel, paintChart, rectOfItem } from '../render/chart.js';
-import { button, emptyState } from '../ui/controls.js';
+import { button, emptyState, segmented } from '../ui/controls.js';
 import { fill, h, setAttributes } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { hideTooltip, openMenu, showTooltip } from '../ui/popup.js';
@@ -28,7 +28,11 @@ import { Stage } from './stage.js';
 /** @typedef {{ thread: Thread, isOpen: boolean, top: number, height: number }} LanePlace */
 /** @typedef {{ thread: Thread, item: ChartItem }} Pick */
 
-const LANE_HEADER = 28;
+/** From the top of a lane to its first row. */
+const LANE_HEADER = 36;
+const CLOSED_LANE = 28;
+/** The rows of stack that each of several lanes gets at first, so that they can be seen together. */
+const SHALLOW_ROWS = 12;
 const LANE_GAP = 10;
 const AXIS_HEIGHT = 18;
 const OPEN_AT_FIRST = 6;
@@ -38,7 +42,7 @@ const SHORTEST_WINDOW_NS = 1000;
 
 /** @param {ChartItem} item */
 function itemTooltip(item) {
-  const { subject, start, end, flags = 0, kind, error, count = 1, name } = item;
+  const { subject, start, end, flags = 0, kind, error, count = 1, name, paused } = item;
   const remarks = [flags & FLAG_INLINED && 'inlined', flags & FLAG_WAITING && 'waiting'].filter(Boolean);
   const what =
     count > 1
@@ -57,6 +61,7 @@ function itemTooltip(item) {
     'p',
     subject ? 'tip-sentence' : 'muted',
     `${length}, from ${formatMoment(start, (end - start) / 10)}.`,
+    paused ? ` Not running for ${formatDuration(paused)} of that.` : '',
   );
   return h('div', null, heading, when);
 }
@@ -71,6 +76,8 @@ class TimelineView {
   /** @type {Map<number, Chart>} The unzoomed charts, which show beneath until detail arrives. */
   overviews = new Map();
   shownQuery = '';
+  /** @type {number | null} */
+  rowLimit = null;
   /** @type {LanePlace[]} */
   lanes = [];
   laidOut = '';
@@ -101,7 +108,15 @@ class TimelineView {
       }),
       button('Reset zoom', () => app.set({ window: '' }), { kind: 'small', icon: 'zoom', title: '0' }),
     );
-    this.controls = h('div', 'view-controls', this.zoomed);
+    this.depth = segmented(
+      'Depth',
+      [
+        ['', `${SHALLOW_ROWS} rows`],
+        ['deep', 'Whole stacks'],
+      ],
+      (deep) => app.set({ deep: Boolean(deep) }),
+    );
+    this.controls = h('div', 'view-controls', this.depth.element, this.zoomed);
     this.load = app.loader((answer) => this.receive(answer));
   }
 
@@ -147,8 +162,18 @@ class TimelineView {
       .filter(({ isOpen }) => isOpen)
       .slice(0, MOST_OPEN)
       .map(({ thread }) => thread.id);
+    this.depth.element.hidden = lane.length < 2;
+    this.depth.show(app.state.deep ? 'deep' : '');
+    this.rowLimit = lane.length < 2 || app.state.deep ? null : SHALLOW_ROWS;
     const steps = Math.min(4000, Math.ceil(innerWidth / 400) * 200);
-    this.load('timeline', { start: times.start, end: Math.max(times.end, times.start + 1), steps, lane, q });
+    this.load('timeline', {
+      start: times.start,
+      end: Math.max(times.end, times.start + 1),
+      steps,
+      lane,
+      q,
+      depth: this.rowLimit,
+    });
     if (this.answer) app.report(this.answer);
     this.layOut();
     this.stage.repaint();
@@ -156,7 +181,7 @@ class TimelineView {
 
   /** @param {Answer} answer */
   receive(answer) {
-    const query = queryString(this.app.query());
+    const query = queryString({ ...this.app.query(), depth: this.rowLimit });
     if (query !== this.shownQuery) [this.charts, this.overviews] = [new Map(), new Map()];
     [this.answer, this.shownQuery] = [answer, query];
     for (const lane of answer.lanes) {
@@ -174,7 +199,7 @@ class TimelineView {
     let top = 0;
     this.lanes = this.listLanes().map(({ thread, isOpen }) => {
       const rows = isOpen ? (this.charts.get(thread.id)?.rows.length ?? 0) : 0;
-      const height = LANE_HEADER + (rows && rows * ROW_HEIGHT + LANE_GAP);
+      const height = rows ? LANE_HEADER + rows * ROW_HEIGHT + LANE_GAP : CLOSED_LANE;
       return { thread, isOpen, top: (top += height) - height, height };
     });
     const key = this.lanes.map(({ thread, isOpen, height }) => [thread.id, isOpen, height]).join();
@@ -211,7 +236,7 @@ class TimelineView {
 
   /** @param {LanePlace} lane @param {Frame} frame */
   frameOf(lane, frame) {
-    return { ...frame, times: this.times, top: lane.top + LANE_HEADER + 2 - frame.scroll };
+    return { ...frame, times: this.times, top: lane.top + LANE_HEADER - frame.scroll };
   }
 
   /** @param {CanvasRenderingContext2D} context @param {Frame} frame */
@@ -267,7 +292,7 @@ class TimelineView {
   pickAt(spot) {
     const lane = spot && this.lanes.find(({ top, height }) => spot.offset < top + height);
     if (!spot || !lane?.isOpen) return undefined;
-    const row = Math.floor((spot.offset - lane.top - LANE_HEADER - 2) / ROW_HEIGHT);
+    const row = Math.floor((spot.offset - lane.top - LANE_HEADER) / ROW_HEIGHT);
     const pixel = (this.times.end - this.times.start) / this.stage.frame.width;
     const item = itemNear(this.charts.get(lane.thread.id)?.rows[row], this.timeAt(spot.position), 2 * pixel);
     return item && { thread: lane.thread, item };
@@ -365,9 +390,8 @@ class TimelineView {
     const matches = this.picks()
       .filter(({ item }) => item.isMatch)
       .sort((a, b) => a.item.start - b.item.start);
-    const at = matches.findIndex(({ item }) => item === this.cursor?.item);
-    const next = matches.at((at < 0 ? Math.min(direction, 0) : at + direction) % matches.length);
-    if (next) this.goTo(next);
+    const current = matches.find(({ item }) => item === this.cursor?.item);
+    if (matches.length) this.goTo(stepThrough(matches, current, direction));
   }
 
   /** @param {KeyboardEvent} event */
