@@ -258,6 +258,21 @@ static void side_columns(const struct report *report, struct text_table *table, 
     report_name_columns(report, table, "function");
 }
 
+/** A call graph knows what passes along an edge, but not how much of that ends in the callee. */
+static void side_cost_cells(const struct report *report, struct text_table *table,
+                            const struct cost *costs, enum side side)
+{
+    const struct selection *selection = report_selection(report);
+    if (side == SIDE_FUNCTION || report_has_many_runs(report) || !selection->is_plain ||
+        !header_flag(selection->profile, "estimated")) {
+        report_cost_cells(report, table, costs);
+        return;
+    }
+    report_blank_cells(table, 2);
+    report_share_cell(table, (double)costs->total, (double)selection_total(selection, 0));
+    report_weight_cell(report, table, costs->total);
+}
+
 /** Returns how many rows it left out. */
 static size_t side_rows(const struct report *report, struct text_table *table,
                         const struct listing *listing, enum side side)
@@ -269,7 +284,7 @@ static size_t side_rows(const struct report *report, struct text_table *table,
         text_table_cell(table, side_names[side]);
         text_table_style(table, style);
         report_key_cells(table, &report->runs.subjects->at[entry->subject]);
-        report_cost_cells(report, table, costs_of(listing, entry->subject));
+        side_cost_cells(report, table, costs_of(listing, entry->subject), side);
         calls_cell(report, table, entry->calls);
         report_name_cells(report, table, side == SIDE_FUNCTION ? "" : "  ", entry->subject);
         text_table_style(table, style);

@@ -147,14 +147,9 @@ static void write_name(struct writer *writer, const char *key, enum name_kind ki
     sink_char(writer->sink, '\n');
 }
 
-static void write_function(struct writer *writer, const char *const keys[NAME_KIND_COUNT],
-                           function_id function)
+static string_id object_of(const struct writer *writer, function_id function)
 {
-    const struct profile *profile = writer->profile;
-    write_name(writer, keys[NAME_OBJECT], NAME_OBJECT,
-               profile->modules.path[profile->functions.module[function]]);
-    write_name(writer, keys[NAME_FILE], NAME_FILE, writer->file_of[function]);
-    write_name(writer, keys[NAME_FUNCTION], NAME_FUNCTION, profile->functions.name[function]);
+    return writer->profile->modules.path[writer->profile->functions.module[function]];
 }
 
 static void write_costs(const struct writer *writer, const int64_t *costs)
@@ -198,8 +193,12 @@ static void merge_entries(struct writer *writer)
 
 static void write_call(struct writer *writer, const struct entry *entry)
 {
-    static const char *const keys[] = { "cob", "cfi", "cfn" };
-    write_function(writer, keys, entry->callee);
+    // Only what differs is given: callgrind_annotate shortens the paths of "fl" but not of "cfi".
+    if (object_of(writer, entry->callee) != object_of(writer, entry->function))
+        write_name(writer, "cob", NAME_OBJECT, object_of(writer, entry->callee));
+    if (writer->file_of[entry->callee] != entry->file)
+        write_name(writer, "cfi", NAME_FILE, writer->file_of[entry->callee]);
+    write_name(writer, "cfn", NAME_FUNCTION, writer->profile->functions.name[entry->callee]);
     // callgrind_annotate takes what follows "calls=0" for the caller's own cost.
     const uint64_t *calls = map_find(&writer->calls, pair(entry->function, entry->callee));
     sink_text(writer->sink, "calls=");
@@ -209,13 +208,15 @@ static void write_call(struct writer *writer, const struct entry *entry)
 
 static void write_entries(struct writer *writer)
 {
-    static const char *const keys[] = { "ob", "fl", "fn" };
     string_id file = 0;
     vec_each (entry, &writer->entries) {
         if (entry == writer->entries.at || entry[-1].function != entry->function) {
             sink_char(writer->sink, '\n');
-            write_function(writer, keys, entry->function);
             file = writer->file_of[entry->function];
+            write_name(writer, "ob", NAME_OBJECT, object_of(writer, entry->function));
+            write_name(writer, "fl", NAME_FILE, file);
+            write_name(writer, "fn", NAME_FUNCTION,
+                       writer->profile->functions.name[entry->function]);
         }
         if (entry->file != file)
             write_name(writer, "fi", NAME_FILE, file = entry->file);
