@@ -54,7 +54,7 @@ struct error *diff_options_read(const struct arguments *arguments, struct diff_o
         .format = text_format_named(arguments_text(arguments, "format", "text")),
         .lists_noise = arguments_has(arguments, "all"),
         .fail_above = NAN,
-        .names = { "the base", "the new" },
+
     };
     TRY(read_percent(arguments, "min-effect", &out->request.min_effect));
     TRY(read_percent(arguments, "fail-above", &out->fail_above));

@@ -138,31 +138,38 @@ static void write_paragraph(const struct report *report, const char *text, bool 
     sink_text(sink, report->table.has_colour && is_strong ? "\x1b[0m" : "");
 }
 
-/** Names the sides, with their totals. The caller frees it. */
-static char *describe_whole(const struct report *report)
+/** "New: ./app, 5 runs, 1.31 s a run (+9.2%; +80 ms to +140 ms allowing for noise)". */
+static void write_side(const struct report *report, enum side side)
 {
     const struct comparison *comparison = report->comparison;
     const struct measure *measure = &comparison->measure;
-    const size_t *runs = comparison->model.design.runs;
-    AUTO(free) char *interval = wording_interval(measure, &comparison->whole);
+    const struct change *whole = &comparison->whole;
+    size_t runs = comparison->model.design.runs[side];
     struct sink text = { 0 };
-    sink_printf(&text, "Total %s: %s in %s (%zu run%s), %s in %s (%zu run%s)", measure->name,
-                measure_format(measure, comparison->whole.base, false).text,
-                report->options->names[SIDE_BASE], runs[SIDE_BASE], runs[SIDE_BASE] > 1 ? "s" : "",
-                measure_format(measure, comparison->whole.new, false).text,
-                report->options->names[SIDE_NEW], runs[SIDE_NEW], runs[SIDE_NEW] > 1 ? "s" : "");
-    if (*interval && !comparison->model.design.by_share)
-        sink_printf(&text, "; interval %s", interval);
-    sink_char(&text, '.');
-    return sink_take_string(&text);
+    sink_printf(&text, "%s: %s, %zu run%s, %s", side == SIDE_BASE ? "Base" : "New",
+                report->options->names[side], runs, runs > 1 ? "s" : "",
+                measure_format(measure, side == SIDE_BASE ? whole->base : whole->new, false).text);
+    if (strcmp(measure->unit, UNIT_NANOSECONDS) != 0)
+        sink_printf(&text, " %s", measure->name);
+    sink_text(&text, runs > 1 ? " a run" : "");
+    AUTO(free) char *interval = wording_interval(measure, whole);
+    if (side == SIDE_NEW && comparison->model.design.by_share)
+        sink_text(&text, " once scaled");
+    else if (side == SIDE_NEW && *interval)
+        sink_printf(&text, " (%s; %s, allowing for noise)", change_format_relative(whole).text,
+                    interval);
+    AUTO(free) char *line = sink_take_string(&text);
+    write_paragraph(report, line, false);
 }
 
 static void write_for_people(struct report *report, const char *sentence, string_list *notes)
 {
-    AUTO(free) char *whole = describe_whole(report);
+
     write_paragraph(report, sentence, true);
-    write_paragraph(report, whole, false);
     bool is_text = report->options->format == FORMAT_TEXT;
+    sink_text(report->sink, is_text ? "\n" : "");
+    write_side(report, SIDE_BASE);
+    write_side(report, SIDE_NEW);
     if (report->rows) {
         sink_text(report->sink, is_text ? "\n" : "");
         text_table_write(&report->table, report->sink);
@@ -180,6 +187,7 @@ static void write_for_people(struct report *report, const char *sentence, string
         AUTO(free) char *text = sink_take_string(&footer);
         write_paragraph(report, text, false);
     }
+    sink_text(report->sink, is_text && !report->rows && notes->count ? "\n" : "");
     vec_each (note, notes)
         write_paragraph(report, *note, false);
 }

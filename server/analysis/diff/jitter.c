@@ -11,6 +11,8 @@ enum { FITTED_ROWS = 200, FITTING_STEPS = 100, LEAST_WITNESSES = 7 };
 // The levels run from 0.3% to about 180%.
 #define LEAST_JITTER 0.003
 #define LEVEL_RATIO 1.4
+/** That of the levels with less than the usual sampling noise. */
+#define STEADY_JITTER 0.02
 /** What is expected of any program counts for this many functions. */
 #define EXPECTATION_WEIGHT 3.0
 
@@ -38,8 +40,11 @@ static void spread_likelihood(const struct noise_model *model, const struct summ
         double others = fmax(model->drift_precision - own, 1e-3 * own);
         double squares = summary->squares[side] * square(1 + own / others);
         for (size_t level = 0; level < model->jitter_count; level++) {
-            double variance = summary->grain[side] * mean +
-                              square(mean) * (square(model->jitter[level]) + 1 / others);
+            const struct jitter_level *supposed = &model->levels[level];
+            double grain = summary->grain[side];
+            double variance =
+                sampling_part(supposed, mean, grain) * grain * mean +
+                square(mean) * (square(supposed->jitter) + supposed->sampling / others);
             logs[level] -= (degrees * log(variance) + squares / variance) / 2;
         }
     }
@@ -66,17 +71,22 @@ void jitter_posterior(const struct noise_model *model, const struct summary *sum
 void jitter_assume(struct noise_model *model, double jitter)
 {
     model->jitter_count = 1;
-    model->jitter[0] = model->typical_jitter = jitter;
+    model->levels[0] = (struct jitter_level){ jitter, 1 };
+    model->typical_jitter = jitter;
     model->jitter_prior[0] = 1;
 }
 
 /** Most functions jitter by a few percent, and very few by more than half. */
 static void set_levels(struct noise_model *model)
 {
+    static const double steady[] = { 0.12, 0.2, 0.35, 0.6 };
     model->jitter_count = JITTER_LEVELS;
     for (size_t level = 0; level < JITTER_LEVELS; level++) {
-        double jitter = LEAST_JITTER * pow(LEVEL_RATIO, (double)level);
-        model->jitter[level] = jitter;
+        bool is_steady = level < COUNT_OF(steady);
+        double jitter = is_steady
+                            ? STEADY_JITTER
+                            : LEAST_JITTER * pow(LEVEL_RATIO, (double)(level - COUNT_OF(steady)));
+        model->levels[level] = (struct jitter_level){ jitter, is_steady ? steady[level] : 1 };
         model->jitter_prior[level] = 1 / (1 + pow(jitter / (2 * ASSUMED_JITTER), 3));
     }
     normalise(model->jitter_prior, JITTER_LEVELS);
@@ -115,7 +125,7 @@ void jitter_fit(struct noise_model *model, const struct panel *panel)
     double below = 0;
     for (size_t level = 0; level < JITTER_LEVELS && below < 0.5; level++) {
         below += model->jitter_prior[level];
-        model->typical_jitter = model->jitter[level];
+        model->typical_jitter = model->levels[level].jitter;
     }
 }
 

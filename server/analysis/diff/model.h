@@ -16,6 +16,12 @@ static inline double square(double x)
     return x * x;
 }
 
+/** The level's `sampling` for a cost with this mean: it is never surer than to one sample a run. */
+static inline double sampling_part(const struct jitter_level *level, double mean, double grain)
+{
+    return mean <= grain ? 1 : MAX(level->sampling, grain / mean);
+}
+
 /** A row with each run's drift taken out. */
 struct summary {
     double mean[SIDE_COUNT];

@@ -44,12 +44,16 @@ static double noise_margin(const struct noise_model *model, const struct summary
 
     struct normal_part parts[JITTER_LEVELS];
     size_t count = 0;
-    for (size_t i = 0; i < model->jitter_count; i++)
-        if (posterior[i] > alpha / 100)
-            parts[count++] = (struct normal_part){
-                posterior[i],
-                sqrt(variance.sampling + square(model->jitter[i]) * variance.scale + shift_error),
-            };
+    double least = fmin(level.mean[SIDE_BASE], level.mean[SIDE_NEW]);
+    double grain = fmax(level.grain[SIDE_BASE], level.grain[SIDE_NEW]);
+    for (size_t i = 0; i < model->jitter_count; i++) {
+        if (posterior[i] < alpha / 100)
+            continue;
+        double sampling = sampling_part(&model->levels[i], least, grain) * variance.sampling;
+        double jitter = square(model->levels[i].jitter) * variance.scale;
+        parts[count++] =
+            (struct normal_part){ posterior[i], sqrt(sampling + jitter + shift_error) };
+    }
     return mixture_critical(alpha, parts, count);
 }
 

@@ -52,7 +52,15 @@ static inline bool design_knows_noise(const struct design *design)
     return design->noise != NOISE_HIDDEN || design_is_repeated(design);
 }
 
-enum { JITTER_LEVELS = 20 };
+enum { JITTER_LEVELS = 24 };
+
+/** One answer to how much a cost varies by itself from run to run. */
+struct jitter_level {
+    double jitter; // Its relative deviation, beyond sampling and drift.
+    // The part of a random count's variance that sampling adds. A steady clock counts one long
+    // stretch of work almost exactly, so this may be well under 1.
+    double sampling;
+};
 
 struct noise_model {
     struct design design;
@@ -66,8 +74,8 @@ struct noise_model {
     double shift_variance;
     bool shift_is_real; // The sides differ in pace by more than their runs do.
 
-    // Jitter is a function's own relative deviation from run to run, beyond sampling and drift.
-    double jitter[JITTER_LEVELS], jitter_prior[JITTER_LEVELS];
+    struct jitter_level levels[JITTER_LEVELS];
+    double jitter_prior[JITTER_LEVELS]; // How common each level is among the functions.
     size_t jitter_count;
     double typical_jitter;
 };

@@ -11,10 +11,17 @@ static struct formatted format_percent(double fraction, const char *sign)
 {
     struct formatted out;
     double percent = 100 * fabs(fraction);
-    if (percent >= 1e6)
-        snprintf(out.text, sizeof out.text, "%s%.3g%%", sign, percent);
-    else
-        snprintf(out.text, sizeof out.text, "%s%.*f%%", sign, percent < 9.95, percent);
+    snprintf(out.text, sizeof out.text, "%s%.*f%%", sign,
+             percent < 9.95 || (percent > 99.4 && percent < 100), percent);
+    return out;
+}
+
+/** "2.4" or "85". */
+static struct formatted format_ratio(const struct change *change, const char *suffix)
+{
+    struct formatted out;
+    double ratio = change->new / change->base;
+    snprintf(out.text, sizeof out.text, "%.*f%s", ratio < 9.95, ratio, suffix);
     return out;
 }
 
@@ -25,6 +32,8 @@ struct formatted change_format_relative(const struct change *change)
         return (struct formatted){ "0%" };
     if (change->base <= 0)
         return (struct formatted){ "from 0" };
+    if (change->new >= 2 * change->base)
+        return format_ratio(change, "x");
     return format_percent(amount / change->base, amount > 0 ? "+" : "-");
 }
 
@@ -60,7 +69,7 @@ static void write_size(struct sink *sink, const struct comparison *comparison,
         sink_printf(sink, "has %s %s %s", format_percent(amount / change->base, "").text,
                     amount > 0 ? "more" : "less", measure->name);
     else if (change->new >= 2 * change->base)
-        sink_printf(sink, "takes %.1f times as long", change->new / change->base);
+        sink_printf(sink, "takes %s as long", format_ratio(change, " times").text);
     else if (amount > 0)
         sink_printf(sink, "is %s slower", format_percent(amount / change->base, "").text);
     else

@@ -4,7 +4,7 @@
 
 #include "analysis/diff/comparison.h"
 
-/** "+31%", "-4.2%" or "from 0". */
+/** "+31%", "-4.2%", "2.4x" or "from 0". */
 struct formatted change_format_relative(const struct change *change);
 /** The one-sentence verdict. `ranked` is from comparison_rank. */
 ALLOCATES char *wording_verdict(const struct comparison *comparison, enum cost_kind kind,
