@@ -10,7 +10,7 @@ struct engines {
 
     // Private.
     enum recording_engine asked_for;
-    bool may_use_perf;
+    bool uses_perf;
     struct error *perf_refusal;
     struct perf_engine *perf;
     struct tracer *tracer;

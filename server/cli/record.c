@@ -3,12 +3,10 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <unistd.h>
 
 #include "cli/doctor.h"
 #include "cli/open.h"
 #include "cli/terminal.h"
-#include "fireside/base/escape.h"
 
 enum { MAX_RUNS = 10000 };
 
@@ -19,6 +17,7 @@ static const struct flag record_flags[] = {
     { "name", 0, "NAME", "attach to the process with this name" },
     { "wait", 0, NULL, "with --name, wait for the process to start" },
     { "runs", 0, "N", "record N times, into a folder (default fireside-runs) that diff can read" },
+    { "open", 0, NULL, "show the profile in a browser afterwards" },
     { 0 },
 };
 
@@ -98,15 +97,6 @@ static struct error *record_runs(const struct recording_options *options, const 
     return NULL;
 }
 
-static void suggest_next(const char *path, bool is_folder)
-{
-    AUTO(sink_deinit) struct sink word = { 0 };
-    escape_shell(&word, path);
-    terminal_say("next: fireside open %.*s    (or: fireside %s %.*s%s)",
-                 SLICE_ARGS(sink_contents(&word)), is_folder ? "diff" : "report",
-                 SLICE_ARGS(sink_contents(&word)), is_folder ? " OTHER-RUNS" : "");
-}
-
 static struct error *run_record(const struct arguments *arguments, int *exit_status)
 {
     if (arguments_is(arguments, "event", "list"))
@@ -132,8 +122,10 @@ static struct error *run_record(const struct arguments *arguments, int *exit_sta
     if (error)
         return error;
     record_print_summary(&options, path, &status);
+    if (arguments_has(arguments, "open"))
+        return open_paths(arguments, &path, 1);
     if (!is_piped)
-        suggest_next(path, runs);
+        record_suggest_next(path, runs);
     return NULL;
 }
 
@@ -154,7 +146,7 @@ const struct command record_command = {
                 "fireside record --mode wall --pid 4242 -o hang.json\n"
                 "fireside record --runs 5 -o before -- ./benchmark\n"
                 "fireside record --syscalls --event page-faults --calls=malloc -- ./my-program",
-    .flags = { record_flags, recording_flags },
+    .flags = { record_flags, recording_flags, open_flags },
     .runs_a_program = true,
     .run = run_record,
 };

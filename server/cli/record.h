@@ -33,3 +33,5 @@ struct recording_listener record_listener(const char **activity);
 /** Says how many samples were taken, lost and cut, and explains whatever looks wrong. */
 void record_print_summary(const struct recording_options *options, const char *path,
                           const struct recording_status *status);
+/** Gives the command to type next, for a file or for a folder of runs. */
+void record_suggest_next(const char *path, bool is_folder);

@@ -4,6 +4,7 @@
 
 #include "cli/record.h"
 #include "cli/terminal.h"
+#include "fireside/base/escape.h"
 #include "fireside/base/map.h"
 #include "fireside/base/units.h"
 
@@ -133,4 +134,13 @@ void record_print_summary(const struct recording_options *options, const char *p
         sink_printf(&line, "; %s outside regions left out",
                     format_count(status->samples_outside_regions).text);
     terminal_say("%.*s", SLICE_ARGS(sink_contents(&line)));
+}
+
+void record_suggest_next(const char *path, bool is_folder)
+{
+    AUTO(sink_deinit) struct sink word = { 0 };
+    escape_shell(&word, path);
+    terminal_say("next: fireside open %.*s    (or: fireside %s %.*s%s)",
+                 SLICE_ARGS(sink_contents(&word)), is_folder ? "diff" : "report",
+                 SLICE_ARGS(sink_contents(&word)), is_folder ? " OTHER-RUNS" : "");
 }

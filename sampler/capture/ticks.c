@@ -1,0 +1,381 @@
+#include "capture/ticks.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "fireside/base/units.h"
+
+#define WATCH_INTERVAL_NS (5 * NS_PER_MS)
+// In a process with many threads, those long asleep are asked only when its CPU time shows that one
+// has run, and otherwise now and then.
+#define DORMANT_AFTER_NS (50 * NS_PER_MS)
+#define DORMANT_POLL_NS (250 * NS_PER_MS)
+enum { FEW_THREADS = 8 };
+// Ticks on one stack share a row, for longer when there are many threads.
+#define MIN_ROW_NS (10 * NS_PER_MS)
+#define MAX_ROW_NS (500 * NS_PER_MS)
+#define ROW_NS_PER_THREAD (500 * NS_PER_US)
+#define STUCK_AFTER_NS (100 * NS_PER_MS)
+
+/** What /proc/PID/task/TID/syscall says. */
+struct activity {
+    bool is_running;
+    struct syscall_registers call;
+    uint64_t sp, pc; // 0 if they cannot be read.
+};
+
+void ticker_init(struct ticker *ticker, struct tracee_table *tracees)
+{
+    const struct capture_plan *plan = tracees->plan;
+    *ticker = (struct ticker){ .tracees = tracees, .takes_samples = plan->clock == ENGINE_PTRACE };
+    ticker->interval_ns = ticker->takes_samples ? plan->interval_ns : WATCH_INTERVAL_NS;
+    ticker->last_tick_ns = clock_now_ns();
+    ticker->next_tick_ns = ticker->last_tick_ns + ticker->interval_ns;
+}
+
+static bool is_wall(const struct ticker *ticker)
+{
+    return ticker->tracees->plan->mode == MODE_WALL;
+}
+
+static struct slice read_afresh(int fd, char *buffer, size_t size)
+{
+    ssize_t length = pread(fd, buffer, size, 0);
+    return (struct slice){ buffer, (size_t)MAX(length, 0) };
+}
+
+/** All zeros on a kernel that keeps no such figures. */
+static struct schedule read_schedule(const struct tracee *tracee)
+{
+    char buffer[96];
+    struct slice text = read_afresh(tracee->ticks.schedule_fd, buffer, sizeof buffer);
+    struct schedule schedule = { 0 };
+    parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.runtime_ns);
+    slice_take_word(&text);
+    parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.turns);
+    return schedule;
+}
+
+static void keep_schedule(struct tracee *tracee, struct schedule schedule)
+{
+    tracee->process->polled_runtime_ns += schedule.runtime_ns - tracee->ticks.schedule.runtime_ns;
+    tracee->ticks.schedule = schedule;
+}
+
+/** The file holds "running", or "NUMBER ARGUMENT... SP PC", or "-1 SP PC" outside any call. */
+static struct activity read_activity(const struct tracee *tracee)
+{
+    char buffer[256];
+    struct slice text = read_afresh(tracee->ticks.syscall_fd, buffer, sizeof buffer);
+    struct activity activity = { .call.number = -1 };
+    if (!text.length || slice_starts_with(text, "running")) {
+        activity.is_running = text.length || procfs_stat(tracee->task.tid).state == 'R';
+        return activity;
+    }
+    parse_integer(slice_take_word(&text), 0, INT32_MAX, &activity.call.number);
+    for (size_t i = 0; text.length; i++) {
+        struct slice word = slice_take_word(&text);
+        uint64_t value;
+        if (!slice_take_hex(&word, &value))
+            break;
+        if (i < COUNT_OF(activity.call.arguments))
+            activity.call.arguments[i] = value;
+        activity.sp = activity.pc;
+        activity.pc = value;
+    }
+    return activity;
+}
+
+/** Gives ticks to the stack that the tracee has now. */
+static void credit(struct ticker *ticker, struct tracee *tracee, int64_t count, bool waiting)
+{
+    if (!count)
+        return;
+    int64_t now_ns = clock_now_ns();
+    if (tracee->row.waiting != waiting)
+        tracee_flush_row(ticker->tracees, tracee);
+    if (!tracee->row.count)
+        tracee->row.time_ns = now_ns;
+    tracee->row.count += count;
+    tracee->row.waiting = waiting;
+    int64_t row_ns = (int64_t)ticker->tracees->all.count * ROW_NS_PER_THREAD;
+    if (now_ns - tracee->row.time_ns >= MIN(MAX(row_ns, MIN_ROW_NS), MAX_ROW_NS))
+        tracee_flush_row(ticker->tracees, tracee);
+}
+
+static void pay_owed(struct ticker *ticker, struct tracee *tracee)
+{
+    credit(ticker, tracee, tracee->ticks.owed_waiting, true);
+    credit(ticker, tracee, tracee->ticks.owed_running, false);
+    tracee->ticks.owed_waiting = tracee->ticks.owed_running = 0;
+}
+
+/** Gives the present stack the CPU time since the thread's last sample. */
+static void credit_cpu_time(struct ticker *ticker, struct tracee *tracee)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    int64_t unsampled_ns = ticks->schedule.runtime_ns - ticks->sampled_runtime_ns;
+    int64_t count = MAX((unsampled_ns + ticker->interval_ns - 1) / ticker->interval_ns, 0);
+    if (!ticks->schedule.turns)
+        count = 1;
+    ticks->sampled_runtime_ns += count * ticker->interval_ns;
+    ticker->ticks_taken += count;
+    credit(ticker, tracee, count, false);
+    tracee_flush_row(ticker->tracees, tracee);
+}
+
+/** Whether the tracer saw it enter a system call that it is still in, and so knows its stack. */
+static bool is_in_watched_call(const struct tracee *tracee)
+{
+    return tracee->call.phase == CALL_ENTERED || tracee->restart.phase == RESTART_IN_CALL;
+}
+
+static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    ticks->seen = SEEN_NOWHERE;
+    ticks->resumes_sleep = false;
+    if (!ticker->takes_samples)
+        return;
+    if (!is_in_watched_call(tracee)) {
+        ticks->owed_running += wall_ticks;
+        ticks->was_interrupted_asleep = false;
+        tracee_interrupt(tracee);
+    } else if (is_wall(ticker)) {
+        credit(ticker, tracee, wall_ticks, false);
+    } else {
+        credit_cpu_time(ticker, tracee);
+    }
+}
+
+/** False if the thread woke meanwhile, so that what was read may be of two different stacks. */
+static bool read_sleeping_stack(struct ticker *ticker, struct tracee *tracee,
+                                const struct activity *activity)
+{
+    struct registers registers = { 0 };
+    if (activity->sp)
+        cpu_registers_from_sp_pc(activity->sp, activity->pc, &registers);
+    tracee_read_stack(ticker->tracees, tracee, &registers);
+    if (read_schedule(tracee).turns == tracee->ticks.schedule.turns)
+        return true;
+    tracee->frames.count = 0;
+    tracee->end = STACK_CUT_UNREADABLE;
+    return false;
+}
+
+static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
+                          const struct activity *activity, int64_t turns_taken, int64_t wall_ticks)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    if (!activity->sp && procfs_stat(tracee->task.tid).state == 'Z') {
+        ticks->seen = SEEN_DEAD;
+        return;
+    }
+    // A call that was restarted takes one turn to fall asleep again, in the same place.
+    bool is_same_sleep = (ticks->resumes_sleep || !ticks->schedule.turns) && turns_taken <= 1 &&
+                         activity->sp == ticks->sleep_sp && activity->pc == ticks->sleep_pc;
+    if (!is_same_sleep)
+        ticks->asleep_since_ns = ticks->polled_at_ns;
+    ticks->seen = SEEN_ASLEEP;
+    ticks->resumes_sleep = false;
+    ticks->sleep_sp = activity->sp;
+    ticks->sleep_pc = activity->pc;
+    if (!is_wall(ticker))
+        return;
+    ticks->owed_waiting += wall_ticks;
+    if (!is_same_sleep && !is_in_watched_call(tracee)) {
+        if (!read_sleeping_stack(ticker, tracee, activity)) {
+            ticks->seen = SEEN_NOWHERE;
+            return;
+        }
+        bool start_is_known = ticks->was_polled || ticker->tracees->plan->is_launched;
+        if (tracee->end == STACK_CUT_NO_REGISTER &&
+            call_can_be_interrupted(&activity->call, start_is_known)) {
+            ticks->was_interrupted_asleep = true;
+            tracee_interrupt(tracee);
+            return;
+        }
+    }
+    credit(ticker, tracee, ticks->owed_waiting, true);
+    ticks->owed_waiting = 0;
+}
+
+/** The stop has not come: the thread awaits a CPU, or is in a sleep that nothing can break. */
+static void poll_interrupted(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    bool is_stuck = procfs_stat(tracee->task.tid).state == 'D';
+    *(is_stuck || ticks->was_interrupted_asleep ? &ticks->owed_waiting : &ticks->owed_running) +=
+        wall_ticks;
+    if (!is_stuck || ticks->owed_waiting * ticker->interval_ns < STUCK_AFTER_NS)
+        return;
+    keep_schedule(tracee, read_schedule(tracee));
+    struct activity activity = read_activity(tracee);
+    if (!activity.is_running && read_sleeping_stack(ticker, tracee, &activity))
+        pay_owed(ticker, tracee);
+}
+
+static void poll_thread(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    if (tracee->is_interrupted) {
+        if (wall_ticks)
+            poll_interrupted(ticker, tracee, wall_ticks);
+        return;
+    }
+    struct schedule schedule = read_schedule(tracee);
+    int64_t turns_taken = schedule.turns - ticks->schedule.turns;
+    keep_schedule(tracee, schedule);
+    ticks->polled_at_ns = clock_now_ns();
+    if (ticks->seen != SEEN_NOWHERE && schedule.turns && !turns_taken) {
+        credit(ticker, tracee, wall_ticks, ticks->seen == SEEN_ASLEEP || ticks->resumes_sleep);
+        return;
+    }
+    struct activity activity = read_activity(tracee);
+    if (activity.is_running)
+        poll_running(ticker, tracee, wall_ticks);
+    else
+        poll_sleeping(ticker, tracee, &activity, turns_taken, wall_ticks);
+    ticks->was_polled = true;
+}
+
+static bool is_dormant(const struct tracee *tracee, int64_t now_ns)
+{
+    const struct tick_state *ticks = &tracee->ticks;
+    return tracee->process->thread_count > FEW_THREADS && ticks->seen == SEEN_ASLEEP &&
+           !tracee->is_interrupted && now_ns - ticks->asleep_since_ns > DORMANT_AFTER_NS &&
+           now_ns - ticks->polled_at_ns < DORMANT_POLL_NS;
+}
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec time = { 0 };
+    clock_gettime(clock, &time);
+    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+/** The CPU time of a process that has many threads; otherwise 0. */
+static int64_t read_process_clock(const struct traced_process *process)
+{
+    clockid_t clock;
+    if (process->thread_count <= FEW_THREADS || clock_getcpuclockid(process->pid, &clock) != 0)
+        return 0;
+    return read_clock(clock);
+}
+
+/** Whether the process used CPU time that the threads which were polled do not account for. */
+static bool has_stirred(const struct traced_process *process)
+{
+    return !process->clock_ns ||
+           process->clock_ns - process->polled_runtime_ns > process->unpolled_runtime_ns;
+}
+
+static void poll_all(struct ticker *ticker, int64_t wall_ticks, int64_t now_ns)
+{
+    struct tracee_table *table = ticker->tracees;
+    vec_each (process, &table->processes)
+        (*process)->clock_ns = read_process_clock(*process);
+    AUTO(vec_deinit) VEC(struct tracee *) dormant = { 0 };
+    vec_each (tracee, &table->all) {
+        if (is_dormant(*tracee, now_ns))
+            vec_push(&dormant, *tracee);
+        else if ((*tracee)->ticks.seen != SEEN_DEAD)
+            poll_thread(ticker, *tracee, wall_ticks);
+    }
+    vec_each (process, &table->processes)
+        (*process)->has_stirred = has_stirred(*process);
+    vec_each (tracee, &dormant) {
+        if ((*tracee)->process->has_stirred)
+            poll_thread(ticker, *tracee, wall_ticks);
+        else
+            credit(ticker, *tracee, wall_ticks, true);
+    }
+    vec_each (process, &table->processes)
+        if ((*process)->has_stirred)
+            (*process)->unpolled_runtime_ns =
+                read_process_clock(*process) - (*process)->polled_runtime_ns;
+}
+
+void ticker_run(struct ticker *ticker)
+{
+    int64_t now_ns = clock_now_ns();
+    if (now_ns < ticker->next_tick_ns)
+        return;
+    int64_t count = (now_ns - ticker->last_tick_ns) / ticker->interval_ns;
+    ticker->last_tick_ns += count * ticker->interval_ns;
+    int64_t began_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    poll_all(ticker, is_wall(ticker) ? count : 0, now_ns);
+    // With thousands of threads a round outlasts the interval. Rest, and let ticks be merged.
+    int64_t cost_ns = MIN(read_clock(CLOCK_THREAD_CPUTIME_ID) - began_ns, MIN_ROW_NS);
+    ticker->next_tick_ns = MAX(ticker->last_tick_ns + ticker->interval_ns, now_ns + 2 * cost_ns);
+}
+
+void ticker_finish(struct ticker *ticker)
+{
+    if (ticker->ticks_merged > MAX(ticker->ticks_taken / 4, 50))
+        observer_warn(ticker->tracees->plan->observer,
+                      "ptrace could not stop every thread at every tick: %.0f%% of the samples "
+                      "repeat the stack of a later one; totals are right, but shares are rougher",
+                      100.0 * (double)ticker->ticks_merged / (double)ticker->ticks_taken);
+}
+
+void ticks_begin(struct tracee *tracee)
+{
+    keep_schedule(tracee, read_schedule(tracee));
+    tracee->ticks.sampled_runtime_ns = tracee->ticks.schedule.runtime_ns;
+}
+
+int64_t ticks_asleep_since(struct tracee *tracee)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    bool was_asleep = (ticks->seen == SEEN_ASLEEP || ticks->resumes_sleep) &&
+                      read_schedule(tracee).turns - ticks->schedule.turns <= 1;
+    if (!was_asleep) {
+        ticks->asleep_since_ns = clock_now_ns();
+        ticks->sleep_sp = 0;
+    }
+    return ticks->asleep_since_ns;
+}
+
+void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
+                     const struct stopped_thread *thread)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    bool was_asked_for = tracee->is_interrupted && ticker->takes_samples;
+    bool is_in_call = thread && thread->call.number >= 0;
+    tracee->is_interrupted = false;
+    ticks->seen = SEEN_NOWHERE;
+    ticks->resumes_sleep = is_in_call && result_asks_for_restart(thread->call.result);
+    if (!was_asked_for && !ticks->resumes_sleep)
+        return;
+    keep_schedule(tracee, read_schedule(tracee));
+    if (!was_asked_for)
+        return;
+    if (thread) {
+        tracee_read_stack(ticker->tracees, tracee, &thread->registers);
+        ticks->seen = SEEN_STOPPED;
+        ticks->sleep_sp = thread->registers.value[cpu.sp];
+        ticks->sleep_pc = thread->registers.value[cpu.pc];
+    }
+    int64_t taken_before = ticker->ticks_taken;
+    if (is_wall(ticker))
+        pay_owed(ticker, tracee);
+    else
+        credit_cpu_time(ticker, tracee);
+    if (thread && !is_in_call) // However long a system call ran, its stack was the same.
+        ticker->ticks_merged += MAX(ticker->ticks_taken - taken_before - 1, 0);
+}
+
+void ticks_end(struct ticker *ticker, struct tracee *tracee)
+{
+    const struct tick_state *ticks = &tracee->ticks;
+    if (!ticker->takes_samples)
+        return;
+    // The stop that would have given these a stack never came. A thread that is exiting does not
+    // stop, so its last tick or two are no sign of trouble.
+    int64_t unsampled = is_wall(ticker) ? ticks->owed_running + ticks->owed_waiting
+                                        : (ticks->schedule.runtime_ns - ticks->sampled_runtime_ns) /
+                                              ticker->interval_ns;
+    if (unsampled > 2)
+        ticker->tracees->plan->observer->lost_samples += unsampled;
+}
