@@ -1,14 +1,10 @@
 #include "process/binary.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "fireside/base/sink.h"
+#include "process/mapped_file.h"
 
 void binary_set_deinit(struct binary_set *set)
 {
@@ -85,65 +81,6 @@ int open_perf_map(pid_t pid, pid_t inner_pid)
     // Anyone can write to /tmp.
     bool trusted = file.st_uid == geteuid() || (alive && file.st_uid == owner.st_uid);
     return trusted && S_ISREG(file.st_mode) ? open_regular_file(path) : -1;
-}
-
-/** Every 64-bit process has the same vdso, so ours stands in for theirs. */
-static int open_vdso(void)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-    if (fd >= 0) // Section headers come last. A failed write leaves no ELF file, which is noticed.
-        fd_write_all(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
-    return fd;
-}
-
-/** Devices are not compared: overlayfs and btrfs give stat another than they give the mapping. */
-PRINTF_LIKE(2) static int open_if_inode(uint64_t inode, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    AUTO(free) char *path = mem_vformat(format, args);
-    va_end(args);
-    struct stat status;
-    if (stat(path, &status) != 0 || (inode && status.st_ino != inode))
-        return -1;
-    return open_regular_file(path);
-}
-
-/** A file with no name may still be open in some process. */
-static int open_among_descriptors(pid_t pid, uint64_t inode, struct slice path)
-{
-    AUTO(free) char *folder = mem_format("/proc/%d/fd", pid);
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return -1;
-    int fd = -1;
-    for (const struct dirent *entry; fd < 0 && (entry = readdir(listing));) {
-        char link[PATH_MAX];
-        ssize_t length = readlinkat(dirfd(listing), entry->d_name, link, sizeof link);
-        if (length >= (ssize_t)path.length && memcmp(link, path.at, path.length) == 0)
-            fd = open_if_inode(inode, "%s/%s", folder, entry->d_name);
-    }
-    closedir(listing);
-    return fd;
-}
-
-static int open_mapped_file(pid_t tid, const struct mapping_event *event, struct slice path)
-{
-    uint64_t inode = event->inode;
-    int fd = open_if_inode(inode, "/proc/%d/root%.*s", tid, SLICE_ARGS(path));
-    if (fd < 0) // The process may have ended already.
-        fd = open_if_inode(inode, "%.*s", SLICE_ARGS(path));
-    if (fd < 0 && inode)
-        fd = open_if_inode(inode, "/proc/%d/exe", tid);
-    if (fd < 0) // Only a privileged user may follow these.
-        fd = open_if_inode(0, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, event->start,
-                           event->start + event->length);
-    if (fd < 0)
-        fd = open_among_descriptors(getpid(), inode, path);
-    if (fd < 0)
-        fd = open_among_descriptors(tid, inode, path);
-    return fd;
 }
 
 static bool is_anonymous(struct slice path)

@@ -1,12 +1,11 @@
 #include "process/process_table.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "fireside/base/sink.h"
 #include "fireside/base/units.h"
+#include "process/address_space.h"
 #include "process/binary.h"
 #include "process/sorted.h"
 
@@ -160,47 +159,17 @@ void process_table_fork(struct process_table *table, pid_t parent, pid_t child)
         vec_push(&process->mappings, inherited.at[i]);
 }
 
-/** "start-end perms offset device inode path". The path points into the line. */
-static bool parse_executable_mapping(const char *text, struct mapping_event *out)
-{
-    struct slice line = slice_of(text);
-    struct slice range = slice_take_word(&line), permissions = slice_take_word(&line);
-    struct slice offset = slice_take_word(&line);
-    slice_take_word(&line);
-    struct slice inode = slice_take_word(&line);
-    uint64_t end = 0;
-    if (!slice_find(permissions, "x") || !slice_take_hex(&range, &out->start) ||
-        !slice_take_prefix(&range, "-") || !slice_take_hex(&range, &end) ||
-        !slice_take_hex(&offset, &out->file_offset) || !slice_take_decimal(&inode, &out->inode))
-        return false;
-    out->length = end - out->start;
-    out->path = slice_trim_start(line).at;
-    return true;
-}
-
-static char *read_maps(pid_t tid)
-{
-    AUTO(free) char *path = mem_format("/proc/%d/maps", tid);
-    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    AUTO(sink_deinit) struct sink text = { 0 };
-    char block[16 << 10];
-    for (ssize_t count; (count = read(fd, block, sizeof block)) > 0;)
-        sink_write(&text, block, (size_t)count);
-    return sink_take_string(&text);
-}
-
 static bool scan(struct process_table *table, struct process *process, pid_t tid, bool replace)
 {
-    AUTO(free) char *maps = read_maps(tid);
-    if (!maps[0])
+    AUTO(maps_reader_deinit) struct maps_reader maps = { 0 };
+    if (!maps_reader_init(&maps, tid))
         return false;
     if (replace)
         process->mappings.count = 0;
-    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-        struct mapping_event event;
-        if (parse_executable_mapping(line, &event) &&
-            !(mapping_list_find(list_of(process), event.start) &&
-              mapping_list_find(list_of(process), event.start + event.length - 1)))
+    struct mapping_event event;
+    for (bool executable; maps_reader_next(&maps, &event, &executable);) {
+        if (executable && !(mapping_list_find(list_of(process), event.start) &&
+                            mapping_list_find(list_of(process), event.start + event.length - 1)))
             add_mapping(table, process, tid, &event);
     }
     return true;

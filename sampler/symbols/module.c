@@ -103,7 +103,7 @@ const char *module_line(struct module *module, uint64_t elf_addr, uint32_t *line
 static bool is_better_known_by_symbol(const struct code_extent *extent, const char *source_name)
 {
     return !source_name[0] ||
-           (extent->exported && !symbol_is_mangled(extent->symbol) && !strchr(source_name, ':'));
+           (source_name[0] == '_' && extent->exported && !symbol_is_mangled(extent->symbol));
 }
 
 void module_describe(struct module *module, uint64_t elf_addr, struct description *out)

@@ -37,7 +37,7 @@ struct symbolizer {
     struct map place_of_address; // To an index plus 1.
     VEC(struct place) places;
     VEC(frame_id) frames;
-    uint64_t stack_count;
+    uint64_t stack_count, warning_count;
 };
 
 /** The binary that holds the place, if it is an ELF file that can still be read; otherwise null. */

@@ -3,10 +3,11 @@
 #include <stdio.h>
 
 #include "fireside/base/map.h"
+#include "process/cursor.h"
 #include "process/sorted.h"
 #include "unwind/cpu.h"
 
-enum { PLT_STUB_ALIGNMENT = 8, LONGEST_JUMP = 16 };
+enum { PLT_STUB_ALIGNMENT = 8, LONGEST_JUMP = 16, PAGE_BYTES = 4096 };
 
 void symbol_table_deinit(struct symbol_table *table)
 {
@@ -79,6 +80,45 @@ static void add_section(struct symbol_table *table, const struct elf_image *imag
                                           .unsized = !entry.st_size,
                                           .indirect = type == STT_GNU_IFUNC,
                                       });
+    }
+}
+
+static uint64_t dynamic_value(const struct elf_image *image, int64_t tag)
+{
+    const GElf_Phdr *segment = elf_image_segment(image, PT_DYNAMIC);
+    Elf64_Dyn entry;
+    for (uint64_t at = 0; segment && at < segment->p_filesz; at += sizeof entry)
+        if (elf_image_read(image, segment->p_vaddr + at, &entry, sizeof entry) == sizeof entry &&
+            entry.d_tag == tag)
+            return entry.d_un.d_val;
+    return 0;
+}
+
+/** For a file with no sections, such as one copied out of a process. */
+static void add_exports_by_segment(struct symbol_table *table, const struct elf_image *image)
+{
+    uint64_t entries = dynamic_value(image, DT_SYMTAB), names = dynamic_value(image, DT_STRTAB);
+    // Linkers put the names after the entries, and both near the start. In a copy from memory the
+    // loader has added its page-aligned bias to both, which the first entry, all zeros, gives away.
+    static const Elf64_Sym null_entry;
+    uint64_t distance = names - entries;
+    Elf64_Sym entry;
+    if (!elf_image_segment_at(image, entries))
+        for (entries %= PAGE_BYTES; elf_image_read(image, entries, &entry, sizeof entry) &&
+                                    memcmp(&entry, &null_entry, sizeof entry) != 0;)
+            entries += PAGE_BYTES;
+    struct slice text = elf_image_bytes(image, entries + distance, dynamic_value(image, DT_STRSZ));
+    struct slice rows = elf_image_bytes(image, entries, distance);
+    for (; rows.length >= sizeof entry; rows = slice_skip(rows, sizeof entry)) {
+        memcpy(&entry, rows.at, sizeof entry);
+        if (entry.st_name >= text.length)
+            break;
+        if (GELF_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_size &&
+            elf_image_segment_at(image, entry.st_value))
+            vec_push(&table->symbols, (struct symbol){ .start = entry.st_value,
+                                                       .end = entry.st_value + entry.st_size,
+                                                       .name = bytes_string(text, entry.st_name),
+                                                       .exported = true });
     }
 }
 
@@ -189,6 +229,8 @@ void symbol_table_load(struct symbol_table *table, const struct elf_image *image
         add_section(table, debug_image, ".symtab");
     if (!table->symbols.count)
         add_section(table, image, ".dynsym");
+    if (!table->symbols.count && !image->header.e_shnum)
+        add_exports_by_segment(table, image);
     if (is_vdso) {
         drop_vdso_aliases(table);
         add_jump_targets(table, image);

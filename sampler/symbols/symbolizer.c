@@ -1,8 +1,12 @@
 #include "symbols/symbolizer.h"
 
+#include <unistd.h>
+
 #include "instrument/calls_protocol.h"
 #include "symbols/demangle.h"
 #include "symbols/places.h"
+
+enum { MAX_WARNINGS = 8 };
 
 struct symbolizer *symbolizer_create(struct builder *builder, struct symbolizer_options options)
 {
@@ -52,12 +56,34 @@ static struct named_binary *binary_create(enum binary_kind kind, const char *pat
     return binary;
 }
 
+PRINTF_LIKE(2) static void warn_of_binary(struct symbolizer *symbolizer, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO(free) char *sentence = mem_vformat(format, args);
+    va_end(args);
+    if (++symbolizer->warning_count <= MAX_WARNINGS)
+        header_warn(symbolizer->builder->profile, "%s%s", sentence,
+                    symbolizer->warning_count == MAX_WARNINGS ? " More such files are not listed."
+                                                              : "");
+}
+
+static bool is_32_bit_program(int fd)
+{
+    Elf32_Ehdr header;
+    return pread(fd, &header, sizeof header, 0) == sizeof header &&
+           header.e_ident[EI_CLASS] == ELFCLASS32 && header.e_entry;
+}
+
 void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_notice *notice,
                            int fd)
 {
     struct named_binary *binary = binary_create(notice->kind, notice->path, fd);
     binary->pid = binary->perf_map.pid = notice->pid;
     binary->perf_map.inner_pid = notice->inner_pid;
+    if (is_32_bit_program(fd))
+        warn_of_binary(symbolizer, "%s is 32-bit code, whose stacks cannot be unwound.",
+                       notice->path);
     if (notice->id >= symbolizer->binaries.count)
         vec_resize(&symbolizer->binaries, notice->id + 1);
     binary_destroy(symbolizer->binaries.at[notice->id]);
@@ -89,8 +115,8 @@ static void open_binary(struct symbolizer *symbolizer, struct named_binary *bina
             module_close(TAKE(binary->module));
     }
     if (!binary->module && binary->kind == BINARY_FILE)
-        header_warn(
-            symbolizer->builder->profile,
+        warn_of_binary(
+            symbolizer,
             "The functions in %s have no names: it is unreadable, or was replaced too soon.",
             binary->path);
     AUTO(free) char *build_id = binary->module ? elf_image_build_id(binary->module->image) : NULL;

@@ -18,7 +18,7 @@ ALLOCATES struct symbolizer *symbolizer_create(struct builder *builder,
 void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
 
-/** Takes ownership of `fd`, which may be -1. Reads nothing yet. */
+/** Takes ownership of `fd`, which may be -1. Its symbols are read when first needed. */
 void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_notice *notice,
                            int fd);
 

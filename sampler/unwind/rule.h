@@ -10,6 +10,7 @@ enum rule_kind {
     RULE_OUTERMOST,   // Nothing called this function.
     RULE_EXPRESSION,  // Only libunwind can apply it, as for signal frames and realigned stacks.
     RULE_OTHER_STACK, // The function switches stacks.
+    RULE_PLANTED,     // Just before a function that makecontext gives a new stack to return to.
     RULE_CLONE_TAIL,  // Outermost in the new thread, and a frameless leaf in the old.
 };
 

@@ -119,6 +119,9 @@ static struct rule well_known_rule(const struct rule_source *source, uint64_t el
     size_t length = elf_image_read(image, elf_addr - before, code, sizeof code);
     if (cpu_is_clone_tail((struct slice){ code, length }, before))
         return (struct rule){ .kind = RULE_CLONE_TAIL };
+    if (eh_frame_previous_start(&source->eh_frame, elf_addr + 1) == elf_addr + 1 &&
+        length > before && !cpu_ends_with_call((struct slice){ code, before + 1 }))
+        return (struct rule){ .kind = RULE_PLANTED };
     return no_rule;
 }
 

@@ -1,22 +1,5 @@
 #include "unwind/stack_memory.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/uio.h>
-#include <unistd.h>
-
-size_t read_process_memory(pid_t tid, uint64_t runtime_addr, void *out, size_t length)
-{
-    struct iovec local = { out, length }, remote = { (void *)runtime_addr, length };
-    ssize_t count = process_vm_readv(tid, &local, 1, &remote, 1, 0);
-    if (count < 0 && (errno == EPERM || errno == ENOSYS)) { // Some containers filter that call.
-        AUTO(free) char *path = mem_format("/proc/%d/mem", tid);
-        AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-        count = pread(fd, out, length, (off_t)runtime_addr);
-    }
-    return count < 0 ? 0 : (size_t)count;
-}
-
 void stack_memory_init(struct stack_memory *memory, const struct raw_sample *sample)
 {
     memory->sample = sample;

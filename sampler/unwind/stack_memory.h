@@ -2,6 +2,7 @@
 // that stands still. What a running thread holds now would give wrong callers, so it is never read.
 #pragma once
 
+#include "process/address_space.h"
 #include "unwind/unwind.h"
 
 enum { STACK_WINDOW_BYTES = 16 << 10 };
@@ -31,6 +32,3 @@ static inline bool stack_memory_read(struct stack_memory *memory, uint64_t runti
 
 /** Says why an address could not be read, and does what it can to make it readable next time. */
 enum stack_end stack_memory_diagnose(struct stack_memory *memory, uint64_t runtime_addr);
-
-/** Copies from a process up to the first page that it lacks. Returns how much. */
-size_t read_process_memory(pid_t tid, uint64_t runtime_addr, void *out, size_t length);

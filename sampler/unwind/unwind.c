@@ -134,6 +134,11 @@ static bool step(struct unwinder *unwinder, struct walk *walk, code_address plac
         break;
     case RULE_OUTERMOST:
         return stop(walk, STACK_WHOLE);
+    case RULE_PLANTED:
+        if (walk->interrupted)
+            return stop(walk, STACK_CUT_NO_RULE);
+        vec_last(&unwinder->frames)++;
+        return stop(walk, STACK_WHOLE);
     case RULE_OTHER_STACK:
         return stop(walk, STACK_CUT_UNREADABLE);
     case RULE_EXPRESSION:

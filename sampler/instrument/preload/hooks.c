@@ -260,7 +260,8 @@ void __cyg_profile_func_enter(void *function, void *call_site)
     uint64_t *count = NULL;
     if (index && index->unloads == atomic_load_explicit(&unloads, memory_order_relaxed)) {
         const struct slot *slot = find_slot(index, hook_site, (uintptr_t)call_site);
-        count = slot->count;
+        // A signal handler may just have taken an empty slot for another pair.
+        count = slot->hook_site == hook_site ? slot->count : NULL;
     }
     if (count)
         ++*count;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -80,6 +82,35 @@ NOINLINE static void through_stubs(void)
         }
 }
 
+static void coroutine(void)
+{
+    leaf();
+    KEEP_FRAME();
+}
+
+NOINLINE static void switched(void)
+{
+    static char stack[64 << 10];
+    ucontext_t home, away;
+    getcontext(&away);
+    away.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof stack };
+    away.uc_link = &home;
+    makecontext(&away, coroutine, 0);
+    swapcontext(&home, &away);
+}
+
+/** Deletes the library that it has loaded, says so, and runs it until it is killed. */
+NOINLINE static void upgraded(void)
+{
+    void (*run)(void) = (void (*)(void))dlsym(dlopen(arguments[0], RTLD_NOW), "plugin_run");
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    unlink(arguments[0]);
+    puts("ready");
+    fflush(stdout);
+    for (int i = 0; i < 600; i++)
+        run();
+}
+
 /** Loads each library in turn, which puts them all at one address. */
 NOINLINE static void plugins(void)
 {
@@ -125,6 +156,10 @@ int main(int argc, char **argv)
         realigned((size_t)argc);
     } else if (strcmp(kind, "stubs") == 0) {
         through_stubs();
+    } else if (strcmp(kind, "coroutine") == 0) {
+        switched();
+    } else if (strcmp(kind, "upgraded") == 0) {
+        upgraded();
     } else if (strcmp(kind, "plugins") == 0) {
         plugins();
     } else if (strcmp(kind, "replaced") == 0) {

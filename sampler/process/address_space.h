@@ -1,0 +1,20 @@
+// Another process's memory, and the list of its mappings.
+#pragma once
+
+#include "process/process_table.h"
+
+/** Copies from a process up to the first page that it lacks. Returns how much. */
+size_t read_process_memory(pid_t tid, uint64_t runtime_addr, void *out, size_t length);
+
+/** A snapshot of /proc/TID/maps. */
+struct maps_reader {
+    char *text, *rest;
+};
+
+/** False if the thread has gone, or is not ours to read. Deinitialise it either way. */
+bool maps_reader_init(struct maps_reader *reader, pid_t tid);
+void maps_reader_deinit(struct maps_reader *reader);
+DEFINE_AUTO_IN_PLACE(struct maps_reader, maps_reader_deinit)
+
+/** The next mapping, whose path lives as long as the reader. */
+bool maps_reader_next(struct maps_reader *reader, struct mapping_event *out, bool *executable);
