@@ -121,7 +121,7 @@ int open_mapped_file(pid_t tid, const struct mapping_event *event, struct slice 
         fd = open_among_descriptors(getpid(), inode, path);
     if (fd < 0)
         fd = open_among_descriptors(tid, inode, path);
-    if (fd < 0)
+    if (fd < 0 && slice_is(path, event->path))
         fd = open_if_same_code(tid, event, path);
     return fd < 0 ? copy_from_memory(tid, event) : fd;
 }

@@ -44,6 +44,7 @@ $(STACKS)/names-go $(STACKS)/names-go-stripped: tests/workloads/stacks/names.go
 .PHONY: stacks-programs
 stacks-programs: $(STACKS_PROGRAMS) $(STACKS)/names-rust $(STACKS)/names-go $(STACKS)/names-go-stripped
 test-programs bench-programs: stacks-programs
+build/unit/symbols_test: | $(STACKS)/split
 
 bench-programs: build/bench/unwind_speed
 build/bench/unwind_speed: build/release/tests/bench/unwind_speed.o build/release/libfireside.a
