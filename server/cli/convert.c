@@ -8,6 +8,7 @@
 #include "codec/output.h"
 #include "export/path_tree.h"
 #include "export/redact.h"
+#include "export/rewrite.h"
 #include "fireside/profile/header.h"
 
 #define FORMATS "json|folded|svg|html|pprof|speedscope|callgrind|sample"
@@ -16,6 +17,8 @@ static const struct flag convert_flags[] = {
     { "to", 0, FORMATS, "the format to write (default: what the name given to -o suggests)" },
     { "output", 'o', "FILE", "where to write (default: standard output); .gz and .zst compress" },
     { "top", 0, "N", "keep only the N heaviest stacks" },
+    { "by-thread", 0, NULL,
+      "start each stack with its thread's name, as the stackcollapse scripts do" },
     { "redact", 0, NULL, "strip source, assembly, arguments, host and user names and home paths" },
     { 0 },
 };
@@ -61,15 +64,16 @@ static struct error *keep_heaviest(size_t count, struct selection **selection)
     return select_instead(heaviest, selection);
 }
 
-/** It follows the query, whose flags name things as the original does. */
-static struct error *redact(struct selection **selection)
+/** This follows the query, whose flags name things as the original does. */
+static struct error *rewrite(struct error *(*copy)(const struct profile *, struct profile **),
+                             struct selection **selection)
 {
     AUTO(profile_release) struct profile *selected = NULL;
-    AUTO(profile_release) struct profile *redacted = NULL;
+    AUTO(profile_release) struct profile *rewritten = NULL;
     metric_id metric;
     TRY(export_materialise(*selection, &selected, &metric));
-    TRY(profile_redact(selected, &redacted));
-    return select_instead(redacted, selection);
+    TRY(copy(selected, &rewritten));
+    return select_instead(rewritten, selection);
 }
 
 static struct error *select_samples(const struct arguments *arguments,
@@ -91,7 +95,11 @@ static struct error *select_samples(const struct arguments *arguments,
             "the file has a call graph and no stacks, so the stacks written are estimates");
     if (top)
         TRY(keep_heaviest((size_t)top, out));
-    return arguments_has(arguments, "redact") ? redact(out) : NULL;
+    if (arguments_has(arguments, "redact")) // First, since a thread's name may be private.
+        TRY(rewrite(profile_redact, out));
+    if (arguments_has(arguments, "by-thread") && selection_total(*out, 0))
+        TRY(error_wrap(rewrite(profile_rooted_in_threads, out), "--by-thread"));
+    return NULL;
 }
 
 static struct error *run_convert(const struct arguments *arguments, int *status)

@@ -2,9 +2,8 @@
 
 #include <ctype.h>
 
+#include "export/rewrite.h"
 #include "fireside/base/sink.h"
-#include "fireside/profile/builder.h"
-#include "fireside/profile/schema.h"
 
 /** What the header gives away, to be taken out of other strings too. */
 struct secrets {
@@ -157,69 +156,16 @@ static void redact_header(const struct profile *from, const struct secrets *secr
     header_set_flag(to, "redacted");
 }
 
-/** How much of a string may go, by what the column holds. */
-enum scrubbing { SCRUB_NAME, SCRUB_PATH, SCRUB_TITLE, SCRUBBING_COUNT };
-
-struct copier {
-    const struct profile *from;
-    struct builder *builder;
-    const struct secrets *secrets;
-    string_id *copies[SCRUBBING_COUNT];
-};
-
 /**
  * A function called `root` is no secret, so its name loses only home folders. Other strings lose
  * the user and host too. A process or thread may be titled with its whole command line.
  */
-static enum scrubbing scrubbing_of(enum table_id table, const struct column *column)
+static char *scrub_cell(void *context, enum table_id table, const char *column, const char *text)
 {
-    if (table == TABLE_PROCESSES || table == TABLE_THREADS)
-        return SCRUB_TITLE;
-    return table == TABLE_FUNCTIONS && strcmp(column->name, "name") == 0 ? SCRUB_NAME : SCRUB_PATH;
-}
-
-static string_id copy_string(struct copier *copier, string_id id, enum scrubbing scrubbing)
-{
-    string_id *copy = &copier->copies[scrubbing][id];
-    if (*copy || !id)
-        return *copy;
-    struct secrets secrets = *copier->secrets;
-    if (scrubbing != SCRUB_TITLE)
+    struct secrets secrets = *(const struct secrets *)context;
+    if (table != TABLE_PROCESSES && table != TABLE_THREADS)
         secrets.arguments.count = 0;
-    AUTO(free)
-    char *text = scrub(profile_text(copier->from, id), scrubbing == SCRUB_NAME ? NULL : &secrets);
-    return *copy = builder_string(copier->builder, slice_of(text));
-}
-
-/** Rows keep their numbers. Strings are copied as they are met, so unused ones are left behind. */
-static void copy_table(struct copier *copier, enum table_id table)
-{
-    struct profile *to = copier->builder->profile;
-    uint32_t count = table_row_count(copier->from, table);
-    table_resize(to, table, count);
-    for (size_t i = 0; i < table_column_count(to, table); i++) {
-        struct column column = table_column(table, i);
-        bool holds_strings = column.type == COLUMN_ROW && column.target == TABLE_STRINGS;
-        enum scrubbing scrubbing = scrubbing_of(table, &column);
-        for (uint32_t row = 0; row < count; row++) {
-            uint64_t value = column_get(copier->from, &column, row);
-            column_set(to, &column, row,
-                       holds_strings ? copy_string(copier, (string_id)value, scrubbing) : value);
-        }
-    }
-}
-
-static void copy_metrics(const struct profile *from, struct builder *builder)
-{
-    for (metric_id id = 0; id < from->metric_count; id++) {
-        const struct metric *metric = &from->metrics[id];
-        metric_id copy = builder_metric(builder, profile_slice(from, metric->name),
-                                        profile_metric_unit(from, id), metric->basis);
-        builder->profile->metrics[copy].counts = metric->counts;
-        builder->profile->metrics[copy].decimals = metric->decimals;
-    }
-    builder->profile->default_metric = from->default_metric;
-    builder->profile->has_times = from->has_times;
+    return scrub(text, table == TABLE_FUNCTIONS && strcmp(column, "name") == 0 ? NULL : &secrets);
 }
 
 /** Most formats do not name the user, but a home folder does. The caller frees it. */
@@ -240,22 +186,13 @@ static char *find_user(const struct profile *profile)
 
 struct error *profile_redact(const struct profile *profile, struct profile **out)
 {
-    AUTO(builder_destroy) struct builder *builder = builder_create();
-    builder->max_depth = builder->max_name_bytes = UINT32_MAX; // It passed the limits once.
     AUTO(free) char *user = find_user(profile);
     struct secrets secrets = { user, header_text(profile, "host"), { 0 } };
     AUTO(free) char *program = split_command(profile, &secrets.arguments);
+    struct rewrite rewrite = { 1U << TABLE_SOURCES | 1U << TABLE_INSTRUCTIONS, scrub_cell,
+                               &secrets };
+    AUTO(builder_destroy) struct builder *builder = rewrite_begin(profile, &rewrite);
     redact_header(profile, &secrets, program, builder->profile);
-    copy_metrics(profile, builder);
-
-    struct copier copier = { .from = profile, .builder = builder, .secrets = &secrets };
-    for (size_t i = 0; i < SCRUBBING_COUNT; i++)
-        copier.copies[i] = NEW_ARRAY(string_id, profile->strings.count);
-    for (enum table_id table = TABLE_STRINGS + 1; table < TABLE_COUNT; table++)
-        if (table != TABLE_SOURCES && table != TABLE_INSTRUCTIONS)
-            copy_table(&copier, table);
-    for (size_t i = 0; i < SCRUBBING_COUNT; i++)
-        free(copier.copies[i]);
     string_list_deinit(&secrets.arguments);
     return builder_finish(builder, out);
 }

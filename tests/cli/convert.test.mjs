@@ -50,6 +50,7 @@ test('folded output counts samples unless told otherwise, and takes the filters'
   assert.equal(fold(recorded), 'load;read 25\nmain 5\nmain;parse 50\nmain;parse;digit 20\n');
   assert.equal(fold(recorded, '--metric', 'time', '--thread', 'loader'), 'load;read 25000000\n');
   assert.equal(fold(recorded, '--focus', 'parse', '--hide-inlined'), 'parse 70\n');
+  assert.equal(fold(recorded, '--by-thread', '--hide', 'parse|digit'), 'job;main 75\nloader;load;read 25\n');
   assert.equal(fold(recorded, '--top', '2'), 'load;read 25\nmain;parse 50\n');
 });
 
