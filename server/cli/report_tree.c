@@ -4,10 +4,8 @@
 #include "cli/report.h"
 #include "fireside/profile/header.h"
 
-enum {
-    MOST_PREFIX_LEVELS = 200, // Deeper rows say their depth, lest the text grow as its square.
-    DEFAULT_MOST_ROWS = 100000,
-};
+// Deeper rows say their level, lest the text grow as the square of the depth.
+enum { MOST_PREFIX_LEVELS = 200 };
 #define TERMINAL_MIN_SHARE 0.5
 
 /** Where a box's row stands among the lines of the tree. */
@@ -79,13 +77,11 @@ static struct error *read_request(const struct report *report, struct graph_requ
     double min_share = report->width && report->top < 0 ? TERMINAL_MIN_SHARE : 0;
     bool is_percent;
     TRY(arguments_threshold(report->arguments, "min-share", &min_share, &is_percent));
-    bool is_bounded = report->top < 0 && text_format_is_for_people(report->format);
-    int64_t most_rows = is_bounded ? DEFAULT_MOST_ROWS : MAX(report->top, 0);
     *request = (struct graph_request){
         .inverted = arguments_has(report->arguments, "invert"),
         .min_width = min_share / 100,
         .max_depth = (uint32_t)depth,
-        .max_boxes = most_rows ? (uint32_t)most_rows + 1 : 0, // The root is no row.
+        .max_boxes = report->top > 0 ? (uint32_t)report->top + 1 : 0, // The root is no row.
     };
     return NULL;
 }
@@ -113,7 +109,7 @@ struct error *report_tree(struct report *report)
     if (is_pruned && request.min_width > 0)
         report_say(report, "\nBranches under %g%% are hidden; --min-share 0 shows them.",
                    request.min_width * 100);
-    else if (is_pruned && !request.max_depth)
+    else if (is_pruned && request.max_boxes)
         report_say(report, "\nThese are the heaviest rows; --top 0 shows all.");
     return NULL;
 }

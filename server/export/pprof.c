@@ -2,34 +2,12 @@
 #include <time.h>
 
 #include "codec/output.h"
+#include "codec/pprof_fields.h"
 #include "codec/protobuf.h"
 #include "export/export.h"
 #include "export/path_tree.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/header.h"
-
-// The field numbers of each message.
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE,
-    PROFILE_MAPPING,
-    PROFILE_LOCATION,
-    PROFILE_FUNCTION,
-    PROFILE_STRING,
-    PROFILE_TIME = 9,
-    PROFILE_DURATION,
-    PROFILE_PERIOD_TYPE,
-    PROFILE_PERIOD,
-    PROFILE_COMMENT,
-    PROFILE_DEFAULT_SAMPLE_TYPE,
-};
-enum { VALUE_TYPE = 1, VALUE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
-enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_NAMES };
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_START_LINE };
 
 enum { GZIP_LEVEL = 3 };
 
@@ -67,8 +45,8 @@ static uint32_t string_index(struct encoder *encoder, string_id id)
 static void write_value_type(struct encoder *encoder, uint32_t field, uint32_t type,
                              const char *unit)
 {
-    protobuf_write_integer(&encoder->message, VALUE_TYPE, type);
-    protobuf_write_integer(&encoder->message, VALUE_UNIT, add_string(encoder, unit));
+    protobuf_write_integer(&encoder->message, TYPE_NAME, type);
+    protobuf_write_integer(&encoder->message, TYPE_UNIT, add_string(encoder, unit));
     protobuf_write_nested(encoder->out, field, &encoder->message);
 }
 
@@ -84,7 +62,7 @@ static void write_sample_types(struct encoder *encoder, metric_id chosen)
                          string_index(encoder, profile->metrics[metric].name),
                          strcmp(unit, UNIT_SAMPLES) == 0 ? UNIT_COUNT : unit);
     }
-    protobuf_write_integer(encoder->out, PROFILE_DEFAULT_SAMPLE_TYPE,
+    protobuf_write_integer(encoder->out, PROFILE_DEFAULT_TYPE,
                            string_index(encoder, profile->metrics[chosen].name));
 }
 
@@ -150,7 +128,7 @@ static uint64_t function_id_of(struct encoder *encoder, frame_id frame)
     protobuf_write_integer(&message, FUNCTION_NAME,
                            string_index(encoder, profile->functions.name[function]));
     protobuf_write_integer(&message, FUNCTION_FILE, string_index(encoder, file));
-    protobuf_write_integer(&message, FUNCTION_START_LINE,
+    protobuf_write_integer(&message, FUNCTION_LINE,
                            file == own_file ? profile->functions.line[function] : 0);
     protobuf_write_nested(encoder->out, PROFILE_FUNCTION, &message);
     return *id;
@@ -204,10 +182,10 @@ static void write_sample(struct encoder *encoder, uint32_t row, int64_t *const *
     for (stack_id stack = profile->samples.stack[row]; stack;
          stack = encoder->caller_of_stack[stack])
         protobuf_write_varint(&encoder->part, encoder->location_of_stack[stack]);
-    protobuf_write_nested(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
+    protobuf_write_nested(&encoder->message, SAMPLE_LOCATION, &encoder->part);
     for (metric_id i = 0; i < profile->metric_count; i++)
         protobuf_write_varint(&encoder->part, (uint64_t)weights[encoder->order[i]][row]);
-    protobuf_write_nested(&encoder->message, SAMPLE_VALUES, &encoder->part);
+    protobuf_write_nested(&encoder->message, SAMPLE_VALUE, &encoder->part);
 
     thread_id thread = profile->samples.thread[row];
     process_id process = profile->threads.process[thread];

@@ -52,6 +52,8 @@ void text_table_column(struct text_table *table, struct text_column column)
 
 void text_table_indented(struct text_table *table, const char *prefix, const char *text)
 {
+    if (!table->columns.at[table->cells.count % table->columns.count].is_shown)
+        prefix = text = "";
     struct table_cell cell = { .text = table->texts.length };
     if (text_format_is_for_people(table->format)) {
         cell.prefix = (uint32_t)strlen(prefix);
