@@ -260,6 +260,6 @@ json_t *json_of_time(int64_t ms)
     struct tm parts;
     char text[32] = "";
     if (gmtime_r(&(time_t){ ms / 1000 }, &parts))
-        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return json_string(text);
+        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
+    return json_sprintf("%s.%03dZ", text, (int)(ms % 1000));
 }

@@ -1,0 +1,61 @@
+// The home page: every profile on the server.
+import { plural } from '../model/format.js';
+import { messageOf, requestJson } from '../model/request.js';
+import { button } from '../ui/controls.js';
+import { h } from '../ui/dom.js';
+import { brand } from '../ui/icons.js';
+import { toast } from '../ui/popup.js';
+import { compareBar } from './compare-bar.js';
+import { filterBar } from './filters.js';
+import { Library } from './library.js';
+import { profileList } from './list.js';
+import { Trend } from './trend.js';
+import { uploadTray } from './uploads.js';
+
+const SECONDS_PER_DAY = 86_400;
+
+const signOut = () =>
+  requestJson('ui/session', { method: 'DELETE' }).then(
+    () => location.reload(),
+    (error) => toast(messageOf(error)),
+  );
+
+/** @param {number} seconds */
+function retentionNotice(seconds) {
+  const span = seconds < SECONDS_PER_DAY ? 'less than a day' : plural(seconds / SECONDS_PER_DAY, 'day');
+  return `This server keeps profiles for ${span}, unless they are pinned or have notes.`;
+}
+
+const library = new Library();
+const uploads = uploadTray(library);
+const signOutButton = Object.assign(button('Sign out', signOut, { kind: 'quiet' }), { hidden: true });
+const footnote = h('p', 'footnote muted');
+
+document.body.append(
+  h(
+    'header',
+    'top-bar',
+    brand(),
+    h('span', 'spacer'),
+    signOutButton,
+    button('Add profiles', uploads.chooseFiles, { icon: 'upload' }),
+  ),
+  h(
+    'main',
+    'library',
+    filterBar(library),
+    uploads.element,
+    new Trend(library).element,
+    profileList(library, uploads.chooseFiles),
+    footnote,
+    compareBar(library),
+  ),
+);
+
+library.load().then(() => performance.mark('library-shown'));
+// Profiles that were pushed from a terminal meanwhile are there when the user comes back.
+document.addEventListener('visibilitychange', () => document.hidden || library.load());
+// If this fails the list does too, and says why.
+const server = await requestJson('ui/server').catch(() => null);
+signOutButton.hidden = !server?.needsToken;
+if (server?.keep) footnote.textContent = retentionNotice(server.keep);
