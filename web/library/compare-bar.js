@@ -44,7 +44,10 @@ export function compareBar(library) {
       slots.link,
       before.length && after.length
         ? h('a', { class: 'button primary', href: linkToDiff(before, after) }, icon('compare'), 'Compare')
-        : Object.assign(button('Compare', () => {}, { icon: 'compare', kind: 'primary' }), { disabled: true }),
+        : Object.assign(
+            button('Compare', () => {}, { icon: 'compare', kind: 'primary' }),
+            { disabled: true },
+          ),
     );
   });
   return element;

@@ -11,7 +11,11 @@ const SUGGESTED_LABELS = 10;
 
 /** @param {Library} library */
 function searchBox(library) {
-  const input = h('input', { type: 'search', placeholder: 'Search profiles', 'aria-label': 'Search profiles' });
+  const input = h('input', {
+    type: 'search',
+    placeholder: 'Search profiles',
+    'aria-label': 'Search profiles',
+  });
   let timer = 0;
   input.addEventListener('input', () => {
     clearTimeout(timer);
@@ -41,7 +45,9 @@ function ordering(library) {
     ['size', 'Largest'],
   ];
   const sorts = segmented('Sort by', choices, (sort) => library.set({ sort, reverse: false }));
-  const reverse = iconButton('flip', 'Reverse the order', () => library.set({ reverse: !library.state.reverse }));
+  const reverse = iconButton('flip', 'Reverse the order', () =>
+    library.set({ reverse: !library.state.reverse }),
+  );
   library.addEventListener('listing', () => {
     sorts.show(library.state.sort);
     reverse.setAttribute('aria-pressed', `${library.state.reverse}`);
@@ -77,7 +83,13 @@ export function filterBar(library) {
   const count = h('span', { class: 'count muted', role: 'status' });
   const chips = h('div', { class: 'chips', role: 'group', 'aria-label': 'Filter by label' });
   const tools = h('div', 'tools', searchBox(library), ordering(library));
-  const element = h('div', { class: 'filters', hidden: true }, h('h1', null, 'Profiles', count), tools, chips);
+  const element = h(
+    'div',
+    { class: 'filters', hidden: true },
+    h('h1', null, 'Profiles', count),
+    tools,
+    chips,
+  );
   library.addEventListener('listing', () => {
     const { listing } = library;
     element.hidden = !listing?.total && !library.isFiltered;

@@ -160,7 +160,12 @@ function failureState(library) {
 /** @param {Library} library */
 function noMatches(library) {
   const clear = button('Show all profiles', () => library.set({ q: '', name: '', label: [] }));
-  return emptyState('search', 'No profile matches', 'Search covers names, labels, commands and commits.', clear);
+  return emptyState(
+    'search',
+    'No profile matches',
+    'Search covers names, labels, commands and commits.',
+    clear,
+  );
 }
 
 /** @param {Library} library @param {() => void} chooseFiles */

@@ -46,7 +46,12 @@ function noteForm(text, submit) {
 /** @param {App} app @param {(note: Partial<Note>) => Promise<boolean>} add */
 function composer(app, add) {
   let pin = 'function';
-  const author = h('input', { class: 'input', placeholder: 'Your name', 'aria-label': 'Your name', maxlength: 25 });
+  const author = h('input', {
+    class: 'input',
+    placeholder: 'Your name',
+    'aria-label': 'Your name',
+    maxlength: 25,
+  });
   const submit = h('button', 'button primary', 'Add note');
   const pins = h('div', 'note-pins');
   const chosenPin = () => (pin === 'function' && !app.state.fn ? 'view' : pin);
@@ -127,7 +132,10 @@ class NotesPanel {
     this.#canWrite = server?.signedIn ?? true;
     const signIn = h('a', { href: 'sign-in' }, 'Sign in');
     signIn.addEventListener('click', () => (signIn.search = `next=${encodeURIComponent(location.href)}`));
-    fill(this.#writing, this.#canWrite ? this.composer.element : h('p', 'muted', signIn, ' to write a note.'));
+    fill(
+      this.#writing,
+      this.#canWrite ? this.composer.element : h('p', 'muted', signIn, ' to write a note.'),
+    );
     await this.#change('GET', '');
   }
 
@@ -156,7 +164,9 @@ class NotesPanel {
 
   /** @param {Note} note @param {HTMLElement} text */
   #edit(note, text) {
-    const { form, area } = noteForm(note.text, () => this.#change('PATCH', `/${note.id}`, { text: area.value }));
+    const { form, area } = noteForm(note.text, () =>
+      this.#change('PATCH', `/${note.id}`, { text: area.value }),
+    );
     const cancel = button('Cancel', () => form.replaceWith(text), { kind: 'small' });
     form.append(h('footer', null, cancel, h('button', 'button small primary', 'Save')));
     text.replaceWith(form);

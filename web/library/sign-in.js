@@ -11,7 +11,12 @@ function proceed() {
 }
 
 const nextPage = new URLSearchParams(location.search).get('next') ?? './';
-const token = h('input', { class: 'input', type: 'password', required: true, autocomplete: 'current-password' });
+const token = h('input', {
+  class: 'input',
+  type: 'password',
+  required: true,
+  autocomplete: 'current-password',
+});
 const problem = h('p', { class: 'problem', role: 'alert' });
 
 /** @param {Event} event */

@@ -21,7 +21,8 @@ const LABEL_WIDTH = 84;
 export function nameOfPoint({ commit, runs }) {
   if (commit) return shortCommit(commit);
   /** @type {Intl.DateTimeFormatOptions} */
-  const format = Date.now() - timeOf(runs[0]) < 864e5 ? { timeStyle: 'short' } : { month: 'short', day: 'numeric' };
+  const format =
+    Date.now() - timeOf(runs[0]) < 864e5 ? { timeStyle: 'short' } : { month: 'short', day: 'numeric' };
   return new Date(timeOf(runs[0])).toLocaleString(undefined, format);
 }
 
@@ -120,7 +121,11 @@ export function trendChart(chart) {
     { width, height: HEIGHT, role: 'group', 'aria-label': 'Trend chart' },
     ticks.map((tick) => [
       svg('line', { x1: MARGIN.left, x2: width - MARGIN.right, y1: y(tick), y2: y(tick) }),
-      svg('text', { x: MARGIN.left - 10, y: y(tick) + 4, class: 'value' }, formatValue(tick, points[0].runs[0].unit)),
+      svg(
+        'text',
+        { x: MARGIN.left - 10, y: y(tick) + 4, class: 'value' },
+        formatValue(tick, points[0].runs[0].unit),
+      ),
     ]),
     points.map(
       (point, index) =>

@@ -20,7 +20,12 @@ const SUGGESTIONS = 50;
 function functionBox(sample, choose) {
   const options = h('datalist', { id: 'trend-functions' });
   const label = 'Follow a function';
-  const input = h('input', { list: options.id, placeholder: label, 'aria-label': label, spellcheck: 'false' });
+  const input = h('input', {
+    list: options.id,
+    placeholder: label,
+    'aria-label': label,
+    spellcheck: 'false',
+  });
   let asking = new AbortController();
   const suggest = async () => {
     asking.abort();
@@ -104,7 +109,9 @@ export class Trend {
     return [
       'Click two points to see what changed between them.',
       total > profiles.length ? `These are the newest ${plural(profiles.length, 'profile')}.` : '',
-      shown < profiles.length ? `Left out, as another metric: ${plural(profiles.length - shown, 'profile')}.` : '',
+      shown < profiles.length
+        ? `Left out, as another metric: ${plural(profiles.length - shown, 'profile')}.`
+        : '',
     ].join(' ');
   }
 
@@ -137,7 +144,8 @@ export class Trend {
       }
       first = first === index ? -1 : index;
       column.setAttribute('aria-pressed', `${first === index}`);
-      this.#hint.textContent = first < 0 ? advice : `Now click a point to compare with ${nameOfPoint(points[index])}.`;
+      this.#hint.textContent =
+        first < 0 ? advice : `Now click a point to compare with ${nameOfPoint(points[index])}.`;
     };
     fill(this.#plot, trendChart({ points, width: this.#plot.clientWidth, followed, choose }));
   }

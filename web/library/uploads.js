@@ -141,7 +141,9 @@ export function uploadTray(library) {
     const [first, second] = stored;
     if (files.length === 2 && first && second) {
       const compare = () => location.assign(linkToDiff([first], [second]));
-      tray.append(h('li', 'next-step', button('Compare these two', compare, { icon: 'compare', kind: 'small' })));
+      tray.append(
+        h('li', 'next-step', button('Compare these two', compare, { icon: 'compare', kind: 'small' })),
+      );
     }
   }
 

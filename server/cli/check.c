@@ -1,0 +1,57 @@
+// fireside check: whether a store is sound.
+#include <stdio.h>
+
+#include "cli/serving.h"
+#include "cli/terminal.h"
+#include "fireside/base/units.h"
+#include "store/upkeep.h"
+
+static void show_progress(size_t done, size_t count)
+{
+    terminal_progress("checking file %zu of %zu", done + 1, count);
+}
+
+static void show_problem(const char *sentence)
+{
+    terminal_say("%s", sentence);
+}
+
+static struct error *run_check(const struct arguments *arguments,
+                               __attribute__((unused)) int *status)
+{
+    if (arguments->operands.count > (arguments_has(arguments, "dir") ? 0 : 1))
+        return error_new(ERROR_USAGE, "check takes one store");
+    AUTO(free)
+    char *root = arguments->operands.count ? mem_strdup(arguments->operands.at[0]) : NULL;
+    if (!root)
+        TRY(serving_store_root(arguments, &root));
+    struct upkeep_counts counts = { 0 };
+    TRY(store_verify(root, (struct upkeep_watcher){ show_progress, show_problem }, &counts));
+    terminal_progress_end();
+    if (counts.unused_files)
+        terminal_say("files in blobs/ that no profile uses, which do no harm: %s",
+                     format_count(counts.unused_files).text);
+    if (counts.damaged_files)
+        return error_new(ERROR_SYSTEM,
+                         "%s: %s of %s stored files are missing or damaged; copy them from a "
+                         "backup's blobs/, or upload the same files again",
+                         root, format_count(counts.damaged_files).text,
+                         format_count(counts.files).text);
+    printf("The store is sound: %s profile%s.\n", format_count(counts.profiles).text,
+           counts.profiles == 1 ? "" : "s");
+    return NULL;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Verify a store of profiles, or a backup",
+    .operands = "[DIR]",
+    .description =
+        "Checks the catalogue, and reads every stored file to compare it with its SHA-256. "
+        "It names each profile that is damaged, and then exits with status 2. It changes "
+        "nothing, and a server may be running meanwhile.",
+    .examples = "fireside check\n"
+                "fireside check /mnt/backups/fireside\n",
+    .flags = { store_flags },
+    .run = run_check,
+};
