@@ -206,15 +206,15 @@ void firefox_tables_read_member(struct firefox_tables *tables, struct json_reade
     enum firefox_table_id id = 0;
     while (id < FIREFOX_TABLE_COUNT && !slice_is(key, table_names[id]))
         id++;
-    if (id < FIREFOX_TABLE_COUNT && json_peek(json) == VALUE_OBJECT) {
+    if (id == FIREFOX_SAMPLES && json_peek(json) == VALUE_ARRAY) {
+        json_fail(json, "this is Gecko's format from before version 3, which is not read; record "
+                        "again with a later Firefox");
+    } else if (id < FIREFOX_TABLE_COUNT) {
+        if (!json_is_next(json, VALUE_OBJECT))
+            return;
         if (!tables->tables[id])
             tables->tables[id] = NEW(struct firefox_table);
         read_table(json, builder, tables->tables[id]);
-    } else if (id == FIREFOX_SAMPLES && json_peek(json) == VALUE_ARRAY) {
-        json_fail(json, "this is Gecko's format from before Firefox 40; open it at "
-                        "profiler.firefox.com and save it again");
-    } else if (id < FIREFOX_TABLE_COUNT) {
-        json_skip(json);
     } else if (slice_is(key, "stringArray") || slice_is(key, "stringTable")) {
         json_each_item (json) {
             struct slice text = SLICE("");

@@ -111,6 +111,7 @@ static inline size_t firefox_index(const struct firefox_table *table, enum firef
     return cell >= 0 && cell < 0x1p64 ? (size_t)cell : FIREFOX_NONE;
 }
 
-/** Firefox before 55 wrote some parts as JSON inside a string. This reads either spelling. */
+/** Early versions of Gecko's format hold some parts as JSON inside a string. This reads either
+ * spelling. */
 void firefox_read_embedded(struct json_reader *json,
                            void (*read)(struct json_reader *json, void *context), void *context);

@@ -15,21 +15,32 @@ const frozen = fixture('fireside/version-1.json');
 function closed(node) {
   if (typeof node !== 'object' || Array.isArray(node)) return node;
   const copy = Object.fromEntries(Object.entries(node).map(([key, value]) => [key, closed(value)]));
-  return node.properties && node !== schema.definitions.header ? { ...copy, additionalProperties: false } : copy;
+  const isClosed = node.properties && node !== schema.definitions.header;
+  return isClosed ? { ...copy, additionalProperties: false } : copy;
 }
 const validate = new Ajv().compile(closed(schema));
-const assertValid = (document, name) => assert.ok(validate(document), `${name}: ${JSON.stringify(validate.errors)}`);
+
+function assertValid(document, name) {
+  assert.ok(validate(document), `${name}: ${JSON.stringify(validate.errors)}`);
+}
 
 test('every fixture, converted to JSON, fits the schema', () => {
   assertValid(readJson(frozen), frozen);
   for (const format of fs.readdirSync(fixture('.'))) {
     const folder = fixture(format);
     const names = fs.statSync(folder).isDirectory() ? fs.readdirSync(folder) : [];
-    const isProfile = (name) => !name.endsWith('.expected') && names.includes(`${path.parse(name).name}.expected`);
+    const isProfile = (name) =>
+      !name.endsWith('.expected') && names.includes(`${path.parse(name).name}.expected`);
     for (const name of names.filter(isProfile)) {
       assertValid(JSON.parse(ok(['convert', path.join(folder, name), '--to', 'json'])), name);
     }
   }
+});
+
+test('a recording fits the schema', () => {
+  const file = path.join(scratch(), 'recording.json');
+  ok(['record', '-o', file, '--', 'sh', '-c', 'i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done']);
+  assertValid(readJson(file), 'recording');
 });
 
 test('the schema refuses a negative weight and an address that is a number', () => {
@@ -52,10 +63,11 @@ test('fresh output of node --cpu-prof gives each function its samples', () => {
   fs.writeFileSync(path.join(folder, 'spin.cjs'), script);
   execFileSync(process.execPath, ['--cpu-prof', '--cpu-prof-name=out', 'spin.cjs'], { cwd: folder });
   const { nodes, samples } = readJson(path.join(folder, 'out'));
-  const spinning = new Set(nodes.filter((node) => node.callFrame.functionName === 'spin').map((node) => node.id));
+  const spinNodes = nodes.filter((node) => node.callFrame.functionName === 'spin');
+  const spinning = samples.filter((id) => spinNodes.some((node) => node.id === id));
   const { total, functions } = report(path.join(folder, 'out'));
   assert.equal(total, samples.length);
-  assert.equal(functions.find(({ name }) => name === 'spin').self, samples.filter((id) => spinning.has(id)).length);
+  assert.equal(functions.find(({ name }) => name === 'spin').self, spinning.length);
 });
 
 test('fresh output of clang -ftime-trace gives each phase its time and calls', () => {

@@ -172,7 +172,7 @@ TEST(unreadable_files_are_refused_by_cause)
         { "{'samples':[1],'startTime':0}", "samples and no \"nodes\"" },
         { "[\n" WHOLE("a", 1e30, 1) "]", "line 2, column 31: the number is too large" },
         { SAMPLED("'samples':[[0]],'weights':[1e30]"), "passes 2^62" },
-        { "{'meta':{'interval':1},'threads':[{'samples':[]}]}", "before Firefox 40" },
+        { "{'meta':{'interval':1},'threads':[{'samples':[]}]}", "before version 3" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_fails(import_json(cases[i].json, &(struct profile *){ NULL }), cases[i].message);
