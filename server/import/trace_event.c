@@ -357,23 +357,41 @@ static int compare_async(const void *left, const void *right)
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
 }
 
-/** A trace is a window on work in flight, so an end or a beginning that is alone is no fault. */
-static void add_spans(struct trace *trace)
+static bool has_only_async_events(const struct trace *trace)
 {
+    vec_each (lane, &trace->lanes) {
+        if (lane->events.count || lane->samples.count)
+            return false;
+    }
+    return !trace->profiles.count;
+}
+
+/** A pair is a span, and also a duration if the trace would otherwise have no stacks. */
+static void add_pair(struct trace *trace, const struct async_event *begin, int64_t end, bool nests)
+{
+    struct lane *lane = &trace->lanes.at[begin->lane];
+    builder_span(trace->builder,
+                 (struct span_row){ begin->name, thread_of(trace, lane, ""), begin->time,
+                                    end - begin->time, SPAN_REGION, 0 });
+    if (nests) {
+        frame_id frame = frame_of(trace->builder, &(struct event){ .name = begin->name });
+        vec_push(&lane->events, (struct frame_event){ begin->time, end, frame, EVENT_WHOLE, 0 });
+    }
+}
+
+/** A trace is a window on work in flight, so an end or a beginning that is alone is no fault. */
+static void pair_async_events(struct trace *trace)
+{
+    bool nests = has_only_async_events(trace);
     AUTO(vec_deinit) VEC(const struct async_event *) open = { 0 };
     vec_sort(&trace->async_events, compare_async);
     vec_each (event, &trace->async_events) {
         if (open.count && vec_last(&open)->key != event->key)
             open.count = 0;
-        if (event->begins) {
+        if (event->begins)
             vec_push(&open, event);
-        } else if (open.count) {
-            const struct async_event *begin = vec_pop(&open);
-            thread_id thread = thread_of(trace, &trace->lanes.at[begin->lane], "");
-            builder_span(trace->builder,
-                         (struct span_row){ begin->name, thread, begin->time,
-                                            event->time - begin->time, SPAN_REGION, 0 });
-        }
+        else if (open.count)
+            add_pair(trace, vec_pop(&open), event->time, nests);
     }
 }
 
@@ -412,13 +430,13 @@ static struct error *trace_event_read(struct import *import)
     struct nesting nesting = { .builder = builder, .counts_calls = true };
     nesting.metric = builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED);
     builder->profile->has_times = true;
+    pair_async_events(&trace);
     vec_each (lane, &trace.lanes) {
         if (lane->events.count)
             nesting_add_thread(&nesting, thread_of(&trace, lane, ""), &lane->events);
     }
     nesting_finish(&nesting);
     add_samples(&trace, builder->profile->samples.count);
-    add_spans(&trace);
     builder_rebase_times(builder);
     warn_of_count(builder, trace.incomplete, "events left out because they have no \"ts\"");
     return NULL;
