@@ -62,7 +62,7 @@ __thread int32_t fireside_v1_ids[2];
 extern long fireside_v1_syscall(long, ...) __asm__("syscall");
 extern int fireside_v1_clock(int, void *) __asm__("clock_gettime");
 
-#define FIRESIDE_V1_FUNCTION static __attribute__((unused, no_instrument_function))
+#define FIRESIDE_V1_FUNCTION static __attribute__((no_instrument_function))
 
 FIRESIDE_V1_FUNCTION void fireside_v1_forked(void)
 {

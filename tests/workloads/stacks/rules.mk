@@ -28,7 +28,7 @@ $(eval $(call stacks_program,counted-gcc,counted.cc,g++ -finstrument-functions))
 $(eval $(call stacks_program,counted-clang,counted.cc,clang++ -finstrument-functions))
 $(eval $(call stacks_program,counted-plain,counted.cc,g++))
 $(eval $(call stacks_program,libregions.so,regions_library.cc,g++ -shared -fPIC -Xlinker -soname=libregions.so))
-$(eval $(call stacks_program,regions,regions.c,gcc -Xlinker -rpath='$$$$ORIGIN',$(STACKS)/libregions.so))
+$(eval $(call stacks_program,regions,regions.c,gcc,$(STACKS)/libregions.so))
 
 $(STACKS)/names-rust: tests/workloads/stacks/names.rs
 	@mkdir -p $(@D)

@@ -1,0 +1,132 @@
+// Names, debug files, source excerpts and assembly in a recording.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import path from 'node:path';
+import { test } from 'node:test';
+import { environment, root, scratch } from '../support/fireside.mjs';
+import { commandLine, engines, header, share, stacks, start, weight } from '../support/recording.mjs';
+import { assertCallers, program, recordStacks, rows } from '../support/stacks.mjs';
+
+const engine = engines.find(({ skip }) => !skip) ?? engines[0];
+const record = (...args) => recordStacks(args, engine);
+const UNKNOWN = 2;
+
+/** Builds split.c beside a copy of its source. Returns the folder. */
+function buildSplit(...flags) {
+  const cwd = scratch();
+  for (const name of ['split.c', 'burn.h']) {
+    fs.copyFileSync(path.join(root, 'tests/workloads/stacks', name), path.join(cwd, name));
+  }
+  execFileSync('gcc', ['-O2', '-g', ...flags, 'split.c', '-o', 'split'], { cwd });
+  return cwd;
+}
+
+/** Moves the program's debug information to split.debug. */
+function separateDebugFile(cwd, ...flags) {
+  execFileSync('objcopy', ['--only-keep-debug', '--compress-debug-sections', 'split', 'split.debug'], { cwd });
+  execFileSync('objcopy', ['--strip-all', ...flags, 'split'], { cwd });
+  return path.join(cwd, 'split');
+}
+
+for (const compiler of ['gcc', 'clang']) {
+  test(`${compiler}: a C++ function has one row, inlined or not`, engine, () => {
+    const { all, file } = record('--', program(`names-${compiler}`));
+    const functions = rows(file, 'functions');
+    for (const name of ['shapes::Grid<int>::fill', '(anonymous namespace)::hidden']) {
+      assertCallers(all, name, /;main$/);
+      assert.equal(functions.filter((row) => row.name === name).length, 1);
+      const frames = rows(file, 'frames').filter((frame) => functions[frame.function - 1].name === name);
+      assert.deepEqual(new Set(frames.map((frame) => Boolean(frame.inlined))), new Set([true, false]));
+    }
+  });
+}
+
+test('a function with no symbol is one box, named by its module and start', engine, () => {
+  const symbols = execFileSync('nm', [program('split')], { encoding: 'utf8' });
+  const name = `split-stripped+0x${symbols.match(/^0*(\w+) t large$/m)[1]}`;
+  const { all, file } = record('--', program('split-stripped'));
+  assert.ok(share(all, name) > 0.35);
+  assert.equal(rows(file, 'functions').find((row) => row.name === name).flags, UNKNOWN);
+});
+
+test('a debug file is found by its link, unless it is from another build', engine, () => {
+  for (const flags of [[], ['-Wl,--build-id=none']]) {
+    const folder = buildSplit(...flags);
+    const stripped = separateDebugFile(folder, '--add-gnu-debuglink=split.debug');
+    assertCallers(record('--', stripped).all, 'small', /;main;run$/);
+    fs.copyFileSync(program('split-lto'), path.join(folder, 'split.debug'));
+    assert.equal(weight(record('--', stripped, '30').all, 'run'), 0);
+  }
+});
+
+test('split DWARF gives inlined frames', engine, () => {
+  assertCallers(record('--', path.join(buildSplit('-gsplit-dwarf'), 'split')).all, 'small', /;main;run$/);
+});
+
+test('debuginfod is asked only on request', engine, async (t) => {
+  const folder = buildSplit('-Wl,--build-id=0x0123456789abcdef');
+  const stripped = separateDebugFile(folder);
+  const asked = [];
+  const server = http.createServer((request, response) => {
+    asked.push(request.url);
+    const known = request.url === '/buildid/0123456789abcdef/debuginfo';
+    response.writeHead(known ? 200 : 404).end(known ? fs.readFileSync(path.join(folder, 'split.debug')) : '');
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close());
+  const env = {
+    ...environment,
+    DEBUGINFOD_URLS: `http://127.0.0.1:${server.address().port}`,
+    DEBUGINFOD_CACHE_PATH: path.join(scratch(), 'cache'),
+    no_proxy: '127.0.0.1',
+  };
+  for (const flags of [[], ['--debuginfod']]) {
+    const file = path.join(scratch(), 'profile.json');
+    const child = start(t, commandLine(['record', '-o', file, ...flags, '--', stripped], engine), { env });
+    assert.equal(await child.ended, 0, child.err);
+    assert.equal(asked.length > 0, flags.length > 0);
+    assert.equal(weight(stacks(file), 'small') > 0, flags.length > 0);
+  }
+});
+
+test('the file holds the source and assembly of hot functions', engine, () => {
+  const folder = buildSplit();
+  const { file } = record('--', path.join(folder, 'split'));
+  const source = path.join(folder, 'split.c');
+  const lines = fs.readFileSync(source, 'utf8').split('\n');
+  const excerpt = rows(file, 'sources').filter((row) => row.file === source);
+  for (const row of excerpt) assert.equal(row.text ?? '', lines[row.line - 1]);
+  const hottest = excerpt.find((row) => row.text.includes('The hottest line'));
+
+  const functions = rows(file, 'functions');
+  const within = (name) => (row) => functions[row.function - 1].name === name;
+  const instructions = rows(file, 'instructions');
+  const sampled = new Set(rows(file, 'frames').filter(within('large')).map((frame) => frame.address));
+  assert.ok(instructions.some((row) => sampled.has(row.address) && row.line === hottest.line));
+  assert.ok(instructions.filter(within('run')).some((row) => /^call 0x\w+ <large>$/.test(row.text)));
+  assert.ok(instructions.filter(within('run')).some((row) => row.text.endsWith('<printf@plt>')));
+  assert.equal(header(file).warnings?.length ?? 0, 0);
+
+  const bare = record('--no-source', '--', path.join(folder, 'split'), '30').file;
+  assert.deepEqual([...rows(bare, 'sources'), ...rows(bare, 'instructions')], []);
+});
+
+test('source that is newer than the binary, or is no small text file, gets a warning', engine, () => {
+  const folder = buildSplit();
+  const source = path.join(folder, 'split.c');
+  const cases = [
+    [() => fs.utimesSync(source, 0, Date.now() / 1000 + 60), /split\.c is newer than split/, true],
+    [() => fs.truncateSync(source, 1 << 20), /split\.c cannot be read as text/, false],
+    [() => fs.truncateSync(source, 1 << 30), /split\.c is not a regular file of at most 16/, false],
+    [() => fs.rmSync(source) ?? execFileSync('mkfifo', [source]), /split\.c is not a regular file/, false],
+  ];
+  for (const [change, warning, shown] of cases) {
+    change();
+    const { file, stderr } = record('--', path.join(folder, 'split'), '30');
+    assert.match(stderr, warning);
+    assert.equal(rows(file, 'sources').some((row) => row.file === source), shown);
+  }
+});

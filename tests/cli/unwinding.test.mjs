@@ -1,0 +1,127 @@
+// Stacks are right, or are marked as cut, on both engines.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { scratch } from '../support/fireside.mjs';
+import { assertNear, engines, needs, share, startReady, weight } from '../support/recording.mjs';
+import { assertCallers, program, recordStacks, script } from '../support/stacks.mjs';
+
+const fromMain = (...callers) => new RegExp(`^_start;[^[]*;${['main', ...callers].join(';')}$`);
+
+/** A copy that the test's user may replace or delete. */
+function disposable(name) {
+  const copy = path.join(scratch(), name);
+  fs.copyFileSync(program(name), copy);
+  return copy;
+}
+
+for (const engine of engines) {
+  const frames = (...args) => recordStacks(['--', program('frames'), ...args], engine);
+  const stopsThreads = engine.name === 'ptrace';
+
+  test(`${engine.name}: three functions, one inlined, get their true shares`, engine, () => {
+    const { all, stdout } = recordStacks(['--', program('split'), '1000'], engine);
+    for (const [name, truth] of Object.entries(JSON.parse(stdout))) {
+      assertNear(weight(all, name) / weight(all, 'run'), truth, 0.02, name);
+      assertCallers(all, name, fromMain('run'));
+    }
+  });
+
+  test(`${engine.name}: python3's stacks reach _start`, engine, () => {
+    const { all } = recordStacks(['--', '/usr/bin/python3', script('mixed.py'), '20'], engine);
+    assert.ok(share(all, (stack) => stack[0] === '_start') >= 0.995);
+    assert.ok(share(all, '_PyEval_EvalFrameDefault') > 0.8);
+  });
+
+  test(`${engine.name}: a signal handler sits on what it interrupted`, engine, () => {
+    const whole = fromMain('signalled', '.*', '\\[signal\\]', 'handler');
+    assertCallers(frames('signal').all, 'leaf', whole);
+    assertCallers(frames('altstack').all, 'leaf', stopsThreads ? whole : /^\[cut\];.*\[signal\];handler$/);
+  });
+
+  test(`${engine.name}: 1,000 frames deep, no caller is wrong`, engine, () => {
+    const { all } = frames('deep');
+    const whole = fromMain('(first_descent(;descend){1000}|second_descent(;descend){1001})');
+    assertCallers(all, 'leaf', new RegExp(`${whole.source}|^\\[cut\\](;descend)+$`));
+    if (stopsThreads) assertCallers(all, 'leaf', whole, 0.98);
+  });
+
+  test(`${engine.name}: one frame of 200 KB has no wrong caller`, engine, () => {
+    const { all, stderr } = frames('buffer', '200000');
+    assertCallers(all, 'leaf', stopsThreads ? fromMain('untouched_buffer') : /^\[cut\];untouched_buffer$/);
+    assert.equal(stderr.includes('--engine ptrace'), !stopsThreads);
+  });
+
+  test(`${engine.name}: libraries loaded at one address keep their own names`, engine, () => {
+    const { all } = frames('plugins', program('plugin-a.so'), program('plugin-b.so'));
+    assertCallers(all, 'worker_a', fromMain('plugins', 'plugin_run'));
+    assertCallers(all, 'worker_b', fromMain('plugins', 'plugin_run'));
+  });
+
+  test(`${engine.name}: a program that is replaced as it runs keeps its symbols`, engine, () => {
+    const command = [disposable('frames'), 'replaced', disposable('split')];
+    assertCallers(recordStacks(['--', ...command], engine).all, 'leaf', fromMain('replaced'));
+  });
+
+  test(`${engine.name}: a library deleted before attaching is read from memory`, engine, async (t) => {
+    const child = await startReady(t, [program('frames'), 'upgraded', disposable('plugin-a.so')]);
+    const { all } = recordStacks(['--pid', `${child.pid}`, '--duration', '0.3'], engine);
+    assertCallers(all, 'plugin_run', fromMain('upgraded'));
+  });
+
+  test(`${engine.name}: JavaScript is named from a perf map and unwound by frame pointer`, engine, (t) => {
+    const node = ['node', '--perf-basic-prof', script('jit.mjs'), '40'];
+    const { all, stdout } = recordStacks(['--', 'sh', '-c', 'echo $$; exec "$@"', 'sh', ...node], engine);
+    t.after(() => fs.rmSync(`/tmp/perf-${parseInt(stdout, 10)}.map`, { force: true }));
+    const compiled = all.filter((stack) => /fibonacci/.test(stack.frames.at(-1)));
+    assert.ok(weight(compiled) >= 20);
+    assert.ok(share(compiled, (stack) => stack[0] !== '[cut]' && stack.includes('node::Start')) > 0.95);
+  });
+}
+
+const anyEngine = engines.find((engine) => !engine.skip) ?? engines[0];
+const record = (name, ...args) => recordStacks(['--', program(name), ...args], anyEngine).all;
+
+for (const build of ['clang-lld', 'fixed', 'static', 'lto', 'debug-frame']) {
+  test(`built as ${build}, stacks are whole and inlined frames are found`, anyEngine, () => {
+    const all = record(`split-${build}`);
+    for (const name of ['large', 'medium', 'small']) assertCallers(all, name, fromMain('run'));
+  });
+}
+
+test('a realigned frame and a coroutine are whole', anyEngine, () => {
+  assertCallers(record('frames', 'realigned'), 'leaf', fromMain('realigned'));
+  assertCallers(record('frames', 'coroutine'), 'leaf', /^(__start_context|libc\.so\.6\+0x\w+);coroutine$/);
+});
+
+test('an untouched buffer on the stack cuts only the first samples', needs('perf engine'), () => {
+  const { all } = recordStacks(['--', program('frames'), 'buffer', '20000']);
+  assertCallers(all, 'leaf', fromMain('untouched_buffer'), 0.1);
+});
+
+for (const name of ['frames', 'frames-lld']) {
+  test(`${name}: PLT stubs and the vdso are named and unwound`, anyEngine, () => {
+    const { all } = recordStacks(['--rate', '5000', '--', program(name), 'stubs'], anyEngine);
+    const inLoop = all.filter((stack) => stack.frames.includes('through_stubs'));
+    assertCallers(all, 'strlen@plt', fromMain('through_stubs'));
+    assert.ok(weight(inLoop, (stack) => stack.some((frame) => frame.includes('vdso'))) > 0);
+    assert.ok(share(all, '[cut]') < 0.01);
+  });
+}
+
+test('generated code that keeps no frame pointer is cut, not guessed', anyEngine, () => {
+  assertCallers(record('frames', 'generated'), '[jit]', /^\[cut\]$/);
+});
+
+test('Rust is whole, demangled and inlined', anyEngine, () => {
+  const all = record('names-rust', '50');
+  const mix = all.flatMap((stack) => stack.frames).find((frame) => frame.endsWith('shapes::mix'));
+  assertCallers(all, mix, /^_start;.*;names::main;<?names::shapes::Grid>?::fill$/);
+});
+
+for (const name of ['names-go', 'names-go-stripped']) {
+  test(`${name}: a goroutine's stack is whole`, anyEngine, () => {
+    assertCallers(record(name, '50'), 'main.(*grid).fill', /^runtime\.goexit;(main\.main\.\w+;)?main\.worker$/);
+  });
+}
