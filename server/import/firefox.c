@@ -8,7 +8,7 @@ enum { PHASE_INTERVAL = 1, PHASE_START, PHASE_END };
 
 struct firefox {
     struct builder *builder;
-    size_t undefined, negative;
+    size_t undefined, negative, rounded;
 };
 
 struct held_thread {
@@ -116,38 +116,50 @@ struct measure {
     int power;
 };
 
+static struct measure measure_of(struct builder *builder, const char *name, const char *unit,
+                                 int power)
+{
+    enum metric_basis basis = strcmp(unit, UNIT_SAMPLES) == 0 ? BASIS_COUNTED : BASIS_SCALED;
+    return (struct measure){ builder_metric(builder, slice_of(name), unit, basis), power };
+}
+
 static struct measure weight_measure(struct builder *builder, enum firefox_table_id id,
                                      string_id weight_type)
 {
-    struct slice type = profile_slice(builder->profile, weight_type), bytes = SLICE("bytes");
-    if (id != FIREFOX_SAMPLES)
-        bytes =
-            id == FIREFOX_JS_ALLOCATIONS ? SLICE("js_allocations") : SLICE("native_allocations");
-    if (id != FIREFOX_SAMPLES || slice_is(type, "bytes"))
-        return (struct measure){ builder_metric(builder, bytes, UNIT_BYTES, BASIS_SCALED), 0 };
+    struct slice type = profile_slice(builder->profile, weight_type);
+    if (id == FIREFOX_JS_ALLOCATIONS)
+        return measure_of(builder, "js_allocations", UNIT_BYTES, 0);
+    if (id == FIREFOX_NATIVE_ALLOCATIONS)
+        return measure_of(builder, "native_allocations", UNIT_BYTES, 0);
+    if (slice_is(type, "bytes"))
+        return measure_of(builder, "bytes", UNIT_BYTES, 0);
     if (slice_is(type, "tracing-ms"))
-        return (
-            struct measure){ builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED),
-                             MILLISECONDS_POWER };
-    return (struct measure){ builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED),
-                             0 };
+        return measure_of(builder, "time", UNIT_NANOSECONDS, MILLISECONDS_POWER);
+    return measure_of(builder, "samples", UNIT_SAMPLES, 0);
 }
 
 /** Importers from other formats fill the column with zeros, which is not a measurement. */
 static struct measure cpu_measure(const struct process *process, const struct firefox_table *table)
 {
     struct builder *builder = process->firefox->builder;
-    struct measure measure = { METRIC_NONE, 0 };
     bool is_measured = false;
+    int power;
     vec_each (cell, &table->columns[CELL_CPU_DELTA])
         is_measured |= *cell > 0;
     if (!is_measured || !process->cpu_unit)
-        return measure;
-    if (time_unit_power(profile_slice(builder->profile, process->cpu_unit), &measure.power))
-        measure.metric = builder_metric(builder, SLICE("cpu"), UNIT_NANOSECONDS, BASIS_SCALED);
-    else
-        measure.metric = builder_metric(builder, SLICE("cycles"), UNIT_COUNT, BASIS_SCALED);
-    return measure;
+        return (struct measure){ METRIC_NONE, 0 };
+    if (time_unit_power(profile_slice(builder->profile, process->cpu_unit), &power))
+        return measure_of(builder, "cpu", UNIT_NANOSECONDS, power);
+    return measure_of(builder, "cycles", UNIT_COUNT, 0);
+}
+
+/** A row with no weight is one sample. */
+static int64_t weight_of(struct firefox *firefox, double cell, struct measure measure)
+{
+    if (isnan(cell))
+        return scaled(1, measure.power);
+    firefox->rounded += !measure.power && cell != floor(cell);
+    return scaled(cell, measure.power);
 }
 
 /** When a thread was sampled. */
@@ -178,9 +190,8 @@ static struct extent add_samples(struct process *process, struct held_thread *he
         double moment = firefox_cell(table, has_deltas ? CELL_TIME_DELTA : CELL_TIME, i);
         if (!isnan(moment))
             time_ms = has_deltas ? time_ms + moment : moment;
-        double given = firefox_cell(table, CELL_WEIGHT, i),
-               busy = firefox_cell(table, CELL_CPU_DELTA, i);
-        int64_t weight = scaled(isnan(given) ? 1 : given, weights.power);
+        double busy = firefox_cell(table, CELL_CPU_DELTA, i);
+        int64_t weight = weight_of(firefox, firefox_cell(table, CELL_WEIGHT, i), weights);
         if (weight < 0) {
             firefox->negative += id == FIREFOX_SAMPLES; // Elsewhere it is memory being freed.
             continue;
@@ -318,6 +329,7 @@ static struct error *firefox_read(struct import *import)
     TRY(json_document_close(import, &json));
     builder_rebase_times(firefox.builder);
     warn_of_undefined(firefox.builder, firefox.undefined);
+    warn_of_count(firefox.builder, firefox.rounded, "weights that were rounded to whole numbers");
     warn_of_count(firefox.builder, firefox.negative,
                   "samples left out because their weight is negative, as in a comparison");
     return NULL;

@@ -150,6 +150,8 @@ TEST(faulty_files_give_what_they_have_and_say_so)
         { "[{'ph':'X','dur':1}," WHOLE("b", 1, 2) "]", "b 2000\n", "have no \"ts\": 1" },
         { "[" EVENT(b, "a", 0) "," EVENT(b, "b", 1) "," EVENT(e, "b", 2) "," EVENT(e, "a", 4) "]",
           "a 3000\na;b 1000\n", NULL },
+        { "{'meta':{'interval':1},'threads':[{'samples':{'stack':[null],'weight':[0.25]}}]}", "",
+          "rounded to whole numbers: 1" },
         { "[]", "", "empty" },
         { "{'meta':{'interval':1},'threads':[{'samples':{'stack':[4]}}]}", "[unknown] 1\n",
           "defines them: 1" },
