@@ -145,9 +145,10 @@ struct error *load_profile(const struct arguments *arguments, const char *path,
     return NULL;
 }
 
-static int is_visible(const struct dirent *entry)
+/** A recording keeps the one that it replaces as NAME.old, which is no run of this batch. */
+static int is_a_run(const struct dirent *entry)
 {
-    return entry->d_name[0] != '.';
+    return entry->d_name[0] != '.' && !slice_ends_with(slice_of(entry->d_name), ".old");
 }
 
 struct error *load_list_runs(const char *path, string_list *paths)
@@ -158,7 +159,7 @@ struct error *load_list_runs(const char *path, string_list *paths)
         return NULL;
     }
     AUTO(free) struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_visible, versionsort);
+    int count = scandir(path, &entries, is_a_run, versionsort);
     if (count < 0)
         return error_from_errno("cannot open %s", path);
     size_t before = paths->count;

@@ -16,7 +16,7 @@ MUST_USE struct error *load_options(const struct arguments *arguments, struct im
  */
 MUST_USE struct error *load_profile(const struct arguments *arguments, const char *path,
                                     struct profile **out);
-/** Appends the path itself, or for a folder of runs its visible regular files, sorted. */
+/** Appends the path itself, or for a folder of runs its visible regular files but *.old, sorted. */
 MUST_USE struct error *load_list_runs(const char *path, string_list *paths);
 /**
  * Opens a file or "-" for its bytes, as an upload needs them. For a perf.data they are those of

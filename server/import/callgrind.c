@@ -81,6 +81,9 @@ static struct function_name read_function(struct callgrind *reader, struct slice
     struct builder *builder = reader->import->builder;
     string_id id = read_name(reader, FUNCTIONS, text) ?: builder_string(builder, SLICE("???"));
     struct slice name = profile_slice(builder->profile, id);
+    // With --separate-callers, "odd'2'even'main" is a function of its own, and may call itself.
+    if (slice_find(name, "'2'"))
+        reader->header.marks_recursion = false;
     size_t length = name.length;
     while (length && char_is_digit(name.at[length - 1]))
         length--;
@@ -147,7 +150,8 @@ static uint32_t take_call(struct callgrind *reader, uint32_t site)
     if (!graph->nodes.at[target].line)
         graph->nodes.at[target].line = reader->callee_line;
     uint32_t arc = call_graph_arc(graph, site, target, reader->callee.is_recursive);
-    graph->arcs.at[arc].calls = cost_sum(graph->arcs.at[arc].calls, reader->calls);
+    if (!reader->header.lacks_calls)
+        graph->arcs.at[arc].calls = cost_sum(graph->arcs.at[arc].calls, reader->calls);
     reader->has_callee_object = reader->has_callee_file = false;
     return arc;
 }
@@ -308,7 +312,7 @@ static void tally_metric(struct callgrind *reader, metric_id metric)
         int64_t cost = arc->caller == arc->callee ? 0 : cost_at(&graph->inclusive[metric], i);
         if (!graph->is_in_cycle[arc->caller])
             costs[arc->caller - 1] = cost_sum(costs[arc->caller - 1], cost);
-        if (graph->is_in_cycle[arc->callee] && reader->header.is_callgrind && !arc->is_recursive)
+        if (graph->is_in_cycle[arc->callee] && reader->header.marks_recursion && !arc->is_recursive)
             costs[arc->callee - 1] = cost_sum(costs[arc->callee - 1], cost);
     }
     for (uint32_t row = 0; row < profile->tallies.count; row++)

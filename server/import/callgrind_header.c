@@ -16,7 +16,7 @@ struct callgrind_header callgrind_header_init(struct builder *builder)
 
 void callgrind_header_deinit(struct callgrind_header *header)
 {
-    map_deinit(&header->time_units);
+    map_deinit(&header->long_names);
 }
 
 static void read_positions(struct callgrind_header *header, struct slice names)
@@ -33,22 +33,21 @@ static void read_positions(struct callgrind_header *header, struct slice names)
     }
 }
 
-/** The nanoseconds in the unit that closes "Time_(10ns)" or "sysTime (elapsed us)", or 0. */
-static int64_t bracketed_time_unit(struct slice text)
+/** The unit that closes "Time_(10ns)" or "sysTime (elapsed us)", or an empty slice. */
+static struct slice bracketed_unit(struct slice text)
 {
     const char *opening = slice_find_last(text, "(");
     if (!opening || !slice_take_suffix(&text, ")"))
-        return 0;
+        return SLICE("");
     text = slice_between(opening + 1, slice_end(text));
-    int64_t ns;
-    return text_to_duration(text_take_last_word(&text), &ns) ? ns : 0;
+    return text_take_last_word(&text);
 }
 
 /** "event: sysTime : sysTime (elapsed us)". */
 static void read_long_name(struct callgrind_header *header, struct slice text)
 {
     string_id name = builder_string(header->builder, slice_trim(slice_take_until(&text, ':')));
-    *map_slot(&header->time_units, name) = (uint64_t)bracketed_time_unit(text);
+    *map_slot(&header->long_names, name) = builder_string(header->builder, text);
 }
 
 /** Valgrind counts every event, but other tools write samples and measured times in this format. */
@@ -66,18 +65,24 @@ static enum metric_basis basis_of(struct slice name)
 static struct callgrind_event add_event(struct callgrind_header *header, struct slice name)
 {
     struct builder *builder = header->builder;
-    const uint64_t *declared = map_find(&header->time_units, builder_string(builder, name));
-    int64_t unit_ns = declared && *declared ? (int64_t)*declared : bracketed_time_unit(name);
+    const uint64_t *long_name = map_find(&header->long_names, builder_string(builder, name));
+    struct slice stated = bracketed_unit(name);
+    if (!stated.length && long_name)
+        stated = bracketed_unit(profile_slice(builder->profile, (string_id)*long_name));
     if (name.length > 1 && text_time_unit(name)) {
-        unit_ns = text_time_unit(name);
+        stated = name;
         name = SLICE("time");
     }
-    enum metric_basis basis = unit_ns ? BASIS_SCALED : basis_of(name);
-    const char *unit = unit_ns                       ? UNIT_NANOSECONDS
-                       : basis == BASIS_COUNTED      ? UNIT_SAMPLES
-                       : slice_find(name, "(bytes)") ? UNIT_BYTES
-                                                     : UNIT_COUNT;
-    return (struct callgrind_event){ builder_metric(builder, name, unit, basis), unit_ns ?: 1 };
+    int64_t unit_ns;
+    if (text_to_duration(stated, &unit_ns) && unit_ns)
+        return (struct callgrind_event){
+            builder_metric(builder, name, UNIT_NANOSECONDS, BASIS_SCALED), unit_ns
+        };
+    enum metric_basis basis = slice_is(stated, UNIT_SAMPLES) ? BASIS_COUNTED : basis_of(name);
+    const char *unit = basis == BASIS_COUNTED         ? UNIT_SAMPLES
+                       : slice_is(stated, UNIT_BYTES) ? UNIT_BYTES
+                                                      : UNIT_COUNT;
+    return (struct callgrind_event){ builder_metric(builder, name, unit, basis), 1 };
 }
 
 static void read_events(struct callgrind_header *header, struct slice names)
@@ -91,8 +96,8 @@ static void read_events(struct callgrind_header *header, struct slice names)
 
 static void read_creator(struct callgrind_header *header, struct slice name)
 {
-    header->is_callgrind = slice_starts_with(name, "callgrind-");
-    header->closing_key = header->is_callgrind                ? "totals"
+    header->marks_recursion = slice_starts_with(name, "callgrind-");
+    header->closing_key = header->marks_recursion             ? "totals"
                           : slice_starts_with(name, "xdebug") ? "summary"
                                                               : NULL;
 }
@@ -118,6 +123,7 @@ bool callgrind_header_read(struct callgrind_header *header, struct slice line)
         header_set_text(header->builder->profile, "command", value);
     if (slice_is(key, "desc") && slice_starts_with(value, "I1 cache:") && !header->closing_key)
         header->closing_key = "summary"; // Cachegrind does not give its name.
+    header->lacks_calls |= slice_is(key, "desc") && slice_is(value, "Calls: not counted");
     if (slice_is(key, "pid"))
         header->pid = number;
     if (slice_is(key, "thread"))

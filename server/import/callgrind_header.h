@@ -17,8 +17,9 @@ struct callgrind_header {
     size_t position_count, event_count;
     size_t line_position, address_position; // CALLGRIND_MAX_POSITIONS if there is none.
     struct callgrind_event events[PROFILE_MAX_METRICS];
-    struct map time_units;   // From an event's name, if "event:" gave it one.
-    bool is_callgrind;       // Valgrind's own, which marks every recursive call.
+    struct map long_names;   // From the string of an event's name, if "event:" gave it one.
+    bool marks_recursion;    // As valgrind does, in every recursive call.
+    bool lacks_calls;        // The numbers of calls are placeholders, as in an export of samples.
     const char *closing_key; // What its writer ends a file with, if that is known.
     bool is_closed;          // The reader clears it at each cost line.
     int64_t declared_total;  // Of the first event, in all "totals:" lines.

@@ -1,6 +1,7 @@
 // Folded stacks: "main;parse;read 12", root first. difffolded.pl writes two counts on each line.
 #include "fireside/base/units.h"
 #include "import/detect.h"
+#include "import/frame_cache.h"
 #include "import/text.h"
 
 enum { MAX_TITLE_LINES = 20, FEW_BYTES = 16 };
@@ -11,6 +12,7 @@ struct dialect {
     size_t titles, failures; // Other lines, above the first stack and below it.
     bool has_two_counts;
     enum comma_meaning comma;
+    bool comma_is_a_guess;
 };
 
 /** A metric whose scale grows finer as fractions turn up. */
@@ -28,6 +30,7 @@ struct folded {
     struct import *import;
     struct dialect dialect;
     struct count_column samples, base;
+    struct frame_cache frames;
     // Neighbours mostly share a long prefix, which is then neither split nor hashed again.
     VEC(char) previous;
     VEC(struct level) levels;
@@ -65,13 +68,14 @@ static bool is_title(struct slice line, struct slice below)
 static struct dialect survey(struct slice head)
 {
     struct dialect dialect = { 0 };
-    size_t pairs = 0, plain_counts = 0, decimal_commas = 0;
+    size_t pairs = 0, commas = 0, decimal_commas = 0, grouping_commas = 0;
+    bool is_terminated = slice_ends_with(head, "\n") || slice_ends_with(head, "\r");
     bool may_stop_in_a_line = head.length >= DETECT_HEAD_BYTES;
     for (struct slice line; text_take_line(&head, &line);) {
         if (is_comment(line) || (may_stop_in_a_line && !head.length))
             continue;
         struct slice stack = line, word = text_take_last_word(&stack);
-        struct decimal count, grouped;
+        struct decimal count;
         if (!decimal_parse(word, COMMA_IS_DECIMAL, &count) ||
             (!dialect.stacks && is_title(line, head))) {
             ++*(dialect.stacks ? &dialect.failures : &dialect.titles);
@@ -81,14 +85,23 @@ static struct dialect survey(struct slice head)
             continue;
         dialect.stacks++;
         dialect.chains += slice_find(stack, ";") != NULL;
-        decimal_parse(word, COMMA_IS_THOUSANDS, &grouped);
-        plain_counts += !slice_find(word, ",");
-        decimal_commas += slice_find(word, ",") && grouped.places;
-        pairs += take_count(&stack, COMMA_IS_DECIMAL, &count) && stack.length;
+        const char *comma = slice_find(word, ",");
+        if (comma) {
+            commas++;
+            grouping_commas += comma != slice_find_last(word, ",") ||
+                               slice_find(slice_between(comma, slice_end(word)), ".");
+            decimal_commas +=
+                comma == slice_find_last(word, ",") && !slice_find(word, ".") &&
+                (slice_end(word) - comma != 4 || comma - word.at > 3 || *word.at == '0');
+        }
+        bool may_be_cut = !head.length && !is_terminated && pairs > 2;
+        pairs += (take_count(&stack, COMMA_IS_DECIMAL, &count) && stack.length) || may_be_cut;
     }
-    // One line may fall short: the last, if the file is cut.
-    dialect.has_two_counts = pairs && pairs + (pairs > 2 && dialect.chains) >= dialect.stacks;
-    dialect.comma = plain_counts && !decimal_commas ? COMMA_IS_THOUSANDS : COMMA_IS_DECIMAL;
+    dialect.has_two_counts = pairs && pairs == dialect.stacks;
+    // A fixed number of decimals would put a comma in every count.
+    bool is_grouped = !decimal_commas && (grouping_commas || commas < dialect.stacks);
+    dialect.comma = is_grouped ? COMMA_IS_THOUSANDS : COMMA_IS_DECIMAL;
+    dialect.comma_is_a_guess = commas && !decimal_commas && !grouping_commas;
     return dialect;
 }
 
@@ -129,6 +142,17 @@ static void keep_shared_levels(struct folded *folded, struct slice text)
     folded->previous.count = text.length;
 }
 
+static frame_id read_frame(struct folded *folded, struct slice text)
+{
+    frame_id *frame = frame_cache_slot(&folded->frames, text);
+    if (!*frame) {
+        struct slice name = slice_trim(text);
+        *frame =
+            builder_plain_frame(folded->import->builder, name.length ? name : SLICE("[unknown]"));
+    }
+    return *frame;
+}
+
 static struct error *read_stack(struct folded *folded, struct slice text, stack_id *out)
 {
     struct builder *builder = folded->import->builder;
@@ -139,8 +163,7 @@ static struct error *read_stack(struct folded *folded, struct slice text, stack_
     struct level level = folded->levels.count ? vec_last(&folded->levels) : (struct level){ 0 };
     for (size_t start = level.end + (folded->levels.count > 0); start < text.length;) {
         const char *end = memchr(text.at + start, ';', text.length - start) ?: slice_end(text);
-        struct slice name = slice_trim(slice_between(text.at + start, end));
-        frame_id frame = builder_plain_frame(builder, name.length ? name : SLICE("[unknown]"));
+        frame_id frame = read_frame(folded, slice_between(text.at + start, end));
         level =
             (struct level){ (size_t)(end - text.at), builder_stack(builder, level.stack, frame) };
         vec_push(&folded->levels, level);
@@ -259,6 +282,7 @@ static void flag_functions(struct profile *profile)
 
 static void folded_deinit(struct folded *folded)
 {
+    frame_cache_deinit(&folded->frames);
     vec_deinit(&folded->previous);
     vec_deinit(&folded->levels);
 }
@@ -274,6 +298,11 @@ static struct error *folded_read(struct import *import)
         folded.base.metric = builder_metric(builder, SLICE("base"), UNIT_SAMPLES, BASIS_COUNTED);
         header_set_flag(builder->profile, "two_sided");
     }
+    if (folded.dialect.comma_is_a_guess)
+        header_warn(
+            builder->profile,
+            "counts such as 1,234 were read as %s; if that is wrong, write them without a comma",
+            folded.dialect.comma == COMMA_IS_THOUSANDS ? "1234" : "1.234");
     size_t titles = folded.dialect.stacks ? folded.dialect.titles : 0;
     for (struct slice line; import_line(import, &line);) {
         if (is_comment(line)) {

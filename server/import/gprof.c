@@ -62,7 +62,8 @@ static enum section section_opened_by(struct slice line, enum section current)
     };
     bool ends_in_name = slice_ends_with(line, " name") || slice_ends_with(line, "\tindex") ||
                         slice_ends_with(line, " index");
-    if (slice_starts_with(line, "time ") && slice_find(line, " calls ") && ends_in_name)
+    if ((slice_starts_with(line, "time ") || *line.at == '%') && slice_find(line, " calls ") &&
+        ends_in_name)
         return SECTION_FLAT;
     if (slice_starts_with(line, "index ") && slice_find(line, " self ") && ends_in_name)
         return SECTION_GRAPH;
@@ -244,18 +245,43 @@ static void read_graph_line(struct gprof *reader, struct slice line)
     }
 }
 
-/** "Each sample counts as 0.01 seconds." A simulator's histogram may count something else. */
-static void read_interval(struct gprof *reader, struct slice text)
+/** The flat profile's second column is in seconds, unless a simulator counted cycles. */
+static void read_dimension(struct gprof *reader, struct slice dimension)
 {
     struct builder *builder = reader->import->builder;
-    struct slice number = slice_take_word(&text), dimension = slice_trim(text);
-    slice_take_suffix(&dimension, ".");
-    if (!builder->profile->metric_count && dimension.length && !slice_is(dimension, "samples")) {
-        reader->unit = text_time_unit(dimension) ?: 1;
-        if (!text_time_unit(dimension))
-            builder_metric(builder, dimension, UNIT_COUNT, BASIS_SCALED);
-    }
+    if (builder->profile->metric_count || !dimension.length || slice_is(dimension, "samples"))
+        return;
+    reader->unit = text_time_unit(dimension) ?: 1;
+    if (!text_time_unit(dimension))
+        builder_metric(builder, dimension, UNIT_COUNT, BASIS_SCALED);
+}
+
+/** "Each sample counts as 0.01 seconds." */
+static void read_interval(struct gprof *reader, struct slice text)
+{
+    struct slice number = slice_take_word(&text);
+    slice_take_suffix(&text, ".");
+    read_dimension(reader, slice_trim(text));
     parse_time(reader, number, &reader->interval);
+}
+
+/** Xtensa's gprof puts "(K)" or "(M)" under the headings of a table. */
+static bool read_scale(struct gprof *reader, struct slice line)
+{
+    static const char *const scales[] = { "(K)", "(M)", "(G)" };
+    for (uint32_t i = 0; i < COUNT_OF(scales); i++) {
+        if (slice_starts_with(line, scales[i])) {
+            reader->unit = power_of_ten(3 * (i + 1));
+            return true;
+        }
+    }
+    return false;
+}
+
+static void read_flat_heading(struct gprof *reader, struct slice line)
+{
+    slice_take_word(&line);
+    read_dimension(reader, slice_take_word(&line));
 }
 
 /** "... for 1.92% of 0.52 seconds" is rounded, so only the usual intervals are recognised. */
@@ -285,9 +311,13 @@ static void read_line(struct gprof *reader, struct slice line)
         read_interval(reader, line);
     else if (slice_starts_with(line, "granularity:") && !reader->interval)
         guess_interval(reader, line);
-    else if (reader->section == before && before == SECTION_FLAT)
+    else if (reader->section != before && reader->section == SECTION_FLAT)
+        read_flat_heading(reader, line);
+    else if (reader->section != before || read_scale(reader, line))
+        return;
+    else if (before == SECTION_FLAT)
         read_flat_row(reader, line);
-    else if (reader->section == before && before == SECTION_GRAPH)
+    else if (before == SECTION_GRAPH)
         read_graph_line(reader, line);
 }
 

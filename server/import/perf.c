@@ -1,15 +1,15 @@
 // The text of `perf script`, and of simpleperf's report_sample.py: a heading for each sample, then
 // its frames, leaf first. A record ends at the next heading, so blank lines need not be exact.
-#include "import/line_cache.h"
+#include "import/frame_cache.h"
 #include "import/perf_events.h"
 #include "import/text.h"
 
 enum { SNIFFED_LINES = 400 };
 
-/** A frame whose module is that of the frame below it, and so cannot be interned yet. */
+/** A frame that may be inlined. Its module is then that of the next, so it is interned later. */
 struct inlined_frame {
     size_t place;
-    string_id name;
+    struct function_row function;
     struct frame_row row;
 };
 
@@ -25,7 +25,7 @@ struct perf {
     struct import *import;
     struct builder *builder;
     struct perf_events events;
-    struct line_cache cache;
+    struct frame_cache cache;
     struct map processes; // From pid.
     bool has_data, has_modules, is_cut;
     uint64_t last_line_number;
@@ -80,14 +80,10 @@ static void resolve_inlined(struct perf *perf)
     while (perf->inlined.count) {
         struct inlined_frame frame = vec_pop(&perf->inlined);
         frame_id host = frame.place + 1 < perf->frames.count ? perf->frames.at[frame.place + 1] : 0;
-        frame.row.inlined = host && profile->frames.address[host] == frame.row.address;
-        function_id owner = frame.row.inlined ? profile->frames.function[host] : 0;
-        struct function_row function = {
-            .name = frame.name,
-            .module = profile->functions.module[owner],
-            .flags = profile->functions.flags[owner] & FUNCTION_KERNEL,
-        };
-        frame.row.function = builder_function(perf->builder, function);
+        frame.row.inlined &= host && profile->frames.address[host] == frame.row.address;
+        if (frame.row.inlined)
+            frame.function.module = profile->functions.module[profile->frames.function[host]];
+        frame.row.function = builder_function(perf->builder, frame.function);
         perf->frames.at[frame.place] = builder_frame(perf->builder, frame.row);
     }
 }
@@ -146,7 +142,7 @@ static thread_id thread_of(struct perf *perf, const struct perf_heading *heading
 
 static frame_id read_heading_frame(struct perf *perf, struct slice text)
 {
-    frame_id *known = line_cache_slot(&perf->cache, text);
+    frame_id *known = frame_cache_slot(&perf->cache, text);
     struct frame_text frame;
     bool has_module;
     if (!*known && perf_parse_frame(text, &frame, &has_module))
@@ -206,37 +202,50 @@ static void read_source(struct perf *perf, const struct frame_text *source)
         false,
     };
     if (perf->inlined.count && vec_last(&perf->inlined).place + 1 == perf->frames.count) {
-        vec_last(&perf->inlined).row.file = row.file;
-        vec_last(&perf->inlined).row.line = row.line;
+        struct frame_row *waiting = &vec_last(&perf->inlined).row;
+        waiting->file = row.file;
+        waiting->line = row.line;
+        waiting->inlined |= source->inlined;
     } else if (*last) {
         *last = builder_frame(perf->builder, row);
     }
 }
 
+/** The frame of a line that is new to the cache, or 0 if it must wait for resolve_inlined. */
+static frame_id add_frame(struct perf *perf, struct frame_text frame, bool has_module)
+{
+    // With -F +srcline, the mark of an inlined frame moves to the next line.
+    if (!frame.inlined && (has_module || !frame.name.length))
+        return frame_text_intern(perf->builder, frame);
+    struct inlined_frame waiting = {
+        .place = perf->frames.count,
+        .function = { .name = builder_string(perf->builder, frame.name), .flags = frame.flags },
+        .row = { .address = frame.address,
+                 .offset = frame.offset > UINT32_MAX ? 0 : (uint32_t)frame.offset,
+                 .inlined = frame.inlined },
+    };
+    vec_push(&perf->inlined, waiting);
+    return 0;
+}
+
 static bool read_frame(struct perf *perf, struct slice line, bool follows_blank)
 {
-    frame_id *known = line_cache_slot(&perf->cache, line);
+    frame_id *known = frame_cache_slot(&perf->cache, line);
     struct frame_text frame;
-    bool has_module = true;
-    if (!*known && !perf_parse_frame(line, &frame, &has_module))
-        return false;
-    if (!has_module && perf->has_modules && input_line_is_unterminated(perf->import->input)) {
-        perf->is_cut = true;
-        return true;
+    bool has_module = false;
+    if (!*known) {
+        if (!perf_parse_frame(line, &frame, &has_module))
+            return false;
+        perf->is_cut =
+            !has_module && perf->has_modules && input_line_is_unterminated(perf->import->input);
+        if (perf->is_cut)
+            return true;
+        perf->has_modules |= has_module;
     }
-    perf->has_modules |= has_module;
     if (!perf->record.is_open || (follows_blank && !perf->record.has_heading))
         open_bare_record(perf);
-    // With -F +srcline, an inlined frame shows itself only by its missing module.
-    if (!*known && (frame.inlined || (!has_module && frame.name.length))) {
-        struct frame_row row = { .address = frame.address,
-                                 .offset = frame.offset > UINT32_MAX ? 0 : (uint32_t)frame.offset };
-        vec_push(&perf->inlined,
-                 (struct inlined_frame){ perf->frames.count,
-                                         builder_string(perf->builder, frame.name), row });
-    } else if (!*known) {
-        *known = frame_text_intern(perf->builder, frame);
-    }
+    if (!*known)
+        *known = add_frame(perf, frame, has_module);
     vec_push(&perf->frames, *known);
     return true;
 }
@@ -300,7 +309,7 @@ static void read_line(struct perf *perf, struct slice line)
 
 static void perf_deinit(struct perf *perf)
 {
-    line_cache_deinit(&perf->cache);
+    frame_cache_deinit(&perf->cache);
     map_deinit(&perf->processes);
     vec_deinit(&perf->frames);
     vec_deinit(&perf->inlined);

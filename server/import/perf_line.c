@@ -202,8 +202,9 @@ bool perf_parse_source(struct slice line, struct frame_text *frame)
     file = line;
     uint64_t number;
     bool has_line = frame_take_offset(&file, ":", &number);
-    // Without debug information it reads "libc.so.6[27249]", "main+23" or "??:?".
-    if (!has_line && !slice_ends_with(line, "]") && !slice_ends_with(line, "?") &&
+    // Without debug information it reads "libc.so.6[27249]", "main+23", "??:?" or ":0".
+    if (!has_line && !slice_is(line, ":0") && !slice_ends_with(line, "]") &&
+        !slice_ends_with(line, "?") &&
         (slice_find(line, " ") || !frame_take_offset(&file, "+", &number)))
         return false;
     if (has_line && number)

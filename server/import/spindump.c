@@ -193,7 +193,7 @@ static struct error *read_line(struct spindump *reader, struct slice line)
     } else if (slice_is(text, "Kernel stack:")) {
         reader->section = SECTION_KERNEL_STACK;
         reader->has_kernel_stacks = true;
-    } else if (apple_split_field(line, &key, &value)) {
+    } else if (!slice_is(text, "User stack:") && apple_split_field(text, &key, &value)) {
         return read_field(reader, key, value);
     } else if (reader->section == SECTION_TITLE) {
         import_skip_title(reader->import);
