@@ -105,6 +105,8 @@ static const char *foreign_binary(struct slice head)
           "'pprof -proto PROGRAM FILE > profile.pb.gz' and use that" },
         { MAGIC("FLR\0"), "this is a Java Flight Recorder file; run async-profiler's "
                           "'jfrconv -o collapsed FILE profile.folded' and use that" },
+        { MAGIC("\xdc\xdfJSLB"), "this is Firefox Profiler's binary format; save it as JSON, as "
+                                 "'samply record -s -o profile.json.gz' does" },
         { MAGIC("\177ELF"), "this is a program, not a profile; to profile it, run "
                             "'fireside record -- PROGRAM'" },
         { MAGIC("\3757zXZ\0"), "this is compressed with xz; run 'xz -d FILE' and use the result" },

@@ -48,7 +48,17 @@ static bool take_count(struct slice *line, enum comma_meaning comma, struct deci
     return decimal_parse(text_take_last_word(line), comma, count);
 }
 
-/** Whether a line that ends in a number is, all the same, a heading such as "Run of 3 May 2024". */
+static bool starts_with_blank_line(struct slice text)
+{
+    struct slice gap = slice_between(text.at, slice_trim_start(text).at);
+    return gap.length < text.length && (slice_find(gap, "\n") || slice_find(gap, "\r"));
+}
+
+/**
+ * Whether a line that ends in a number is, all the same, a heading such as "Run of 3 May 2024". It
+ * is if it has several words, is no root of the stacks below, and something sets it apart from
+ * them.
+ */
 static bool is_title(struct slice line, struct slice below)
 {
     if (text_is_prompt(line))
@@ -56,13 +66,20 @@ static bool is_title(struct slice line, struct slice below)
     text_take_last_word(&line);
     if (slice_find(line, ";") || !slice_find(slice_trim(line), " "))
         return false;
-    // A blank line sets it apart, and the stacks below do not start with it.
-    struct slice gap = slice_between(below.at, slice_trim_start(below).at), next;
-    size_t breaks = 0;
-    for (size_t i = 0; i < gap.length; i++)
-        breaks += gap.at[i] == '\n';
-    return breaks > 0 && text_take_line(&below, &next) && slice_find(next, ";") &&
-           !slice_equals(slice_head(next, line.length), line);
+    bool is_apart = false;
+    for (int i = 0; i < MAX_TITLE_LINES; i++) {
+        bool follows_blank = starts_with_blank_line(below);
+        struct slice next;
+        struct decimal count;
+        if (!text_take_line(&below, &next))
+            break;
+        // In a file that is double-spaced throughout, a blank line means nothing.
+        is_apart |= follows_blank && !starts_with_blank_line(below);
+        if (slice_find(next, ";"))
+            return is_apart && !slice_equals(slice_head(next, line.length), line);
+        is_apart |= !is_comment(next) && !take_count(&next, COMMA_IS_DECIMAL, &count);
+    }
+    return false;
 }
 
 static struct dialect survey(struct slice head)

@@ -27,7 +27,7 @@ struct perf {
     struct perf_events events;
     struct frame_cache cache;
     struct map processes; // From pid.
-    bool has_data, has_modules, is_cut;
+    bool is_timed, has_data, has_modules, is_cut;
     uint64_t last_line_number;
     int64_t lost;
 
@@ -163,7 +163,8 @@ static void open_record(struct perf *perf, const struct perf_heading *heading)
         return;
     }
     struct slice frame = perf_find_frame(heading->rest);
-    perf->builder->profile->has_times |= heading->has_time;
+    perf->is_timed |= heading->has_time;
+    perf->builder->profile->has_times = perf->is_timed;
     perf->record = (struct record){
         .is_open = true,
         .has_heading = true,
@@ -265,17 +266,28 @@ static void read_comment(struct perf *perf, struct slice line)
             header_set_text(perf->builder->profile, fields[i].field, slice_trim(line));
 }
 
-/** Without times, a lone word is a command if a frame follows it. */
+/** Without an event or a frame of its own, a first heading differs from a title by what follows. */
 static bool is_untimed_heading(struct perf *perf, struct slice line, struct perf_heading *heading)
 {
-    if (perf->builder->profile->has_times || text_is_prompt(line))
+    if (perf->is_timed || text_is_prompt(line))
         return false;
     bool is_indented = char_is_space(*line.at), has_fields = perf_parse_untimed(line, heading);
     if (is_indented && perf->record.is_open && !perf->record.heading_frame)
         return heading->event.length > 0;
-    return has_fields
-               ? perf->has_data || !slice_find(heading->command, " ") || heading->event.length
-               : !is_indented && !slice_find(line, " ");
+    if (perf->has_data)
+        return has_fields || (!is_indented && !slice_find(line, " "));
+    struct slice buffered = input_peek(perf->import->input, 0), next;
+    return perf_find_frame(heading->rest).length || (heading->event.length && heading->tid) ||
+           (text_take_line(&buffered, &next) && *next.at == '\t');
+}
+
+static bool has_timed_heading(struct slice head)
+{
+    struct perf_heading heading;
+    for (struct slice line; text_take_line(&head, &line);)
+        if (!is_comment(line) && perf_parse_timed(line, &heading))
+            return true;
+    return false;
 }
 
 static void read_line(struct perf *perf, struct slice line)
@@ -322,6 +334,7 @@ static struct error *perf_read(struct import *import)
     struct builder *builder = import->builder;
     AUTO(perf_deinit)
     struct perf perf = { .import = import, .builder = builder, .events.builder = builder };
+    perf.is_timed = has_timed_heading(input_peek(import->input, 0));
     for (struct slice line; import_line(import, &line);) {
         read_line(&perf, line);
         if (perf.frames.count > builder->max_depth)

@@ -196,7 +196,8 @@ static struct error *read_line(struct spindump *reader, struct slice line)
     } else if (!slice_is(text, "User stack:") && apple_split_field(text, &key, &value)) {
         return read_field(reader, key, value);
     } else if (reader->section == SECTION_TITLE) {
-        import_skip_title(reader->import);
+        if (!slice_starts_with(text, "{\"")) // An .ips file opens with a summary in JSON.
+            import_skip_title(reader->import);
     } else if (reader->section == SECTION_IMAGES) {
         apple_read_image(&reader->report, text);
     } else if (reader->section == SECTION_POWER_FIELDS && take_row_start(&rest, &row)) {

@@ -73,6 +73,9 @@ TEST(folded_text_gives_its_stacks_and_reports_the_rest)
         { "a;b 1 2\na;c 3 4\na;d 5 6\na;e 7", "a;b 2\na;c 4\na;d 6\n", "the file is cut short" },
         { "$ head -n 20\nRun two\na;b 3\n", "a;b 3\n",
           "skipped lines 1 to 2, which are text above" },
+        { "Run of 3 May 2024\n=====\na;b 3\n", "a;b 3\n", "skipped lines 1 to 2" },
+        { "GC Thread 4\na;b 3\n", "GC Thread 4\na;b 3\n", NULL },
+        { "GC Thread 4\n\na;b 3\n\na;c 1\n", "GC Thread 4\na;b 3\na;c 1\n", NULL },
         { "a;b 0\n", "", "the profile holds no samples" },
         { "# austin: 3.3.0\n# duration: 12\n", "", "the profile is empty" },
     };
