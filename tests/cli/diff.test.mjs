@@ -6,7 +6,10 @@ import { ok, run, scratch, scratchFile } from '../support/fireside.mjs';
 import { FIVE_PERCENT, diff, flagged, raisesAlarm, simulate, trials } from '../support/simulation.mjs';
 
 const STEADY = { 'main;read': 3000, 'main;sort': 2000, 'main;write': 1000 };
-const foldedText = (stacks) => Object.entries(stacks).map(([stack, count]) => `${stack} ${count}\n`).join('');
+const foldedText = (stacks) =>
+  Object.entries(stacks)
+    .map(([stack, count]) => `${stack} ${count}\n`)
+    .join('');
 const folded = (stacks) => scratchFile('run.folded', foldedText(stacks));
 /** Two files that share the steady stacks. */
 const pair = (base, next) => [base, next].map((stacks) => folded({ ...STEADY, ...stacks }));
@@ -69,7 +72,10 @@ test('a uniformly slower program is slower as a whole, and the same by share', (
 
 test('a focus does not alter a verdict or its bounds', () => {
   const sides = simulate(4, { effect: (name) => (name === FIVE_PERCENT ? 1.5 : 1) });
-  assert.deepEqual(named(diff(...sides, '--focus', 'part2'), FIVE_PERCENT), named(diff(...sides), FIVE_PERCENT));
+  assert.deepEqual(
+    named(diff(...sides, '--focus', 'part2'), FIVE_PERCENT),
+    named(diff(...sides), FIVE_PERCENT),
+  );
 });
 
 test('no change says what would have been missed, and one run a side says how to get more', () => {
@@ -87,7 +93,9 @@ test('renames, load addresses and library versions are not changes', () => {
     ['libz.so.1.2.11+0x1234', 'libz.so.1.3+0x99'],
     ['parse (/ci/1/app.py:10)', 'parse (/ci/2/app.py:14)'],
   ];
-  const sides = [0, 1].map((side) => Object.fromEntries(renames.map((names) => [`main;${names[side]}`, 900])));
+  const sides = [0, 1].map((side) =>
+    Object.fromEntries(renames.map((names) => [`main;${names[side]}`, 900])),
+  );
   const result = diff(...pair(sides[0], { ...sides[1], 'main;sort': 3000 }));
   assert.deepEqual(flagged(result), ['sort']);
   assert.ok(result.functions.every(({ presence }) => presence === 'both'));
@@ -96,21 +104,27 @@ test('renames, load addresses and library versions are not changes', () => {
 });
 
 test('a part split from a function joins it', () => {
-  const result = diff(...pair({ 'main;f': 100, 'main;f;f.part.0': 800, 'main;f;f.cold': 100 }, { 'main;f': 1000 }));
+  const result = diff(
+    ...pair({ 'main;f': 100, 'main;f;f.part.0': 800, 'main;f;f.cold': 100 }, { 'main;f': 1000 }),
+  );
   assert.deepEqual([named(result, 'f').base, named(result, 'f').new, flagged(result)], [1000, 1000, []]);
 });
 
 test('static functions of one name stay apart, across build folders and program names', () => {
-  const build = (folder, program, second) => profile([
-    ['helper', program, `${folder}/a.c`, 2000],
-    ['helper', program, `${folder}/b.c`, second],
-    ['inflate', `${folder}/libz.so.${second}`, 'inflate.c', 2000],
-    ['scan', program, `${folder}/${program}.c`, 2000],
-  ]);
+  const build = (folder, program, second) =>
+    profile([
+      ['helper', program, `${folder}/a.c`, 2000],
+      ['helper', program, `${folder}/b.c`, second],
+      ['inflate', `${folder}/libz.so.${second}`, 'inflate.c', 2000],
+      ['scan', program, `${folder}/${program}.c`, 2000],
+    ]);
   const { functions } = diff(build('/ci/1', 'old', 1000), build('/work', 'new', 2000));
   assert.deepEqual(
     functions.filter(({ name }) => name === 'helper').map(({ file, base, verdict }) => [file, base, verdict]),
-    [['/work/b.c', 1000, 'slower'], ['/work/a.c', 2000, 'noise']],
+    [
+      ['/work/b.c', 1000, 'slower'],
+      ['/work/a.c', 2000, 'noise'],
+    ],
   );
   assert.ok(functions.every(({ presence }) => presence === 'both'));
 });
@@ -120,7 +134,10 @@ test('removed and added functions are listed and drawn', () => {
   const result = diff(...sides);
   assert.deepEqual(
     result.functions.slice(0, 2).map(({ name, presence, verdict }) => [name, presence, verdict]),
-    [['legacy<b>', 'removed', 'faster'], ['fresh', 'added', 'slower']],
+    [
+      ['legacy<b>', 'removed', 'faster'],
+      ['fresh', 'added', 'slower'],
+    ],
   );
   const [svg, html] = ['diff.svg', 'diff.html'].map((name) => path.join(scratch(), name));
   for (const file of [svg, html]) assert.match(ok(['diff', ...sides, '-o', file]), /removed +.* legacy<b>/);
@@ -162,7 +179,10 @@ const TIME = { name: 'time', unit: 'nanoseconds', basis: 'scaled', default: true
 const leaves = (...counts) => counts.map((samples, index) => [`f${index}`, 'app', 'app.c', samples]);
 
 test('noise follows the samples behind a time, and is unknown where they are hidden', () => {
-  const metrics = [{ ...TIME, counts: 1 }, { name: 'samples', unit: 'samples', basis: 'counted' }];
+  const metrics = [
+    { ...TIME, counts: 1 },
+    { name: 'samples', unit: 'samples', basis: 'counted' },
+  ];
   const timed = (...counts) => profile(leaves(...counts), { metrics, weigh: (n) => [n * 1e7, n] });
   assert.deepEqual(flagged(diff(timed(500, 500, 3), timed(500, 500, 9))), []);
   const hidden = (...counts) => profile(leaves(...counts), { metrics: [TIME], weigh: (n) => [n * 1e7] });
@@ -186,7 +206,9 @@ test('a two-column file is both sides', () => {
 });
 
 test('CSV has a row for every function, with exact numbers', () => {
-  const lines = ok(['diff', ...pair({}, { 'main;sort': 4000 }), '--format', 'csv']).trim().split(/\r?\n/);
+  const lines = ok(['diff', ...pair({}, { 'main;sort': 4000 }), '--format', 'csv'])
+    .trim()
+    .split(/\r?\n/);
   assert.equal(lines[0], 'name,module,file,base,new,change,low,high,presence,verdict,note');
   assert.match(lines[1], /^sort,,,2000,4000,2000,[\d.]+,[\d.]+,both,slower,$/);
   assert.equal(lines.length, 5);

@@ -27,12 +27,17 @@ export function expectedSamples({ functions = 300, samples = 5000 } = {}) {
  * jitter, jitter has outliers, and slow spells hit a quarter of the functions together.
  */
 function noiseMaker(random, { drift = 0.03, jitter = 0.03, erratic = false }, count) {
-  const jitters = Array.from({ length: count }, () => jitter * (erratic ? Math.exp(0.8 * normal(random)) : 1));
+  const jitters = Array.from(
+    { length: count },
+    () => jitter * (erratic ? Math.exp(0.8 * normal(random)) : 1),
+  );
   const isOutlier = () => erratic && random() < 0.05;
   return () => {
     const pace = drift * normal(random);
     const spells = [0, 1, 2, 3].map(() => (isOutlier() ? 0.4 : 0));
-    return jitters.map((own, rank) => Math.exp(pace + spells[rank % 4] + own * normal(random) * (isOutlier() ? 3 : 1)));
+    return jitters.map((own, rank) =>
+      Math.exp(pace + spells[rank % 4] + own * normal(random) * (isOutlier() ? 3 : 1)),
+    );
   };
 }
 
@@ -60,12 +65,15 @@ export function simulate(seed, { runs = 5, effect = () => 1, folder = scratch(),
 export const diff = (...args) => JSON.parse(ok(['diff', ...args, '--format', 'json']));
 
 /** The names of the functions that a diff calls slower or faster. */
-export const flagged = ({ functions }) => functions.filter(({ verdict }) => verdict !== 'noise').map(({ name }) => name);
+export const flagged = ({ functions }) =>
+  functions.filter(({ verdict }) => verdict !== 'noise').map(({ name }) => name);
 
 export const raisesAlarm = (result) => result.verdict !== 'noise' || flagged(result).length > 0;
 
 /** The diffs of `count` simulations, seeded from `firstSeed` on. */
 export function trials(count, firstSeed, options) {
   const folder = scratch();
-  return Array.from({ length: count }, (_, trial) => diff(...simulate(firstSeed + trial, { ...options, folder })));
+  return Array.from({ length: count }, (_, trial) =>
+    diff(...simulate(firstSeed + trial, { ...options, folder })),
+  );
 }

@@ -3,6 +3,7 @@ import { formatCount, formatSignificant, formatValue } from '../model/format.js'
 
 /** @import { Values } from '../model/answers.js' */
 /** @typedef {'self' | 'total'} CostKind */
+/** @typedef {{ base: number, next: number }} Sides */
 /** @typedef {'more' | 'less' | 'same'} Tone */
 /**
  * @typedef {object} Change
@@ -15,7 +16,15 @@ import { formatCount, formatSignificant, formatValue } from '../model/format.js'
  */
 
 /** What a diff adds to the state in the address. */
-export const DIFF_FIELDS = { cost: 'self', scale: 'absolute', mode: 'overlay', side: 'new', weights: '', effect: '', swap: false };
+export const DIFF_FIELDS = {
+  cost: 'self',
+  scale: 'absolute',
+  mode: 'overlay',
+  side: 'new',
+  weights: '',
+  effect: '',
+  swap: false,
+};
 
 /** @param {{ state: object }} app */
 export const diffState = ({ state }) => /** @type {typeof DIFF_FIELDS} */ (state);
@@ -30,7 +39,14 @@ export const toneOf = (sign) => (sign > 0 ? 'more' : sign < 0 ? 'less' : 'same')
 export function changeOf(values, kind) {
   const column = (/** @type {string} */ name) => values[name + (kind === 'self' ? 'Self' : 'Total')];
   const [base, next] = [column('base'), column('new')];
-  return { base, next, amount: next - base, low: column('low'), high: column('high'), tone: toneOf(column('verdict')) };
+  return {
+    base,
+    next,
+    amount: next - base,
+    low: column('low'),
+    high: column('high'),
+    tone: toneOf(column('verdict')),
+  };
 }
 
 /** @param {number} value */
@@ -39,7 +55,7 @@ const signOf = (value) => (value > 0 ? '+' : value < 0 ? '−' : '');
 /** "+12.0 ms". @param {number} value @param {string} unit */
 export const formatSigned = (value, unit) => signOf(value) + formatValue(Math.abs(value), unit);
 
-/** "+31%", "×2.4", "new" or "gone": always against the base's own cost. @param {{ base: number, next: number }} change */
+/** "+31%", "×2.4", "new" or "gone": always against the base's own cost. @param {Sides} change */
 export function formatRelative({ base, next }) {
   if (base === next) return '0%';
   if (!base || !next) return base ? 'gone' : 'new';
@@ -48,12 +64,15 @@ export function formatRelative({ base, next }) {
   return `${signOf(next - base)}${percent < 9.95 || percent > 99.4 ? percent.toFixed(1) : formatCount(percent)}%`;
 }
 
-/** "40.0 ms → 52.0 ms". @param {{ base: number, next: number }} change @param {string} unit */
-export const formatSides = ({ base, next }, unit) => `${formatValue(base, unit)} → ${formatValue(next, unit)}`;
+/** "40.0 ms → 52.0 ms". @param {Sides} change @param {string} unit */
+export const formatSides = ({ base, next }, unit) =>
+  `${formatValue(base, unit)} → ${formatValue(next, unit)}`;
 
 /** "+8.00 ms to +16.0 ms", or "" if the noise is unknown. @param {Change} change @param {string} unit */
 export function formatBounds({ low, high }, unit) {
-  return low === null || high === null ? '' : `${formatSigned(low, unit)} to ${formatSigned(high, unit)}`;
+  return low === null || high === null
+    ? ''
+    : [low, high].map((bound) => formatSigned(bound, unit).replace(' ', '\u00a0')).join(' to ');
 }
 
 /** @param {Change} change @param {string} unit */
@@ -63,8 +82,9 @@ export function verdictWord({ tone, low }, unit) {
   return isTime ? { more: 'slower', less: 'faster' }[tone] : tone;
 }
 
-/** From 0 for no change to 1 for twice or half the cost, whatever else changed. @param {{ base: number, next: number }} change */
-export const strengthOf = ({ base, next }) => (base === next ? 0 : Math.min(1, Math.abs(Math.log2(next / base))));
+/** From 0 for no change to 1 for twice or half the cost, whatever else changed. @param {Sides} change */
+export const strengthOf = ({ base, next }) =>
+  base === next ? 0 : Math.min(1, Math.abs(Math.log2(next / base)));
 
 /**
  * The change after or before the selected one, going round.

@@ -19,7 +19,13 @@ export const DIFF_KEYS = [
   { key: 's', label: 'Flip between the sides', run: flipSides },
 ];
 
-export const DIFF_PARTS = { fields: DIFF_FIELDS, above: verdictBanner, legend: scaleLegend, describeTotal, describeSearch };
+export const DIFF_PARTS = {
+  fields: DIFF_FIELDS,
+  above: verdictBanner,
+  legend: scaleLegend,
+  describeTotal,
+  describeSearch,
+};
 
 /** Names one side in the top bar. @param {App} app @param {0 | 1} side @param {HTMLElement} name */
 export function sideLabel({ meta }, side, name) {

@@ -19,7 +19,9 @@ export function runDots(values, change, { runs, unit }) {
   /** @param {string} label @param {number[]} own @param {number} mean @param {string} tone */
   const lane = (label, own, mean, tone) => {
     const shown = own.map((value) => formatValue(value, unit));
-    const dots = own.map((value, run) => h('span', { class: 'dot', style: at(value), title: `Run ${run + 1}: ${shown[run]}` }));
+    const dots = own.map((value, run) =>
+      h('span', { class: 'dot', style: at(value), title: `Run ${run + 1}: ${shown[run]}` }),
+    );
     const attributes = { class: `track ${tone}`, role: 'img', 'aria-label': `${label}: ${shown.join(', ')}` };
     return [
       h('span', 'muted', label),

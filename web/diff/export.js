@@ -16,7 +16,10 @@ const label = (app, side) => sideLabel(app, side, h('strong', 'ellipsis', embedd
 startShell({
   ...DIFF_PARTS,
   fields: { ...DIFF_FIELDS, cost: embedded.cost },
-  source: { ask: async (question, params) => (question === 'summary' ? embedded.summary : graphs.ask(question, params)) },
+  source: {
+    ask: async (question, params) =>
+      question === 'summary' ? embedded.summary : graphs.ask(question, params),
+  },
   fixed: true,
   views: [FLAME_VIEW],
   keys: DIFF_KEYS,

@@ -2,7 +2,15 @@
 import { formatAmount, formatValue } from '../model/format.js';
 import { h } from '../ui/dom.js';
 import { tooltipHeading } from '../views/figures.js';
-import { changeOf, formatBounds, formatRelative, formatSides, formatSigned, toneOf, verdictWord } from './changes.js';
+import {
+  changeOf,
+  formatBounds,
+  formatRelative,
+  formatSides,
+  formatSigned,
+  toneOf,
+  verdictWord,
+} from './changes.js';
 import { runDots } from './dots.js';
 
 /** @import { Answer, Entry, Values } from '../model/answers.js' */
@@ -15,7 +23,8 @@ export const amountFigure = (change, unit) =>
   h('span', `change number ${change.tone}`, formatSigned(change.amount, unit));
 
 /** @param {Change} change */
-export const relativeFigure = (change) => h('span', `change relative number ${change.tone}`, formatRelative(change));
+export const relativeFigure = (change) =>
+  h('span', `change relative number ${change.tone}`, formatRelative(change));
 
 /** The end of a row in a list. @param {Entry} entry @param {CostKind} kind */
 export function rowFigures({ values, answer }, kind) {
@@ -30,32 +39,46 @@ export function lineFigures(values, { unit }) {
   const title = [formatSides(change, unit), only[/** @type {keyof only} */ (values.listed)]];
   return (
     values.total > 0 &&
-    h('span', { class: 'line-figures', title: title.filter(Boolean).join('\n') }, amountFigure(change, unit), relativeFigure(change))
+    h(
+      'span',
+      { class: 'line-figures', title: title.filter(Boolean).join('\n') },
+      amountFigure(change, unit),
+      relativeFigure(change),
+    )
   );
 }
 
 /** @param {Entry} entry @param {CostKind} kind */
 function boxSentence({ values, answer, subject }, kind) {
   const change = changeOf(values, kind);
-  if (change.tone !== 'same') return `The change is ${formatBounds(change, answer.unit)}, allowing for noise.`;
+  if (change.tone !== 'same')
+    return `The change is ${formatBounds(change, answer.unit)}, allowing for noise.`;
   if (values.own) return `Too small to judge alone, but part of the change in ${subject.short}.`;
   if (values.more || values.less) return 'The shaded part changed further along the stack.';
-  return change.low === null ? 'This format hides its sample counts.' : 'Runs of the same code differ by this much.';
+  return change.low === null
+    ? 'This format hides its sample counts.'
+    : 'Runs of the same code differ by this much.';
 }
 
 /** @param {Entry} entry @param {CostKind} chosen */
 export function changeTooltip(entry, chosen) {
-  const { values, answer: { unit } } = entry;
+  const {
+    values,
+    answer: { unit },
+  } = entry;
   const row = (/** @type {CostKind} */ kind) => {
     const change = changeOf(values, kind);
     if (kind === chosen && values.own) change.tone = toneOf(values.own);
     const cells = [formatSides(change, unit), amountFigure(change, unit), relativeFigure(change)];
-    return change.base + change.next > 0 && h(
-      'tr',
-      null,
-      h('th', null, KIND_LABELS[kind]),
-      cells.map((cell) => h('td', null, cell)),
-      h('td', 'muted', verdictWord(change, unit)),
+    return (
+      change.base + change.next > 0 &&
+      h(
+        'tr',
+        null,
+        h('th', null, KIND_LABELS[kind]),
+        cells.map((cell) => h('td', null, cell)),
+        h('td', 'muted', verdictWord(change, unit)),
+      )
     );
   };
   return [
@@ -65,7 +88,10 @@ export function changeTooltip(entry, chosen) {
   ];
 }
 
-/** The figures under a function's name, with a dot for each run. @param {Entry} entry @param {CostKind} chosen */
+/**
+ * The figures under a function's name, with a dot for each run.
+ * @param {Entry} entry @param {CostKind} chosen
+ */
 export function changeSummary({ values, answer }, chosen) {
   const { unit } = answer;
   const tile = (/** @type {CostKind} */ kind) => {
@@ -73,7 +99,14 @@ export function changeSummary({ values, answer }, chosen) {
     const size = h('strong', `change ${change.tone}`, formatRelative(change));
     const label = h('span', 'eyebrow', KIND_LABELS[kind]);
     const word = h('div', 'muted', verdictWord(change, unit));
-    return h('div', `tile ${change.tone}`, label, h('div', null, size), word, h('div', null, formatSides(change, unit)));
+    return h(
+      'div',
+      `tile ${change.tone}`,
+      label,
+      h('div', null, size),
+      word,
+      h('div', null, formatSides(change, unit)),
+    );
   };
   // A function with no cost of its own has only its total to show.
   const kind = values.self ? chosen : 'total';
@@ -103,12 +136,29 @@ export function changeColumns(kind) {
     csv: (/** @type {Entry} */ { values }) => exact(changeOf(values, kind)),
   });
   return [
-    column('Verdict', 'change', 108, (change, unit) => h('span', `change ${change.tone}`, verdictWord(change, unit)),
-      (change) => verdictWord(change, '')),
+    column(
+      'Verdict',
+      'change',
+      108,
+      (change, unit) => h('span', `change ${change.tone}`, verdictWord(change, unit)),
+      (change) => verdictWord(change, ''),
+    ),
     column(`${KIND_LABELS[kind]} change`, 'amount', 108, amountFigure, ({ amount }) => amount),
     column('Relative', 'relative', 84, relativeFigure, ({ base, amount }) => (base ? amount / base : '')),
-    column('Base', 'base', 88, ({ base }, unit) => formatValue(base, unit), ({ base }) => base),
-    column('New', 'new', 88, ({ next }, unit) => formatValue(next, unit), ({ next }) => next),
+    column(
+      'Base',
+      'base',
+      88,
+      ({ base }, unit) => formatValue(base, unit),
+      ({ base }) => base,
+    ),
+    column(
+      'New',
+      'new',
+      88,
+      ({ next }, unit) => formatValue(next, unit),
+      ({ next }) => next,
+    ),
   ];
 }
 

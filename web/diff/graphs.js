@@ -1,5 +1,5 @@
-// The flame graph of a diff: both sides overlaid, side by side, or one at a time. The layout is always that of
-// both together, so nothing moves from one to another.
+// The flame graph of a diff: both sides overlaid, side by side, or one at a time. The layout is always that
+// of both together, so nothing moves from one to another.
 import { Viewport } from '../model/viewport.js';
 import { segmented } from '../ui/controls.js';
 import { h } from '../ui/dom.js';
@@ -13,13 +13,21 @@ import { DiffPainter } from './painter.js';
 /** Shows one side, and then each time the other. @param {App} app */
 export function flipSides(app) {
   const { mode, side } = diffState(app);
-  app.set({ view: '', mode: 'flip', side: mode === 'flip' && side === 'base' ? 'new' : 'base' }, { replace: mode === 'flip' });
+  app.set(
+    { view: '', mode: 'flip', side: mode === 'flip' && side === 'base' ? 'new' : 'base' },
+    { replace: mode === 'flip' },
+  );
 }
 
 /** @param {App} app @param {Viewport} viewport @param {() => 'base' | 'next' | null} side */
 function pane(app, viewport, side) {
   const { paint, figure } = new DiffPainter(viewport, () => costKind(app), side);
-  const graph = flameView(app, { viewport, paint, figure, tooltip: (entry) => changeTooltip(entry, costKind(app)) });
+  const graph = flameView(app, {
+    viewport,
+    paint,
+    figure,
+    tooltip: (entry) => changeTooltip(entry, costKind(app)),
+  });
   const label = h('h2', 'eyebrow');
   return {
     graph,
@@ -43,9 +51,23 @@ export function diffFlameView(app) {
   /** @type {typeof main | undefined} */
   let base;
   const element = h('div', 'diff-panes', main.element);
-  const modes = segmented('Layout', [['overlay', 'Overlay'], ['sides', 'Side by side'], ['flip', 'Flip']], (mode) =>
-    app.set({ mode, side: 'new' }));
-  const sides = segmented('Side shown', [['base', 'Base'], ['new', 'New']], (side) => app.set({ side }, { replace: true }));
+  const modes = segmented(
+    'Layout',
+    [
+      ['overlay', 'Overlay'],
+      ['sides', 'Side by side'],
+      ['flip', 'Flip'],
+    ],
+    (mode) => app.set({ mode, side: 'new' }),
+  );
+  const sides = segmented(
+    'Side shown',
+    [
+      ['base', 'Base'],
+      ['new', 'New'],
+    ],
+    (side) => app.set({ side }, { replace: true }),
+  );
   sides.element.title = 'Flip between the sides (s)';
 
   return {

@@ -33,16 +33,25 @@ function sideLink(app, side) {
   const { command, runs } = app.meta.sides[side];
   const link = h('a', { class: 'ellipsis', href: `p/${id}` });
   const column = h('span');
-  const nameColumn = () => fill(column, diffState(app).swap === Boolean(side) ? ', first column' : ', second column');
+  const nameColumn = () =>
+    fill(column, diffState(app).swap === Boolean(side) ? ', first column' : ', second column');
   requestJson(`api/profiles/${id}`).then(
-    ({ name, two_sided: isTwoSided }) => fill(link, runs > 1 && command ? command : name, isTwoSided && isOneFile && column),
+    ({ name, two_sided: isTwoSided }) =>
+      fill(
+        link,
+        runs > 1 && command ? command.replace(/^[\w./-]*\//, '') : name,
+        isTwoSided && isOneFile && column,
+      ),
     () => fill(link, command || id.slice(0, 8)),
   );
   app.on('change', nameColumn);
   return sideLabel(app, side, link);
 }
 
-/** @param {App} app @param {'cost' | 'scale'} field @param {string} title @param {[string, string][]} choices */
+/**
+ * @param {App} app
+ * @param {'cost' | 'scale'} field @param {string} title @param {[string, string][]} choices
+ */
 function choice(app, field, title, choices) {
   const { element, show } = segmented(title, choices, (value) => app.set({ [field]: value }));
   element.title = title;
@@ -53,13 +62,25 @@ function choice(app, field, title, choices) {
 /** @param {App} app */
 function header(app) {
   return [
-    h('h1', 'sides', sideLink(app, 0), iconButton('swap', 'Swap the sides (x)', () => swapSides(app), 'small'), sideLink(app, 1)),
+    h(
+      'h1',
+      'sides',
+      sideLink(app, 0),
+      iconButton('swap', 'Swap the sides (x)', () => swapSides(app), 'small'),
+      sideLink(app, 1),
+    ),
     h('span', 'spacer'),
     h(
       'div',
       'diff-choices',
-      choice(app, 'cost', 'Compare a function’s own cost, or its cost with all that it calls', [['self', 'Self'], ['total', 'Total']]),
-      choice(app, 'scale', 'Compare amounts, or shares of recordings of different lengths', [['absolute', 'Absolute'], ['share', 'Share']]),
+      choice(app, 'cost', 'Compare a function’s own cost, or its cost with all that it calls', [
+        ['self', 'Self'],
+        ['total', 'Total'],
+      ]),
+      choice(app, 'scale', 'Compare amounts, or shares of recordings of different lengths', [
+        ['absolute', 'Absolute'],
+        ['share', 'Normalised'],
+      ]),
     ),
     shareButton(),
   ];
@@ -87,7 +108,8 @@ startShell({
       name: 'tree',
       label: 'Tree',
       icon: 'tree',
-      create: async (app) => (await import('../views/tree.js')).treeView(app, { columns: () => changeColumns('total') }),
+      create: async (app) =>
+        (await import('../views/tree.js')).treeView(app, { columns: () => changeColumns('total') }),
     },
     {
       name: 'functions',

@@ -1,7 +1,7 @@
 // Paints the boxes of a diff: both sides in one box, or one side in the layout of both.
 import { formatValue } from '../model/format.js';
 import { fillBox, hatchBox, snap } from '../render/canvas.js';
-import { formatRelative, formatSigned } from './changes.js';
+import { formatRelative, formatSigned, strengthOf, toneOf } from './changes.js';
 import { shadeBoxes, sidesOf } from './shading.js';
 
 /** @import { Graph } from '../model/graph.js' */
@@ -13,6 +13,8 @@ import { shadeBoxes, sidesOf } from './shading.js';
 /** A change too small for a pixel still shows. */
 const NARROWEST_MARK = 2;
 const NARROWEST_OUTLINE = 8;
+/** From this share of its total, a self cost speaks for the box. */
+const NEARLY_ALL = 0.9;
 /** Any change at all is this far along the scale from faint to strong. */
 const LEAST_STRENGTH = 0.4;
 
@@ -23,13 +25,22 @@ const palettes = new WeakMap();
 function paletteOf(theme) {
   if (!palettes.has(theme)) {
     const style = getComputedStyle(document.documentElement);
-    const names = ['same', ...['more', 'less'].flatMap((tone) => [`${tone}-faint`, `${tone}-strong`, `${tone}-text`])];
-    palettes.set(theme, Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()])));
+    const names = [
+      'same',
+      ...['more', 'less'].flatMap((tone) => [`${tone}-faint`, `${tone}-strong`, `${tone}-text`]),
+    ];
+    palettes.set(
+      theme,
+      Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()])),
+    );
   }
   return palettes.get(theme) ?? {};
 }
 
-/** @param {Context} context @param {Rect} rect @param {Theme} theme @param {Tone} tone @param {number} strength */
+/**
+ * @param {Context} context @param {Rect} rect @param {Theme} theme
+ * @param {Tone} tone @param {number} strength
+ */
 function fillChanged(context, rect, theme, tone, strength) {
   context.globalAlpha = LEAST_STRENGTH + (1 - LEAST_STRENGTH) * strength;
   fillBox(context, rect, paletteOf(theme)[`${tone}-strong`]);
@@ -67,7 +78,10 @@ export class DiffPainter {
     return this.#shadings.get(boxes)?.get(box);
   }
 
-  /** The part of a box's rectangle that a stretch covers, or null. @param {Context} context @param {Rect} rect @param {Graph} graph @param {Stretch} stretch */
+  /**
+   * The part of a box's rectangle that a stretch covers, or null.
+   * @param {Context} context @param {Rect} rect @param {Graph} graph @param {Stretch} stretch
+   */
   #partOf(context, rect, graph, { start, end }) {
     const scale = context.canvas.width / devicePixelRatio / this.viewport.span;
     const [left, right] = [start, end].map((at) => snap((at / graph.total - this.viewport.start) * scale));
@@ -76,7 +90,10 @@ export class DiffPainter {
     return edge > x && left <= rect.x + rect.width + 1 ? { ...rect, x, width: edge - x } : null;
   }
 
-  /** @param {Context} context @param {Rect} rect @param {Graph} graph @param {Shading | undefined} shading @param {Theme} theme */
+  /**
+   * @param {Context} context @param {Rect} rect @param {Graph} graph
+   * @param {Shading | undefined} shading @param {Theme} theme
+   */
   #paintBoth(context, rect, graph, shading, theme) {
     const palette = paletteOf(theme);
     const own = shading?.own;
@@ -91,29 +108,40 @@ export class DiffPainter {
   }
 
   /**
-   * A box is filled as far as this side's cost goes, against the costlier side's.
-   * @param {Context} context @param {Rect} rect @param {number} share @param {Shading | undefined} shading @param {Theme} theme
+   * A box is filled as far as this side's total goes against the costlier side's, in the colour of the
+   * total's change: strongly where the change is the box's own.
+   * @param {Context} context @param {Rect} rect @param {Graph} graph @param {number} box @param {Theme} theme
    */
-  #paintOne(context, rect, share, shading, theme) {
+  #paintOne(context, rect, { boxes }, box, theme) {
     const palette = paletteOf(theme);
-    const own = shading?.own;
+    const sides = sidesOf(boxes, box, 'total');
+    const share = sides[this.side() ?? 'next'] / Math.max(sides.base, sides.next);
+    const isOwn = boxes.own[box] * (sides.next - sides.base) > 0;
+    const tone = toneOf(isOwn ? boxes.own[box] : boxes.verdictTotal[box]);
     const filled = { ...rect, width: snap(rect.width * share) };
-    context.globalAlpha = 0.3;
+    context.globalAlpha = 0.35;
     fillBox(context, rect, palette.same);
     context.globalAlpha = 1;
-    if (!share) return;
-    fillBox(context, filled, own ? palette[`${own.tone}-faint`] : palette.same);
-    if (own) fillChanged(context, filled, theme, own.tone, own.strength);
+    if (share) fillBox(context, filled, tone === 'same' ? palette.same : palette[`${tone}-faint`]);
+    if (share && isOwn) fillChanged(context, filled, theme, tone, strengthOf(sides));
   }
 
   /** @type {import('../render/flame.js').BoxPainter} */
   paint = (context, rect, graph, box, theme) => {
-    const [side, shading, sides] = [this.side(), this.#shadingOf(graph, box), sidesOf(graph.boxes, box, 'total')];
-    if (side) this.#paintOne(context, rect, sides[side] / Math.max(sides.base, sides.next), shading, theme);
+    const [side, shading, sides] = [
+      this.side(),
+      this.#shadingOf(graph, box),
+      sidesOf(graph.boxes, box, 'total'),
+    ];
+    if (side) this.#paintOne(context, rect, graph, box, theme);
     else this.#paintBoth(context, rect, graph, shading, theme);
     const isAbsent = !sides[side ?? 'next'];
     if (isAbsent && rect.width >= NARROWEST_OUTLINE) {
-      outlineDashed(context, rect, shading ? paletteOf(theme)[sides.next ? 'more-text' : 'less-text'] : theme.muted);
+      outlineDashed(
+        context,
+        rect,
+        shading ? paletteOf(theme)[sides.next ? 'more-text' : 'less-text'] : theme.muted,
+      );
     }
     return side && isAbsent ? theme.muted : theme.text;
   };
@@ -123,9 +151,10 @@ export class DiffPainter {
     const { boxes, answer } = graph;
     const [side, total] = [this.side(), sidesOf(boxes, box, 'total')];
     if (side) return total[side] ? formatValue(total[side], answer.unit) : '';
-    if (!boxes.own[box]) return boxes.verdictTotal[box] ? formatSigned(total.next - total.base, answer.unit) : '';
+    if (!boxes.own[box])
+      return boxes.verdictTotal[box] ? formatSigned(total.next - total.base, answer.unit) : '';
     const sides = sidesOf(boxes, box, this.kind());
-    const isWhole = sides.base === total.base && sides.next === total.next;
+    const isWhole = sides.base + sides.next >= NEARLY_ALL * (total.base + total.next);
     return isWhole ? formatRelative(sides) : `${formatSigned(boxes.own[box], answer.unit)} self`;
   };
 }

@@ -29,17 +29,24 @@ function stretchOf(boxes, box, kind, amount) {
 export function shadeBoxes(boxes, kind) {
   /** @type {Map<number, Shading>} */
   const shadings = new Map();
-  const of = (/** @type {number} */ box) => shadings.get(box) ?? shadings.set(box, { below: [] }).get(box) ?? { below: [] };
+  /** @param {number} box */
+  function shadingOf(box) {
+    const shading = shadings.get(box) ?? { below: [] };
+    shadings.set(box, shading);
+    return shading;
+  }
   // Callees come after their callers, so going backwards sees a box only after all that is below it.
   for (let box = boxes.parent.length - 1; box >= 0; box--) {
     const [own, net] = [boxes.own[box], boxes.more[box] - boxes.less[box]];
     if (!own && !net && !shadings.has(box)) continue;
-    const shading = of(box);
-    if (own) shading.own = { ...stretchOf(boxes, box, kind, own), strength: strengthOf(sidesOf(boxes, box, kind)) };
+    const shading = shadingOf(box);
+    if (own)
+      shading.own = { ...stretchOf(boxes, box, kind, own), strength: strengthOf(sidesOf(boxes, box, kind)) };
     else if (!shading.below.length) shading.below.push(stretchOf(boxes, box, 'total', net));
     if (box === 0) break;
-    const carried = shading.own && kind === 'total' ? [shading.own] : [...shading.below, shading.own ?? []].flat();
-    const { below } = of(boxes.parent[box]);
+    const carried =
+      shading.own && kind === 'total' ? [shading.own] : [...shading.below, shading.own ?? []].flat();
+    const { below } = shadingOf(boxes.parent[box]);
     for (const stretch of carried) below.push(stretch);
   }
   return shadings;

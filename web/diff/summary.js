@@ -17,7 +17,10 @@ import { rowFigures } from './figures.js';
 /** @param {Answer} summary */
 const changedEntries = (summary) => entriesOf(summary, summary.rows).slice(0, summary.changed);
 
-/** That of the whole run, or else of the largest change. @param {Answer} summary @param {CostKind} kind @returns {Tone} */
+/**
+ * That of the whole run, or else of the largest change.
+ * @param {Answer} summary @param {CostKind} kind @returns {Tone}
+ */
 function overallTone(summary, kind) {
   const { tone } = changeOf(summary.whole, 'total');
   const first = changedEntries(summary).find(({ values }) => !values.note);
@@ -38,8 +41,18 @@ export function verdictBanner(app) {
     fill(
       element,
       h('span', `verdict-mark ${tone}`, whole.low === null ? icon('help') : toneIcon(tone)),
-      h('div', 'verdict-text', h('h2', null, summary.sentence), h('p', 'muted', summary.notes.join(' ') || basis)),
-      h('div', 'verdict-runs', h('span', 'eyebrow', 'Whole run'), runDots(summary.whole.runsTotal, whole, summary)),
+      h(
+        'div',
+        'verdict-text',
+        h('h2', null, summary.sentence),
+        h('p', 'muted', summary.notes.join(' ') || basis),
+      ),
+      h(
+        'div',
+        'verdict-runs',
+        h('span', 'eyebrow', 'Whole run'),
+        runDots(summary.whole.runsTotal, whole, summary),
+      ),
     );
   });
   return { element, update: () => load('summary') };
@@ -75,13 +88,14 @@ export function changeList(app) {
     const largest = Math.max(...changed.map(size));
     const isJudged = summary.whole.lowTotal !== null;
     /** @param {string} title @param {string} remark @param {Entry[]} listed */
-    const section = (title, remark, listed, otherwise = '') => h(
-      'section',
-      { class: 'list', 'aria-label': title },
-      h('header', null, h('h3', 'eyebrow', title), h('span', 'muted', remark)),
-      listed.map((entry) => changeRow(app, entry, largest)),
-      !listed.length && h('p', 'list-empty muted', otherwise),
-    );
+    const section = (title, remark, listed, otherwise = '') =>
+      h(
+        'section',
+        { class: 'list', 'aria-label': title },
+        h('header', null, h('h3', 'eyebrow', title), h('span', 'muted', remark)),
+        listed.map((entry) => changeRow(app, entry, largest)),
+        !listed.length && h('p', 'list-empty muted', otherwise),
+      );
     const counted = `${summary.changed} of ${plural(summary.count, 'function')}`;
     fill(
       element,
@@ -95,7 +109,13 @@ export function changeList(app) {
 /** Selects the next or the previous change. @param {App} app @param {number} direction */
 export async function stepChange(app, direction) {
   const summary = await app.ask('summary', {});
-  const ref = summary && stepThrough(changedEntries(summary).map(({ subject }) => subject.ref), app.state.fn, direction);
+  const ref =
+    summary &&
+    stepThrough(
+      changedEntries(summary).map(({ subject }) => subject.ref),
+      app.state.fn,
+      direction,
+    );
   if (ref) app.set(selectionOf(ref));
   else if (summary) toast('No function changed.');
 }

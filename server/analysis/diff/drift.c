@@ -41,8 +41,8 @@ static double run_pace(const struct noise_model *model, const struct panel *pane
             sum += weight * ratio;
             weights += weight;
         }
-        // An empty run has no pace; its zeros then show as spread.
-        pace = sum > 0 ? sum / weights : 1;
+        // An empty run has no pace, and a nearly empty one little; what is left shows as spread.
+        pace = sum > 0 ? fmax(sum / weights, LEAST_PACE) : 1;
     }
     return pace;
 }

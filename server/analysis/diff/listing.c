@@ -118,6 +118,11 @@ static uint16_t *common_lengths(const side_lines *base, const side_lines *new)
     return longest;
 }
 
+static bool are_alike(const side_lines *base, size_t b, const side_lines *new, size_t n)
+{
+    return b < base->count && n < new->count && base->at[b].key == new->at[n].key;
+}
+
 static void align(struct lister *lister)
 {
     side_lines *base = &lister->sides[SIDE_BASE], *new = &lister->sides[SIDE_NEW];
@@ -126,8 +131,14 @@ static void align(struct lister *lister)
     set_keys(new, by_text);
     AUTO(free) uint16_t *longest = by_text ? common_lengths(base, new) : NULL;
     size_t b = 0, n = 0, stride = new->count + 1;
-    while (b < base->count && n < new->count) {
-        if (base->at[b].key == new->at[n].key)
+    for (bool paired = false; b < base->count && n < new->count;) {
+        // A blank line or a brace is like many others, so it pairs only beside another pair, or if
+        // nothing else will do.
+        bool is_needed = !longest || longest[b * stride + n] > MAX(longest[(b + 1) * stride + n],
+                                                                   longest[b * stride + n + 1]);
+        paired = are_alike(base, b, new, n) &&
+                 (paired || is_needed || are_alike(base, b + 1, new, n + 1));
+        if (paired)
             emit(lister, &base->at[b++], &new->at[n++]);
         else if (longest ? longest[(b + 1) * stride + n] >= longest[b * stride + n + 1]
                          : by_place(&base->at[b], &new->at[n]) < 0)

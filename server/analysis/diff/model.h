@@ -11,6 +11,9 @@
 #define WHOLE_ALPHA 0.015
 #define FAMILY_ALPHA 0.01
 
+/** A run never counts as less than this fraction of its side's mean. */
+#define LEAST_PACE 0.1
+
 static inline double square(double x)
 {
     return x * x;

@@ -109,7 +109,7 @@ static bool take_library_version(struct slice *rest)
     if (!slice_take_prefix(rest, "-") || !take_run(rest, is_version_part, 2))
         return false;
     *rest = slice_between(MAX(start, rest->at - 1), slice_end(*rest));
-    return slice_starts_with(*rest, ".so");
+    return slice_starts_with(*rest, ".so") && at_word_end(slice_skip(*rest, strlen(".so")));
 }
 
 static bool take_unstable(struct slice *rest)

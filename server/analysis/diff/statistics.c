@@ -4,6 +4,9 @@
 #include "analysis/diff/distribution.h"
 #include "analysis/diff/model.h"
 
+/** Keeps the bounds finite when a few wild runs say next to nothing. */
+#define WIDEST_RATIO 1e6
+
 const char *verdict_name(enum verdict verdict)
 {
     return verdict == VERDICT_SLOWER ? "slower" : verdict == VERDICT_FASTER ? "faster" : "noise";
@@ -79,36 +82,39 @@ struct change change_judge(const struct noise_model *model, const struct reading
     return change;
 }
 
-/** The margin of a t-test on the logarithms of the totals, which tames one slow run. */
-static double whole_log_margin(const struct noise_model *model, const struct reading *row,
-                               const double mean[SIDE_COUNT])
+struct log_ratio {
+    double centre, margin;
+};
+
+/** A t-test on the logarithms of the totals, which tames one slow run. */
+static struct log_ratio whole_log_ratio(const struct noise_model *model, const struct reading *row,
+                                        const double mean[SIDE_COUNT])
 {
     const struct design *design = &model->design;
-    double centre[SIDE_COUNT] = { 0 }, squares[SIDE_COUNT] = { 0 };
-    for (int pass = 0; pass < 2; pass++)
-        for (size_t run = 0; run < design_run_count(design); run++) {
-            enum side side = design_side(design, run);
-            double value = log(fmax(row[run].value, mean[side] / 10));
-            if (pass == 0)
-                centre[side] += value / (double)design->runs[side];
-            else
-                squares[side] += square(value - centre[side]);
-        }
+    double centre[SIDE_COUNT] = { 0 }, squares = 0, seen[SIDE_COUNT] = { 0 };
+    for (size_t run = 0; run < design_run_count(design); run++) {
+        enum side side = design_side(design, run);
+        double value = log(fmax(row[run].value / mean[side], LEAST_PACE));
+        double step = value - centre[side]; // Welford's running mean and squares.
+        centre[side] += step / ++seen[side];
+        squares += step * (value - centre[side]);
+    }
     size_t degrees = design_run_count(design) - SIDE_COUNT;
+    double spread = degrees                          ? squares / (double)degrees
+                    : design->noise == NOISE_SAMPLED ? square(ASSUMED_DRIFT)
+                                                     : 0;
     double between = 0, sampling = 0;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        double runs = (double)design->runs[side];
-        double spread = degrees ? (squares[SIDE_BASE] + squares[SIDE_NEW]) / (double)degrees
-                        : design->noise == NOISE_SAMPLED ? square(ASSUMED_DRIFT)
-                                                         : 0;
-        between += spread / runs;
-        sampling += model->grain[side] / mean[side] / runs;
+        between += spread / seen[side];
+        sampling += model->grain[side] / mean[side] / seen[side];
     }
     // Several runs show their sampling noise themselves, unless they agree by luck.
     double normal = student_critical(WHOLE_ALPHA, 0);
-    return degrees ? fmax(student_critical(WHOLE_ALPHA, degrees) * sqrt(between),
-                          normal * sqrt(sampling))
-                   : normal * sqrt(between + sampling);
+    double margin = degrees ? fmax(student_critical(WHOLE_ALPHA, degrees) * sqrt(between),
+                                   normal * sqrt(sampling))
+                            : normal * sqrt(between + sampling);
+    return (struct log_ratio){ centre[SIDE_NEW] - centre[SIDE_BASE],
+                               fmin(margin, log(WIDEST_RATIO)) };
 }
 
 struct change change_judge_whole(const struct noise_model *model, const struct reading *row)
@@ -118,9 +124,10 @@ struct change change_judge_whole(const struct noise_model *model, const struct r
     if (!design_knows_noise(design) || change.base <= 0 || change.new <= 0)
         return change_judge(model, row, change.base + change.new);
 
-    double reach = exp(whole_log_margin(model, row, (double[]){ change.base, change.new }));
-    include(&change, change.new / reach - change.base, 0);
-    include(&change, change.new *reach - change.base, 0);
+    // Each side's logarithms are taken against its own mean, so the centre is what skew adds.
+    struct log_ratio ratio = whole_log_ratio(model, row, (double[]){ change.base, change.new });
+    include(&change, change.new *exp(ratio.centre - ratio.margin) - change.base, 0);
+    include(&change, change.new *exp(ratio.centre + ratio.margin) - change.base, 0);
     include(&change, change_amount(&change), design->min_effect * change.base);
     return change;
 }

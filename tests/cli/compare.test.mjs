@@ -1,0 +1,81 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { ok, root, run, scratch } from '../support/fireside.mjs';
+import { startServing } from '../support/server.mjs';
+
+const stages = path.join(root, 'build/stages');
+const runsIn = (folder, side) => fs.readdirSync(path.join(folder, side)).filter((name) => name[0] !== '.');
+
+test('both sides are recorded in turns after a warm-up, kept, and compared', () => {
+  const cwd = scratch();
+  const command = (mark, steps) => `echo noise; printf ${mark} >>order; exec ${stages} ${steps}`;
+  const args = ['--runs', '4', '-o', 'out/runs', '--format', 'json', '--fail-above', '10%'];
+  const { status, stdout } = run(['compare', ...args, command('a', 1e4), command('b', 3e6)], { cwd });
+  const result = JSON.parse(stdout);
+  assert.deepEqual([status, result.runs], [1, [4, 4]]);
+  assert.ok(result.functions.some(({ name, verdict }) => name.startsWith('stage_') && verdict === 'slower'));
+  assert.match(fs.readFileSync(path.join(cwd, 'order'), 'utf8'), /^ab(abba|baab){2}$/);
+  assert.deepEqual(
+    JSON.parse(ok(['diff', 'out/runs/base', 'out/runs/new', '--format', 'json'], { cwd })),
+    result,
+  );
+});
+
+test('a plain command runs with no shell, and earlier runs do not mix in', () => {
+  const folder = scratch();
+  const compare = (runs) =>
+    ok(['compare', '--runs', runs, '--warmup', '0', '-o', folder, `${stages} 1`, 'true']);
+  compare('2');
+  assert.match(compare('1'), /stages 1, 1 run/);
+  const { header } = JSON.parse(
+    fs.readFileSync(path.join(folder, 'base', runsIn(folder, 'base')[0]), 'utf8'),
+  );
+  assert.deepEqual(header.command, [stages, '1']);
+  fs.writeFileSync(path.join(folder, 'new/notes.txt'), '');
+  assert.match(run(['compare', '-o', folder, 'true', 'true']).stderr, /notes.txt is in the way/);
+});
+
+test('a run that fails stops the comparison, is named, and leaves the finished runs', () => {
+  const cwd = scratch();
+  const failsSecondTime = 'test ! -e seen || exit 3; touch seen';
+  const { status, stdout, stderr } = run(['compare', '--warmup', '0', '-o', '.', 'true', failsSecondTime], {
+    cwd,
+  });
+  assert.deepEqual([status, stdout], [2, '']);
+  assert.match(stderr, /new run 2 of 10, 'test .*': failed with status 3; what finished, [23] runs, is kept/);
+  assert.equal(runsIn(cwd, 'new').length, 1);
+});
+
+test('mistakes are found before anything runs', () => {
+  const cwd = scratch();
+  for (const args of [
+    ['touch ran'],
+    ['touch ran', 'true', '--fail-above', 'x'],
+    ['touch ran', 'true', '--runs', '0'],
+  ]) {
+    assert.equal(run(['compare', ...args], { cwd }).status, 2);
+  }
+  assert.deepEqual(fs.readdirSync(cwd), []);
+});
+
+test('--open serves the comparison that was printed', async () => {
+  const folder = scratch();
+  const flags = ['--runs', '1', '--warmup', '0', '-o', folder, '--cost', 'total', '--format', 'json'];
+  const serving = await startServing([
+    'compare',
+    ...flags,
+    '--open',
+    '--no-browser',
+    '--listen',
+    '127.0.0.1:0',
+    'true',
+    'true',
+  ]);
+  while (!serving.output().includes('http')) await new Promise((resolve) => setTimeout(resolve, 20));
+  const [link] = serving.output().match(/http\S+/);
+  assert.match(link, /\/diff\/\w+\/\w+\?cost=total$/);
+  assert.equal((await fetch(link)).status, 200);
+  await serving.stop();
+});
