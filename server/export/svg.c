@@ -63,8 +63,9 @@ static void write_weight(const struct painter *painter, struct cost cost, struct
     if (cost.total_samples &&
         profile_counts_metric(profile, selection->metric) != selection->metric)
         sink_printf(details, ", %s samples", format_count(cost.total_samples).text);
-    sink_printf(details, ", %.2f%%",
-                100 * (double)cost.total / (double)MAX(selection_total(selection, 0), 1));
+    long hundredths =
+        lround(1e4 * (double)cost.total / (double)MAX(selection_total(selection, 0), 1));
+    sink_printf(details, ", %ld.%02ld%%", hundredths / 100, hundredths % 100); // Faster than %f.
 }
 
 static void describe_box(void *context, uint32_t index, struct svg_paint *paint,

@@ -13,6 +13,7 @@
 
 struct label {
     char *name, *brief;
+    char *markup; // The name, escaped once for all its boxes.
 };
 
 struct canvas {
@@ -53,18 +54,19 @@ static void write_fitted(struct sink *sink, const char *text, double pixels, dou
     sink_text(sink, head.length < whole.length ? "…" : "");
 }
 
-static char *printable(const char *text)
+static char *escaped_with(void (*escape)(struct sink *, const char *), const char *text)
 {
     struct sink escaped = { 0 };
-    escape_terminal(&escaped, text);
+    escape(&escaped, text);
     return sink_take_string(&escaped);
 }
 
 static uint32_t label_of(struct canvas *canvas, subject_id subject)
 {
     if (!canvas->place_of_subject[subject]) {
-        char *name = printable(canvas->drawing->subjects->at[subject].name);
-        vec_push(&canvas->labels, (struct label){ name, name_shorten(name) });
+        char *name = escaped_with(escape_terminal, canvas->drawing->subjects->at[subject].name);
+        vec_push(&canvas->labels,
+                 (struct label){ name, name_shorten(name), escaped_with(escape_xml, name) });
         canvas->place_of_subject[subject] = (uint32_t)canvas->labels.count;
     }
     return canvas->place_of_subject[subject] - 1;
@@ -140,7 +142,7 @@ static void write_box(struct canvas *canvas, uint32_t index, struct sink *detail
         sink_char(sink, '"');
     }
     sink_text(sink, "><title>");
-    escape_xml(sink, label->name);
+    sink_text(sink, label->markup);
     sink_text(sink, " (");
     escape_xml(sink, details->buffer);
     sink_text(sink, ")</title>");
@@ -261,10 +263,15 @@ static void write_names(const struct canvas *canvas)
         sink_char(&json, ']');
     }
     sink_char(&json, ']');
-    AUTO(free) char *text = sink_take_string(&json);
-    sink_text(canvas->sink, "<metadata id=\"names\">");
-    escape_xml(canvas->sink, text);
-    sink_text(canvas->sink, "</metadata>\n");
+    sink_text(canvas->sink, "<metadata id=\"names\"><![CDATA[");
+    struct slice rest = sink_contents(&json);
+    for (const char *end; (end = slice_find(rest, "]]>"));) { // It would end the section.
+        sink_slice(canvas->sink, slice_between(rest.at, end));
+        sink_text(canvas->sink, "]]\\u003e");
+        rest = slice_between(end + strlen("]]>"), slice_end(rest));
+    }
+    sink_slice(canvas->sink, rest);
+    sink_text(canvas->sink, "]]></metadata>\n");
 }
 
 void svg_graph_write(const struct svg_graph *drawing, const struct export_options *options,
@@ -288,6 +295,7 @@ void svg_graph_write(const struct svg_graph *drawing, const struct export_option
     vec_each (label, &canvas.labels) {
         free(label->name);
         free(label->brief);
+        free(label->markup);
     }
     vec_deinit(&canvas.labels);
 }
