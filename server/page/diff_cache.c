@@ -1,6 +1,7 @@
 // A page asks several questions of one comparison at once, and more on each zoom.
 #include <pthread.h>
 
+#include "page/diff.h"
 #include "page/diff_questions.h"
 
 enum { SLOTS = 4 };
@@ -69,4 +70,15 @@ struct error *comparison_get(const struct comparison_request *request, struct co
     slot->users--;
     pthread_mutex_unlock(&lock);
     return error;
+}
+
+void page_diff_forget(const struct profile *profile)
+{
+    pthread_mutex_lock(&lock);
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
+        for (size_t run = 0; !slot->users && slot->comparison && run < slot->comparison->run_count;
+             run++)
+            if (slot->comparison->sources[run].selection->profile == profile)
+                comparison_release(TAKE(slot->comparison));
+    pthread_mutex_unlock(&lock);
 }

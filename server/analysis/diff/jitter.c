@@ -15,6 +15,8 @@ enum { FITTED_ROWS = 200, FITTING_STEPS = 100, LEAST_WITNESSES = 7 };
 #define STEADY_JITTER 0.02
 /** What is expected of any program counts for this many functions. */
 #define EXPECTATION_WEIGHT 3.0
+/** If most functions moved by more than this between two runs, the code changed. */
+#define MOST_INFERRED_JITTER 0.25
 
 static void normalise(double *weights, size_t count)
 {
@@ -144,7 +146,8 @@ void jitter_fit_unrepeated(struct noise_model *model, const struct panel *panel)
         vec_push(&implied, (moved / median_square_of_normal - parts.sampling) / parts.scale);
     }
     // A shift that was left in would pass for jitter.
-    if (implied.count >= LEAST_WITNESSES && !model->shift_is_real)
-        jitter_assume(model,
-                      sqrt(fmax(median_of(implied.at, implied.count), square(ASSUMED_JITTER))));
+    if (implied.count < LEAST_WITNESSES || model->shift_is_real)
+        return;
+    double typical = sqrt(fmax(0, median_of(implied.at, implied.count)));
+    jitter_assume(model, fmin(fmax(typical, ASSUMED_JITTER), MOST_INFERRED_JITTER));
 }
