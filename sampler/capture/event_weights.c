@@ -10,13 +10,16 @@ void event_weights_init(struct event_weights *weights, const struct capture_plan
                         struct perf_counters *counters)
 {
     *weights = (struct event_weights){ .plan = plan, .counters = counters };
-    for (size_t i = 0; i < SOURCE_EVENTS + plan->events.count; i++)
-        vec_push(&weights->sources, (struct source_weight){ .scale = 1 });
+    for (uint32_t i = 0; i < plan->events.count; i++)
+        vec_push(&weights->accounts, (struct event_account){ .source = SOURCE_EVENTS + i,
+                                                             .config = plan->events.at[i].config,
+                                                             .period = plan->events.at[i].period,
+                                                             .scale = 1 });
 }
 
 void event_weights_deinit(struct event_weights *weights)
 {
-    vec_deinit(&weights->sources);
+    vec_deinit(&weights->accounts);
 }
 
 double multiplexing_scale(uint64_t running_ns, uint64_t total_ns)
@@ -28,77 +31,99 @@ double multiplexing_scale(uint64_t running_ns, uint64_t total_ns)
     return (double)total_ns / (double)running_ns;
 }
 
+static struct perf_total total_of(const struct event_weights *weights,
+                                  const struct event_account *account)
+{
+    return perf_counters_total(weights->counters, account->source, account->config);
+}
+
 /**
  * A counter's own "time enabled" includes the time that its thread spent on other CPUs. The clock
  * never has to take turns, so its running time is the whole.
  */
 static void rescale(struct event_weights *weights)
 {
-    uint64_t total_ns = perf_counters_total(weights->counters, SOURCE_CLOCK).running_ns;
-    for (uint32_t source = SOURCE_EVENTS; source < weights->sources.count; source++) {
-        if (weights->plan->events.at[source - SOURCE_EVENTS].type == PERF_TYPE_SOFTWARE)
+    for (size_t i = 0; i < weights->plan->events.count; i++) {
+        if (weights->plan->events.at[i].type == PERF_TYPE_SOFTWARE)
             continue;
-        uint64_t running_ns = perf_counters_total(weights->counters, source).running_ns;
-        weights->sources.at[source].scale = multiplexing_scale(running_ns, total_ns);
+        struct event_account *account = &weights->accounts.at[i];
+        uint64_t total_ns =
+            perf_counters_total(weights->counters, SOURCE_CLOCK, clock_event.config).running_ns;
+        account->scale = multiplexing_scale(total_of(weights, account).running_ns, total_ns);
     }
 }
 
-static void describe(const struct event_weights *weights, uint32_t source, uint64_t occurrences,
+static struct event_account *account_of(struct event_weights *weights,
+                                        const struct perf_counter *counter)
+{
+    vec_each (account, &weights->accounts)
+        if (account->source == counter->source && account->config == counter->config)
+            return account;
+    vec_push(&weights->accounts,
+             (struct event_account){ counter->source, counter->config, .period = 1, .scale = 1 });
+    return &vec_last(&weights->accounts);
+}
+
+static void describe(const struct event_account *account, uint64_t occurrences,
                      struct observation *seen)
 {
-    seen->kind = source == SOURCE_CALLS ? OBSERVED_CALLS : OBSERVED_EVENTS;
-    seen->number = (int64_t)source - SOURCE_EVENTS;
-    seen->count = llround((double)occurrences * weights->sources.at[source].scale);
+    seen->kind = account->source == SOURCE_CALLS ? OBSERVED_CALLS : OBSERVED_EVENTS;
+    seen->number = (int64_t)account->source - SOURCE_EVENTS;
+    seen->count = llround((double)occurrences * account->scale);
 }
 
-void event_weights_weigh(struct event_weights *weights, uint32_t source, struct observation *seen)
+void event_weights_weigh(struct event_weights *weights, const struct perf_counter *counter,
+                         struct unwound_stack stack, struct observation *seen)
 {
-    uint64_t period = 1;
-    if (source >= SOURCE_EVENTS) {
-        period = weights->plan->events.at[source - SOURCE_EVENTS].period;
-        if (seen->time_ns - weights->scaled_at_ns > RESCALE_INTERVAL_NS) {
-            weights->scaled_at_ns = seen->time_ns;
-            rescale(weights);
-        }
+    if (seen->time_ns - weights->scaled_at_ns > RESCALE_INTERVAL_NS) {
+        weights->scaled_at_ns = seen->time_ns;
+        rescale(weights);
     }
-    weights->sources.at[source].sampled += period;
-    describe(weights, source, period, seen);
+    struct event_account *account = account_of(weights, counter);
+    account->sampled += account->period;
+    if (counter->source == SOURCE_CALLS && stack.count)
+        account->place = stack.frames[0];
+    describe(account, account->period, seen);
 }
 
-static void warn_of_event(const struct event_weights *weights, uint32_t source, uint64_t count)
+static void warn_of_event(const struct event_weights *weights, const struct event_account *account,
+                          uint64_t count)
 {
     struct observer *observer = weights->plan->observer;
-    const struct event *event = &weights->plan->events.at[source - SOURCE_EVENTS];
-    const struct source_weight *weight = &weights->sources.at[source];
+    const char *name = weights->plan->events.at[account->source - SOURCE_EVENTS].name;
     if (!count)
-        observer_warn(observer, "no %s were counted while the program ran", event->name);
-    else if (!weight->sampled)
+        observer_warn(observer, "no %s were counted while the program ran", name);
+    else if (!account->sampled)
         observer_warn(observer,
                       "%s %s were too few for a sample, which is taken every %s; use --event "
                       "%s/period=1/",
-                      format_count((int64_t)count).text, event->name,
-                      format_count((int64_t)event->period).text, event->name);
-    else if (weight->scale > 1)
+                      format_count((int64_t)count).text, name,
+                      format_count((int64_t)account->period).text, name);
+    else if (account->scale > 1)
         observer_warn(observer,
                       "%s was multiplexed: it had a counter %.0f%% of the time, and is scaled up",
-                      event->name, 100 / weight->scale);
+                      name, 100 / account->scale);
 }
 
 void event_weights_finish(struct event_weights *weights, struct task_identity target,
                           int64_t end_ns, bool lost_samples)
 {
-    if (weights->plan->events.count)
-        rescale(weights);
-    for (uint32_t source = SOURCE_CALLS; source < weights->sources.count; source++) {
-        uint64_t count = perf_counters_total(weights->counters, source).count;
-        uint64_t sampled = weights->sources.at[source].sampled;
-        if (source >= SOURCE_EVENTS)
-            warn_of_event(weights, source, count);
-        if (!lost_samples || count <= sampled)
+    struct observer *observer = weights->plan->observer;
+    rescale(weights);
+    vec_each (account, &weights->accounts) {
+        uint64_t count = total_of(weights, account).count;
+        if (account->source != SOURCE_CALLS)
+            warn_of_event(weights, account, count);
+        if (!lost_samples || count <= account->sampled)
             continue;
+        if (account->source == SOURCE_CALLS)
+            observer_warn(observer, "calls came faster than their stacks could be read: the counts "
+                                    "are exact, but some callers are missing; --engine ptrace is "
+                                    "slower and misses none");
         struct observation rest = { .task = target, .time_ns = end_ns };
-        describe(weights, source, count - sampled, &rest);
-        observer_report(weights->plan->observer, &rest,
-                        (struct unwound_stack){ .end = STACK_CUT_UNREADABLE });
+        describe(account, count - account->sampled, &rest);
+        observer_report(
+            observer, &rest,
+            (struct unwound_stack){ &account->place, account->place != 0, STACK_CUT_UNREADABLE });
     }
 }

@@ -1,18 +1,22 @@
-// How much each sample of an event stands for. A CPU with more events than counters gives them
-// turns, and a sample then also stands for the time when its event was not being counted.
+// How much each sample of an event or a breakpoint stands for. A CPU with more events than counters
+// gives them turns, and a sample then also stands for the time when its event was not counted.
 #pragma once
 
 #include "capture/perf_counters.h"
 
-struct source_weight {
+/** One event, or one breakpoint. */
+struct event_account {
+    uint32_t source;
+    uint64_t config, period;
     double scale;
-    uint64_t sampled; // Occurrences that samples have stood for, unscaled.
+    uint64_t sampled;   // Occurrences that samples have stood for, unscaled.
+    code_address place; // Of a breakpoint, once it has been hit.
 };
 
 struct event_weights {
     const struct capture_plan *plan;
     struct perf_counters *counters;
-    VEC(struct source_weight) sources;
+    VEC(struct event_account) accounts; // The plan's events, in order, and then breakpoints.
     int64_t scaled_at_ns;
 };
 
@@ -20,11 +24,12 @@ void event_weights_init(struct event_weights *weights, const struct capture_plan
                         struct perf_counters *counters);
 void event_weights_deinit(struct event_weights *weights);
 
-/** Sets the kind, number and count of a sample from any source but the clock. */
-void event_weights_weigh(struct event_weights *weights, uint32_t source, struct observation *seen);
+/** Sets the kind, number and count of a sample from any counter but the clock's. */
+void event_weights_weigh(struct event_weights *weights, const struct perf_counter *counter,
+                         struct unwound_stack stack, struct observation *seen);
 /**
  * Warns of events that took turns or gave no sample. If samples were lost, what they stood for is
- * reported with no stack, so that the totals are right.
+ * reported under "[cut]", so that the totals are right.
  */
 void event_weights_finish(struct event_weights *weights, struct task_identity target,
                           int64_t end_ns, bool lost_samples);

@@ -13,7 +13,7 @@
 
 // Periods are prime, so that they do not beat with a loop, and give a few thousand samples a second
 // in a program that does little else. Frequent events copy less stack, so that a burst fits a ring.
-enum { RAW_PERIOD = 100003, BURSTY_STACK_BYTES = 32 << 10, BREAKPOINT_STACK_BYTES = 8 << 10 };
+enum { RAW_PERIOD = 100003, BURSTY_STACK_BYTES = 32 << 10, BREAKPOINT_STACK_BYTES = 2 << 10 };
 
 #define SOFTWARE(name, code, period, is_in_kernel)                                                 \
     {                                                                                              \

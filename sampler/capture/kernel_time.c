@@ -1,5 +1,10 @@
 #include "capture/kernel_time.h"
 
+#include "fireside/base/units.h"
+
+#define MAX_JITTER_NS (80 * NS_PER_US)
+#define MAX_HOLD_UP_NS (50 * NS_PER_MS)
+
 void kernel_time_deinit(struct kernel_time *time)
 {
     vec_deinit(&time->turns);
@@ -52,16 +57,41 @@ void kernel_time_enter(struct kernel_time *time, size_t cpu_index, struct thread
     time->all.cpus |= thread->cpus;
 }
 
+/** Whether two samples are a whole number of periods apart, as those of a punctual timer are. */
+static bool is_in_step(const struct kernel_time *time, int64_t gap_ns)
+{
+    int64_t off_ns = gap_ns % time->period_ns;
+    return MIN(off_ns, time->period_ns - off_ns) <= MIN(MAX_JITTER_NS, time->period_ns / 2);
+}
+
+/**
+ * A timer that fires in the kernel keeps its beat. One that is held up, as when a hypervisor takes
+ * the CPU away, fires off the beat, and the time that it missed was never the thread's.
+ */
+static bool was_held_up(const struct kernel_time *time, const struct cpu_turn *turn,
+                        int64_t time_ns)
+{
+    return turn->earlier_ns && time_ns - turn->since_ns < MAX_HOLD_UP_NS &&
+           !is_in_step(time, time_ns - turn->since_ns) &&
+           !is_in_step(time, time_ns - turn->earlier_ns);
+}
+
 void kernel_time_sample(struct kernel_time *time, size_t cpu_index, struct thread_clock *thread,
                         int64_t time_ns)
 {
     kernel_time_enter(time, cpu_index, thread, time_ns);
     struct cpu_turn *turn = turn_of(time, cpu_index);
-    int64_t gap_ns = time_ns - turn->since_ns;
-    advance(time, turn, time_ns,
-            turn->has_sample ? (gap_ns - time->period_ns / 2) / time->period_ns
-                             : ticks_due(time, gap_ns));
+    int64_t previous_ns = turn->has_sample ? turn->since_ns : 0;
+    int64_t gap_ns = time_ns - turn->since_ns, period_ns = time->period_ns;
+    int64_t missed =
+        turn->has_sample ? (gap_ns - period_ns / 2) / period_ns : ticks_due(time, gap_ns);
+    if (was_held_up(time, turn, time_ns)) {
+        turn->since_ns += MAX(gap_ns / period_ns - 1, 0) * period_ns;
+        missed = 0;
+    }
+    advance(time, turn, time_ns, missed);
     add_time(time, thread, -time->period_ns);
+    turn->earlier_ns = previous_ns;
     turn->has_sample = true;
 }
 

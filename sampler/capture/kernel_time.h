@@ -17,6 +17,7 @@ typedef void kernel_tick_listener(void *context, struct thread_clock *thread, in
 struct cpu_turn {
     struct thread_clock *thread; // Null if the CPU runs something else.
     int64_t since_ns;            // The turn's last sample, or else its start.
+    int64_t earlier_ns;          // The sample before that one, or 0.
     bool has_sample;
 };
 

@@ -38,12 +38,13 @@ static struct perf_event_attr attributes_for(const struct capture_plan *plan, ui
     return attributes;
 }
 
-static int add_to_thread(struct perf_counters *counters, uint32_t source,
-                         const struct perf_event_attr *attributes, pid_t tid)
+static int add_to_thread(struct perf_counters *counters, uint32_t source, const struct event *event,
+                         pid_t tid)
 {
+    struct perf_event_attr attributes = attributes_for(counters->plan, source, event);
     vec_each (ring, &counters->rings->rings) {
         uint64_t id;
-        int fd = event_open(attributes, tid, ring->cpu_number);
+        int fd = event_open(&attributes, tid, ring->cpu_number);
         if (fd < 0)
             return errno;
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) || ioctl(fd, PERF_EVENT_IOC_ID, &id)) {
@@ -53,9 +54,9 @@ static int add_to_thread(struct perf_counters *counters, uint32_t source,
         }
         pthread_mutex_lock(&counters->lock);
         *map_slot(&counters->index_of_id, id) = counters->open.count;
-        vec_push(&counters->open, (struct perf_counter){ fd, source, tid });
+        vec_push(&counters->open, (struct perf_counter){ fd, source, event->config, tid });
         pthread_mutex_unlock(&counters->lock);
-        if (!attributes->enable_on_exec)
+        if (!attributes.enable_on_exec)
             ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     }
     return 0;
@@ -64,7 +65,6 @@ static int add_to_thread(struct perf_counters *counters, uint32_t source,
 int perf_counters_add(struct perf_counters *counters, uint32_t source, const struct event *event,
                       pid_t pid)
 {
-    struct perf_event_attr attributes = attributes_for(counters->plan, source, event);
     AUTO(map_deinit) struct map seen = { 0 };
     AUTO(vec_deinit) pid_list tids = { 0 };
     bool has_any = false, found_more = true;
@@ -74,7 +74,7 @@ int perf_counters_add(struct perf_counters *counters, uint32_t source, const str
         vec_each (tid, &tids) {
             if ((*map_slot(&seen, (uint64_t)*tid))++)
                 continue;
-            int failure = add_to_thread(counters, source, &attributes, *tid);
+            int failure = add_to_thread(counters, source, event, *tid);
             // A thread that has inherited breakpoints may have no room for a second set.
             if (failure && failure != ESRCH && !(failure == ENOSPC && scan > 0))
                 return failure;
@@ -103,12 +103,14 @@ void perf_counters_disable(struct perf_counters *counters)
     pthread_mutex_unlock(&counters->lock);
 }
 
-struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t source)
+struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t source,
+                                      uint64_t config)
 {
     struct perf_total total = { 0 }, one;
     pthread_mutex_lock(&counters->lock);
     vec_each (counter, &counters->open) {
-        if (counter->source != source || read(counter->fd, &one, sizeof one) != sizeof one)
+        if (counter->source != source || counter->config != config ||
+            read(counter->fd, &one, sizeof one) != sizeof one)
             continue;
         total.count += one.count;
         total.running_ns += one.running_ns;

@@ -12,6 +12,7 @@ enum { SOURCE_CLOCK, SOURCE_CALLS, SOURCE_EVENTS };
 struct perf_counter {
     int fd;
     uint32_t source;
+    uint64_t config; // Its event's, which for a breakpoint is the address.
     pid_t first_tid; // The thread that it was opened on.
 };
 
@@ -39,4 +40,6 @@ struct perf_total {
     uint64_t running_ns; // How long it had a place on the CPU's counters.
 };
 
-struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t source);
+/** The sum over the counters of one event. */
+struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t source,
+                                      uint64_t config);

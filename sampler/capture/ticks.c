@@ -51,7 +51,7 @@ static struct schedule read_schedule(const struct tracee *tracee)
     struct slice text = read_afresh(tracee->ticks.schedule_fd, buffer, sizeof buffer);
     struct schedule schedule = { 0 };
     parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.runtime_ns);
-    slice_take_word(&text);
+    parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.queued_ns);
     parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.turns);
     return schedule;
 }
@@ -103,11 +103,12 @@ static void credit(struct ticker *ticker, struct tracee *tracee, int64_t count, 
         tracee_flush_row(ticker->tracees, tracee);
 }
 
-static void pay_owed(struct ticker *ticker, struct tracee *tracee)
+static void pay_owed(struct ticker *ticker, struct tracee *tracee, bool waiting)
 {
-    credit(ticker, tracee, tracee->ticks.owed_waiting, true);
-    credit(ticker, tracee, tracee->ticks.owed_running, false);
-    tracee->ticks.owed_waiting = tracee->ticks.owed_running = 0;
+    struct tick_state *ticks = &tracee->ticks;
+    int64_t *owed = waiting ? &ticks->owed_waiting : &ticks->owed_running;
+    credit(ticker, tracee, *owed, waiting);
+    *owed = 0;
 }
 
 /** Gives the present stack the CPU time since the thread's last sample. */
@@ -137,15 +138,13 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
     ticks->resumes_sleep = false;
     if (!ticker->takes_samples)
         return;
-    if (!is_in_watched_call(tracee)) {
-        ticks->owed_running += wall_ticks;
-        ticks->was_interrupted_asleep = false;
+    ticks->owed_running += wall_ticks;
+    if (!is_in_watched_call(tracee))
         tracee_interrupt(tracee);
-    } else if (is_wall(ticker)) {
-        credit(ticker, tracee, wall_ticks, false);
-    } else {
+    else if (is_wall(ticker))
+        pay_owed(ticker, tracee, false);
+    else
         credit_cpu_time(ticker, tracee);
-    }
 }
 
 /** False if the thread woke meanwhile, so that what was read may be of two different stacks. */
@@ -196,8 +195,7 @@ static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
             return;
         }
     }
-    credit(ticker, tracee, ticks->owed_waiting, true);
-    ticks->owed_waiting = 0;
+    pay_owed(ticker, tracee, true);
 }
 
 /** The stop has not come: the thread awaits a CPU, or is in a sleep that nothing can break. */
@@ -205,32 +203,58 @@ static void poll_interrupted(struct ticker *ticker, struct tracee *tracee, int64
 {
     struct tick_state *ticks = &tracee->ticks;
     bool is_stuck = procfs_stat(tracee->task.tid).state == 'D';
+    ticks->was_stuck |= is_stuck;
     *(is_stuck || ticks->was_interrupted_asleep ? &ticks->owed_waiting : &ticks->owed_running) +=
         wall_ticks;
     if (!is_stuck || ticks->owed_waiting * ticker->interval_ns < STUCK_AFTER_NS)
         return;
-    keep_schedule(tracee, read_schedule(tracee));
     struct activity activity = read_activity(tracee);
     if (!activity.is_running && read_sleeping_stack(ticker, tracee, &activity))
-        pay_owed(ticker, tracee);
+        pay_owed(ticker, tracee, true);
+}
+
+/**
+ * A tracer that is late gets the CPU when the thread falls asleep, so what it finds then is no
+ * guide to the ticks that it missed. The scheduler's figures are. Returns how many it has placed.
+ */
+static int64_t place_missed_ticks(struct ticker *ticker, struct tracee *tracee, int64_t missed,
+                                  struct schedule before)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    bool was_waiting = ticks->seen == SEEN_ASLEEP || ticks->resumes_sleep;
+    int64_t busy_ns = ticks->schedule.runtime_ns - before.runtime_ns;
+    if (!was_waiting)
+        busy_ns += ticks->schedule.queued_ns - before.queued_ns;
+    int64_t busy = MIN(busy_ns / ticker->interval_ns, missed);
+    if (ticks->seen == SEEN_NOWHERE)
+        return 0;
+    if (!was_waiting) {
+        credit(ticker, tracee, busy, false);
+        return busy;
+    }
+    credit(ticker, tracee, missed - busy, true);
+    ticks->owed_running += busy;
+    return missed;
 }
 
 static void poll_thread(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
 {
     struct tick_state *ticks = &tracee->ticks;
+    struct schedule before = ticks->schedule, schedule = read_schedule(tracee);
+    int64_t turns_taken = schedule.turns - before.turns;
+    keep_schedule(tracee, schedule);
     if (tracee->is_interrupted) {
         if (wall_ticks)
             poll_interrupted(ticker, tracee, wall_ticks);
         return;
     }
-    struct schedule schedule = read_schedule(tracee);
-    int64_t turns_taken = schedule.turns - ticks->schedule.turns;
-    keep_schedule(tracee, schedule);
     ticks->polled_at_ns = clock_now_ns();
     if (ticks->seen != SEEN_NOWHERE && schedule.turns && !turns_taken) {
         credit(ticker, tracee, wall_ticks, ticks->seen == SEEN_ASLEEP || ticks->resumes_sleep);
         return;
     }
+    if (wall_ticks > 1 && schedule.turns)
+        wall_ticks -= place_missed_ticks(ticker, tracee, wall_ticks - 1, before);
     struct activity activity = read_activity(tracee);
     if (activity.is_running)
         poll_running(ticker, tracee, wall_ticks);
@@ -358,10 +382,13 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
         ticks->sleep_pc = thread->registers.value[cpu.pc];
     }
     int64_t taken_before = ticker->ticks_taken;
-    if (is_wall(ticker))
-        pay_owed(ticker, tracee);
-    else
+    if (!is_wall(ticker))
         credit_cpu_time(ticker, tracee);
+    if (!ticks->was_interrupted_asleep)
+        pay_owed(ticker, tracee, false);
+    if (ticks->was_interrupted_asleep || ticks->was_stuck)
+        pay_owed(ticker, tracee, true);
+    ticks->was_interrupted_asleep = ticks->was_stuck = false;
     if (thread && !is_in_call) // However long a system call ran, its stack was the same.
         ticker->ticks_merged += MAX(ticker->ticks_taken - taken_before - 1, 0);
 }
@@ -371,11 +398,17 @@ void ticks_end(struct ticker *ticker, struct tracee *tracee)
     const struct tick_state *ticks = &tracee->ticks;
     if (!ticker->takes_samples)
         return;
-    // The stop that would have given these a stack never came. A thread that is exiting does not
-    // stop, so its last tick or two are no sign of trouble.
-    int64_t unsampled = is_wall(ticker) ? ticks->owed_running + ticks->owed_waiting
-                                        : (ticks->schedule.runtime_ns - ticks->sampled_runtime_ns) /
-                                              ticker->interval_ns;
-    if (unsampled > 2)
-        ticker->tracees->plan->observer->lost_samples += unsampled;
+    int64_t unsampled_ns = ticks->schedule.runtime_ns - ticks->sampled_runtime_ns;
+    int64_t count = is_wall(ticker) ? ticks->owed_running + ticks->owed_waiting
+                                    : unsampled_ns / ticker->interval_ns;
+    struct observer *observer = ticker->tracees->plan->observer;
+    if (count > 0 && tracee->is_interrupted) // The stop never came, as the thread was exiting.
+        observer_report(observer,
+                        &(struct observation){ .kind = OBSERVED_KERNEL_TICKS,
+                                               .task = tracee->task,
+                                               .time_ns = clock_now_ns(),
+                                               .count = count },
+                        (struct unwound_stack){ 0 });
+    else if (count > 2) // One or two are only rounding.
+        observer->lost_samples += count;
 }

@@ -10,7 +10,7 @@
 
 void tracee_table_init(struct tracee_table *table, const struct capture_plan *plan)
 {
-    *table = (struct tracee_table){ .plan = plan };
+    *table = (struct tracee_table){ .plan = plan, .has_program = !plan->is_launched };
     stack_reader_init(&table->stacks, plan->observer);
 }
 
@@ -69,7 +69,7 @@ static int open_task_file(const struct task_identity *task, const char *name)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-/** Gives it an id and its present name, and tells the observer. */
+/** Gives it an id and its present name. */
 static void identify(struct tracee_table *table, struct tracee *tracee, pid_t tid)
 {
     tracee->task = (struct task_identity){ tracee->process->pid, tid, tracee->process->name,
@@ -78,7 +78,7 @@ static void identify(struct tracee_table *table, struct tracee *tracee, pid_t ti
     tracee->ticks.schedule_fd = open_task_file(&tracee->task, "schedstat");
     tracee->ticks.syscall_fd = open_task_file(&tracee->task, "syscall");
     *map_slot(&table->by_tid, (uint64_t)tid) = (uintptr_t)tracee;
-    if (!table->plan->is_launched || table->all.count > 1 || tracee->has_called_exec)
+    if (table->has_program)
         tracee_report(table, tracee, &(struct observation){ .kind = OBSERVED_THREAD });
 }
 
@@ -128,9 +128,9 @@ struct tracee *tracee_note_exec(struct tracee_table *table, pid_t pid, pid_t for
     process_table_forget(table->stacks.processes, pid);
     tracee->process->name = procfs_task_name(pid);
     tracee->process->breakpoints.count = 0;
-    tracee->has_called_exec = true;
     tracee->has_breakpoints = tracee->needs_breakpoints = false;
     tracee->restart = (struct restart){ 0 };
+    table->has_program = true;
     identify(table, tracee, pid);
     return tracee;
 }

@@ -20,9 +20,9 @@ struct traced_process {
     bool has_stirred;
 };
 
-/** /proc/PID/task/TID/schedstat. The time lags for a thread that is on a CPU; the turns do not. */
+/** /proc/PID/task/TID/schedstat. While a thread is on a CPU its runtime lags; its turns do not. */
 struct schedule {
-    int64_t runtime_ns, turns;
+    int64_t runtime_ns, queued_ns, turns;
 };
 
 enum whereabouts {
@@ -37,7 +37,8 @@ struct tick_state {
     int schedule_fd, syscall_fd;
     enum whereabouts seen;
     struct schedule schedule; // When it was seen there.
-    bool was_polled, resumes_sleep, was_interrupted_asleep;
+    bool was_polled, resumes_sleep;
+    bool was_interrupted_asleep, was_stuck; // What it has done while a stop was on its way.
     uint64_t sleep_sp, sleep_pc;
     int64_t asleep_since_ns, polled_at_ns;
     int64_t sampled_runtime_ns;
@@ -55,7 +56,7 @@ struct tracee {
     struct task_identity task;
     struct traced_process *process;
     bool is_interrupted; // A stop has been asked for, and has not come.
-    bool has_called_exec, has_breakpoints, needs_breakpoints;
+    bool has_breakpoints, needs_breakpoints;
     int64_t born_ns, named_at_ns;
 
     frame_list frames;
@@ -72,6 +73,7 @@ struct tracee {
 
 struct tracee_table {
     const struct capture_plan *plan;
+    bool has_program; // False until a launched target has called exec.
     struct stack_reader stacks;
     VEC(struct tracee *) all;
     struct map by_tid;

@@ -31,7 +31,6 @@ struct tracer {
     struct tracee_table tracees;
     struct ticker ticker;
     struct breakpoints breakpoints;
-    bool has_program; // A launched target has called exec.
     bool has_spare_cpu, is_letting_go;
     bool saw_target_end;
     int wait_status;
@@ -82,7 +81,8 @@ static void resume(struct tracer *tracer, struct tracee *tracee, struct stopped_
     if (tracer->is_letting_go && try_to_let_go(tracer, tracee, thread, signal))
         return;
     breakpoints_update(&tracer->breakpoints, tracee);
-    bool watches_calls = (tracer->plan->syscalls && tracer->has_program) || tracee->restart.phase;
+    bool watches_calls =
+        (tracer->plan->syscalls && tracer->tracees.has_program) || tracee->restart.phase;
     ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, 0, signal);
 }
 
@@ -185,10 +185,10 @@ static pid_t event_tid(pid_t tid)
 
 static void handle_exec(struct tracer *tracer, pid_t pid)
 {
+    bool is_first = !tracer->tracees.has_program;
     struct tracee *tracee = tracee_note_exec(&tracer->tracees, pid, event_tid(pid));
     struct stopped_thread thread;
-    if (!tracer->has_program) {
-        tracer->has_program = true;
+    if (is_first) {
         ticker_init(&tracer->ticker, &tracer->tracees);
         ticks_begin(tracee);
         if (tracer->plan->syscalls && read_thread(tracee, &thread)) // The first call is this exec.
@@ -266,15 +266,17 @@ static void await_stop(int64_t deadline_ns)
 
 static void trace_until_stopped(struct tracer *tracer)
 {
-    bool spins = tracer->has_spare_cpu && tracer->plan->syscalls;
+    bool spins = tracer->has_spare_cpu &&
+                 (tracer->plan->syscalls ||
+                  (tracer->plan->counted_functions->count && !tracer->breakpoints.perf));
     for (int64_t last_stop_ns = 0; !tracer->should_stop;) {
         if (handle_waiting(tracer))
             last_stop_ns = clock_now_ns();
         else if (spins && clock_now_ns() - last_stop_ns < SPIN_NS)
             sched_yield();
         else
-            await_stop(tracer->has_program ? tracer->ticker.next_tick_ns : INT64_MAX);
-        if (tracer->has_program)
+            await_stop(tracer->tracees.has_program ? tracer->ticker.next_tick_ns : INT64_MAX);
+        if (tracer->tracees.has_program)
             ticker_run(&tracer->ticker);
     }
 }
@@ -344,7 +346,6 @@ static struct error *attach(struct tracer *tracer)
         if (plan->syscalls || process->breakpoints.count)
             tracee_interrupt(*tracee);
     }
-    tracer->has_program = true;
     return NULL;
 }
 

@@ -91,7 +91,7 @@ static void explain_gaps(const struct recording_options *options,
         terminal_say("%s stacks were deeper than the 64 KiB that perf copies; --engine ptrace gets "
                      "them whole",
                      format_count(status->too_deep_samples).text);
-    if (status->lost_samples * 100 > status->samples + status->calls)
+    if (status->lost_samples * 100 > status->samples && !status->calls)
         terminal_warn("the recorder fell behind and lost samples; lower --rate%s",
                       options->events.count ? ", or sample less often: --event NAME/period=N/"
                                             : "");
