@@ -67,10 +67,10 @@ test('--calls names near matches of an unknown function, and does not run the pr
 test('system calls of a real program agree with strace', ptrace, () => {
   const command = ['sh', '-c', 'exec ls -lR /usr/share/doc/dpkg /no/such/folder >/dev/null 2>&1'];
   const table = path.join(scratch(), 'table');
-  spawnSync('strace', ['-f', '-c', '-U', 'name,calls', '-o', table, ...command]);
+  spawnSync('strace', ['-f', '-c', '-U', 'name,calls', '-o', table, ...command], { cwd: '/' });
   const rows = [...fs.readFileSync(table, 'utf8').matchAll(/^(\w+) +(\d+)$/gm)].filter((row) => row[1] !== 'total');
   const file = path.join(scratch(), 'profile.json');
-  runAsUser(['record', '--syscalls', '-o', file, ...command], { uid: process.getuid(), gid: process.getgid() });
+  runAsUser(['record', '--syscalls', '-o', file, ...command], { cwd: '/', uid: process.getuid(), gid: process.getgid() });
   const ours = {};
   for (const stack of stacks(file, '--metric', 'syscalls')) {
     ours[stack.frames.at(-1)] = (ours[stack.frames.at(-1)] ?? 0) + stack.weight;

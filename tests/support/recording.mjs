@@ -63,11 +63,10 @@ export function needs(...abilities) {
   return { skip: missing ? `this machine lacks: ${missing}` : false };
 }
 
-/** Each is both the options for `record` and those for `test()`. */
-export const engines = [
-  { name: 'perf', denyPerf: false, ...needs('perf engine') },
-  { name: 'ptrace', denyPerf: true, ...needs('ptrace engine') },
-];
+/** Each is the options for both `record` and `test()`, which would take a visible `name` as its own. */
+export const engines = ['perf', 'ptrace'].map((name) =>
+  Object.defineProperty({ denyPerf: name === 'ptrace', ...needs(`${name} engine`) }, 'name', { value: name }),
+);
 
 /** Waits until `condition()` holds. */
 export async function until(what, condition) {
