@@ -18,7 +18,7 @@ const START_UP = new RegExp(
     'std::(rt|panic|panicking|sys\\w*|thread)::|core::ops::function::|(libc|libstdc\\+\\+)[-.].*\\+0x)',
 );
 /** A start-up chain goes on while one callee has nearly everything. */
-const CHAIN_SHARE = 0.98;
+const CHAIN_SHARE = 0.9;
 const SHORTEST_CHAIN = 3;
 
 export class Graph {

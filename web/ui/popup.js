@@ -152,6 +152,7 @@ export function openDialog(title, content, width = 560) {
   dialog.addEventListener('pointerdown', ({ target }) => target === dialog && dialog.close());
   document.body.append(dialog);
   dialog.showModal();
+  /** @type {HTMLElement} */ (dialog.querySelector('[autofocus]') ?? dialog.lastChild).focus();
   return dialog;
 }
 

@@ -101,10 +101,10 @@ class FlameView {
     );
     this.direction = directionControl(app);
     this.flip = iconButton('flip', 'Turn upside down (u)', () => app.set({ flip: !app.state.flip }), 'small');
-    this.reset = button('Reset zoom', () => app.set(WHOLE), {
+    this.reset = button(h('span', 'roomy', 'Reset zoom'), () => app.set(WHOLE), {
       kind: 'small view-end',
-      icon: 'zoom',
-      title: '0',
+      icon: 'unzoom',
+      title: 'Reset zoom (0)',
     });
     this.controls = h('div', 'view-controls', this.direction.element, this.flip, this.reset);
   }
@@ -332,7 +332,7 @@ class FlameView {
     const fold = { label: 'Fold start-up frames', checked: !unfold, run: () => app.set({ unfold: !unfold }) };
     if (!graph || box <= 0) {
       return openMenu(anchor, 'Graph', [
-        { label: 'Reset zoom', icon: 'zoom', key: '0', run: () => app.set(WHOLE) },
+        { label: 'Reset zoom', icon: 'unzoom', key: '0', run: () => app.set(WHOLE) },
         fold,
       ]);
     }

@@ -120,6 +120,9 @@ function topFunctions(app) {
   return { element, update: () => load('functions', { sort: 'self', limit: TOP_FUNCTIONS }) };
 }
 
+/** A long name wraps between its scopes. @param {string} name */
+const breakable = (name) => name.split(/(?<=::|[./])/).map((part) => [part, h('wbr')]);
+
 /** @param {App} app @param {Entry} entry @param {InspectorOptions} options */
 function functionHeading(app, entry, { summary = costSummary }) {
   const { subject } = entry;
@@ -128,7 +131,13 @@ function functionHeading(app, entry, { summary = costSummary }) {
   return h(
     'div',
     'inspected',
-    h('div', 'inspected-name', swatch(subject), h('h2', { title: subject.name }, subject.short), deselect),
+    h(
+      'div',
+      'inspected-name',
+      swatch(subject),
+      h('h2', { title: subject.name }, breakable(subject.short)),
+      deselect,
+    ),
     subject.name !== subject.short && h('code', { class: 'full-name', tabindex: 0 }, subject.name),
     h('p', { class: 'muted place', title: `${subject.module}\n${subject.file}`.trim() }, placeOf(subject)),
     summary(entry),
@@ -144,10 +153,13 @@ function functionHeading(app, entry, { summary = costSummary }) {
 
 /** @param {App} app @param {Answer} answer to `source` @param {InspectorOptions} options */
 function hottestLines(app, answer, { figure }) {
-  const lines = rowsOf(answer.lines)
+  const subject = subjectAt(answer, answer.subject);
+  const costly = rowsOf(answer.lines)
     .filter(({ total }) => total > 0)
     .sort((a, b) => b.total - a.total);
-  const subject = subjectAt(answer, answer.subject);
+  // What is inlined from a header counts at the line that calls it, and would only be said twice.
+  const own = costly.filter(({ file }) => file === subject.file);
+  const lines = own.length ? own : costly;
   return (
     lines.length > 0 &&
     listSection(

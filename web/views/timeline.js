@@ -61,7 +61,7 @@ function itemTooltip(item) {
     'p',
     subject ? 'tip-sentence' : 'muted',
     `${length}, from ${formatMoment(start, (end - start) / 10)}.`,
-    paused ? ` Not running for ${formatDuration(paused)} of that.` : '',
+    paused ? ` No samples for ${formatDuration(paused)} of that.` : '',
   );
   return h('div', null, heading, when);
 }
@@ -106,7 +106,11 @@ class TimelineView {
         icon: 'clock',
         title: 'Filter every view to this time',
       }),
-      button('Reset zoom', () => app.set({ window: '' }), { kind: 'small', icon: 'zoom', title: '0' }),
+      button('Reset zoom', () => app.set({ window: '' }), {
+        kind: 'small',
+        icon: 'unzoom',
+        title: 'Reset zoom (0)',
+      }),
     );
     this.depth = segmented(
       'Depth',
