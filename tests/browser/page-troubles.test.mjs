@@ -58,7 +58,7 @@ test('a long table makes only the rows in view, and a link finds its row', () =>
     assert.match(await text(page, '.grid-row[aria-selected=true]'), /^500 .* f2500$/);
     assert.ok((await texts(page, '.grid-row')).length < 60);
     await press(page, 'End');
-    assert.equal(addressed(page, 'fn'), 'main');
+    assert.equal(addressed(page, 'fn'), 'a', 'the last row is the lightest with no cost of its own');
   }));
 
 test('an overtaken reply is dropped, hover asks nothing, and the view outlives the server', () =>

@@ -78,9 +78,7 @@ viewTest('the timeline: spans, lanes, a range and a zoom', '?view=timeline', asy
   const laneTop = 36;
   await page.mouse.move(...(await pointInRow(page, 0, 0.3, laneTop)));
   assert.match(await text(page, '.tooltip'), /^loading Region 400 ms/);
-  const read = await pointInRow(page, 0, 0.93, laneTop);
-  await page.mouse.move(...read);
-  if (!/read/.test(await text(page, '.tooltip'))) await page.mouse.move(read[0], read[1] + 20);
+  await page.mouse.move(...(await pointInRow(page, 1, 0.93, laneTop)));
   assert.match(await text(page, '.tooltip'), /^read System call, failed with EAGAIN 100 ms/);
 
   await click(page, 'button', '2 threads');
@@ -129,7 +127,7 @@ viewTest('the functions: calls, ratios, sorting, grouping and CSV', '?view=funct
   await click(page, 'button', /^Calls/);
   assert.match(
     (await texts(page, '.grid-row'))[0],
-    /^100 ms 10.0% 400 ms 40.0% 1,234 81.0 µs 324 µs 1.50 parse/,
+    /^100 ms 10.0% 400 ms 40.0% 1,234 81.0 µs 324 µs 1.50 0 parse/,
   );
   assert.match(
     await downloaded(page, 'button', 'CSV'),

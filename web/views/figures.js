@@ -97,7 +97,7 @@ export function colourLegend(app) {
   });
   app.on('answer', ({ subjects }) => {
     const present = new Set([...subjects.kind, app.meta.hasInlined && 'inlined']);
-    items.forEach((item, index) => (item.hidden &&= !present.has(kinds[index][0])));
+    items.forEach((item, index) => (item.hidden = !present.has(kinds[index][0])));
   });
   return { element: h('div', 'legend', items), update() {} };
 }
