@@ -2,6 +2,7 @@
 #include "page/diff.h"
 
 #include "analysis/diff/boxes.h"
+#include "analysis/diff/cache.h"
 #include "page/diff_questions.h"
 
 static void put_shading(struct json_writer *json, const struct box_change *boxes, size_t count)

@@ -16,9 +16,6 @@ MUST_USE struct error *page_answer_diff(struct profile *const *base, size_t base
                                         const char *question, const struct params *params,
                                         struct sink *out);
 
-/** Recent comparisons are kept, and retain their profiles. This drops the idle ones that use it. */
-void page_diff_forget(const struct profile *profile);
-
 struct comparison;
 /** The same for a comparison that the caller has made; the query in `params` is not read. */
 MUST_USE struct error *page_answer_comparison(const struct comparison *comparison,

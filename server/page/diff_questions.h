@@ -12,10 +12,6 @@ struct diff_asked {
     struct subjects *groups; // For a question whose subjects are files or modules.
 };
 
-/** Like comparison_create, through a small cache that all threads share. */
-MUST_USE struct error *comparison_get(const struct comparison_request *request,
-                                      struct comparison **out);
-
 void diff_put_amount(struct json_writer *json, const char *key, double amount);
 /** The members of one pair of changes (self, total), and the columns of pairs `stride` apart. */
 void diff_put_cost(struct json_writer *json, const struct change cost[COST_KIND_COUNT]);

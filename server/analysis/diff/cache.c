@@ -1,8 +1,8 @@
-// A page asks several questions of one comparison at once, and more on each zoom.
+#include "analysis/diff/cache.h"
+
 #include <pthread.h>
 
-#include "page/diff.h"
-#include "page/diff_questions.h"
+#include "fireside/base/sink.h"
 
 enum { SLOTS = 4 };
 
@@ -72,7 +72,7 @@ struct error *comparison_get(const struct comparison_request *request, struct co
     return error;
 }
 
-void page_diff_forget(const struct profile *profile)
+void comparison_cache_forget(const struct profile *profile)
 {
     pthread_mutex_lock(&lock);
     for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
