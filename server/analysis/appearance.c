@@ -65,16 +65,25 @@ static size_t bracket_length(struct slice text)
     return 0;
 }
 
-static size_t operator_length(struct slice text)
+/** Writes the operator that starts `text`, if one does, and returns how far it reaches. */
+static size_t write_operator(struct sink *bare, struct slice text)
 {
     struct slice rest = text;
     if (!slice_take_prefix(&rest, "operator") || (rest.length && is_word(*rest.at)))
         return 0;
-    if (!slice_take_prefix(&rest, "()") && !slice_take_prefix(&rest, "[]")) {
-        bool is_worded = slice_starts_with(rest, " "); // "operator new", "operator unsigned long"
-        while (rest.length && *rest.at != '(' && (is_worded || strchr("<>=!+-*/%&|^~,", *rest.at)))
-            rest = slice_skip(rest, 1);
+    if (slice_take_prefix(&rest, " ")) { // "operator new", or a conversion to a type.
+        struct slice type = slice_take_until(&rest, '(');
+        type = slice_take_until(&type, '<');
+        const char *scope = slice_find_last(type, "::");
+        sink_text(bare, "operator ");
+        sink_slice(bare, scope ? slice_between(scope + 2, slice_end(type)) : type);
+        return text.length;
     }
+    if (!slice_take_prefix(&rest, "()") && !slice_take_prefix(&rest, "[]"))
+        while (rest.length && strchr("<>=!+-*/%&|^~,", *rest.at))
+            rest = slice_skip(rest, 1);
+    sink_slice(bare, slice_between(text.at, rest.at));
+    slice_take_prefix(&rest, " "); // As in "operator< <int>".
     return text.length - rest.length;
 }
 
@@ -92,42 +101,45 @@ static struct slice implementing_type(struct slice bracket)
     return scope ? slice_between(scope + 2, slice_end(inside)) : inside;
 }
 
+/** Writes what is kept of the bracket that starts `text`, if one does, and returns its reach. */
+static size_t write_bracket(struct sink *bare, struct slice text, bool starts_part)
+{
+    size_t length = strchr("<([{", *text.at) ? bracket_length(text) : 0;
+    struct slice bracket = slice_head(text, length), after = slice_skip(text, length);
+    if (!length)
+        return 0;
+    if (*text.at == '(' && !starts_part && !slice_find(after, "::"))
+        return text.length; // The parameters, and then only qualifiers.
+    if (slice_starts_with(bracket, "{lambda"))
+        sink_text(bare, "{lambda}");
+    else if (*text.at == '{')
+        sink_slice(bare, bracket);
+    else if (*text.at == '<' && starts_part && slice_starts_with(after, "::"))
+        sink_slice(bare, implementing_type(bracket));
+    return length;
+}
+
 /** The name without template arguments, parameters, qualifiers and return type. */
 static void write_bare(struct sink *bare, struct slice rest)
 {
     while (rest.length) {
-        struct slice so_far = sink_contents(bare);
-        bool starts_part = !so_far.length || slice_ends_with(so_far, "::");
-        size_t length = starts_part ? operator_length(rest) : 0;
-        if (length) {
-            sink_write(bare, rest.at, length);
-        } else if (strchr("<([{", *rest.at) && (length = bracket_length(rest))) {
-            struct slice bracket = slice_head(rest, length);
-            if (*rest.at == '(' && !starts_part && !slice_find(slice_skip(rest, length), "::"))
-                return; // The parameters, and then only qualifiers.
-            if (slice_starts_with(bracket, "{lambda"))
-                sink_text(bare, "{lambda}");
-            else if (*rest.at == '{')
-                sink_slice(bare, bracket);
-            else if (*rest.at == '<' && starts_part &&
-                     slice_starts_with(slice_skip(rest, length), "::"))
-                sink_slice(bare, implementing_type(bracket));
-        } else if (slice_starts_with(rest, " const")) {
+        bool starts_part = !bare->length || slice_ends_with(sink_contents(bare), "::");
+        size_t length = starts_part ? write_operator(bare, rest) : 0;
+        length = length ?: write_bracket(bare, rest, starts_part);
+        if (!length && slice_starts_with(rest, " const::"))
             length = strlen(" const");
-        } else {
-            length = 1;
-            if (*rest.at == ' ')
-                bare->length = 0; // What came before was a return type.
-            else if (*rest.at != ':' || !starts_part)
-                sink_char(bare, *rest.at);
-        }
-        rest = slice_skip(rest, length);
+        else if (!length && *rest.at == ' ')
+            bare->length = 0; // What came before was a return type.
+        else if (!length && (*rest.at != ':' || !starts_part))
+            sink_char(bare, *rest.at);
+        rest = slice_skip(rest, MAX(length, 1));
     }
 }
 
 char *name_shorten(const char *name)
 {
     struct slice text = without_suffixes(slice_of(name));
+    slice_take_suffix(&text, " const");
     bool has_parameters = slice_ends_with(text, ")") && !slice_find(text, " (") &&
                           is_word(*text.at) && !slice_find(text, "/");
     if (!slice_find(text, "::") && !has_parameters) {

@@ -5,6 +5,7 @@
 
 enum {
     CONTEXT_LINES = 3,
+    MAX_FILLED_GAP = 2,
     MAX_OWN_LINES = 3000,     // A function's body is shown whole up to this length.
     CONTEXT_INSTRUCTIONS = 6, // Around inlined code, within its host.
     MAX_INSTRUCTION_BYTES = 15,
@@ -137,6 +138,14 @@ static void add_context(const struct profile *profile, const uint8_t *marks,
         struct place line = lines->all.at[i];
         add_if_known(lines, texts, line.owner, (int64_t)line.position - CONTEXT_LINES,
                      (int64_t)line.position + CONTEXT_LINES);
+    }
+    // A gap of a line or two takes as much room to mark as to show.
+    for (size_t i = 0, shown = lines->all.count; i < shown; i++) {
+        struct place line = lines->all.at[i];
+        for (int64_t gap = 1; gap <= MAX_FILLED_GAP; gap++)
+            if (map_find(&lines->index, key_of(line.owner, line.position + gap + 1)))
+                add_if_known(lines, texts, line.owner, (int64_t)line.position + 1,
+                             (int64_t)line.position + gap);
     }
 }
 

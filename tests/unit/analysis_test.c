@@ -250,6 +250,9 @@ TEST(long_names_shorten_to_what_identifies_them)
         { "-[NSApplication run]", "-[NSApplication run]" },
         { "run (lib/job.py:12)", "run (lib/job.py:12)" },
         { "(garbage collector)", "(garbage collector)" },
+        { "std::sub_match<char>::operator std::basic_string<char, std::allocator<char> >() const",
+          "sub_match::operator basic_string" },
+        { "bool std::operator< <int>(int, int)", "std::operator<" },
         { "::", "::" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
