@@ -62,7 +62,7 @@ static void describe(void *context, uint32_t index, struct svg_paint *paint, str
     double extent = fmax(total->base, total->new), net = box->more - box->less;
     *paint = (struct svg_paint){ .fill = GREY };
     if (box->own != 0) {
-        paint->fill = box->own > 0 ? MORE_FAINT : LESS_FAINT;
+        paint->fill = (picture->kind == COST_SELF ? net : box->own) > 0 ? MORE_FAINT : LESS_FAINT;
         paint->mark_fill = colour_of(chosen);
         paint->marked = fabs(box->own) / extent;
         paint->sign = box->own > 0 ? "+ " : "\u2212 ";

@@ -43,11 +43,13 @@ export function shadeBoxes(boxes, kind) {
     if (own)
       shading.own = { ...stretchOf(boxes, box, kind, own), strength: strengthOf(sidesOf(boxes, box, kind)) };
     else if (!shading.below.length) shading.below.push(stretchOf(boxes, box, 'total', net));
+    // A change in a total already sums up what is below it.
+    if (own && kind === 'total') shading.below = [];
     if (box === 0) break;
-    const carried =
-      shading.own && kind === 'total' ? [shading.own] : [...shading.below, shading.own ?? []].flat();
+
     const { below } = shadingOf(boxes.parent[box]);
-    for (const stretch of carried) below.push(stretch);
+    for (const stretch of shading.below) below.push(stretch);
+    if (shading.own) below.push(shading.own);
   }
   return shadings;
 }

@@ -5,7 +5,7 @@ import { selectionOf } from '../model/state.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { toast } from '../ui/popup.js';
-import { placeOf, shareBar } from '../views/figures.js';
+import { placeOf } from '../views/figures.js';
 import { changeOf, costKind, formatSides, stepThrough } from './changes.js';
 import { runDots } from './dots.js';
 import { rowFigures } from './figures.js';
@@ -66,12 +66,13 @@ function changeRow(app, entry, largest) {
   const attributes = {
     class: `list-row change-row ${values.note ? 'same' : change.tone}`,
     title: title.filter(Boolean).join('\n'),
+    style: { '--size': change.tone === 'same' ? '0' : `${(100 * Math.abs(change.amount)) / largest}%` },
     onclick: () => app.set(selectionOf(subject.ref)),
   };
   return h(
     'button',
     attributes,
-    change.tone !== 'same' && shareBar(Math.abs(change.amount) / largest),
+
     h('span', 'ellipsis spacer', subject.ref === subject.name ? subject.short : subject.ref),
     values.note && h('span', 'muted', 'moved'),
     rowFigures(entry, costKind(app)),
