@@ -68,8 +68,8 @@ uint8_t *idleness_of_stacks(const struct profile *profile)
 {
     const struct stack_table *stacks = &profile->stacks;
     AUTO(free) uint8_t *of_function = idleness_of_functions(profile);
-    if (strcmp(header_text(profile, "mode"), "wall") == 0)
-        memset(of_function, NOT_IDLE, profile->functions.count); // Its samples say so themselves.
+    if (*header_text(profile, "engine"))
+        memset(of_function, NOT_IDLE, profile->functions.count); // A recording's samples say so.
     uint8_t *idleness = NEW_ARRAY(uint8_t, stacks->count);
     for (stack_id s = 1; s < stacks->count; s++) {
         function_id function = stacks->function[s];

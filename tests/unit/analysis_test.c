@@ -4,6 +4,7 @@
 #include "analysis/graph.h"
 #include "analysis/path.h"
 #include "fireside/base/sink.h"
+#include "fireside/profile/header.h"
 #include "support/unit.h"
 
 enum { LETTERS = 5, STACKS = 14, DEPTH = 8, ROUNDS = 400 };
@@ -224,6 +225,28 @@ TEST(a_match_too_small_to_draw_is_still_found)
     assert_fails(subjects_search(&selection->subjects, "a(", marks), "missing closing parenthesis");
 }
 
+TEST(a_blocking_call_is_idle_unless_the_profile_knows_what_ran)
+{
+    static const struct {
+        const char *field, *value;
+        int64_t hidden;
+    } cases[] = { { "mode", "wall", 3 },
+                  { "source_format", "perf", 2 },
+                  { "engine", "ptrace", 0 } };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO(profile_release)
+        struct profile *profile =
+            profile_of_text("main;__psynch_cvwait 1\ndo_idle;tick 2\nmain;poll;work 4\n");
+        header_set_text(profile, cases[i].field, slice_of(cases[i].value));
+        AUTO(query_deinit) struct query query = { 0 };
+        AUTO(selection_release) struct selection *selection = NULL;
+        query_add_transform(&query, TRANSFORM_HIDE_IDLE, "");
+        assert_ok(selection_create(profile, &query, &selection));
+        assert_int_equal(selection->idle_hidden, cases[i].hidden);
+        assert_int_equal(selection_total(selection, 0), 7 - cases[i].hidden);
+    }
+}
+
 TEST(keys_stay_as_saved_links_hold_them)
 {
     struct subject_key key = subject_key(&(struct subject){ "main", "/bin/app", "app.c", 7, 0 });
@@ -268,6 +291,7 @@ int main(void)
         cmocka_unit_test(a_sample_counts_once_in_a_total_and_in_an_edge),
         cmocka_unit_test(boxes_weigh_what_the_model_says_and_a_path_finds_its_box),
         cmocka_unit_test(a_match_too_small_to_draw_is_still_found),
+        cmocka_unit_test(a_blocking_call_is_idle_unless_the_profile_knows_what_ran),
         cmocka_unit_test(keys_stay_as_saved_links_hold_them),
         cmocka_unit_test(long_names_shorten_to_what_identifies_them),
     };
