@@ -43,6 +43,7 @@ struct recording_status {
     enum recording_engine engine; // The one that took the samples.
     bool started;                 // The program ran, and the sink has been written to.
     bool target_ended;            // By itself, before the recording did.
+    bool has_exit_status;         // A process that is no child of ours may keep it to itself.
     int signal;                   // What killed the program, or 0.
     int exit_status;              // As a shell gives it: 128 + signal, or 126 or 127 for no start.
     int interruption;             // The signal that asked the recorder to stop, or 0.
@@ -67,6 +68,13 @@ struct recording_listener {
 MUST_USE struct error *recorder_run(const struct recording_options *options, struct sink *sink,
                                     const struct recording_listener *listener,
                                     struct recording_status *status);
+
+/**
+ * Makes a whole document again of an uncompressed recording whose writing failed, by ending it at
+ * an earlier chunk with a warning that gives the reason. It needs no new space. `fd` must be open
+ * for reading and writing. If it fails the file is still one that was cut short.
+ */
+void recorder_mend_file(int fd, const char *reason);
 
 struct process_search {
     const char *name;

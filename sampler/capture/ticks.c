@@ -393,22 +393,28 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
         ticker->ticks_merged += MAX(ticker->ticks_taken - taken_before - 1, 0);
 }
 
-void ticks_end(struct ticker *ticker, struct tracee *tracee)
+/** Settles the ticks that no stop has given a stack, and returns how many they are. */
+static int64_t write_off_ticks(const struct ticker *ticker, struct tick_state *ticks)
 {
-    const struct tick_state *ticks = &tracee->ticks;
-    if (!ticker->takes_samples)
-        return;
-    int64_t unsampled_ns = ticks->schedule.runtime_ns - ticks->sampled_runtime_ns;
+    int64_t unsampled_ns = MAX(ticks->schedule.runtime_ns - ticks->sampled_runtime_ns, 0);
     int64_t count = is_wall(ticker) ? ticks->owed_running + ticks->owed_waiting
                                     : unsampled_ns / ticker->interval_ns;
+    ticks->owed_running = ticks->owed_waiting = 0;
+    ticks->sampled_runtime_ns += count * ticker->interval_ns;
+    return ticker->takes_samples ? count : 0;
+}
+
+void ticks_note_vanished_stack(struct ticker *ticker, struct tracee *tracee)
+{
     struct observer *observer = ticker->tracees->plan->observer;
-    if (count > 0 && tracee->is_interrupted) // The stop never came, as the thread was exiting.
-        observer_report(observer,
-                        &(struct observation){ .kind = OBSERVED_KERNEL_TICKS,
-                                               .task = tracee->task,
-                                               .time_ns = clock_now_ns(),
-                                               .count = count },
-                        (struct unwound_stack){ 0 });
-    else if (count > 2) // One or two are only rounding.
-        observer->lost_samples += count;
+    struct observation seen = { .kind = OBSERVED_KERNEL_TICKS,
+                                .task = tracee->task,
+                                .time_ns = clock_now_ns(),
+                                .count = write_off_ticks(ticker, &tracee->ticks) };
+    if (seen.count && tracee->is_interrupted) // It was in the kernel, or it would have stopped.
+        observer_report(observer, &seen, (struct unwound_stack){ 0 });
+    else if (seen.count > 2) // One or two are only rounding.
+        observer->lost_samples += seen.count;
+    tracee->is_interrupted = false;
+    tracee->ticks.seen = SEEN_NOWHERE;
 }

@@ -29,5 +29,5 @@ int64_t ticks_asleep_since(struct tracee *tracee);
  */
 void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
                      const struct stopped_thread *thread);
-/** Before a tracee is removed. */
-void ticks_end(struct ticker *ticker, struct tracee *tracee);
+/** The thread has exited or called exec, so the ticks that await its stack will never have it. */
+void ticks_note_vanished_stack(struct ticker *ticker, struct tracee *tracee);

@@ -43,7 +43,7 @@ struct tracer {
 
 static void remove_tracee(struct tracer *tracer, struct tracee *tracee)
 {
-    ticks_end(&tracer->ticker, tracee);
+    ticks_note_vanished_stack(&tracer->ticker, tracee);
     tracee_remove(&tracer->tracees, tracee);
 }
 
@@ -166,16 +166,6 @@ static void handle_pause(struct tracer *tracer, struct tracee *tracee, int signa
     }
 }
 
-/** The thread is in the middle of clone or exec. A stop that was asked for will not come now. */
-static void resume_after_event(struct tracer *tracer, struct tracee *tracee)
-{
-    struct stopped_thread thread;
-    if (!read_thread(tracee, &thread))
-        return;
-    ticks_note_stop(&tracer->ticker, tracee, tracee->call.phase == CALL_ENTERED ? NULL : &thread);
-    resume(tracer, tracee, NULL, 0);
-}
-
 static pid_t event_tid(pid_t tid)
 {
     unsigned long message = 0;
@@ -196,7 +186,8 @@ static void handle_exec(struct tracer *tracer, pid_t pid)
     }
     if (tracer->plan->counted_functions->count)
         breakpoints_await_entry(tracee);
-    resume_after_event(tracer, tracee);
+    ticks_note_vanished_stack(&tracer->ticker, tracee);
+    resume(tracer, tracee, NULL, 0);
 }
 
 static void handle_birth(struct tracer *tracer, struct tracee *parent)
@@ -206,7 +197,11 @@ static void handle_birth(struct tracer *tracer, struct tracee *parent)
     if (tracer->plan->counted_functions->count && !tracer->is_letting_go &&
         procfs_stat(child).state)
         tracee_adopt(&tracer->tracees, child); // While its parent's breakpoints are known.
-    resume_after_event(tracer, parent);
+    struct stopped_thread thread;
+    if (!read_thread(parent, &thread))
+        return;
+    ticks_note_stop(&tracer->ticker, parent, parent->call.phase == CALL_ENTERED ? NULL : &thread);
+    resume(tracer, parent, NULL, 0);
 }
 
 static void handle_end(struct tracer *tracer, pid_t tid, int wait_status)

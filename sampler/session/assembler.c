@@ -39,10 +39,8 @@ void assembler_init(struct assembler *assembler, const struct recording_options 
 
 void assembler_deinit(struct assembler *assembler)
 {
-    if (assembler->builder) {
-        symbolizer_destroy(assembler->symbolizer);
-        builder_destroy(assembler->builder);
-    }
+    symbolizer_destroy(assembler->symbolizer);
+    builder_destroy(assembler->builder);
     vec_deinit(&assembler->threads);
     vec_deinit(&assembler->regions);
     map_deinit(&assembler->thread_of_tid);

@@ -1,6 +1,7 @@
 #include "session/describe.h"
 
 #include <pwd.h>
+#include <signal.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -78,7 +79,12 @@ void describe_progress(struct profile *profile, const struct recording_status *s
 
 void describe_exit(struct profile *profile, const struct recording_status *status)
 {
-    header_set_integer(profile, "exit_status", status->exit_status);
-    if (status->signal)
-        header_set_integer(profile, "signal", status->signal);
+    if (status->has_exit_status)
+        header_set_integer(profile, "exit_status", status->exit_status);
+    if (!status->signal)
+        return;
+    header_set_integer(profile, "signal", status->signal);
+    if (status->signal != SIGINT && status->signal != SIGTERM) // Those are how people end a run.
+        header_warn(profile, "the program was killed by signal %d (SIG%s); the profile is whole",
+                    status->signal, sigabbrev_np(status->signal) ?: "RT");
 }

@@ -8,7 +8,7 @@ void describe_start(struct profile *profile, const struct recording_options *opt
                     enum recording_engine engine);
 /** The figures so far, which a file that is cut short keeps. */
 void describe_progress(struct profile *profile, const struct recording_status *status);
-/** How the program ended. */
+/** How the program ended, if it has. */
 void describe_exit(struct profile *profile, const struct recording_status *status);
 
 /** The commit checked out in the repository that holds `folder`, to free; or null. */

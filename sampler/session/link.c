@@ -4,10 +4,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-void link_send(int link, struct message message, const void *payload)
+static void link_send(int link, struct message message, const void *payload)
 {
     if (fd_write_all(link, &message, sizeof message))
         fd_write_all(link, payload, message.length);
+}
+
+void link_send_status(int link, enum message_kind kind, const struct recording_status *status)
+{
+    link_send(link, (struct message){ kind, 0, sizeof *status }, status);
 }
 
 void link_send_text(int link, enum message_kind kind, int detail, const char *text)

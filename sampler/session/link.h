@@ -3,13 +3,13 @@
 // structs cross as they are.
 #pragma once
 
-#include "fireside/base/sink.h"
+#include "fireside/recorder.h"
 
 enum message_kind {
-    MESSAGE_STARTED,
+    MESSAGE_STARTED, // A struct recording_status.
     MESSAGE_BYTES,
     MESSAGE_FLUSH,
-    MESSAGE_PROGRESS, // A struct recording_status.
+    MESSAGE_PROGRESS, // Another struct recording_status.
     MESSAGE_NOTICE,   // Text and its NUL, as are the next two.
     MESSAGE_WARNING,
     MESSAGE_ERROR, // `detail` is its kind.
@@ -28,8 +28,8 @@ enum request {
     REQUEST_LET_GO,    // Stop recording, and leave a command to end by itself.
 };
 
-/** A failure is ignored: each side learns that the other has gone when it next reads. */
-void link_send(int link, struct message message, const void *payload);
+/** A failure to send is ignored: each side learns that the other has gone when it next reads. */
+void link_send_status(int link, enum message_kind kind, const struct recording_status *status);
 void link_send_text(int link, enum message_kind kind, int detail, const char *text);
 /** A sink whose bytes become messages. */
 struct sink link_sink(int link);

@@ -66,6 +66,7 @@ static void take_message(struct relay *relay, const struct message *message, con
     const struct recording_listener *listener = relay->listener;
     switch (message->kind) {
     case MESSAGE_STARTED:
+        *relay->status = *(const struct recording_status *)payload;
         if (listener->started)
             give_up(relay, listener->started(listener->context));
         break;

@@ -47,7 +47,7 @@ static struct error *open_file(const char *path, struct record_file *file)
     AUTO(free)
     char *pending =
         mem_format("%.*s.fireside-%d", SLICE_ARGS(slice_between(file->path, name)), getpid());
-    int fd = open(pending, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = open(pending, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) // A writable file in a folder that is not can still be overwritten.
         return file->fd >= 0 ? NULL : error_from_errno("cannot write %s", path);
     close_auto(&file->fd);
@@ -87,6 +87,8 @@ struct error *record_to_file(const struct recording_options *options, const char
     if (!status->started)
         return error;
     struct error *unfinished = output_finish(output);
+    if (unfinished && file.path && compression_for_path(path) == COMPRESSION_NONE)
+        recorder_mend_file(file.fd, unfinished->message);
     if (!error)
         return unfinished;
     error_free(unfinished);

@@ -8,9 +8,10 @@
 #include "fireside/base/map.h"
 #include "fireside/base/units.h"
 
-// Roughly what stopping for each system call, and trapping at each counted call, costs the target.
+// Roughly what stopping for each system call, and counting each call, costs the target.
 #define SYSCALL_COST_NS (20 * NS_PER_US)
-#define COUNTED_CALL_COST_NS (15 * NS_PER_US)
+#define TRAPPED_CALL_COST_NS (8 * NS_PER_US)
+#define HOOKED_CALL_COST_NS 8
 
 static bool is_news(const char *text)
 {
@@ -91,7 +92,7 @@ static void explain_gaps(const struct recording_options *options,
         terminal_say("%s stacks were deeper than the 64 KiB that perf copies; --engine ptrace gets "
                      "them whole",
                      format_count(status->too_deep_samples).text);
-    if (status->lost_samples * 100 > status->samples && !status->calls)
+    if (status->lost_samples * 100 > status->samples && !options->counted_functions.count)
         terminal_warn("the recorder fell behind and lost samples; lower --rate%s",
                       options->events.count ? ", or sample less often: --event NAME/period=N/"
                                             : "");
@@ -104,8 +105,9 @@ static void explain_distortion(const struct recording_options *options,
         terminal_say("stopping for %s system calls slowed the program, which distorts its times; "
                      "the counts are exact",
                      format_count(status->syscalls).text);
-    if (status->calls * COUNTED_CALL_COST_NS > status->elapsed_ns / 10)
-        terminal_say("trapping %s calls slowed the program, which distorts its times; the counts "
+    int64_t call_cost_ns = options->counts_all_calls ? HOOKED_CALL_COST_NS : TRAPPED_CALL_COST_NS;
+    if (status->calls * call_cost_ns > status->elapsed_ns / 10)
+        terminal_say("counting %s calls slowed the program, which distorts its times; the counts "
                      "are exact",
                      format_count(status->calls).text);
     if (options->interval_ns < 200 * NS_PER_US)
@@ -128,7 +130,7 @@ void record_print_summary(const struct recording_options *options, const char *p
                 format_count(status->lost_samples).text, format_count(status->cut_samples).text);
     if (options->syscalls)
         sink_printf(&line, "; %s system calls", format_count(status->syscalls).text);
-    if (options->counted_functions.count)
+    if (options->counted_functions.count || status->calls)
         sink_printf(&line, "; %s calls counted", format_count(status->calls).text);
     if (options->only_regions)
         sink_printf(&line, "; %s outside regions left out",

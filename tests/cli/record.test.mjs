@@ -53,7 +53,7 @@ for (const engine of engines) {
     const file = path.join(scratch(), 'profile.json.gz');
     const flags = ['--pid', `${service.pid}`, '--calls=handle_request'];
     const recorder = start(t, commandLine(['record', '-o', file, ...flags], engine));
-    await until('a chunk', () => fs.existsSync(file) && fs.statSync(file).size > 700);
+    await until('a chunk', () => fs.existsSync(file) && run(['report', file]).stdout.includes('handle_request'));
     recorder.kill('SIGKILL');
     await recorder.ended;
     assert.ok(weight(stacks(file), 'handle_request') > 0);
@@ -170,7 +170,8 @@ test('a full disk ends the recording with an error and a readable file, and spar
   assert.equal(await recorder.ended, 125);
   assert.match(recorder.out, /done/);
   assert.match(recorder.err, /profile\.json: File too large/);
-  assert.equal(run(['convert', file, '--to', 'json']).status, 0);
+  assert.match(header(file).warnings[0], /ended early.*File too large/);
+  assert.equal(run(['report', file]).status, 0);
 });
 
 test('--runs writes a folder, sets aside an earlier series, and stops at a failure', () => {
