@@ -192,7 +192,8 @@ struct error *delivery_run(const struct delivery *delivery, const char *const *p
     if (delivery->as_diff)
         return deliver_diff(delivery, &arrival, paths);
     struct error *last = NULL;
-    for (size_t i = 0; i < count; i++) {
+    // A server that is away or refuses the token would fail every file in the same way.
+    for (size_t i = 0; i < count && !(last && last->kind == ERROR_SYSTEM); i++) {
         AUTO(receipts_deinit) struct receipts receipts = { 0 };
         struct error *error = deliver_path(delivery, &arrival, paths[i], &receipts);
         if (error && last)

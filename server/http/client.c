@@ -170,13 +170,14 @@ static struct error *explain(const struct transfer *transfer, const struct clien
     char *elsewhere = NULL;
     curl_easy_getinfo(transfer->curl, CURLINFO_REDIRECT_URL, &elsewhere);
     if (transfer->status == 401)
-        return error_new(ERROR_DENIED, "%s %s; set FIRESIDE_TOKEN, or use --token-file",
+        return error_new(ERROR_SYSTEM, "%s %s; set FIRESIDE_TOKEN, or use --token-file",
                          client->url,
                          client->token ? "refused the token (401)" : "needs a token (401)");
     if (*message)
-        return error_new(ERROR_SYSTEM, "%s (the server answered %ld)", message, transfer->status);
+        return error_new(transfer->status < 500 ? ERROR_BAD_INPUT : ERROR_SYSTEM,
+                         "%s (the server answered %ld)", message, transfer->status);
     if (elsewhere)
-        return error_new(ERROR_USAGE, "%s redirects to %.*s; give that server's address instead",
+        return error_new(ERROR_SYSTEM, "%s redirects to %.*s; give that server's address instead",
                          client->url, (int)strcspn(elsewhere, "?"), elsewhere);
     if (transfer->code == CURLE_ABORTED_BY_CALLBACK)
         return error_new(ERROR_SYSTEM, "it could not be read to its end");

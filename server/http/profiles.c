@@ -7,7 +7,7 @@
 #include "http/routes.h"
 #include "store/naming.h"
 
-enum { DEFAULT_PAGE = 50, MAX_PAGE = 1000, MAX_FILTER_TERMS = 32, COMMON_LABELS = 30 };
+enum { DEFAULT_PAGE = 50, MAX_PAGE = 1000, MAX_FILTER_TERMS = 32 };
 
 static void copy_members(json_t *to, json_t *from, const char *const *members)
 {
@@ -77,14 +77,13 @@ void entry_filter_deinit(struct entry_filter *filter)
     vec_deinit(&filter->labels);
 }
 
-/** `extra` names more members of each summary to include. */
-static struct error *list_to_json(const struct request *request, const char *const *extra,
-                                  json_t **out)
+/** Reads the filter too. `extra` names more members of each summary to include. */
+static struct error *list_to_json(const struct request *request, struct entry_filter *filter,
+                                  const char *const *extra, json_t **out)
 {
-    AUTO(entry_filter_deinit) struct entry_filter filter = { 0 };
     AUTO(entry_list_deinit) struct entry_list list = { 0 };
-    TRY(filter_from_request(request, &filter));
-    TRY(catalogue_list(request->site->store->catalogue, &filter, &list));
+    TRY(filter_from_request(request, filter));
+    TRY(catalogue_list(request->site->store->catalogue, filter, &list));
     json_t *profiles = json_array();
     vec_each (entry, &list.entries) {
         json_t *json = entry_to_json(request, entry);
@@ -92,24 +91,26 @@ static struct error *list_to_json(const struct request *request, const char *con
         json_array_append_new(profiles, json);
     }
     *out = json_pack("{so sI sI sI}", "profiles", profiles, "total", list.total, "offset",
-                     filter.offset, "limit", filter.limit);
+                     filter->offset, "limit", filter->limit);
     return NULL;
 }
 
 struct error *handle_list(struct request *request)
 {
+    AUTO(entry_filter_deinit) struct entry_filter filter = { 0 };
     json_t *list = NULL;
-    TRY(list_to_json(request, (const char *[]){ NULL }, &list));
+    TRY(list_to_json(request, &filter, (const char *[]){ NULL }, &list));
     reply_json(request, MHD_HTTP_OK, list);
     return NULL;
 }
 
 struct error *handle_library(struct request *request)
 {
+    AUTO(entry_filter_deinit) struct entry_filter filter = { 0 };
     AUTO(json_decref) json_t *list = NULL;
     AUTO(json_decref) json_t *labels = NULL;
-    TRY(list_to_json(request, (const char *[]){ "preview", "hottest", NULL }, &list));
-    TRY(catalogue_common_labels(request->site->store->catalogue, COMMON_LABELS, &labels));
+    TRY(list_to_json(request, &filter, (const char *[]){ "preview", "hottest", NULL }, &list));
+    TRY(catalogue_common_labels(request->site->store->catalogue, &filter, &labels));
     json_object_set(list, "labels", labels);
     reply_json(request, MHD_HTTP_OK, TAKE(list));
     return NULL;

@@ -2,8 +2,7 @@
 
 static struct error *handle_health(struct request *request)
 {
-    AUTO(string_list_deinit) string_list unused = { 0 };
-    TRY(catalogue_users(request->site->store->catalogue, "", &unused));
+    TRY(catalogue_ping(request->site->store->catalogue));
     reply_json(request, MHD_HTTP_OK, json_pack("{ss ss}", "status", "ok", "service", "fireside"));
     return NULL;
 }

@@ -11,6 +11,8 @@
 #define SELECT_ENTRIES                                                                             \
     "SELECT id, digest, format, name, labels, summary, created_ms, size, pinned,"                  \
     " (SELECT count(*) FROM notes WHERE profile = number) FROM profiles "
+#define SELECT_LABELS "SELECT key, value, count(*) FROM labels "
+#define COMMONEST_FIRST "GROUP BY key, value ORDER BY 3 DESC, 1, 2 LIMIT 30"
 #define WHERE_LIVE "WHERE trashed_ms IS NULL "
 
 void entry_deinit(struct entry *entry)
@@ -292,12 +294,17 @@ struct error *catalogue_list(struct catalogue *catalogue, const struct entry_fil
     return sql_commit(&sql);
 }
 
-struct error *catalogue_common_labels(struct catalogue *catalogue, int64_t limit, json_t **out)
+struct error *catalogue_common_labels(struct catalogue *catalogue,
+                                      const struct entry_filter *filter, json_t **out)
 {
+    AUTO(condition_deinit) struct condition condition = { 0 };
+    condition_of_filter(filter, &condition);
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_READ);
-    sql_prepare(&sql, "SELECT key, value, count(*) FROM labels GROUP BY key, value"
-                      " ORDER BY 3 DESC, 1, 2 LIMIT ?1");
-    sql_bind_integer(&sql, 1, limit);
+    if (condition.values.count)
+        prepare_filtered(&sql, SELECT_LABELS "WHERE profile IN (SELECT number FROM profiles ",
+                         &condition, ") " COMMONEST_FIRST);
+    else
+        sql_prepare(&sql, SELECT_LABELS COMMONEST_FIRST);
     *out = json_array();
     while (sql_next(&sql))
         json_array_append_new(*out, json_pack("{ss ss sI}", "key", sql_text(&sql, 0), "value",

@@ -46,6 +46,8 @@ MUST_USE struct error *catalogue_open(const char *path, enum catalogue_mode mode
 void catalogue_close(struct catalogue *catalogue);
 DEFINE_AUTO(struct catalogue, catalogue_close)
 MUST_USE struct error *catalogue_verify(struct catalogue *catalogue);
+/** Whether it can still be read; this is quick. */
+MUST_USE struct error *catalogue_ping(struct catalogue *catalogue);
 /** Writes a consistent copy into an empty file, while others go on changing the original. */
 MUST_USE struct error *catalogue_snapshot(struct catalogue *catalogue, const char *path);
 
@@ -92,9 +94,9 @@ struct entry_filter {
 };
 MUST_USE struct error *catalogue_list(struct catalogue *catalogue,
                                       const struct entry_filter *filter, struct entry_list *out);
-/** The commonest labels, as a list of {key, value, count}. */
-MUST_USE struct error *catalogue_common_labels(struct catalogue *catalogue, int64_t limit,
-                                               json_t **out);
+/** The commonest labels of the entries that match, as a list of {key, value, count}. */
+MUST_USE struct error *catalogue_common_labels(struct catalogue *catalogue,
+                                               const struct entry_filter *filter, json_t **out);
 /** Every digest that an entry uses, sorted. */
 MUST_USE struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests);
 /** "NAME (ID)" for each entry that uses the digest. */

@@ -138,6 +138,13 @@ struct error *catalogue_verify(struct catalogue *catalogue)
     return sql_commit(&sql);
 }
 
+struct error *catalogue_ping(struct catalogue *catalogue)
+{
+    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_READ);
+    read_version(&sql);
+    return sql_commit(&sql);
+}
+
 struct error *catalogue_snapshot(struct catalogue *catalogue, const char *path)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_BARE);

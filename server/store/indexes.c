@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/diff/cache.h"
 #include "analysis/selection.h"
 #include "fireside/profile/index.h"
 
@@ -46,8 +47,10 @@ struct indexes *indexes_create(const struct blobs *blobs, struct import_pool *po
 /** Requests that are reading the profile keep it until they end. */
 static void close_index(struct indexes *indexes, struct open_index *index)
 {
-    if (index->profile)
+    if (index->profile) {
         selection_cache_forget(index->profile);
+        comparison_cache_forget(index->profile);
+    }
     profile_release(index->profile);
     free(index->path);
     *index = vec_pop(&indexes->open);

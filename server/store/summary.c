@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/amount.h"
-#include "analysis/costs.h"
 #include "analysis/graph.h"
 #include "fireside/profile/header.h"
 
@@ -15,8 +14,8 @@ enum {
     PREVIEW_UNITS = 1000,
 };
 static const double PREVIEW_MIN_WIDTH = 0.012;
-/** A box this wide is part of the start-up chain, which looks the same in every profile. */
-static const double CHAIN_WIDTH = 0.95;
+/** A box this much narrower than its parent is where the graph branches. */
+static const double BRANCH_WIDTH = 0.02;
 
 static json_t *short_text(const char *text)
 {
@@ -85,16 +84,28 @@ static void describe_costs(const struct selection *selection, json_t *summary)
                                   (double)self[hottest] / (double)whole.total));
 }
 
-/** The row at which the graph starts to differ from a plain column. */
-static uint32_t first_preview_row(const struct graph *graph)
+/**
+ * Long chains of callers would fill a thumbnail with stripes, so it shows the first row and those
+ * where the graph branches most. Gives each depth its row from 1, or 0; the caller frees them.
+ */
+static uint32_t *choose_rows(const struct graph *graph)
 {
-    uint32_t chain_end = 1, deepest = 1;
-    vec_each (box, &graph->boxes) {
-        deepest = MAX(deepest, box->depth);
-        if (box->width >= CHAIN_WIDTH)
-            chain_end = MAX(chain_end, box->depth);
+    size_t depths = graph->boxes.count + 1;
+    AUTO(free) double *branching = NEW_ARRAY(double, depths);
+    uint32_t *rows = NEW_ARRAY(uint32_t, depths);
+    vec_each (box, &graph->boxes)
+        if (box->depth == 1 || box->width < graph->boxes.at[box->parent].width - BRANCH_WIDTH)
+            branching[box->depth] += box->depth == 1 ? 1 : box->width;
+    for (size_t chosen = 0; chosen < PREVIEW_ROWS; chosen++) {
+        size_t best = 0;
+        for (size_t depth = 1; depth < depths; depth++)
+            if (!rows[depth] && (!best || branching[depth] > branching[best]))
+                best = depth;
+        rows[best] = best != 0;
     }
-    return MIN(chain_end, deepest > PREVIEW_ROWS ? deepest - PREVIEW_ROWS + 1 : 1);
+    for (uint32_t depth = 1, row = 0; depth < depths; depth++)
+        rows[depth] = rows[depth] ? ++row : 0;
+    return rows;
 }
 
 static struct error *describe_shape(const struct selection *selection, json_t *summary)
@@ -103,13 +114,13 @@ static struct error *describe_shape(const struct selection *selection, json_t *s
     struct graph_request request = { .min_width = PREVIEW_MIN_WIDTH, .max_boxes = PREVIEW_BOXES };
     TRY(graph_build(&(struct source){ .selection = selection }, 1, &selection->subjects, &request,
                     &graph));
-    uint32_t first = first_preview_row(&graph);
+    AUTO(free) uint32_t *rows = choose_rows(&graph);
     json_t *preview = json_array();
     vec_each (box, &graph.boxes) {
-        if (box->depth < first || box->depth >= first + PREVIEW_ROWS)
+        if (!rows[box->depth])
             continue;
         struct subject_colour colour = subject_colour(&selection->subjects.at[box->subject]);
-        long numbers[] = { box->depth - first, lround(box->x * PREVIEW_UNITS),
+        long numbers[] = { rows[box->depth] - 1, lround(box->x * PREVIEW_UNITS),
                            lround(box->width * PREVIEW_UNITS), colour.hue, colour.shade };
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             json_array_append_new(preview, json_integer(numbers[i]));

@@ -1,7 +1,9 @@
 // Starts the real server on a free port of loopback, with a store of its own.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import fs from 'node:fs';
+import net from 'node:net';
 import { binary, environment, scratch } from './fireside.mjs';
 
 const running = new Set();
@@ -11,9 +13,9 @@ process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
  * Runs a command that prints a URL as its first line and then serves. `wrapper` goes before the
  * binary. Returns { url, child, log(), exited, stop(signal) }; `stop` gives the exit status.
  */
-export async function startServing(args, { env = {}, wrapper = [], input, cwd } = {}) {
-  const [program, ...words] = [...wrapper, binary, ...args];
-  const child = spawn(program, words, { env: { ...environment, ...env }, cwd });
+export async function startServing(args, { env = {}, wrapper = [], program = binary, input, cwd } = {}) {
+  const [first, ...words] = [...wrapper, program, ...args];
+  const child = spawn(first, words, { env: { ...environment, ...env }, cwd });
   running.add(child);
   child.stdin.end(input);
   let log = '';
@@ -41,10 +43,10 @@ export async function startServing(args, { env = {}, wrapper = [], input, cwd } 
  * Runs `fireside serve FLAGS`. Besides what startServing gives, the result has `dir`, and `fetch`,
  * `json` and `upload`, which take paths below the server's URL and send the token.
  */
-export async function startServer(flags = [], { token, dir = scratch(), env = {}, wrapper } = {}) {
+export async function startServer(flags = [], { token, dir = scratch(), env = {}, ...options } = {}) {
   const server = await startServing(['serve', '--listen', '127.0.0.1:0', '--dir', dir, ...flags], {
     env: token ? { ...env, FIRESIDE_TOKEN: token } : env,
-    wrapper,
+    ...options,
   });
   const authorization = token ? { Authorization: `Bearer ${token}` } : {};
   const request = (path, init = {}) =>
@@ -69,4 +71,69 @@ export async function startServer(flags = [], { token, dir = scratch(), env = {}
   }
 
   return { ...server, dir, fetch: request, json, upload };
+}
+
+/** Starts a server that is killed when the test `t` ends. */
+export async function serverFor(t, flags, options) {
+  const server = await startServer(flags, options);
+  t.after(() => server.stop('SIGKILL'));
+  return server;
+}
+
+/** A bare connection, for what fetch will not send. `reply` is all that arrives before it closes. */
+export async function connect(url) {
+  const socket = net.connect(Number(new URL(url).port), '127.0.0.1');
+  await once(socket, 'connect');
+  let received = '';
+  socket.setEncoding('utf8').on('data', (text) => (received += text));
+  socket.on('error', () => {});
+  const reply = new Promise((resolve) => socket.on('close', () => resolve(received)));
+  return { socket, reply, received: () => received };
+}
+
+/** Sends a request with exactly these header lines, and returns the whole reply as text. */
+export async function sendRaw(url, requestLine, ...headers) {
+  const { socket, reply } = await connect(url);
+  socket.write([`${requestLine} HTTP/1.1`, ...headers, 'Connection: close', '', ''].join('\r\n'));
+  return reply;
+}
+
+/** Polls until the condition holds. */
+export async function eventually(condition) {
+  const deadline = Date.now() + 60_000;
+  while (!(await condition())) {
+    assert.ok(Date.now() < deadline, `timed out waiting for ${condition}`);
+    await new Promise((resolve) => setTimeout(resolve, 10));
+  }
+}
+
+/** The files below a folder, as paths from it, sorted. */
+export function filesBelow(folder) {
+  const entries = fs.existsSync(folder) ? fs.readdirSync(folder, { withFileTypes: true }) : [];
+  const below = (entry) => filesBelow(`${folder}/${entry.name}`).map((file) => `${entry.name}/${file}`);
+  return entries.flatMap((entry) => (entry.isDirectory() ? below(entry) : entry.name)).sort();
+}
+
+/** Folded stacks of about 40 bytes a line, which differ for each `tag` and total `lines` samples. */
+export const foldedStacks = (lines, tag = 'run') =>
+  Array.from({ length: lines }, (_, line) => `main;${tag};stage_${line % 17};function_${line} 1\n`).join('');
+
+/** Like `run`, but the test's own servers keep answering meanwhile. */
+export function runAsync(args, env = {}) {
+  return new Promise((resolve) => {
+    const done = (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr });
+    execFile(binary, args, { env: { ...environment, ...env } }, done);
+  });
+}
+
+/** Listens on a free port of loopback until the test `t` ends, and returns the URL. */
+export async function listenFor(t, listener) {
+  const sockets = [];
+  listener.on('connection', (socket) => sockets.push(socket));
+  await once(listener.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => {
+    listener.close();
+    sockets.forEach((socket) => socket.destroy());
+  });
+  return `http://127.0.0.1:${listener.address().port}`;
 }

@@ -78,10 +78,9 @@ export function openProfileMenu(library, profile, anchor) {
     toast(copied ? 'Link copied' : 'The browser would not copy the link.');
   };
   const togglePin = () => attempt(library, () => change(profile, { pinned: !profile.pinned }));
-  const showTrend = () => library.set({ name: profile.name, label: [], q: '' });
   openMenu(anchor, profile.name, [
     { label: 'Copy link', icon: 'link', run: copyLink },
-    { label: 'Trend of this name', icon: 'trend', run: showTrend },
+    { label: 'Trend of this name', icon: 'trend', run: () => library.showTrend(profile) },
     { label: 'Download the original', icon: 'download', href: `api/profiles/${profile.id}/raw` },
     null,
     { label: 'Rename and label…', icon: 'edit', run: () => openEditor(library, profile) },

@@ -7,7 +7,7 @@ import { guessSides, listParams, PAGE_SIZE, searchFromState, stateFromSearch } f
  * @typedef {object} Listing
  * @property {Profile[]} profiles
  * @property {number} total
- * @property {{ key: string, value: string, count: number }[]} labels the commonest in the store
+ * @property {{ key: string, value: string, count: number }[]} labels the commonest among all that match
  */
 
 /** It fires `listing` when a page of profiles or a failure arrives, and `ticks` when those change. */
@@ -47,6 +47,11 @@ export class Library extends EventTarget {
   /** @param {string} pair KEY=VALUE */
   addLabelFilter(pair) {
     if (!this.state.label.includes(pair)) this.set({ label: [...this.state.label, pair] });
+  }
+
+  /** @param {Profile} profile */
+  showTrend({ name }) {
+    this.set({ name, label: [], q: '' }).then(() => scrollTo(0, 0));
   }
 
   /** @returns {Promise<void>} */

@@ -81,6 +81,7 @@ function profileRow(library, profile) {
     h('div', 'thumbnail', preview(profile.preview ?? []), side),
     identity(library, profile),
     figures(profile),
+    iconButton('trend', `Trend of ${profile.name}`, () => library.showTrend(profile), 'trend-button'),
     iconButton('more', `More for ${profile.name}`, (event) =>
       openProfileMenu(library, profile, event.currentTarget),
     ),

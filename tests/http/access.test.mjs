@@ -1,0 +1,145 @@
+// Who may read and change what.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import test from 'node:test';
+import { root, run, scratch, scratchFile } from '../support/fireside.mjs';
+import { sendRaw, serverFor } from '../support/server.mjs';
+
+const TOKEN = 'correct-horse-battery-staple';
+const SMALL = 'main;parse 3\nmain;emit 4\n';
+
+/** Every row of the route table, so that a new route is checked without being added here. */
+function routeTable() {
+  const source = fs.readFileSync(`${root}/server/http/routes.c`, 'utf8');
+  const rows = [...source.matchAll(/\{ "([A-Z]+)", "([^"]+)",/g)].map(([, method, pattern]) => ({
+    method,
+    pattern,
+  }));
+  assert.equal(rows.length, source.match(/ROUTE_(DATA|PAGE|UPLOAD) \}/g).length);
+  return rows;
+}
+
+// The policy is stated here, and not read from the table that it checks.
+const PUBLIC = ['/sign-in', '/assets/**', '/healthz', '/ui/server', '/ui/session'];
+const isReadByLink = ({ method, pattern }) =>
+  method === 'GET' && /^(\/ui)?\/(p|diff)\/\*|^\/api\/profiles\/\*/.test(pattern);
+
+/** A request that the route would grant. */
+function requestFor({ method, pattern }, id, noteId) {
+  const path = pattern
+    .replace('**', 'main.js')
+    .replace('notes/*', `notes/${noteId}`)
+    .replace(/^(\/ui\/(p|diff)\/.*)\/\*$/, '$1/meta')
+    .replaceAll('*', id);
+  const json = { '/ui/session': { token: TOKEN }, '/api/profiles/*': { pinned: true } }[pattern] ?? {
+    text: 'x',
+  };
+  const body = pattern === '/api/profiles' ? SMALL : JSON.stringify(json);
+  return {
+    path: path.slice(1),
+    init: { method, body: ['POST', 'PATCH'].includes(method) ? body : undefined },
+  };
+}
+
+for (const flags of [[], ['--private']]) {
+  test(`every route checks the token ${flags.length ? 'on a private server' : 'while links read'}`, async (t) => {
+    const server = await serverFor(t, flags, { token: TOKEN });
+    for (const [index, route] of routeTable().entries()) {
+      const id = await server.upload(SMALL, { name: `secret-${index}` });
+      const note = await server.json(`api/profiles/${id}/notes`, 'POST', { text: 'x' });
+      const { path, init } = requestFor(route, id, note.id);
+      const isOpen = PUBLIC.includes(route.pattern) || (isReadByLink(route) && !flags.length);
+      for (const token of [null, 'wrong', TOKEN.slice(0, -1), `${TOKEN}x`, TOKEN]) {
+        const headers = token ? { Authorization: `Bearer ${token}` } : {};
+        const reply = await fetch(server.url + path, { ...init, headers });
+        const text = await reply.text();
+        const context = `${route.method} ${route.pattern} with ${token}: ${reply.status} ${text}`;
+        if (isOpen || token === TOKEN) assert.ok(reply.ok, context);
+        else assert.ok(reply.status === 401 && !text.includes('secret-'), context);
+      }
+    }
+    await server.stop();
+    assert.ok(!server.log().includes(TOKEN.slice(0, -1)));
+  });
+}
+
+test('the HTTP reference lists every public route', () => {
+  const reference = fs.readFileSync(`${root}/docs/http.md`, 'utf8').replace(/\b(ID|N)\b/g, '*');
+  for (const { method, pattern } of routeTable().filter((route) => route.pattern.startsWith('/api/'))) {
+    assert.ok(reference.includes(`\`${method} ${pattern}\``), `${method} ${pattern}`);
+  }
+});
+
+test('a browser signs in once, and only its own pages can use the cookie', async (t) => {
+  const tokenFile = scratchFile('token', `${TOKEN}\n`);
+  const server = await serverFor(t, ['--token-file', tokenFile]);
+  const signIn = (token) => server.fetch('ui/session', { method: 'POST', body: JSON.stringify({ token }) });
+  assert.equal((await signIn('wrong')).status, 401);
+  const setCookie = (await signIn(TOKEN)).headers.get('set-cookie');
+  assert.match(setCookie, /; HttpOnly; SameSite=Lax$/);
+  assert.ok(!setCookie.includes(TOKEN));
+
+  const [Cookie] = setCookie.split(';');
+  const upload = (url, ...headers) => sendRaw(url, 'POST /api/profiles', 'Host: box:1', ...headers);
+  assert.match(await upload(server.url, `Cookie: ${Cookie}`, 'Origin: http://box:1'), /^HTTP\S+ 422/);
+  assert.match(await upload(server.url, `Cookie: ${Cookie}`, 'Origin: http://box:2'), /^HTTP\S+ 403/);
+  assert.match(await upload(server.url, `Cookie: ${Cookie.replace('=', '=9')}`), /^HTTP\S+ 401/);
+  await server.stop();
+  for (const [token, status] of [
+    [TOKEN, 422],
+    ['a new token', 401],
+  ]) {
+    const next = await serverFor(t, [], { token, dir: server.dir });
+    assert.match(await upload(next.url, `Cookie: ${Cookie}`), new RegExp(`^HTTP\\S+ ${status}`));
+  }
+});
+
+test('with no token, a foreign Host or Origin is refused', async (t) => {
+  const server = await serverFor(t, ['--base-url', 'https://Profiles.example/team']);
+  const cases = [
+    [200, 'Host: localhost:9999'],
+    [200, 'Host: [::1]:80'],
+    [200, 'Host: 127.0.0.1', 'Origin: http://localhost:9999'],
+    [200, 'Host: profiles.example', 'Origin: https://profiles.example'],
+    [403, 'Host: foreign.example'],
+    [403, 'Host: localhost.foreign.example'],
+    [403, 'Host: 127.0.0.1.foreign.example'],
+    [403, 'Host: localhost', 'Origin: http://foreign.example'],
+    [403, 'Host: localhost', 'Origin: null'],
+  ];
+  for (const [status, ...headers] of cases) {
+    const reply = await sendRaw(server.url, 'GET /api/profiles', ...headers);
+    assert.equal(reply.split(' ')[1], `${status}`, headers.join());
+  }
+});
+
+test('serve refuses settings that would expose or lose profiles', async (t) => {
+  const taken = new URL((await serverFor(t)).url).host;
+  const cases = [
+    [['--listen', '0.0.0.0:0'], /needs a token; make one with .*FIRESIDE_TOKEN/],
+    [['--private'], /--private needs a token/],
+    [['--token-file', scratchFile('token', '\n')], /token file is empty/],
+    [['--keep', '30'], /with its unit/],
+    [['--tls-cert', scratchFile('cert', 'x')], /needs both/],
+    [
+      ['--tls-cert', scratchFile('cert', 'x'), '--tls-key', scratchFile('key', 'x')],
+      /certificate and its key/,
+    ],
+    [['--base-url', 'example.com'], /takes a URL/],
+    [['--listen', 'nonsense'], /HOST:PORT/],
+    [['--listen', taken], /already in use/],
+    [['--dir', scratchFile('file', '')], /not a folder/],
+  ];
+  for (const [flags, reason] of cases) {
+    const { status, stdout, stderr } = run([
+      'serve',
+      '--listen',
+      '127.0.0.1:0',
+      '--dir',
+      scratch(),
+      ...flags,
+    ]);
+    assert.deepEqual([status, stdout, stderr.split('\n').length], [2, '', 2], stderr);
+    assert.match(stderr, reason);
+  }
+});
