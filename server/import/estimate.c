@@ -8,13 +8,16 @@ enum { CONTEXT_BUDGET = 400000 };
 
 struct context {
     stack_id callers;
-    double weight; // Its mean share.
-    size_t shares; // Where its share of each metric starts, in `context_shares`.
+    // Its place in an ideal flame graph, by which the contexts that share most callers are
+    // neighbours.
+    double left, width;
+    size_t shares; // Where its cells start: one for each metric, then one for their mean.
 };
 
 struct function_estimate {
     uint32_t place;
-    size_t first_context, context_count; // Heaviest first.
+    size_t first_context, context_count;  // From left to right.
+    double calls_weight, followed_weight; // Of all its arcs, and of those followed so far.
 };
 
 struct estimator {
@@ -28,7 +31,7 @@ struct estimator {
     double totals[PROFILE_MAX_METRICS];
     double lightest; // The weight below which a path gets no context of its own.
     VEC(struct context) contexts;
-    VEC(double) context_shares;
+    VEC(double) context_shares;    // Once a function has all its contexts, these are running sums.
     VEC(uint32_t) sample_of_stack; // Plus 1.
 };
 
@@ -98,76 +101,126 @@ static void weigh_graph(struct estimator *estimator, const function_id *order, u
     }
     // The paths through an arc share its weight, so at most weight / lightest of them are kept.
     double sum = 0;
-    for (uint32_t arc = 1; arc < graph->arcs.count; arc++)
-        sum += arc_weight(estimator, arc);
+    for (uint32_t arc = 1; arc < graph->arcs.count; arc++) {
+        double weight = arc_weight(estimator, arc);
+        estimator->functions[graph->arcs.at[arc].caller].calls_weight += weight;
+        sum += weight;
+    }
     estimator->lightest = MAX(LIGHTEST_PATH, sum * (estimator->metric_count + 1) / CONTEXT_BUDGET);
 }
 
 /** Adds a context, and returns the place for its shares. */
-static double *add_context(struct estimator *estimator, stack_id callers)
+static double *add_context(struct estimator *estimator, struct context context)
 {
-    size_t shares = estimator->context_shares.count;
-    vec_push(&estimator->contexts, (struct context){ callers, 0, shares });
-    vec_resize(&estimator->context_shares, shares + estimator->metric_count);
-    return estimator->context_shares.at + shares;
+    context.shares = estimator->context_shares.count;
+    vec_push(&estimator->contexts, context);
+    vec_resize(&estimator->context_shares, context.shares + estimator->metric_count + 1);
+    return estimator->context_shares.at + context.shares;
 }
 
-static double share_of(const struct estimator *estimator, size_t context, metric_id metric)
+/** The sum of the shares of a function's first `count` contexts, in a metric or in their mean. */
+static double share_before(const struct estimator *estimator,
+                           const struct function_estimate *function, size_t count, metric_id column)
 {
-    return estimator->context_shares.at[estimator->contexts.at[context].shares + metric];
+    if (!count)
+        return 0;
+    size_t shares = estimator->contexts.at[function->first_context + count - 1].shares;
+    return estimator->context_shares.at[shares + column];
+}
+
+/** The first context, from `start` on, at which the mean share adds up to `sum`; else the last. */
+static size_t context_reaching(const struct estimator *estimator,
+                               const struct function_estimate *function, size_t start, double sum)
+{
+    for (size_t last = function->context_count - 1; start < last;) {
+        size_t middle = start + (last - start) / 2;
+        if (share_before(estimator, function, middle + 1, estimator->metric_count) >= sum)
+            last = middle;
+        else
+            start = middle + 1;
+    }
+    return start;
+}
+
+/** Neighbouring contexts of a caller, which make one context of its callee. */
+struct run {
+    size_t end, chosen;
+};
+
+/**
+ * The contexts from `start` that together have a share of `least`. One that has it alone stands for
+ * the run; otherwise one is drawn by weight, so that no path gains at the cost of the others.
+ */
+static struct run take_run(const struct estimator *estimator,
+                           const struct function_estimate *caller, size_t start, double least)
+{
+    metric_id mean = estimator->metric_count;
+    double low = share_before(estimator, caller, start, mean);
+    size_t last = context_reaching(estimator, caller, start, low + least);
+    double high = share_before(estimator, caller, last + 1, mean);
+    if (high - share_before(estimator, caller, last, mean) >= least)
+        return (struct run){ last + 1, last };
+    double draw = (double)hash_u64(estimator->contexts.count) / (double)UINT64_MAX;
+    return (struct run){ last + 1,
+                         context_reaching(estimator, caller, start, low + draw * (high - low)) };
 }
 
 static void follow_arc(struct estimator *estimator, uint32_t row)
 {
     const struct call_graph *graph = estimator->graph;
     const struct call_arc *arc = &graph->arcs.at[row];
+    struct function_estimate *caller = &estimator->functions[arc->caller];
     double weight = arc_weight(estimator, row);
     if (weight <= 0)
         return;
-    struct function_estimate caller = estimator->functions[arc->caller];
-    size_t first = caller.first_context, end = first + 1;
-    while (end < first + caller.context_count &&
-           estimator->contexts.at[end].weight * weight >= estimator->lightest)
-        end++;
-    double left[PROFILE_MAX_METRICS];
-    for (metric_id m = 0; m < estimator->metric_count; m++)
-        left[m] = 1;
-    for (size_t context = end; context-- > first;) {
-        stack_id callers = builder_stack(graph->builder, estimator->contexts.at[context].callers,
-                                         graph->sites.at[arc->site].frame);
-        double *shares = add_context(estimator, callers);
-        for (metric_id m = 0; m < estimator->metric_count; m++) {
-            double share = context == first ? MAX(left[m], 0) : share_of(estimator, context, m);
-            left[m] -= share;
-            shares[m] = share * arc_shares(estimator, row)[m];
-        }
+    for (size_t start = 0; start < caller->context_count;) {
+        struct run run = take_run(estimator, caller, start, estimator->lightest / weight);
+        struct context above = estimator->contexts.at[caller->first_context + run.chosen];
+        struct context below = {
+            .callers =
+                builder_stack(graph->builder, above.callers, graph->sites.at[arc->site].frame),
+            .left = above.left + above.width * (caller->followed_weight / caller->calls_weight),
+            .width = above.width * (weight / caller->calls_weight),
+        };
+        double *shares = add_context(estimator, below);
+        for (metric_id m = 0; m < estimator->metric_count; m++)
+            shares[m] =
+                arc_shares(estimator, row)[m] * (share_before(estimator, caller, run.end, m) -
+                                                 share_before(estimator, caller, start, m));
+        start = run.end;
     }
+    caller->followed_weight += weight;
 }
 
 static int compare_contexts(const void *left, const void *right)
 {
     const struct context *a = left, *b = right;
-    return COMPARE(b->weight, a->weight) ?: COMPARE(a->shares, b->shares);
+    return COMPARE(a->left, b->left) ?: COMPARE(a->shares, b->shares);
 }
 
-static void find_contexts(struct estimator *estimator, function_id function)
+static void find_contexts(struct estimator *estimator, function_id id)
 {
-    size_t first = estimator->contexts.count;
-    vec_each (arc, &estimator->callers.of[function])
+    struct function_estimate *function = &estimator->functions[id];
+    metric_id metric_count = estimator->metric_count;
+    function->first_context = estimator->contexts.count;
+    vec_each (arc, &estimator->callers.of[id])
         follow_arc(estimator, *arc);
-    if (estimator->contexts.count == first) {
-        double *shares = add_context(estimator, 0);
-        for (metric_id m = 0; m < estimator->metric_count; m++)
+    if (estimator->contexts.count == function->first_context) {
+        double *shares =
+            add_context(estimator, (struct context){ .left = function->place, .width = 1 });
+        for (metric_id m = 0; m < metric_count; m++)
             shares[m] = 1;
     }
-    size_t count = estimator->contexts.count - first;
-    for (size_t context = first; context < first + count; context++)
-        for (metric_id m = 0; m < estimator->metric_count; m++)
-            estimator->contexts.at[context].weight +=
-                share_of(estimator, context, m) / estimator->metric_count;
-    qsort(estimator->contexts.at + first, count, sizeof(struct context), compare_contexts);
-    estimator->functions[function].first_context = first;
-    estimator->functions[function].context_count = count;
+    function->context_count = estimator->contexts.count - function->first_context;
+    struct context *contexts = estimator->contexts.at + function->first_context;
+    qsort(contexts, function->context_count, sizeof *contexts, compare_contexts);
+    for (size_t i = 0; i < function->context_count; i++) {
+        double *shares = estimator->context_shares.at + contexts[i].shares;
+        for (metric_id m = 0; m < metric_count; m++) {
+            shares[m] += share_before(estimator, function, i, m);
+            shares[metric_count] += shares[m] / metric_count;
+        }
+    }
 }
 
 static void add_cost(struct estimator *estimator, size_t context, uint32_t site, metric_id metric,
@@ -196,17 +249,18 @@ static void deal_self_cost(struct estimator *estimator, function_id function, me
     int64_t self = 0, dealt = 0, boundary = 0;
     vec_each (site, &estimator->sites.of[function])
         self += cost_at(costs, *site);
-    size_t next = estimator->functions[function].first_context;
-    size_t end = next + estimator->functions[function].context_count;
-    long double covered = 0;
+    const struct function_estimate *estimate = &estimator->functions[function];
+    size_t used = 0;
     vec_each (site, &estimator->sites.of[function]) {
         for (int64_t site_end = dealt + cost_at(costs, *site); dealt < site_end;) {
             while (boundary <= dealt) {
-                covered += share_of(estimator, next++, metric);
-                boundary = next == end || covered >= 1 ? self : (int64_t)(covered * self + 0.5L);
+                long double covered = share_before(estimator, estimate, ++used, metric);
+                boundary = used == estimate->context_count || covered >= 1
+                               ? self
+                               : (int64_t)(covered * self + 0.5L);
             }
             int64_t piece = MIN(boundary, site_end) - dealt;
-            add_cost(estimator, next - 1, *site, metric, piece);
+            add_cost(estimator, estimate->first_context + used - 1, *site, metric, piece);
             dealt += piece;
         }
     }

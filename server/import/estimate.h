@@ -3,9 +3,9 @@
 //
 // Calls that go against the order are left out, so no stack holds a function twice. Each function
 // gets contexts, the paths by which it is reached, and each context a share of its cost. The self
-// cost of every site is then dealt out in whole units, so it stays exact in every metric. A path
-// too light to be seen joins the heaviest path through the same call, which bounds the contexts
-// by the number of arcs plus a fixed budget, however many paths there are.
+// cost of every site is then dealt out in whole units, so it stays exact in every metric. Paths too
+// light to be seen are merged with their neighbours in the flame graph. That bounds the contexts by
+// the number of arcs plus a fixed budget, and leaves the wide boxes above them as they were.
 #pragma once
 
 #include "import/call_graph.h"

@@ -155,6 +155,30 @@ TEST(a_complete_graph_stays_bounded)
     assert_in_range(profile->stacks.count, 1000, 400000);
 }
 
+TEST(merging_light_paths_leaves_the_wide_boxes_right)
+{
+    // Two functions in each layer call both of the next, which makes 2^60 equal paths.
+    enum { LAYERS = 60, SELF = 1000000 };
+    AUTO(sink_deinit) struct sink text = { 0 };
+    sink_text(&text, "events: Ir\n");
+    for (int function = 0; function < 2 * LAYERS; function++) {
+        sink_printf(&text, "fn=%d\n1 %d\n", function, SELF);
+        for (int callee = (function | 1) + 1; callee <= (function | 1) + 2 && callee < 2 * LAYERS;
+             callee++)
+            sink_printf(&text, "cfn=%d\ncalls=1 1\n2 1\n", callee);
+    }
+    AUTO(profile_release) struct profile *profile = imported(sink_contents(&text));
+    int64_t under_first_root = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        stack_id stack = profile->samples.stack[i];
+        while (profile->stacks.parent[stack])
+            stack = profile->stacks.parent[stack];
+        if (profile->stacks.function[stack] == function_named(profile, "0"))
+            under_first_root += profile->samples.weight[0][i];
+    }
+    assert_in_range(under_first_root, LAYERS * (SELF - SELF / 100), LAYERS * (SELF + SELF / 100));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_cycle_is_entered_where_its_cost_enters),
         cmocka_unit_test(every_line_keeps_its_self_cost_on_stacks_of_real_calls),
         cmocka_unit_test(a_complete_graph_stays_bounded),
+        cmocka_unit_test(merging_light_paths_leaves_the_wide_boxes_right),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
