@@ -78,6 +78,18 @@ void apple_read_image(struct apple_report *report, struct slice line)
     }
 }
 
+bool apple_image_is_cut(struct slice line)
+{
+    // An image's file is named as its identifier is, or as its bundle: Kit.framework/Kit.
+    const char *slash = slice_find_last(line, "/");
+    if (!slash)
+        return slice_starts_with(line, "0") || slice_starts_with(line, "*");
+    struct slice before = slice_between(line.at, slash), file = slice_skip(line, before.length + 1);
+    AUTO(free) char *identifier = mem_format("%.*s ", SLICE_ARGS(file));
+    AUTO(free) char *bundle = mem_format("/%.*s.", SLICE_ARGS(file));
+    return !file.length || (!slice_find(before, identifier) && !slice_find(before, bundle));
+}
+
 void apple_report_finish(struct apple_report *report)
 {
     struct profile *profile = report->builder->profile;

@@ -17,6 +17,8 @@ void apple_read_field(struct apple_report *report, struct slice key, struct slic
 process_id apple_read_process(struct apple_report *report, struct slice value);
 /** Reads a line of "Binary Images:", if it is one. */
 void apple_read_image(struct apple_report *report, struct slice line);
+/** Whether such a line seems to have lost its end. */
+bool apple_image_is_cut(struct slice line);
 /** Gives the modules their paths and UUIDs, and the functions their files. */
 void apple_report_finish(struct apple_report *report);
 void apple_report_deinit(struct apple_report *report);

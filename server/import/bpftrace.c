@@ -50,6 +50,7 @@ static enum confidence bpftrace_sniff(struct slice head)
     if (!slice_find(head, "@") && !slice_find(head, "Attach"))
         return confidence;
     for (struct slice line, name, value; text_take_line(&head, &line);) {
+        line = slice_trim_start(line);
         if (take_opening(&line, &name)) {
             if (!line.length || slice_ends_with(line, ","))
                 return CONFIDENCE_LIKELY;

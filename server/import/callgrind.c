@@ -24,6 +24,7 @@ struct callgrind {
     struct map names[NAME_TABLE_COUNT]; // From a number to its string.
     struct map defined;                 // The nodes that had an "fn=" line.
     bool has_data;
+    bool lacks_costs; // No cost line has followed the last "key=value".
 
     module_id object, callee_object;
     string_id function_file, file, callee_file;
@@ -160,7 +161,7 @@ static void read_costs(struct callgrind *reader, struct slice line)
 {
     const struct callgrind_header *header = &reader->header;
     bool is_call = reader->expects_call_cost;
-    reader->expects_call_cost = reader->header.is_closed = false;
+    reader->expects_call_cost = reader->lacks_costs = reader->header.is_closed = false;
     if (header->closing_key && input_line_is_unterminated(reader->import->input))
         return; // The cut may have fallen inside a number.
     uint64_t position[CALLGRIND_MAX_POSITIONS + 1] = { 0 };
@@ -254,7 +255,9 @@ static void read_line(struct callgrind *reader, struct slice line)
         read_costs(reader, line);
     else if (first == '#')
         return;
-    else if (read_specification(reader, line) || callgrind_header_read(&reader->header, line))
+    else if (read_specification(reader, line))
+        reader->has_data = reader->lacks_costs = true;
+    else if (callgrind_header_read(&reader->header, line))
         reader->has_data = true;
     else if (reader->has_data)
         import_skip_line(reader->import, "expected costs, 'key=value' or 'key: value'");
@@ -338,7 +341,8 @@ static void check_completeness(struct callgrind *reader)
 {
     const struct callgrind_header *header = &reader->header;
     struct profile *profile = reader->import->builder->profile;
-    if (reader->expects_call_cost || (header->closing_key && !header->is_closed)) {
+    bool stops_in_a_name = reader->lacks_costs && input_line_is_unterminated(reader->import->input);
+    if (reader->expects_call_cost || (header->closing_key ? !header->is_closed : stops_in_a_name)) {
         import_cut_short(reader->import);
         return;
     }

@@ -158,6 +158,10 @@ struct error *detect_failure(struct slice head)
     if (text_has_line(head, "# Overhead") || text_has_line(head, "# Children"))
         return error_new(ERROR_BAD_INPUT, "this is the output of 'perf report', which lacks the "
                                           "samples; run 'perf script > profile.txt' and use that");
+    if (slice_find(head, "  Symbol Name"))
+        return error_new(ERROR_BAD_INPUT,
+                         "this is a call tree from Instruments that has lost its tabs; copy it "
+                         "again, and save it with 'pbpaste > profile.txt'");
     AUTO(free) char *names = format_names();
     return error_new(ERROR_BAD_INPUT, "%s; the formats are %s, and --from chooses one",
                      opens_json(head) ? "this is JSON, but not a profile in a known format"

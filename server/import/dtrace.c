@@ -10,6 +10,7 @@ enum { KEY_INDENT = 2, SNIFFED_LINES = 2000 };
 struct dtrace {
     struct import *import;
     frame_list frames, keys;
+    stack_id stack;
     bool has_data;
     bool is_counted; // The stack is whole, but the rows of a histogram may still add to it.
 };
@@ -84,11 +85,14 @@ static frame_id read_frame(struct builder *builder, struct slice text)
 
 static struct error *add_sample(struct dtrace *reader, int64_t count)
 {
-    struct sample_row sample = { 0 };
-    vec_each (key, &reader->keys)
-        sample.stack = builder_stack(reader->import->builder, sample.stack, *key);
-    TRY(frame_list_extend(reader->import, &reader->frames, &sample.stack));
-    builder_weighted_sample(reader->import->builder, sample, 0, count);
+    struct builder *builder = reader->import->builder;
+    if (!reader->is_counted) {
+        reader->stack = 0;
+        vec_each (key, &reader->keys)
+            reader->stack = builder_stack(builder, reader->stack, *key);
+        TRY(frame_list_extend(reader->import, &reader->frames, &reader->stack));
+    }
+    builder_weighted_sample(builder, (struct sample_row){ .stack = reader->stack }, 0, count);
     reader->is_counted = true;
     return NULL;
 }

@@ -39,6 +39,7 @@ struct folded {
 /** "#name" may be a frame, as JavaScript's private methods are. */
 static bool is_comment(struct slice line)
 {
+    line = slice_trim_start(line);
     return slice_starts_with(line, "#") &&
            (line.length == 1 || line.at[1] == ' ' || !char_is_digit(slice_end(line)[-1]));
 }
@@ -48,23 +49,39 @@ static bool take_count(struct slice *line, enum comma_meaning comma, struct deci
     return decimal_parse(text_take_last_word(line), comma, count);
 }
 
+/** A sentence may hold a semicolon too, but with a space after it. */
+static bool is_chain(struct slice line)
+{
+    const char *semicolon = slice_find(line, ";");
+    return semicolon && semicolon != slice_find(line, "; ");
+}
+
 static bool starts_with_blank_line(struct slice text)
 {
     struct slice gap = slice_between(text.at, slice_trim_start(text).at);
     return gap.length < text.length && (slice_find(gap, "\n") || slice_find(gap, "\r"));
 }
 
+/** "Profile of run", but not "GC Thread" or "Parser::run(char const*, int)". */
+static bool is_a_phrase(struct slice text)
+{
+    if (*text.at < 'A' || *text.at > 'Z' || slice_find(text, "(") || slice_find(text, "<") ||
+        slice_find(text, "::"))
+        return false;
+    return slice_find(text, ": ") || slice_find(text, " ") != slice_find_last(text, " ");
+}
+
 /**
  * Whether a line that ends in a number is, all the same, a heading such as "Run of 3 May 2024". It
- * is if it has several words, is no root of the stacks below, and something sets it apart from
- * them.
+ * is if it has several words, is no root of the stacks below, and its place or wording sets it
+ * apart from them.
  */
 static bool is_title(struct slice line, struct slice below)
 {
     if (text_is_prompt(line))
         return true;
     text_take_last_word(&line);
-    if (slice_find(line, ";") || !slice_find(slice_trim(line), " "))
+    if (is_chain(line) || !slice_find(slice_trim(line), " "))
         return false;
     bool is_apart = false;
     for (int i = 0; i < MAX_TITLE_LINES; i++) {
@@ -75,8 +92,11 @@ static bool is_title(struct slice line, struct slice below)
             break;
         // In a file that is double-spaced throughout, a blank line means nothing.
         is_apart |= follows_blank && !starts_with_blank_line(below);
-        if (slice_find(next, ";"))
-            return is_apart && !slice_equals(slice_head(next, line.length), line);
+        if (slice_find(next, ";")) {
+            struct slice root = slice_take_until(&next, ';');
+            return !slice_equals(root, line) &&
+                   (is_apart || (is_a_phrase(line) && !slice_find(root, " ")));
+        }
         is_apart |= !is_comment(next) && !take_count(&next, COMMA_IS_DECIMAL, &count);
     }
     return false;
@@ -270,7 +290,7 @@ static struct error *read_line(struct folded *folded, struct slice line)
 /** Austin's "# mode: wall" and its like. */
 static void read_comment(struct profile *profile, struct slice line)
 {
-    line = slice_skip(line, 1);
+    line = slice_skip(slice_trim_start(line), 1);
     struct slice key = slice_take_word(&line), value = slice_trim(line);
     int64_t microseconds;
     if (slice_is(key, "mode:") && (slice_is(value, "wall") || slice_is(value, "cpu")))
@@ -324,7 +344,7 @@ static struct error *folded_read(struct import *import)
     for (struct slice line; import_line(import, &line);) {
         if (is_comment(line)) {
             read_comment(builder->profile, line);
-        } else if (titles && titles-- && (!slice_find(line, ";") || text_is_prompt(line))) {
+        } else if (titles && titles-- && (!is_chain(line) || text_is_prompt(line))) {
             import_skip_title(import);
         } else {
             TRY(read_line(&folded, line));

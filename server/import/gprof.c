@@ -36,6 +36,8 @@ struct gprof {
     struct import *import;
     struct call_graph graph;
     enum section section;
+    bool has_table, stops_in_a_sentence;
+    double flat_percent;
     int64_t unit; // What 1.00 in a column weighs.
     int64_t interval;
     VEC(struct figures) figures; // By site.
@@ -173,6 +175,9 @@ static void read_flat_row(struct gprof *reader, struct slice line)
         import_skip_line(reader->import, "expected a row of the flat profile");
         return;
     }
+    struct decimal percent;
+    if (decimal_parse(row.numbers[0], COMMA_IS_DECIMAL, &percent))
+        reader->flat_percent += (double)percent.digits / (double)power_of_ten(percent.places);
     uint32_t site = read_site(reader, line);
     struct figures *figures = &reader->figures.at[site];
     figures->is_in_flat = true;
@@ -305,6 +310,10 @@ static void read_line(struct gprof *reader, struct slice line)
 {
     enum section before = reader->section;
     reader->section = section_opened_by(line, before);
+    reader->has_table |= reader->section >= SECTION_FLAT;
+    reader->stops_in_a_sentence = input_line_is_unterminated(reader->import->input) &&
+                                  !slice_ends_with(line, ".") && !slice_find(line, "]") &&
+                                  !slice_find(line, ")");
     if (reader->section == SECTION_TITLE)
         import_skip_title(reader->import);
     else if (slice_take_prefix(&line, "Each sample counts as "))
@@ -319,6 +328,17 @@ static void read_line(struct gprof *reader, struct slice line)
         read_flat_row(reader, line);
     else if (before == SECTION_GRAPH)
         read_graph_line(reader, line);
+}
+
+static bool is_cut_short(const struct gprof *reader)
+{
+    enum { WHOLE_PERCENT = 95 }; // Rows are rounded.
+    if (reader->section == SECTION_GRAPH)
+        return reader->has_entry_line || reader->callers.count;
+    if (reader->section == SECTION_FLAT)
+        return reader->flat_percent > 0 && reader->flat_percent < WHOLE_PERCENT &&
+               input_line_is_unterminated(reader->import->input);
+    return reader->section == SECTION_PROSE && (!reader->has_table || reader->stops_in_a_sentence);
 }
 
 static int64_t samples_in(const struct gprof *reader, int64_t time)
@@ -392,14 +412,9 @@ static struct error *gprof_read(struct import *import)
         .graph = { .builder = import->builder, .splits_by_calls = true },
         .unit = NS_PER_SECOND,
     };
-    bool has_table = false;
-    for (struct slice line; import_line(import, &line);) {
+    for (struct slice line; import_line(import, &line);)
         read_line(&reader, slice_trim_start(line));
-        has_table |= reader.section >= SECTION_FLAT;
-    }
-    bool is_in_an_entry = reader.has_entry_line || reader.callers.count;
-    if (reader.section == SECTION_GRAPH ? is_in_an_entry
-                                        : reader.section == SECTION_PROSE && !has_table)
+    if (is_cut_short(&reader))
         import_cut_short(import);
     add_costs(&reader);
     TRY(input_error(import->input));

@@ -149,7 +149,7 @@ static bool has_rows(const struct profile *profile)
 static struct error *explain_emptiness(struct import *import, struct choice choice)
 {
     const char *name = choice.importer->name;
-    if (import->skipped_lines)
+    if (import->skipped_lines > import->is_cut_short)
         return error_new(ERROR_BAD_INPUT, "nothing can be read as %s: %.*s", name,
                          SLICE_ARGS(sink_contents(&import->skip_reasons)));
     if (import->is_cut_short)

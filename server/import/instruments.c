@@ -28,8 +28,7 @@ struct instruments {
 
 static bool is_heading(struct slice line)
 {
-    const char *symbol = slice_find(line, "\tSymbol Name");
-    return symbol && symbol > line.at;
+    return slice_find(line, "\tSymbol Name") || slice_find(line, "\tSymbol\u00a0Name");
 }
 
 static enum confidence instruments_sniff(struct slice head)
@@ -91,7 +90,7 @@ static bool parse_weight(struct slice cell, struct unit *unit, int64_t *weight)
 
 static enum column column_of(struct slice heading)
 {
-    if (slice_starts_with(heading, "Symbol Name"))
+    if (slice_starts_with(heading, "Symbol"))
         return SYMBOL;
     if (slice_starts_with(heading, "Self") && !slice_find(heading, "%") &&
         !slice_find(heading, "Count"))
@@ -230,6 +229,8 @@ static struct error *instruments_read(struct import *import)
         else
             TRY(read_row(&reader, line));
     }
+    if (outline_lacks_rows(&reader.outline))
+        import_cut_short(import);
     outline_finish(&reader.outline);
     functions_adopt_files(import->builder->profile);
     return NULL;

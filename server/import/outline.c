@@ -10,6 +10,7 @@ struct open_row {
     struct outline_row row;
     stack_id stack;
     size_t depth;
+    int64_t whole; // The first metric's total, as it was given.
 };
 
 static void add_sample(struct outline *outline, const struct open_row *open, const int64_t *weights)
@@ -69,7 +70,7 @@ static void take_from_parent(struct outline *outline, struct open_row *parent,
 
 struct error *outline_add(struct outline *outline, struct outline_row row)
 {
-    struct open_row open = { row, 0, 0 };
+    struct open_row open = { row, 0, 0, row.total[0] };
     if (outline_close(outline, row.indent)) {
         struct open_row *parent = &vec_last(&outline->open);
         take_from_parent(outline, parent, &row);
@@ -83,6 +84,19 @@ struct error *outline_add(struct outline *outline, struct outline_row row)
     }
     vec_push(&outline->open, open);
     return NULL;
+}
+
+bool outline_lacks_rows(const struct outline *outline)
+{
+    // Weights have three digits or more, so a smaller gap may be rounding, or too small to matter.
+    enum { PARTS_OF_A_ROW = 50, PARTS_OF_THE_ROOT = 10000 };
+    vec_each (open, &outline->open) {
+        int64_t gap = open->row.has_self ? open->row.total[0] - open->row.self : 0;
+        if (gap > open->whole / PARTS_OF_A_ROW &&
+            gap > outline->open.at[0].whole / PARTS_OF_THE_ROOT)
+            return true;
+    }
+    return false;
 }
 
 void outline_finish(struct outline *outline)

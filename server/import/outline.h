@@ -33,6 +33,8 @@ struct outline {
 MUST_USE struct error *outline_add(struct outline *outline, struct outline_row row);
 /** Closes the rows that are indented at least this far, and returns how many stay open. */
 size_t outline_close(struct outline *outline, size_t indent);
+/** Whether an open row that `has_self` is clearly heavier than itself and its children so far. */
+bool outline_lacks_rows(const struct outline *outline);
 /** Closes every row, and warns of any whose children outweighed it. */
 void outline_finish(struct outline *outline);
 void outline_deinit(struct outline *outline);

@@ -162,6 +162,11 @@ static void open_record(struct perf *perf, const struct perf_heading *heading)
             perf->lost = MIN(perf->lost + lost, PROFILE_MAX_VALUE);
         return;
     }
+    if (input_line_is_unterminated(perf->import->input) && !heading->event.length &&
+        perf->record.event.name) {
+        import_cut_short(perf->import);
+        return;
+    }
     struct slice frame = perf_find_frame(heading->rest);
     perf->is_timed |= heading->has_time;
     perf->builder->profile->has_times = perf->is_timed;
@@ -340,7 +345,10 @@ static struct error *perf_read(struct import *import)
         if (perf.frames.count > builder->max_depth)
             return import_check_depth(import, perf.frames.count);
     }
-    perf.is_cut |= input_is_cut_short(import->input);
+    // A last line that is blank and has no ending is the indent of a frame.
+    bool ends_in_an_indent = input_line_is_unterminated(import->input) &&
+                             input_line_number(import->input) == perf.last_line_number + 1;
+    perf.is_cut |= ends_in_an_indent || input_is_cut_short(import->input);
     if (perf.is_cut)
         import_cut_short(import);
     close_record(&perf);

@@ -185,6 +185,15 @@ static enum section section_opened_by(struct slice line, enum section current)
     return current != SECTION_GRAPH && is_thread_row(line) ? SECTION_GRAPH : current;
 }
 
+static bool is_cut_footer(enum section section, struct slice line)
+{
+    if (section == SECTION_IMAGES)
+        return apple_image_is_cut(line);
+    // A summary's row ends in an address, a line number or a count.
+    return slice_find(line, " (in ") && !slice_ends_with(line, "]") &&
+           !char_is_digit(slice_end(line)[-1]);
+}
+
 static struct error *read_line(struct sample_reader *reader, struct slice line)
 {
     struct slice text = slice_trim_start(line), key, value;
@@ -192,7 +201,9 @@ static struct error *read_line(struct sample_reader *reader, struct slice line)
     if (reader->section == SECTION_GRAPH && !slice_is(text, "Call graph:"))
         return read_row(reader, line);
     outline_close(&reader->outline, 0);
-    reader->promises_more = reader->section <= SECTION_GRAPH;
+    reader->promises_more =
+        reader->section <= SECTION_GRAPH ||
+        (input_line_is_unterminated(reader->import->input) && is_cut_footer(reader->section, text));
     if (reader->section == SECTION_TITLE)
         import_skip_title(reader->import);
     else if (reader->section == SECTION_IMAGES)

@@ -200,6 +200,9 @@ static struct error *read_line(struct spindump *reader, struct slice line)
             import_skip_title(reader->import);
     } else if (reader->section == SECTION_IMAGES) {
         apple_read_image(&reader->report, text);
+        if (input_line_is_unterminated(reader->import->input) && slice_find(text, "0x") &&
+            apple_image_is_cut(text))
+            import_cut_short(reader->import);
     } else if (reader->section == SECTION_POWER_FIELDS && take_row_start(&rest, &row)) {
         reader->section = SECTION_POWER_TREE;
         return read_row(reader, line);

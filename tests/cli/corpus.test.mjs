@@ -22,7 +22,7 @@ function check(expected) {
   const input = fs.readFileSync(path.join(corpus, expected.file));
   const { status, stdout, stderr } = run(['report', '-', '--format', 'json'], { input });
   assert.equal(status, 0, stderr);
-  assert.doesNotMatch(stderr, /could not be read|text above the data/);
+  assert.doesNotMatch(stderr, /could not be read|text above the data|totals:/);
   const { metric, total, functions } = JSON.parse(stdout);
   const scale = NANOSECONDS_IN[expected.metric];
   assert.equal(metric, scale ? 'time' : expected.metric);

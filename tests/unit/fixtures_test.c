@@ -160,6 +160,8 @@ static void check_saved(const struct fixture *fixture)
                 write_encoded(&saved, slice_of(saving->line_ending), saving->encoding);
         }
         assert_as_expected(fixture, saving->how, sink_contents(&saved));
+        AUTO(profile_release) struct profile *profile = imported(sink_contents(&saved));
+        assert_warning(profile, strlen(saving->above) > strlen("\ufeff") ? "above the data" : NULL);
     }
 }
 

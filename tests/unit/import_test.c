@@ -74,6 +74,7 @@ TEST(folded_text_gives_its_stacks_and_reports_the_rest)
         { "$ head -n 20\nRun two\na;b 3\n", "a;b 3\n",
           "skipped lines 1 to 2, which are text above" },
         { "Run of 3 May 2024\n=====\na;b 3\n", "a;b 3\n", "skipped lines 1 to 2" },
+        { "Profile of build 41\na;b 3\n", "a;b 3\n", "skipped line 1" },
         { "GC Thread 4\na;b 3\n", "GC Thread 4\na;b 3\n", NULL },
         { "GC Thread 4\n\na;b 3\n\na;c 1\n", "GC Thread 4\na;b 3\na;c 1\n", NULL },
         { "a;b 0\n", "", "the profile holds no samples" },

@@ -137,8 +137,8 @@ TEST(rough_files_give_what_they_have_and_say_what_is_wrong)
         const char *input, *stacks, *warning;
     } cases[] = {
         // A decimal comma.
-        { "Weight\tSelf Weight\t\tSymbol Name\n1,50\u00a0s  100,0\u00a0%\t1,25 s\t \tmain\n",
-          "main 1250000000\n", NULL },
+        { "Weight\tSelf Weight\t\tSymbol Name\n1,50\u00a0s  100,0\u00a0%\t1,50 s\t \tmain\n",
+          "main 1500000000\n", NULL },
         { "Each sample counts as 0,01 seconds.\n time   seconds   seconds    calls  ms/call  "
           "ms/call  name\n100,00  0,25  0,25  2  125,00  125,00  scan\n",
           "scan 250000000\n", NULL },
@@ -159,6 +159,17 @@ TEST(rough_files_give_what_they_have_and_say_what_is_wrong)
           "main 100000000\n", "cut short" },
         { "    app`f\n      3\n\n    app`g\n", "f 3\n", "cut short" },
         { "@[\n    f+1\n]: 3\n@[\n    g+1\n", "f 3\n", "cut short" },
+        { "Call graph:\n 9 Thread_1\n   9 a\nBinary Images:\n 0x1 - 0x2 libz.dylib (1) <AB> "
+          "/usr/lib/li",
+          "a 9\n", "cut short" },
+        { "app 1 1.0: cycles:\n\t1 f (/app)\n\t   ", "[cut];f 1\n", "cut short" },
+        { "app 1 1.0: cycles:\n\t1 f (/app)\n\napp 1 2.0: cyc", "f 1\n", "cut short" },
+        { "events: Ticks\nfn=a\n1 20\nfn=lo", "a 20\n", "cut short" },
+        { " % cumulative self self total\n time seconds seconds calls ms/call ms/call name\n 60.0 "
+          "0.06 0.06 sca",
+          "sca 60000000\n", "cut short" },
+        { "Weight\tSelf Weight\t\tSymbol Name\n9 ms\t1 ms\t \ta\n5 ms\t5 ms\t \t b\n",
+          "a 1000000\na;b 5000000\n", "cut short" },
         // A line that does not belong.
         { "Call graph:\n 9 Thread_1\n   9 a\n<snip>\n     5 b\n", "a 4\na;b 5\n",
           "line 4: expected a count" },
