@@ -91,6 +91,17 @@ size_t elf_image_read(const struct elf_image *image, uint64_t elf_addr, void *ou
     return count < 0 ? 0 : (size_t)count;
 }
 
+uint64_t elf_image_dynamic(const struct elf_image *image, int64_t tag)
+{
+    const GElf_Phdr *segment = elf_image_segment(image, PT_DYNAMIC);
+    Elf64_Dyn entry;
+    for (uint64_t at = 0; segment && at < segment->p_filesz; at += sizeof entry)
+        if (elf_image_read(image, segment->p_vaddr + at, &entry, sizeof entry) == sizeof entry &&
+            entry.d_tag == tag)
+            return entry.d_un.d_val;
+    return 0;
+}
+
 static struct slice slice_of_data(const Elf_Data *data)
 {
     return data && data->d_buf ? (struct slice){ data->d_buf, data->d_size } : SLICE("");

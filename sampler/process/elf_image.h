@@ -38,6 +38,9 @@ size_t elf_image_read(const struct elf_image *image, uint64_t elf_addr, void *ou
 /** The same, as bytes that live as long as the image. */
 struct slice elf_image_bytes(const struct elf_image *image, uint64_t elf_addr, uint64_t length);
 
+/** The value of the first entry with that tag in the dynamic segment, or 0. */
+uint64_t elf_image_dynamic(const struct elf_image *image, int64_t tag);
+
 /** Only a section whose contents are in this file. */
 struct elf_section elf_image_section(const struct elf_image *image, const char *name);
 struct slice elf_section_bytes(struct elf_section section);

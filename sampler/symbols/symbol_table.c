@@ -83,21 +83,11 @@ static void add_section(struct symbol_table *table, const struct elf_image *imag
     }
 }
 
-static uint64_t dynamic_value(const struct elf_image *image, int64_t tag)
-{
-    const GElf_Phdr *segment = elf_image_segment(image, PT_DYNAMIC);
-    Elf64_Dyn entry;
-    for (uint64_t at = 0; segment && at < segment->p_filesz; at += sizeof entry)
-        if (elf_image_read(image, segment->p_vaddr + at, &entry, sizeof entry) == sizeof entry &&
-            entry.d_tag == tag)
-            return entry.d_un.d_val;
-    return 0;
-}
-
 /** For a file with no sections, such as one copied out of a process. */
 static void add_exports_by_segment(struct symbol_table *table, const struct elf_image *image)
 {
-    uint64_t entries = dynamic_value(image, DT_SYMTAB), names = dynamic_value(image, DT_STRTAB);
+    uint64_t entries = elf_image_dynamic(image, DT_SYMTAB),
+             names = elf_image_dynamic(image, DT_STRTAB);
     // Linkers put the names after the entries, and both near the start. In a copy from memory the
     // loader has added its page-aligned bias to both, which the first entry, all zeros, gives away.
     static const Elf64_Sym null_entry;
@@ -107,7 +97,8 @@ static void add_exports_by_segment(struct symbol_table *table, const struct elf_
         for (entries %= PAGE_BYTES; elf_image_read(image, entries, &entry, sizeof entry) &&
                                     memcmp(&entry, &null_entry, sizeof entry) != 0;)
             entries += PAGE_BYTES;
-    struct slice text = elf_image_bytes(image, entries + distance, dynamic_value(image, DT_STRSZ));
+    struct slice text =
+        elf_image_bytes(image, entries + distance, elf_image_dynamic(image, DT_STRSZ));
     struct slice rows = elf_image_bytes(image, entries, distance);
     for (; rows.length >= sizeof entry; rows = slice_skip(rows, sizeof entry)) {
         memcpy(&entry, rows.at, sizeof entry);

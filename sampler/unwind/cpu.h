@@ -28,6 +28,7 @@ struct cpu_description {
     unsigned pc, sp, fp;          // DWARF register numbers.
     unsigned register_count;      // Those that unwinding follows.
     uint64_t preserved_registers; // A bit for each that a call leaves as it was.
+    unsigned call_alignment;      // Of the stack pointer, in bytes.
     unsigned elf_machine;
     int capstone_architecture, capstone_mode;
 };
@@ -78,3 +79,26 @@ bool cpu_ends_with_call(struct slice code);
 bool cpu_is_clone_tail(struct slice code, size_t offset);
 /** In that tail: whether this is the new thread. */
 bool cpu_is_clone_child(const struct registers *registers);
+
+enum effect_kind {
+    EFFECT_UNKNOWN, // It cannot be followed.
+    EFFECT_NONE,
+    EFFECT_CALL,
+    EFFECT_RETURN,
+    EFFECT_JUMP,   // To `value`.
+    EFFECT_BRANCH, // To `value`, or onwards.
+    EFFECT_POP,    // Into `target`.
+    EFFECT_LEAVE,  // The stack pointer becomes the frame pointer, which is then popped.
+    EFFECT_COPY,   // `target` becomes `source` plus `value`.
+    EFFECT_WRITE,  // `target` becomes something else.
+};
+
+/** What an instruction does that matters to finding its function's return address. */
+struct effect {
+    enum effect_kind kind;
+    unsigned target, source;
+    int64_t value;
+};
+
+/** From an instruction as capstone spells it. */
+struct effect cpu_instruction_effect(const char *mnemonic, const char *operands);

@@ -81,4 +81,9 @@ bool cpu_is_clone_child(const struct registers *registers)
     return false;
 }
 
+struct effect cpu_instruction_effect(const char *mnemonic, const char *operands)
+{
+    return (struct effect){ .kind = EFFECT_UNKNOWN };
+}
+
 #endif

@@ -30,6 +30,7 @@ const struct cpu_description cpu = {
     .fp = RBP,
     .register_count = COUNT,
     .preserved_registers = BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
+    .call_alignment = 16,
     .elf_machine = EM_X86_64,
     .capstone_architecture = CS_ARCH_X86,
     .capstone_mode = CS_MODE_64,
@@ -186,6 +187,91 @@ bool cpu_is_clone_tail(struct slice code, size_t offset)
 bool cpu_is_clone_child(const struct registers *registers)
 {
     return registers->known & BIT(RAX) && registers->value[RAX] == 0;
+}
+
+static bool is_one_of(struct slice name, const char *names)
+{
+    for (struct slice rest = slice_of(names); rest.length;)
+        if (slice_equals(slice_take_word(&rest), name))
+            return true;
+    return false;
+}
+
+/** The stack pointer or preserved register that the operand is, or is part of; otherwise RAX. */
+static unsigned register_named(struct slice operand)
+{
+    static const char *const spellings[COUNT] = {
+        [RBX] = "rbx ebx bx bl bh",   [RBP] = "rbp ebp bp bpl",     [RSP] = "rsp esp sp spl",
+        [R12] = "r12 r12d r12w r12b", [R13] = "r13 r13d r13w r13b", [R14] = "r14 r14d r14w r14b",
+        [R15] = "r15 r15d r15w r15b",
+    };
+    for (unsigned number = 0; number < COUNT; number++)
+        if (is_one_of(operand, spellings[number] ?: ""))
+            return number;
+    return RAX;
+}
+
+/** All of the text, as "8", "0x18" or "-0x80". */
+static bool parse_constant(struct slice text, int64_t *value)
+{
+    bool negative = slice_take_prefix(&text, "-");
+    uint64_t size = 0;
+    bool whole =
+        text.length && char_is_digit(text.at[0]) && slice_take_hex(&text, &size) && !text.length;
+    *value = (int64_t)(negative ? -size : size);
+    return whole;
+}
+
+/** For an instruction whose first operand, `target`, is a register that matters. */
+static struct effect effect_of_write(struct slice name, unsigned target, struct slice source)
+{
+    struct effect copy = { EFFECT_COPY, target, target, 0 };
+    bool adds = slice_is(name, "add");
+    if ((adds || slice_is(name, "sub")) && parse_constant(source, &copy.value)) {
+        copy.value = adds ? copy.value : (int64_t)(0 - (uint64_t)copy.value);
+        return copy;
+    }
+    if (slice_is(name, "mov") && (copy.source = register_named(source)) != RAX)
+        return copy;
+    if (slice_is(name, "lea") && slice_take_prefix(&source, "[") &&
+        slice_take_suffix(&source, "]")) {
+        copy.source = register_named(slice_take_word(&source));
+        bool subtracts = slice_is(slice_take_word(&source), "-");
+        if (copy.source != RAX && parse_constant(slice_trim(source), &copy.value)) {
+            copy.value = subtracts ? -copy.value : copy.value;
+            return copy;
+        }
+    }
+    return (struct effect){ .kind = EFFECT_WRITE, .target = target };
+}
+
+struct effect cpu_instruction_effect(const char *mnemonic, const char *operands)
+{
+    const char *prefix_end = strrchr(mnemonic, ' '); // As in "bnd jmp" and "repz ret".
+    struct slice name = slice_of(prefix_end ? prefix_end + 1 : mnemonic), rest = slice_of(operands);
+    struct slice first = slice_take_until(&rest, ','), second = slice_trim(rest);
+    struct effect effect = { .kind = EFFECT_UNKNOWN, .target = register_named(first) };
+    if (name.at[0] == 'j' || slice_starts_with(name, "loop")) {
+        if (parse_constant(first, &effect.value))
+            effect.kind = slice_is(name, "jmp") ? EFFECT_JUMP : EFFECT_BRANCH;
+    } else if (slice_is(name, "ret")) {
+        effect.kind = first.length ? EFFECT_UNKNOWN : EFFECT_RETURN;
+    } else if (slice_is(name, "call")) {
+        effect.kind = EFFECT_CALL;
+    } else if (is_one_of(name, "push pushfq")) {
+        effect = (struct effect){ EFFECT_COPY, RSP, RSP, -8 };
+    } else if (is_one_of(name, "pop popfq")) {
+        effect.kind = EFFECT_POP;
+    } else if (slice_is(name, "leave")) {
+        effect.kind = EFFECT_LEAVE;
+    } else if (slice_is(name, "xchg") && register_named(second) != RAX) {
+        return effect;
+    } else if (!is_one_of(name, "hlt int3 ud2 enter retf iretq")) {
+        bool writes = effect.target != RAX && !is_one_of(name, "cmp test");
+        effect = writes ? effect_of_write(name, effect.target, second)
+                        : (struct effect){ .kind = EFFECT_NONE };
+    }
+    return effect;
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "fireside/base/units.h"
 #include "process/binary.h"
+#include "unwind/code_reader.h"
 
 #define RECHECK_NS (20 * NS_PER_MS)
 
@@ -57,26 +58,6 @@ bool jit_keeps_frame_pointers(struct jit_knowledge *knowledge, struct mapping_li
     return false;
 }
 
-static struct slice read_code(const struct mapping *mapping, pid_t tid, uint64_t runtime_addr,
-                              char *out, size_t length)
-{
-    const struct elf_image *image = mapping->binary->image;
-    return (struct slice){ out,
-                           image ? elf_image_read(image, runtime_addr - mapping->bias, out, length)
-                                 : read_process_memory(tid, runtime_addr, out, length) };
-}
-
-static bool return_address_on_top(struct mapping_list mappings, struct stack_memory *memory,
-                                  uint64_t sp)
-{
-    uint64_t top = 0;
-    const struct mapping *mapping =
-        stack_memory_read(memory, sp, &top) ? mapping_list_find(mappings, top) : NULL;
-    char code[8];
-    return mapping && cpu_ends_with_call(read_code(mapping, memory->sample->tid, top - sizeof code,
-                                                   code, sizeof code));
-}
-
 struct rule jit_rule(struct mapping_list mappings, const struct mapping *mapping,
                      struct stack_memory *memory, const struct registers *registers,
                      bool interrupted)
@@ -90,7 +71,7 @@ struct rule jit_rule(struct mapping_list mappings, const struct mapping *mapping
             return rule_above_sp(bytes);
         // Most of V8's built-ins make no frame on their fast paths.
         if (mapping->binary->kind == BINARY_FILE &&
-            return_address_on_top(mappings, memory, registers->value[cpu.sp]))
+            holds_return_address(mappings, memory, registers->value[cpu.sp]))
             return rule_above_sp(0);
     }
     struct rule rule = { .kind = RULE_OFFSETS,

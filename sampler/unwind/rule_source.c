@@ -36,9 +36,7 @@ static struct rule go_rule(const struct go_table *table, const struct go_functio
                            uint64_t elf_addr)
 {
     // The scheduler's stack begins afresh at each mcall, which never returns.
-    if (strcmp(function->name, "runtime.mcall") == 0)
-        return outermost;
-    if (strcmp(function->name, "runtime.sigtramp") != 0 && function->outermost)
+    if (function->outermost || strcmp(function->name, "runtime.mcall") == 0)
         return outermost;
     if (function->switches_stack)
         return (struct rule){ .kind = RULE_OTHER_STACK };
@@ -104,8 +102,8 @@ static struct rule debug_frame_rule(struct rule_source *source, uint64_t elf_add
 static struct rule well_known_rule(const struct rule_source *source, uint64_t elf_addr)
 {
     const struct elf_image *image = source->image;
-    uint64_t entry = image->header.e_entry;
-    if (entry && elf_addr - entry < LONGEST_ENTRY_CODE && !elf_image_segment(image, PT_INTERP) &&
+    uint64_t entry = image->header.e_entry; // In a library that needs others, it means nothing.
+    if (entry && elf_addr - entry < LONGEST_ENTRY_CODE && !elf_image_dynamic(image, DT_NEEDED) &&
         source->eh_frame.rows.count && eh_frame_previous_start(&source->eh_frame, elf_addr) < entry)
         return outermost;
     for (const char *const *name = elf_plt_sections; *name; name++) {

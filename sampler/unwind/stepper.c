@@ -67,6 +67,10 @@ static bool read_table(const struct step_site *site, uint64_t runtime_addr, unw_
     uint64_t offset = runtime_addr - site->bias - table->elf_addr;
     if (offset + sizeof *value >= table->bytes.length + sizeof *value)
         return false;
+    if (offset < table->bytes.length && table->bytes.length - offset >= sizeof *value) {
+        memcpy(value, table->bytes.at + offset, sizeof *value);
+        return true;
+    }
     char word[sizeof *value];
     for (size_t i = 0; i < sizeof word; i++)
         word[i] = offset + i < table->bytes.length ? table->bytes.at[offset + i] : 0;

@@ -2,6 +2,7 @@
 
 #include "fireside/profile/profile.h"
 #include "process/binary.h"
+#include "unwind/code_reader.h"
 #include "unwind/jit_frames.h"
 #include "unwind/rule_source.h"
 
@@ -13,6 +14,7 @@ struct unwinder {
     struct stepper *stepper;
     VEC(struct rule_source *) sources; // By binary, loaded when first needed.
     struct map rule_of_place;          // To an index in `rules`.
+    struct map rule_of_code; // The same, for those read from the code at an exact address.
     VEC(struct rule) rules;
     struct jit_knowledge jit;
     VEC(code_address) frames;
@@ -45,6 +47,7 @@ void unwinder_destroy(struct unwinder *unwinder)
         rule_source_destroy(*source);
     vec_deinit(&unwinder->sources);
     map_deinit(&unwinder->rule_of_place);
+    map_deinit(&unwinder->rule_of_code);
     vec_deinit(&unwinder->rules);
     jit_knowledge_deinit(&unwinder->jit);
     vec_deinit(&unwinder->frames);
@@ -124,6 +127,33 @@ static bool apply_expression(struct unwinder *unwinder, struct walk *walk, code_
     return stepper_step(unwinder->stepper, &site, &unwinder->memory, &walk->registers, &walk->end);
 }
 
+static struct rule rule_without_tables(struct unwinder *unwinder, struct walk *walk,
+                                       code_address place)
+{
+    if (jit_keeps_frame_pointers(&unwinder->jit, walk->mappings, walk->mapping))
+        return jit_rule(walk->mappings, walk->mapping, &unwinder->memory, &walk->registers,
+                        walk->interrupted);
+    const struct rule_source *source = source_of(unwinder, walk->mapping->binary);
+    if (!source)
+        return (struct rule){ .kind = RULE_NONE };
+    bool after_call = !walk->interrupted;
+    // A call's last byte can be the first of no other instruction, so one key serves both kinds.
+    uint64_t *index = map_slot(&unwinder->rule_of_code, place);
+    if (!*index) {
+        vec_push(
+            &unwinder->rules,
+            rule_from_code(source->image, code_address_offset(place) + after_call, after_call));
+        *index = unwinder->rules.count;
+    }
+    struct rule rule = unwinder->rules.at[*index - 1];
+    // No compiler vouches for this rule, so what it finds must follow a call.
+    uint64_t slot = walk->registers.value[rule.base] + (uint64_t)rule.offset - WORD_BYTES;
+    if (walk->registers.known & register_bit(rule.base) &&
+        !holds_return_address(walk->mappings, &unwinder->memory, slot))
+        rule.kind = RULE_NONE;
+    return rule;
+}
+
 /** Moves to the caller of the frame at `place`. False, with the reason set, if there is none. */
 static bool step(struct unwinder *unwinder, struct walk *walk, code_address place)
 {
@@ -133,11 +163,6 @@ static bool step(struct unwinder *unwinder, struct walk *walk, code_address plac
     case RULE_OFFSETS:
         break;
     case RULE_OUTERMOST:
-        return stop(walk, STACK_WHOLE);
-    case RULE_PLANTED:
-        if (walk->interrupted)
-            return stop(walk, STACK_CUT_NO_RULE);
-        vec_last(&unwinder->frames)++;
         return stop(walk, STACK_WHOLE);
     case RULE_OTHER_STACK:
         return stop(walk, STACK_CUT_UNREADABLE);
@@ -150,11 +175,16 @@ static bool step(struct unwinder *unwinder, struct walk *walk, code_address plac
         made = rule_above_sp(0);
         rule = &made;
         break;
+    case RULE_PLANTED:
+        if (!walk->interrupted) {
+            vec_last(&unwinder->frames)++;
+            return stop(walk, STACK_WHOLE);
+        }
+        __attribute__((fallthrough));
     case RULE_NONE:
-        if (!jit_keeps_frame_pointers(&unwinder->jit, walk->mappings, walk->mapping))
+        made = rule_without_tables(unwinder, walk, place);
+        if (made.kind == RULE_NONE)
             return stop(walk, STACK_CUT_NO_RULE);
-        made = jit_rule(walk->mappings, walk->mapping, &unwinder->memory, &walk->registers,
-                        walk->interrupted);
         rule = &made;
         break;
     }

@@ -177,6 +177,8 @@ int main(int argc, char **argv)
                                   .access_reg = read_register };
     unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
     unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
+    for (int i = 0; i < 2; i++) // Room for every rule. The first call has no effect.
+        unw_set_cache_size(space, 1 << 14, 0);
     struct unwinder *unwinder = unwinder_create(processes);
 
     // The first pass of each includes learning every rule.

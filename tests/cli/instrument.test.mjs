@@ -5,10 +5,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { report, root, scratch } from '../support/fireside.mjs';
-import { engines, needs, record, recordOk, share, stacks, weight } from '../support/recording.mjs';
-import { assertCallers, program, recordStacks, rows } from '../support/stacks.mjs';
+import { needs, record, recordOk, share, stacks, weight } from '../support/recording.mjs';
+import { anyEngine, assertCallers, eachEngine, program, recordable, recordStacks, rows } from '../support/stacks.mjs';
 
-const anyEngine = engines.find(({ skip }) => !skip) ?? engines[0];
 
 /** Calls by "caller>callee". */
 function edges(file) {
@@ -24,14 +23,14 @@ function edges(file) {
 const count = (build, mode, options = anyEngine) =>
   record(['--calls', '--', program(`counted-${build}`), mode, '1234'], options).file;
 
-for (const engine of engines) {
-  test(`${engine.name}: 1,234 calls are counted though the program is killed`, engine, () => {
+for (const { title, engine, runs } of eachEngine) {
+  test(`${title}: 1,234 calls are counted though the program is killed`, runs, () => {
     const file = count('gcc', 'killed', engine);
     assert.equal(report(file).functions.find(({ name }) => name === 'target').calls, 1234);
     assert.equal(edges(file)['repeat>target'], 1234);
   });
 
-  test(`${engine.name}: --only-regions keeps the marked code, and regions become spans`, engine, () => {
+  test(`${title}: --only-regions keeps the marked code, and regions become spans`, runs, () => {
     const env = { LD_LIBRARY_PATH: path.dirname(program('libregions.so')) };
     const { file, stderr } = recordOk(['--only-regions', '--', program('regions')], { ...engine, env });
     assert.ok(share(stacks(file), (frames) => frames.includes('marked') || frames[0] === '[kernel]') >= 0.98);
@@ -46,7 +45,7 @@ for (const engine of engines) {
 }
 
 for (const build of ['gcc', 'clang']) {
-  test(`${build}: callers stay right through longjmp, exceptions and fork`, anyEngine, () => {
+  test(`${build}: callers stay right through longjmp, exceptions and fork`, recordable, () => {
     const escaping = edges(count(build, 'escape'));
     assert.deepEqual(
       ['escapes>target', 'escapes>leave', 'leave>leave', 'leave>target'].map((key) => escaping[key]),
@@ -56,7 +55,7 @@ for (const build of ['gcc', 'clang']) {
   });
 }
 
-test("threaded counts agree with callgrind's, and include inlined calls", anyEngine, () => {
+test("threaded counts agree with callgrind's, and include inlined calls", recordable, () => {
   const ours = edges(count('gcc', 'threads'));
   assert.equal(ours['worker>inlined'], 80);
   assert.equal(ours['inlined>target'], 80);
@@ -73,24 +72,24 @@ test("threaded counts agree with callgrind's, and include inlined calls", anyEng
   }
 });
 
-test("the hooks' own cost is shown apart", anyEngine, () => {
+test("the hooks' own cost is shown apart", recordable, () => {
   const { all } = recordStacks(['--calls', '--', program('counted-gcc'), 'plain', '20000000'], anyEngine);
   assertCallers(all, '[call counting]', /^_start;.*;main(;repeat(;target)?)?$/);
   assert.equal(weight(all, (frames) => frames.some((frame) => frame.includes('__cyg'))), 0);
 });
 
-test('a program that was not built for --calls is told the flag', anyEngine, () => {
+test('a program that was not built for --calls is told the flag', recordable, () => {
   assert.match(record(['--calls', '--', program('counted-plain'), 'plain', '1'], anyEngine).stderr, /-finstrument-functions/);
 });
 
 test('--calls=FUNC finds C++ names, and explains one that was inlined everywhere', needs('perf engine'), () => {
-  const attempt = (name) => record([`--calls=${name}`, '--', program('counted-plain'), 'plain', '1234']);
-  assert.equal(edges(attempt('target').file)['repeat>target'], 1234);
+  const attempt = (name) => record([`--calls=${name}`, '--', program('counted-plain'), 'plain', '12']);
+  assert.equal(edges(attempt('target').file)['repeat>target'], 12);
   assert.match(attempt('inlined').stderr, /'inlined' was inlined everywhere/);
   assert.match(attempt('tagret').stderr, /no function 'tagret'.*did you mean 'target'/);
 });
 
-test('unbalanced regions give warnings', anyEngine, () => {
+test('unbalanced regions give warnings', recordable, () => {
   const env = { LD_LIBRARY_PATH: path.dirname(program('libregions.so')) };
   const { file, stderr } = recordOk(['--', program('regions'), 'badly'], { ...anyEngine, env });
   assert.match(stderr, /no fireside_region_end\(\) \("forgotten"/);

@@ -7,20 +7,18 @@ import http from 'node:http';
 import path from 'node:path';
 import { test } from 'node:test';
 import { environment, root, scratch } from '../support/fireside.mjs';
-import { commandLine, engines, header, share, stacks, start, weight } from '../support/recording.mjs';
-import { assertCallers, program, recordStacks, rows } from '../support/stacks.mjs';
+import { commandLine, header, share, stacks, start, weight } from '../support/recording.mjs';
+import { anyEngine, assertCallers, program, recordable, recordStacks, rows } from '../support/stacks.mjs';
 
-const engine = engines.find(({ skip }) => !skip) ?? engines[0];
-const record = (...args) => recordStacks(args, engine);
+const record = (...args) => recordStacks(args, anyEngine);
 const UNKNOWN = 2;
 
 /** Builds split.c beside a copy of its source. Returns the folder. */
 function buildSplit(...flags) {
   const cwd = scratch();
-  for (const name of ['split.c', 'burn.h']) {
-    fs.copyFileSync(path.join(root, 'tests/workloads/stacks', name), path.join(cwd, name));
-  }
-  execFileSync('gcc', ['-O2', '-g', ...flags, 'split.c', '-o', 'split'], { cwd });
+  const workloads = path.join(root, 'tests/workloads/stacks');
+  fs.copyFileSync(path.join(workloads, 'split.c'), path.join(cwd, 'split.c'));
+  execFileSync('gcc', ['-O2', '-g', `-I${workloads}`, ...flags, 'split.c', '-o', 'split'], { cwd });
   return cwd;
 }
 
@@ -32,7 +30,7 @@ function separateDebugFile(cwd, ...flags) {
 }
 
 for (const compiler of ['gcc', 'clang']) {
-  test(`${compiler}: a C++ function has one row, inlined or not`, engine, () => {
+  test(`${compiler}: a C++ function has one row, inlined or not`, recordable, () => {
     const { all, file } = record('--', program(`names-${compiler}`));
     const functions = rows(file, 'functions');
     for (const name of ['shapes::Grid<int>::fill', '(anonymous namespace)::hidden']) {
@@ -44,7 +42,7 @@ for (const compiler of ['gcc', 'clang']) {
   });
 }
 
-test('a function with no symbol is one box, named by its module and start', engine, () => {
+test('a function with no symbol is one box, named by its module and start', recordable, () => {
   const symbols = execFileSync('nm', [program('split')], { encoding: 'utf8' });
   const name = `split-stripped+0x${symbols.match(/^0*(\w+) t large$/m)[1]}`;
   const { all, file } = record('--', program('split-stripped'));
@@ -52,7 +50,7 @@ test('a function with no symbol is one box, named by its module and start', engi
   assert.equal(rows(file, 'functions').find((row) => row.name === name).flags, UNKNOWN);
 });
 
-test('a debug file is found by its link, unless it is from another build', engine, () => {
+test('a debug file is found by its link, unless it is from another build', recordable, () => {
   for (const flags of [[], ['-Wl,--build-id=none']]) {
     const folder = buildSplit(...flags);
     const stripped = separateDebugFile(folder, '--add-gnu-debuglink=split.debug');
@@ -62,11 +60,11 @@ test('a debug file is found by its link, unless it is from another build', engin
   }
 });
 
-test('split DWARF gives inlined frames', engine, () => {
+test('split DWARF gives inlined frames', recordable, () => {
   assertCallers(record('--', path.join(buildSplit('-gsplit-dwarf'), 'split')).all, 'small', /;main;run$/);
 });
 
-test('debuginfod is asked only on request', engine, async (t) => {
+test('debuginfod is asked only on request', recordable, async (t) => {
   const folder = buildSplit('-Wl,--build-id=0x0123456789abcdef');
   const stripped = separateDebugFile(folder);
   const asked = [];
@@ -85,14 +83,14 @@ test('debuginfod is asked only on request', engine, async (t) => {
   };
   for (const flags of [[], ['--debuginfod']]) {
     const file = path.join(scratch(), 'profile.json');
-    const child = start(t, commandLine(['record', '-o', file, ...flags, '--', stripped], engine), { env });
+    const child = start(t, commandLine(['record', '-o', file, ...flags, '--', stripped], anyEngine), { env });
     assert.equal(await child.ended, 0, child.err);
     assert.equal(asked.length > 0, flags.length > 0);
     assert.equal(weight(stacks(file), 'small') > 0, flags.length > 0);
   }
 });
 
-test('the file holds the source and assembly of hot functions', engine, () => {
+test('the file holds the source and assembly of hot functions', recordable, () => {
   const folder = buildSplit();
   const { file } = record('--', path.join(folder, 'split'));
   const source = path.join(folder, 'split.c');
@@ -114,7 +112,7 @@ test('the file holds the source and assembly of hot functions', engine, () => {
   assert.deepEqual([...rows(bare, 'sources'), ...rows(bare, 'instructions')], []);
 });
 
-test('source that is newer than the binary, or is no small text file, gets a warning', engine, () => {
+test('source that is newer than the binary, or is no small text file, gets a warning', recordable, () => {
   const folder = buildSplit();
   const source = path.join(folder, 'split.c');
   const cases = [

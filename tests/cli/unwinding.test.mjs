@@ -4,8 +4,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { scratch } from '../support/fireside.mjs';
-import { assertNear, engines, needs, share, startReady, weight } from '../support/recording.mjs';
-import { assertCallers, program, recordStacks, script } from '../support/stacks.mjs';
+import { assertNear, needs, share, startReady, weight } from '../support/recording.mjs';
+import { anyEngine, assertCallers, eachEngine, program, recordable, recordStacks, script } from '../support/stacks.mjs';
 
 const fromMain = (...callers) => new RegExp(`^_start;[^[]*;${['main', ...callers].join(';')}$`);
 
@@ -16,11 +16,11 @@ function disposable(name) {
   return copy;
 }
 
-for (const engine of engines) {
+for (const { title, engine, runs } of eachEngine) {
   const frames = (...args) => recordStacks(['--', program('frames'), ...args], engine);
-  const stopsThreads = engine.name === 'ptrace';
+  const stopsThreads = engine.denyPerf;
 
-  test(`${engine.name}: three functions, one inlined, get their true shares`, engine, () => {
+  test(`${title}: three functions, one inlined, get their true shares`, runs, () => {
     const { all, stdout } = recordStacks(['--', program('split'), '1000'], engine);
     for (const [name, truth] of Object.entries(JSON.parse(stdout))) {
       assertNear(weight(all, name) / weight(all, 'run'), truth, 0.02, name);
@@ -28,49 +28,49 @@ for (const engine of engines) {
     }
   });
 
-  test(`${engine.name}: python3's stacks reach _start`, engine, () => {
+  test(`${title}: python3's stacks reach _start`, runs, () => {
     const { all } = recordStacks(['--', '/usr/bin/python3', script('mixed.py'), '20'], engine);
     assert.ok(share(all, (stack) => stack[0] === '_start') >= 0.995);
     assert.ok(share(all, '_PyEval_EvalFrameDefault') > 0.8);
   });
 
-  test(`${engine.name}: a signal handler sits on what it interrupted`, engine, () => {
+  test(`${title}: a signal handler sits on what it interrupted`, runs, () => {
     const whole = fromMain('signalled', '.*', '\\[signal\\]', 'handler');
     assertCallers(frames('signal').all, 'leaf', whole);
     assertCallers(frames('altstack').all, 'leaf', stopsThreads ? whole : /^\[cut\];.*\[signal\];handler$/);
   });
 
-  test(`${engine.name}: 1,000 frames deep, no caller is wrong`, engine, () => {
+  test(`${title}: 1,000 frames deep, no caller is wrong`, runs, () => {
     const { all } = frames('deep');
     const whole = fromMain('(first_descent(;descend){1000}|second_descent(;descend){1001})');
     assertCallers(all, 'leaf', new RegExp(`${whole.source}|^\\[cut\\](;descend)+$`));
     if (stopsThreads) assertCallers(all, 'leaf', whole, 0.98);
   });
 
-  test(`${engine.name}: one frame of 200 KB has no wrong caller`, engine, () => {
+  test(`${title}: one frame of 200 KB has no wrong caller`, runs, () => {
     const { all, stderr } = frames('buffer', '200000');
     assertCallers(all, 'leaf', stopsThreads ? fromMain('untouched_buffer') : /^\[cut\];untouched_buffer$/);
     assert.equal(stderr.includes('--engine ptrace'), !stopsThreads);
   });
 
-  test(`${engine.name}: libraries loaded at one address keep their own names`, engine, () => {
+  test(`${title}: libraries loaded at one address keep their own names`, runs, () => {
     const { all } = frames('plugins', program('plugin-a.so'), program('plugin-b.so'));
     assertCallers(all, 'worker_a', fromMain('plugins', 'plugin_run'));
     assertCallers(all, 'worker_b', fromMain('plugins', 'plugin_run'));
   });
 
-  test(`${engine.name}: a program that is replaced as it runs keeps its symbols`, engine, () => {
+  test(`${title}: a program that is replaced as it runs keeps its symbols`, runs, () => {
     const command = [disposable('frames'), 'replaced', disposable('split')];
     assertCallers(recordStacks(['--', ...command], engine).all, 'leaf', fromMain('replaced'));
   });
 
-  test(`${engine.name}: a library deleted before attaching is read from memory`, engine, async (t) => {
+  test(`${title}: a library deleted before attaching is read from memory`, runs, async (t) => {
     const child = await startReady(t, [program('frames'), 'upgraded', disposable('plugin-a.so')]);
     const { all } = recordStacks(['--pid', `${child.pid}`, '--duration', '0.3'], engine);
     assertCallers(all, 'plugin_run', fromMain('upgraded'));
   });
 
-  test(`${engine.name}: JavaScript is named from a perf map and unwound by frame pointer`, engine, (t) => {
+  test(`${title}: JavaScript is named from a perf map and unwound by frame pointer`, runs, (t) => {
     const node = ['node', '--perf-basic-prof', script('jit.mjs'), '40'];
     const { all, stdout } = recordStacks(['--', 'sh', '-c', 'echo $$; exec "$@"', 'sh', ...node], engine);
     t.after(() => fs.rmSync(`/tmp/perf-${parseInt(stdout, 10)}.map`, { force: true }));
@@ -80,17 +80,20 @@ for (const engine of engines) {
   });
 }
 
-const anyEngine = engines.find((engine) => !engine.skip) ?? engines[0];
 const record = (name, ...args) => recordStacks(['--', program(name), ...args], anyEngine).all;
 
 for (const build of ['clang-lld', 'fixed', 'static', 'lto', 'debug-frame']) {
-  test(`built as ${build}, stacks are whole and inlined frames are found`, anyEngine, () => {
+  test(`built as ${build}, stacks are whole and inlined frames are found`, recordable, () => {
     const all = record(`split-${build}`);
     for (const name of ['large', 'medium', 'small']) assertCallers(all, name, fromMain('run'));
   });
 }
 
-test('a realigned frame and a coroutine are whole', anyEngine, () => {
+test('a program with no unwind tables is unwound by reading its code', recordable, () => {
+  assertCallers(record('split-no-tables'), 'large', fromMain('run'));
+});
+
+test('a realigned frame and a coroutine are whole', recordable, () => {
   assertCallers(record('frames', 'realigned'), 'leaf', fromMain('realigned'));
   assertCallers(record('frames', 'coroutine'), 'leaf', /^(__start_context|libc\.so\.6\+0x\w+);coroutine$/);
 });
@@ -101,7 +104,7 @@ test('an untouched buffer on the stack cuts only the first samples', needs('perf
 });
 
 for (const name of ['frames', 'frames-lld']) {
-  test(`${name}: PLT stubs and the vdso are named and unwound`, anyEngine, () => {
+  test(`${name}: PLT stubs and the vdso are named and unwound`, recordable, () => {
     const { all } = recordStacks(['--rate', '5000', '--', program(name), 'stubs'], anyEngine);
     const inLoop = all.filter((stack) => stack.frames.includes('through_stubs'));
     assertCallers(all, 'strlen@plt', fromMain('through_stubs'));
@@ -110,18 +113,18 @@ for (const name of ['frames', 'frames-lld']) {
   });
 }
 
-test('generated code that keeps no frame pointer is cut, not guessed', anyEngine, () => {
+test('generated code that keeps no frame pointer is cut, not guessed', recordable, () => {
   assertCallers(record('frames', 'generated'), '[jit]', /^\[cut\]$/);
 });
 
-test('Rust is whole, demangled and inlined', anyEngine, () => {
+test('Rust is whole, demangled and inlined', recordable, () => {
   const all = record('names-rust', '50');
   const mix = all.flatMap((stack) => stack.frames).find((frame) => frame.endsWith('shapes::mix'));
   assertCallers(all, mix, /^_start;.*;names::main;<?names::shapes::Grid>?::fill$/);
 });
 
 for (const name of ['names-go', 'names-go-stripped']) {
-  test(`${name}: a goroutine's stack is whole`, anyEngine, () => {
+  test(`${name}: a goroutine's stack is whole`, recordable, () => {
     assertCallers(record(name, '50'), 'main.(*grid).fill', /^runtime\.goexit;(main\.main\.\w+;)?main\.worker$/);
   });
 }

@@ -2,7 +2,16 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { root } from './fireside.mjs';
-import { readProfile, recordOk, runnable, share, stacks, userStacks, weight, workload } from './recording.mjs';
+import { engines, readProfile, recordOk, runnable, share, stacks, userStacks, weight, workload } from './recording.mjs';
+
+/** For each engine, the options for `record` and those for `test()`. */
+export const eachEngine = engines.map(({ denyPerf, skip }) => ({
+  title: denyPerf ? 'ptrace' : 'perf',
+  engine: { denyPerf },
+  runs: { skip },
+}));
+/** The same two, for what does not depend on the engine. */
+export const { engine: anyEngine, runs: recordable } = eachEngine.find(({ runs }) => !runs.skip) ?? eachEngine[0];
 
 export const program = (name) => workload(`stacks/${name}`);
 export const script = (name) => runnable(path.join(root, 'tests/workloads/stacks', name));

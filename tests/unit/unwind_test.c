@@ -28,9 +28,18 @@ __asm__(".text\n"
         "    nop; .cfi_endproc\n"
 
         "    nop\n"
-        "bare: nop; nop; nop\n");
+        "bare: nop; nop; jmp *%rax\n"
+
+        // These have no rules either, but can be read.
+        "by_hand: push %rbp; sub $16, %rsp\n"
+        "by_hand_loop: dec %rbp; jz 1f; jmp by_hand_loop\n"
+        "1:  lea 16(%rsp), %rsp; pop %rbp; ret\n"
+        "realigner: push %rbp; mov %rsp, %rbp; and $-64, %rsp\n"
+        "realigner_body: nop; leave; ret\n"
+        "never_returns: call saver\n"
+        "    ret\n");
 extern const char after_root[], after_framed[], saver[], saver_body[], saver_epilogue[], indirect[],
-    bare[];
+    bare[], by_hand[], by_hand_loop[], realigner[], realigner_body[], never_returns[];
 
 #define SP UINT64_C(0x7000)
 #define WORD(index) (SP + 8 * (index))
@@ -76,18 +85,22 @@ TEST(every_instruction_of_a_function_has_the_same_callers)
 {
     const struct {
         const char *pc;
-        uint64_t fp, stack[4];
+        uint64_t fp, stack[6];
     } cases[] = {
         { saver, WORD(1), { CODE(after_framed), JUNK, CODE(after_root) } },
         { saver_body, JUNK, { WORD(2), CODE(after_framed), JUNK, CODE(after_root) } },
         { saver_body, 0, { WORD(2), CODE(after_framed), JUNK, CODE(after_root) } },
         { saver_epilogue, WORD(1), { CODE(after_framed), JUNK, CODE(after_root) } },
+        { by_hand, WORD(1), { CODE(after_framed), JUNK, CODE(after_root) } },
+        { by_hand_loop, JUNK, { JUNK, JUNK, WORD(4), CODE(after_framed), JUNK, CODE(after_root) } },
+        { realigner, WORD(1), { CODE(after_framed), JUNK, CODE(after_root) } },
+        { realigner_body, WORD(1), { JUNK, WORD(3), CODE(after_framed), JUNK, CODE(after_root) } },
         { indirect, WORD(2), { WORD(2), CODE(after_framed), JUNK, CODE(after_root) } },
     };
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) { // The second time from the cache.
         size_t row = i % COUNT_OF(cases);
         struct raw_sample sample =
-            sample_at(CODE(cases[row].pc), cases[row].fp, cases[row].stack, 4);
+            sample_at(CODE(cases[row].pc), cases[row].fp, cases[row].stack, 6);
         struct unwound_stack stack = unwinder_unwind(unwinder, &sample);
         code_address expected[] = { place_of(cases[row].pc), place_of(after_framed) - 1,
                                     place_of(after_root) - 1 };
@@ -117,6 +130,8 @@ TEST(a_stack_that_cannot_be_followed_is_cut_and_says_why)
         { saver, WORD(-9), { CODE(after_framed) }, 3, 3, 2, STACK_CUT_UNREADABLE },
         { saver, WORD(1), { JUNK }, 3, 3, 1, STACK_CUT_NO_RULE },
         { saver, WORD(1), { 0 }, 0, 0, 1, STACK_CUT_UNREADABLE },
+        { never_returns, WORD(1), { CODE(after_framed) }, 3, 3, 1, STACK_CUT_NO_RULE },
+        { by_hand, WORD(1), { CODE(by_hand_loop) }, 3, 3, 1, STACK_CUT_NO_RULE },
         // The frame pointer leads to a plausible caller, but to follow it would be a guess.
         { bare, WORD(0), { JUNK, CODE(after_root) }, 3, 3, 1, STACK_CUT_NO_RULE },
     };

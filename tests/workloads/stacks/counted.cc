@@ -9,7 +9,7 @@
 
 #include "burn.h"
 
-NOINLINE static void target()
+DISTINCT static void target()
 {
     KEEP_FRAME();
 }
@@ -20,7 +20,7 @@ __attribute__((always_inline)) static inline void inlined()
     KEEP_FRAME();
 }
 
-NOINLINE static void repeat(long count)
+DISTINCT static void repeat(long count)
 {
     for (long i = 0; i < count; i++)
         target();
@@ -34,7 +34,7 @@ static void *worker(void *count)
     return nullptr;
 }
 
-NOINLINE static void threads(long count)
+DISTINCT static void threads(long count)
 {
     for (int wave = 0; wave < 2; wave++) {
         pthread_t started[4];
@@ -45,7 +45,7 @@ NOINLINE static void threads(long count)
     }
 }
 
-NOINLINE static void forks(long count)
+DISTINCT static void forks(long count)
 {
     repeat(count);
     pid_t child = fork();
@@ -57,7 +57,7 @@ NOINLINE static void forks(long count)
 
 static jmp_buf escape;
 
-NOINLINE static void leave(int depth, bool by_throwing)
+DISTINCT static void leave(int depth, bool by_throwing)
 {
     if (depth)
         leave(depth - 1, by_throwing);
@@ -68,7 +68,7 @@ NOINLINE static void leave(int depth, bool by_throwing)
     KEEP_FRAME();
 }
 
-NOINLINE static void escapes(long count)
+DISTINCT static void escapes(long count)
 {
     for (volatile long i = 0; i < count; i = i + 1) {
         if (!setjmp(escape))

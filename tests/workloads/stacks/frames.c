@@ -14,9 +14,9 @@
 
 static char **arguments;
 
-NOINLINE static void leaf(void)
+DISTINCT static void leaf(void)
 {
-    BURN(150);
+    BURN(100);
 }
 
 static void handler(__attribute__((unused)) int signal)
@@ -25,7 +25,7 @@ static void handler(__attribute__((unused)) int signal)
     KEEP_FRAME();
 }
 
-NOINLINE static void signalled(int flags)
+DISTINCT static void signalled(int flags)
 {
     static char other_stack[64 << 10];
     sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof other_stack }, NULL);
@@ -34,7 +34,7 @@ NOINLINE static void signalled(int flags)
     KEEP_FRAME();
 }
 
-NOINLINE static void descend(int depth)
+DISTINCT static void descend(int depth)
 {
     char padding[200] = { 0 };
     depth ? descend(depth - 1) : leaf();
@@ -42,19 +42,19 @@ NOINLINE static void descend(int depth)
 }
 
 // Two callers of the same depth: stitching one's stack onto the other's would show.
-NOINLINE static void first_descent(void)
+DISTINCT static void first_descent(void)
 {
     descend(999);
     KEEP_FRAME();
 }
 
-NOINLINE static void second_descent(void)
+DISTINCT static void second_descent(void)
 {
     descend(1000);
     KEEP_FRAME();
 }
 
-NOINLINE static void untouched_buffer(size_t size)
+DISTINCT static void untouched_buffer(size_t size)
 {
     char *buffer = alloca(size);
     leaf();
@@ -62,7 +62,7 @@ NOINLINE static void untouched_buffer(size_t size)
 }
 
 /** gcc describes such a frame with a DWARF expression. */
-NOINLINE static void realigned(size_t size)
+DISTINCT static void realigned(size_t size)
 {
     _Alignas(256) char aligned[256];
     char *buffer = alloca(size);
@@ -70,10 +70,10 @@ NOINLINE static void realigned(size_t size)
     __asm__ volatile("" : : "r"(aligned), "r"(buffer) : "memory");
 }
 
-NOINLINE static void through_stubs(void)
+DISTINCT static void through_stubs(void)
 {
     static const char *volatile text = "";
-    for (double until = thread_milliseconds() + 150; thread_milliseconds() < until;)
+    for (double until = CPU_MS() + 150; CPU_MS() < until;)
         for (int i = 0; i < 1000; i++) {
             struct timespec now;
             clock_gettime(CLOCK_MONOTONIC, &now);
@@ -88,7 +88,7 @@ static void coroutine(void)
     KEEP_FRAME();
 }
 
-NOINLINE static void switched(void)
+DISTINCT static void switched(void)
 {
     static char stack[64 << 10];
     ucontext_t home, away;
@@ -100,19 +100,18 @@ NOINLINE static void switched(void)
 }
 
 /** Deletes the library that it has loaded, says so, and runs it until it is killed. */
-NOINLINE static void upgraded(void)
+DISTINCT static void upgraded(void)
 {
     void (*run)(void) = (void (*)(void))dlsym(dlopen(arguments[0], RTLD_NOW), "plugin_run");
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     unlink(arguments[0]);
-    puts("ready");
-    fflush(stdout);
+    announce("ready");
     for (int i = 0; i < 600; i++)
         run();
 }
 
 /** Loads each library in turn, which puts them all at one address. */
-NOINLINE static void plugins(void)
+DISTINCT static void plugins(void)
 {
     for (char **path = arguments; *path; path++) {
         void *library = dlopen(*path, RTLD_NOW);
@@ -122,7 +121,7 @@ NOINLINE static void plugins(void)
 }
 
 /** Puts another file in this program's place. */
-NOINLINE static void replaced(const char *self)
+DISTINCT static void replaced(const char *self)
 {
     if (rename(arguments[0], self) != 0)
         exit(1);
@@ -131,13 +130,13 @@ NOINLINE static void replaced(const char *self)
 }
 
 /** Runs code that has no unwind information, and leaves the frame pointer as it finds it. */
-NOINLINE static void generated(void)
+DISTINCT static void generated(void)
 {
     static const char count_down[] = "\x48\xff\xcf\x75\xfb\xc3"; // dec rdi; jnz back; ret
     void *code =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANON, -1, 0);
     memcpy(code, count_down, sizeof count_down);
-    for (double until = thread_milliseconds() + 100; thread_milliseconds() < until;)
+    for (double until = CPU_MS() + 100; CPU_MS() < until;)
         ((void (*)(long))code)(1000000);
 }
 

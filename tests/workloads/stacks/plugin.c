@@ -5,7 +5,7 @@
 #define WORKER plugin_worker
 #endif
 
-NOINLINE static void WORKER(void)
+DISTINCT static void WORKER(void)
 {
     BURN(100);
 }

@@ -9,12 +9,12 @@
 
 void end_region_in_library(void);
 
-NOINLINE static void marked(void)
+DISTINCT static void marked(void)
 {
     BURN(20);
 }
 
-NOINLINE static void unmarked(void)
+DISTINCT static void unmarked(void)
 {
     BURN(20);
 }

@@ -5,7 +5,7 @@ STACKS_FLAGS := -O2 -g -fomit-frame-pointer -Wall -Wextra -Werror -Iinclude -pth
 # $(call stacks_program,NAME,SOURCE,COMPILER AND FLAGS,LIBRARIES)
 define stacks_program
 STACKS_PROGRAMS += $(STACKS)/$1
-$(STACKS)/$1: tests/workloads/stacks/$2 tests/workloads/stacks/burn.h include/fireside.h $4
+$(STACKS)/$1: tests/workloads/stacks/$2 tests/workloads/stacks/burn.h tests/workloads/workload.h include/fireside.h $4
 	@mkdir -p $$(@D)
 	@echo "  CC  $$@"
 	@$(firstword $3) $(STACKS_FLAGS) $(wordlist 2,99,$3) $$< $4 -o $$@
@@ -17,6 +17,7 @@ $(eval $(call stacks_program,split-fixed,split.c,gcc -fno-pie -no-pie -gdwarf-4 
 $(eval $(call stacks_program,split-static,split.c,gcc -static))
 $(eval $(call stacks_program,split-lto,split.c,gcc -flto))
 $(eval $(call stacks_program,split-debug-frame,split.c,gcc -fno-asynchronous-unwind-tables))
+$(eval $(call stacks_program,split-no-tables,split.c,gcc -g0 -fno-asynchronous-unwind-tables))
 $(eval $(call stacks_program,split-stripped,split.c,gcc -s))
 $(eval $(call stacks_program,frames,frames.c,gcc))
 $(eval $(call stacks_program,frames-lld,frames.c,clang -fuse-ld=lld))

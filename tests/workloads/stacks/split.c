@@ -5,12 +5,12 @@
 
 #include "burn.h"
 
-NOINLINE static void large(double milliseconds)
+DISTINCT static void large(double milliseconds)
 {
     BURN(milliseconds * 0.5); // The hottest line.
 }
 
-NOINLINE static void medium(double milliseconds)
+DISTINCT static void medium(double milliseconds)
 {
     BURN(milliseconds * 0.3);
 }
@@ -20,15 +20,15 @@ __attribute__((always_inline)) static inline void small(double milliseconds)
     BURN(milliseconds * 0.2);
 }
 
-NOINLINE static void run(double milliseconds)
+DISTINCT static void run(double milliseconds)
 {
-    double start = thread_milliseconds();
+    double start = CPU_MS();
     large(milliseconds);
-    double first = thread_milliseconds();
+    double first = CPU_MS();
     medium(milliseconds);
-    double second = thread_milliseconds();
+    double second = CPU_MS();
     small(milliseconds);
-    double end = thread_milliseconds(), total = end - start;
+    double end = CPU_MS(), total = end - start;
     printf("{\"large\": %f, \"medium\": %f, \"small\": %f}\n", (first - start) / total,
            (second - first) / total, (end - second) / total);
 }

@@ -1,0 +1,96 @@
+// The cost of unwinding beside plain libunwind, the share of whole stacks beside perf's DWARF mode,
+// and the cost of counting calls beside callgrind.
+import { execFileSync, spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { root, scratch } from '../support/fireside.mjs';
+import { unprivileged, weight } from '../support/recording.mjs';
+import { eachEngine, program, recordStacks, script } from '../support/stacks.mjs';
+
+const PYTHON = '/usr/bin/python3';
+// Where a thread begins. A stack of perf's counts as whole if it ends in one of these.
+const ROOT = /^(_start|_dl_start_user|_*clone3?|runtime\.(goexit|mstart|mcall|rt0_go)(\.abi0)?)$/;
+
+/** A C file with much for the optimiser to do. */
+function largeSource(functions) {
+  const file = path.join(scratch(), 'large.c');
+  const body = (n) =>
+    `int f${n}(int *v, int k) { int s = ${n}; for (int i = 0; i < k; i++) switch (v[i] % 5) {
+       case 0: s += v[i] * ${n}; break; case 1: for (int j = 0; j < i; j++) s ^= v[j] >> 2; break;
+       default: s -= ${n ? `f${n - 1}(v + i, k / 2)` : 1}; } return s; }`;
+  fs.writeFileSync(file, Array.from({ length: functions }, (_, n) => body(n)).join('\n'));
+  return file;
+}
+
+function programs(scale) {
+  const cc1 = execFileSync('gcc', ['-print-prog-name=cc1'], { encoding: 'utf8' }).trim();
+  const goSources = path.join(execFileSync('go', ['env', 'GOROOT'], { encoding: 'utf8' }).trim(), 'src/net/');
+  return {
+    python3: [PYTHON, script('mixed.py'), `${12 * scale}`],
+    cc1: [cc1, '-quiet', '-O2', largeSource(60 * scale), '-o', '/dev/null'],
+    node: ['node', script('jit.mjs'), `${60 * scale}`],
+    Rust: [program('names-rust'), `${200 * scale}`],
+    'Go, computing': [program('names-go'), `${200 * scale}`],
+    'Go, allocating (gofmt)': ['gofmt', '-l', ...Array(Math.ceil(scale / 2)).fill(goSources)],
+    'static C': [program('split-static'), `${400 * scale}`],
+  };
+}
+
+function ourWholeShare(command, engine) {
+  const { all } = recordStacks(['--no-source', '--', ...command], engine);
+  return 1 - weight(all, '[cut]') / weight(all);
+}
+
+function perfWholeShare(command) {
+  const cwd = scratch();
+  const options = { cwd, env: { PATH: process.env.PATH, HOME: cwd }, encoding: 'utf8', maxBuffer: 1 << 30, ...unprivileged };
+  const flags = ['-q', '-N', '-e', 'task-clock:u', '-F', '997', '--user-callchains', '--call-graph', 'dwarf'];
+  const recorded = spawnSync('perf', ['record', ...flags, '--', ...command], options);
+  if (recorded.status !== 0) throw new Error(`perf record: ${recorded.stderr}`);
+  const text = execFileSync('perf', ['script', '--no-inline', '--max-stack', '4096', '-F', 'comm,ip,sym'], options);
+  const roots = text.trim().split('\n\n').map((sample) => sample.trim().split(/\s+/).at(-1));
+  return roots.filter((name) => ROOT.test(name)).length / roots.length;
+}
+
+function wholeStacks(bench) {
+  const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`.padStart(14);
+  bench.note(`${'Whole stacks'.padEnd(24)}${['perf engine', 'ptrace engine', 'perf, dwarf'].map((title) => title.padStart(14)).join('')}`);
+  for (const [name, command] of Object.entries(programs(bench.quick ? 1 : 5))) {
+    const shares = [...eachEngine.map(({ engine }) => ourWholeShare(command, engine)), perfWholeShare(command)];
+    bench.note(`${name.padEnd(24)}${shares.map(percent).join('')}`);
+    if (name === 'python3') bench.target('python3: whole stacks', 100 * shares[0], { atLeast: 99.5, unit: '%' });
+  }
+}
+
+function perFrame(bench) {
+  const command = [PYTHON, script('mixed.py'), '100000'];
+  const runs = Array.from({ length: bench.quick ? 1 : 5 }, () =>
+    JSON.parse(execFileSync(path.join(root, 'build/bench/unwind_speed'), command, { encoding: 'utf8' })),
+  );
+  const each = (key) => runs.map((run) => run[key] / run.frames);
+  const ratio = (theirs, ours) => bench.median(runs.map((run) => run[theirs] / run[ours]));
+  bench.note(`ns a frame over ${runs[0].samples} samples of python3, the first time and then again`);
+  bench.note(`  fireside   ${bench.spread(each('firstNs'))}, then ${bench.spread(each('laterNs'))}`);
+  bench.note(`  libunwind  ${bench.spread(each('plainFirstNs'))}, then ${bench.spread(each('plainLaterNs'))}`);
+  bench.target('unwinding, faster than plain libunwind', ratio('plainLaterNs', 'laterNs'), { atLeast: 10 });
+  bench.target('the same in the first pass, which learns every rule', ratio('plainFirstNs', 'firstNs'));
+  const different = runs.reduce((sum, run) => sum + run.different, 0);
+  bench.target("stacks that differ from libunwind's", different, { atMost: 0, unit: 'stacks' });
+}
+
+async function countingCalls(bench) {
+  const calls = ['plain', bench.quick ? '5000000' : '50000000'];
+  const output = path.join(scratch(), 'out');
+  const times = await bench.race(`${Number(calls[1]).toLocaleString('en-US')} calls of an empty function`, {
+    'not instrumented': [program('counted-plain'), ...calls],
+    'fireside record --calls': [bench.binary, 'record', '--calls', '-o', output, '--', program('counted-gcc'), ...calls],
+    callgrind: ['valgrind', '--tool=callgrind', `--callgrind-out-file=${output}`, program('counted-plain'), ...calls],
+  }, { repeats: 3 });
+  bench.target('--calls, faster than callgrind', times.callgrind.seconds / times['fireside record --calls'].seconds, { atLeast: 5 });
+}
+
+export default async function (bench) {
+  perFrame(bench);
+  wholeStacks(bench);
+  await countingCalls(bench);
+}
