@@ -50,12 +50,23 @@
 
 /** @param {Table} table @param {number} row @returns {Values} */
 export function valuesAt(table, row) {
-  return Object.fromEntries(Object.entries(table).map(([name, column]) => [name, column?.[row]]));
+  /** @type {Values} */
+  const values = {};
+  for (const name in table) values[name] = table[name]?.[row];
+  return values;
 }
 
 /** @param {Table | undefined} table */
 export function rowsOf(table = {}) {
   return (Object.values(table)[0] ?? []).map((_, row) => valuesAt(table, row));
+}
+
+/** @param {Table} subjects @param {number} index */
+function readSubject(subjects, index) {
+  const subject = /** @type {Subject} */ (valuesAt(subjects, index));
+  subject.short ||= subject.name;
+  subject.ref ||= subject.name;
+  return subject;
 }
 
 /** @type {WeakMap<Table, Subject[]>} */
@@ -64,12 +75,8 @@ const subjectCache = new WeakMap();
 /** @param {{ subjects: Table }} answer @param {number} index @returns {Subject} */
 export function subjectAt({ subjects }, index) {
   let known = subjectCache.get(subjects);
-  if (!known) subjectCache.set(subjects, (known = []));
-  if (!known[index]) {
-    const row = /** @type {Subject} */ (valuesAt(subjects, index));
-    known[index] = { ...row, short: row.short || row.name, ref: row.ref || row.name };
-  }
-  return known[index];
+  if (!known) subjectCache.set(subjects, (known = new Array(subjects.name.length)));
+  return (known[index] ??= readSubject(subjects, index));
 }
 
 /** @param {Answer} answer @param {Table} table @param {number} row @returns {Entry} */

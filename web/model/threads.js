@@ -9,6 +9,8 @@ import { rowsOf } from './answers.js';
  *   isNested: boolean }} Lane a thread, or all the threads of a process
  */
 
+const MANY_THREADS = 12;
+
 /** @param {Meta} meta */
 export const threadsOf = (meta) => /** @type {Thread[]} */ (rowsOf(meta.threads));
 
@@ -19,7 +21,9 @@ export const threadName = ({ name, process, tid }) => name || process || (tid ? 
 export function lanesOf(threads) {
   /** @type {Map<string, Thread[]>} */
   const processes = new Map();
-  for (const thread of threads) {
+  // A few threads read best in the order they started; among many, the busy ones must be easy to find.
+  const ordered = threads.length > MANY_THREADS ? threads.toSorted((a, b) => b.total - a.total) : threads;
+  for (const thread of ordered) {
     const key = `${thread.pid} ${thread.process}`;
     if (!processes.get(key)?.push(thread)) processes.set(key, [thread]);
   }

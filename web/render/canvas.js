@@ -11,6 +11,9 @@ export const ROW_HEIGHT = 20;
 const LABEL_PADDING = 5;
 const NARROWEST_LABEL = 26;
 
+/** Device pixels to a CSS pixel, read once a frame because reading it is slow. */
+let ratio = 1;
+
 export const darkScheme = matchMedia('(prefers-color-scheme: dark)');
 
 function readTheme() {
@@ -57,7 +60,7 @@ export function coloursOf(theme, subject, emphasis) {
  * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height
  */
 export function prepareCanvas(canvas, width, height) {
-  const ratio = devicePixelRatio;
+  ratio = devicePixelRatio;
   const [across, down] = [Math.round(width * ratio), Math.round(height * ratio)];
   if (canvas.width !== across || canvas.height !== down) {
     Object.assign(canvas, { width: across, height: down });
@@ -72,14 +75,14 @@ export function prepareCanvas(canvas, width, height) {
 }
 
 /** @param {number} position */
-export const snap = (position) => Math.round(position * devicePixelRatio) / devicePixelRatio;
+export const snap = (position) => Math.round(position * ratio) / ratio;
 
 /**
  * A box in a row, cut to the canvas and on whole pixels, with a gap after it if it can spare one.
  * @param {number} left @param {number} right @param {number} y @param {number} canvasWidth @returns {Rect}
  */
 export function boxRect(left, right, y, canvasWidth) {
-  const pixel = 1 / devicePixelRatio;
+  const pixel = 1 / ratio;
   const x = snap(Math.max(left, 0));
   const room = snap(Math.min(right, canvasWidth + 1)) - x;
   const gap = room > 4 ? snap(1) : room > 2 * pixel ? pixel : 0;

@@ -49,9 +49,9 @@ function coloursOfItem({ subject, flags = 0, isMatch, kind, error }, theme, isSe
 
 /**
  * @param {Context} context @param {ChartFrame} frame @param {Chart} chart
- * @param {{ isSearching: boolean, ref: string, cursor?: ChartItem, hovered?: ChartItem }} marks
+ * @param {{ isSearching: boolean, ref: string, cursor?: ChartItem}} marks
  */
-export function paintChart(context, frame, chart, { isSearching, ref, cursor, hovered }) {
+export function paintChart(context, frame, chart, { isSearching, ref, cursor }) {
   const { theme, times, top, height } = frame;
   const [first, end] = [Math.floor(-top / ROW_HEIGHT), Math.ceil((height - top) / ROW_HEIGHT)];
   const items = chart.rows
@@ -82,9 +82,8 @@ export function paintChart(context, frame, chart, { isSearching, ref, cursor, ho
   }
   for (const item of items) {
     const isCursor = item.row === cursor?.row && item.start === cursor.start;
-    if (!isCursor && item !== hovered && item.subject?.ref !== ref) continue;
+    if (!isCursor && item.subject?.ref !== ref) continue;
     const rect = rectOfItem(frame, item);
-    if (isCursor || item === hovered || rect.width > 4)
-      outlineBox(context, rect, theme.text, isCursor ? 2 : 1);
+    if (isCursor || rect.width > 4) outlineBox(context, rect, theme.text, isCursor ? 2 : 1);
   }
 }

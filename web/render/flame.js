@@ -136,15 +136,15 @@ export function paintFlame(context, frame, scene) {
 }
 
 /**
- * Outlines the selected box, the other boxes of the selected function, and the box under the pointer.
+ * Outlines the selected box, and the other boxes of the selected function.
  * @param {Context} context @param {Frame} frame @param {Graph} graph
- * @param {{ selected: number, hovered: number, ref: string }} marks a box is -1 if there is none
+ * @param {{ selected: number, ref: string }} marks the box is -1 if there is none
  */
-export function paintMarks(context, frame, graph, { selected, hovered, ref }) {
-  if (selected < 0 && hovered < 0 && !ref) return;
+export function paintMarks(context, frame, graph, { selected, ref }) {
+  if (selected < 0 && !ref) return;
   for (const box of boxesInView(frame, graph)) {
     const isSameFunction = box > 0 && graph.subject(box).ref === ref;
-    if (box !== selected && box !== hovered && !isSameFunction) continue;
+    if (box !== selected && !isSameFunction) continue;
     const rect = rectOfBox(frame, graph, box);
     const isStrong = box === selected || (isSameFunction && selected < 0 && rect.width > 6);
     outlineBox(context, rect, frame.theme.text, isStrong ? 2 : 1);

@@ -15,6 +15,7 @@ import { queryOf, searchFromState, stateFromSearch } from '../model/state.js';
  * @property {HTMLElement} [controls] a view's own controls, for the bar above it
  * @property {(event: KeyboardEvent) => boolean} [onKey] says whether it used the key
  * @property {(direction: number) => void} [stepMatch] selects the next or previous search match
+ * @property {(path: string) => void} [seek] brings the selected box into view, zooming if need be
  * @property {() => HTMLCanvasElement} [picture]
  */
 /**

@@ -35,15 +35,17 @@ import { Stage } from './stage.js';
  */
 
 const MOST_BOXES = 20_000;
+/** On a wider screen, boxes of a single pixel would double the answer and show nothing more. */
+const FINEST_WIDTH = 2000;
 /** Rows kept in sight around a box that is scrolled to. */
 const CONTEXT_ROWS = 3;
 const MOST_SPOKEN_BOXES = 40;
 const WHOLE = { zoom: '', part: '' };
 
 /** The width is rounded, so that it is known before the page is laid out. @param {State} state */
-export function graphParams({ invert, zoom, part, q, sel }) {
+export function graphParams({ invert, zoom, part, q, sel, panel }) {
   const view = parseInterval(part);
-  const width = Math.ceil(innerWidth / 400) * 400;
+  const width = Math.min(FINEST_WIDTH, Math.ceil((innerWidth * (panel === 'off' ? 1 : 0.8)) / 200) * 200);
   const to = view && Math.min(view.end, 1);
   return { invert, zoom, from: view?.start, to, width, limit: MOST_BOXES, q, keep: sel };
 }
@@ -76,7 +78,6 @@ class FlameView {
   asked = { question: '', keep: '' };
   zoomBox = 0;
   selected = -1;
-  hovered = -1;
   /** @type {{ box: number, content: HTMLElement } | null} */
   tip = null;
   /** A path to bring into view once its box has arrived. */
@@ -238,7 +239,7 @@ class FlameView {
 
   /** @param {CanvasRenderingContext2D} context @param {Frame} frame */
   paint(context, frame) {
-    const { graph, overview, covered, selected, hovered } = this;
+    const { graph, overview, covered, selected } = this;
     if (!graph) return;
     const scene = { ...this.options, graph, zoomRow: graph.row[this.zoomBox] };
     const slack = (frame.end - frame.start) / frame.width;
@@ -246,7 +247,7 @@ class FlameView {
     if (overview && overview !== graph && !isCovered)
       paintFlame(context, frame, { ...scene, graph: overview });
     if (graph.boxes.total[0]) paintFlame(context, frame, scene);
-    paintMarks(context, frame, graph, { selected, hovered, ref: this.app.state.fn });
+    paintMarks(context, frame, graph, { selected, ref: this.app.state.fn });
     if (this.isNewData) performance.mark('graph-drawn');
     this.isNewData = false;
   }
@@ -291,13 +292,12 @@ class FlameView {
   /** @param {Spot | null} spot */
   hover(spot) {
     const box = spot ? this.boxAt(spot) : -1;
-    if (box !== this.hovered) this.stage.repaint();
-    this.hovered = box;
-    this.stage.surface.classList.toggle('pointing', box >= 0);
     if (spot && this.graph && box >= 0) {
+      this.stage.highlight(rectOfBox(this.stage.frame, this.graph, box));
       return showTooltip(spot.clientX, spot.clientY, this.tooltipFor(this.graph, box));
     }
     this.tip = null;
+    this.stage.highlight(null);
     hideTooltip();
   }
 
@@ -362,8 +362,15 @@ class FlameView {
         .widest((box) => graph.matches(box))
         .slice(0, 200)
         .map((box) => graph.pathOf(box));
-    this.seeking = await nextMatch(app, direction, drawn);
-    if (this.seeking) app.set({ sel: this.seeking }, { replace: Boolean(app.state.sel) });
+    const path = await nextMatch(app, direction, drawn);
+    if (path) app.set({ sel: path }, { replace: Boolean(app.state.sel) });
+    this.seek(path);
+  }
+
+  /** @param {string} path */
+  seek(path) {
+    this.seeking = path;
+    this.update();
   }
 
   /** Moves the selection, and has the tooltip follow. @param {Graph} graph @param {string} key */

@@ -2,9 +2,10 @@
 // profile; or the top functions when nothing is selected.
 import { entriesOf, rowsOf, shareOf, subjectAt } from '../model/answers.js';
 import { baseName, formatAmount, formatPercent, plural } from '../model/format.js';
-import { selectionOf } from '../model/state.js';
+import { WITHOUT_PATHS, selectionOf } from '../model/state.js';
 import { button, emptyState, iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
+import { toast } from '../ui/popup.js';
 import { costSentence, describeCost, placeOf, shareBar, swatch } from './figures.js';
 import { openFunctionMenu, transformSelection } from './filters.js';
 
@@ -120,6 +121,14 @@ function topFunctions(app) {
   return { element, update: () => load('functions', { sort: 'self', limit: TOP_FUNCTIONS }) };
 }
 
+/** @param {App} app */
+async function showInGraph(app) {
+  const [path] = (await app.ask('locate', { function: app.state.fn, limit: 1 }))?.paths ?? [];
+  if (!path) return toast('The present filters leave nothing of that function.');
+  app.set({ ...(app.state.invert && WITHOUT_PATHS), view: '', invert: false, sel: path });
+  app.view?.seek?.(path);
+}
+
 /** A long name wraps between its scopes. @param {string} name */
 const breakable = (name) => name.split(/(?<=::|[./])/).map((part) => [part, h('wbr')]);
 
@@ -145,6 +154,11 @@ function functionHeading(app, entry, { summary = costSummary }) {
       'div',
       'inspected-actions',
       button('Source', () => app.set({ view: 'source' }), { kind: 'small', icon: 'source' }),
+      button('Graph', () => showInGraph(app), {
+        kind: 'small',
+        icon: 'flame',
+        title: 'Go to its widest box',
+      }),
       button('Focus', () => transformSelection(app, 'focus'), { kind: 'small', icon: 'focus', title: 'f' }),
       more,
     ),

@@ -6,6 +6,7 @@ import { h } from '../ui/dom.js';
 
 /** @import { Interval } from '../model/state.js' */
 /** @import { Viewport } from '../model/viewport.js' */
+/** @import { Rect } from '../render/canvas.js' */
 /** @import { Frame } from '../render/flame.js' */
 /**
  * `position` is a fraction of the whole picture, and `offset` pixels from its first row.
@@ -37,13 +38,17 @@ export class Stage {
   canvas = h('canvas', { 'aria-hidden': true });
   content = h('div', 'stage-content');
   surface = h('div', { class: 'stage-surface', tabindex: 0 }, this.content);
-  element = h('div', 'stage', this.canvas, this.surface);
+  /** An element of its own, so that hovering repaints nothing. */
+  #outline = h('div', { class: 'stage-outline', hidden: true });
+  element = h('div', 'stage', this.canvas, this.#outline, this.surface);
   flipped = false;
   /** @type {Map<number, { x: number, y: number }>} The pointers that are down. */
   #pointers = new Map();
   #dragged = 0;
   #paintRequest = 0;
   #moveTimer = 0;
+  /** As last painted. */
+  #size = '';
   /** Where the first click of a double click fell: selecting may move things before the second. */
   #firstClick = /** @type {Spot | null} */ (null);
 
@@ -51,9 +56,12 @@ export class Stage {
   constructor(viewport, handlers) {
     this.viewport = viewport;
     this.handlers = handlers;
-    viewport.listeners.add(() => this.repaint());
+    viewport.listeners.add(() => {
+      this.highlight(null);
+      this.repaint();
+    });
     darkScheme.addEventListener('change', () => this.repaint());
-    new ResizeObserver(() => this.paintNow()).observe(this.surface);
+    new ResizeObserver(() => this.#size === this.#measure() || this.paintNow()).observe(this.surface);
     this.#listen();
   }
 
@@ -64,6 +72,10 @@ export class Stage {
     return { width, height, start, end, scroll, flipped: this.flipped, theme: currentTheme() };
   }
 
+  #measure() {
+    return `${this.surface.clientWidth} ${this.surface.clientHeight} ${devicePixelRatio}`;
+  }
+
   repaint() {
     this.#paintRequest ||= requestAnimationFrame(() => this.paintNow());
   }
@@ -71,6 +83,7 @@ export class Stage {
   paintNow() {
     cancelAnimationFrame(this.#paintRequest);
     this.#paintRequest = 0;
+    this.#size = this.#measure();
     if (!this.surface.clientWidth) return;
     if (Math.abs(Math.abs(this.surface.scrollTop) - this.viewport.scroll) >= 1) {
       this.surface.scrollTop = this.flipped ? -this.viewport.scroll : this.viewport.scroll;
@@ -123,6 +136,19 @@ export class Stage {
     this.viewport.zoom(factor, anchor >= 0 && anchor <= 1 ? anchor : 0.5, this.handlers.narrowest());
     this.handlers.moved();
     return true;
+  }
+
+  /** Outlines the box under the pointer. @param {Rect | null} rect */
+  highlight(rect) {
+    this.#outline.hidden = !rect;
+    this.surface.classList.toggle('pointing', Boolean(rect));
+    if (!rect) return;
+    const { x, y, width, height } = rect;
+    Object.assign(this.#outline.style, {
+      translate: `${x}px ${y}px`,
+      width: `${width}px`,
+      height: `${height}px`,
+    });
   }
 
   /** A point on the canvas as a point in the window. @param {number} x @param {number} y */

@@ -83,8 +83,7 @@ class TimelineView {
   laidOut = '';
   /** @type {Pick | undefined} */
   cursor;
-  /** @type {ChartItem | undefined} */
-  hovered;
+
   isNewData = false;
   isMoving = false;
 
@@ -246,7 +245,7 @@ class TimelineView {
   /** @param {CanvasRenderingContext2D} context @param {Frame} frame */
   paint(context, frame) {
     const { width, height, theme, scroll } = frame;
-    const { times, answer, cursor, hovered } = this;
+    const { times, answer, cursor } = this;
     paintAxis(
       prepareCanvas(this.axis, width, AXIS_HEIGHT),
       { x: 0, y: 0, width, height: AXIS_HEIGHT },
@@ -265,7 +264,6 @@ class TimelineView {
       const marks = {
         isSearching: Boolean(answer.search?.functions),
         ref: this.app.state.fn,
-        hovered,
         cursor: cursor?.thread === lane.thread ? cursor.item : undefined,
       };
       if (chart) paintChart(context, this.frameOf(lane, frame), chart, marks);
@@ -302,13 +300,17 @@ class TimelineView {
     return item && { thread: lane.thread, item };
   }
 
+  /** @param {Pick} pick */
+  rectOf({ thread, item }) {
+    const lane = this.lanes.find((each) => each.thread === thread) ?? this.lanes[0];
+    return rectOfItem(this.frameOf(lane, this.stage.frame), item);
+  }
+
   /** @param {Spot | null} spot */
   hover(spot) {
-    const item = this.pickAt(spot)?.item;
-    if (item !== this.hovered) this.stage.repaint();
-    this.hovered = item;
-    this.stage.surface.classList.toggle('pointing', Boolean(item));
-    if (spot && item) showTooltip(spot.clientX, spot.clientY, itemTooltip(item));
+    const pick = this.pickAt(spot);
+    this.stage.highlight(pick ? this.rectOf(pick) : null);
+    if (spot && pick) showTooltip(spot.clientX, spot.clientY, itemTooltip(pick.item));
     else hideTooltip();
   }
 
@@ -377,7 +379,7 @@ class TimelineView {
     this.select(pick, Boolean(this.cursor));
     const top = lane.top + pick.item.row * ROW_HEIGHT;
     this.stage.reveal(top, top + LANE_HEADER + 2 * ROW_HEIGHT);
-    const rect = rectOfItem(this.frameOf(lane, this.stage.frame), pick.item);
+    const rect = this.rectOf(pick);
     const { x, y } = this.stage.toWindow(rect.x, rect.y + ROW_HEIGHT / 2);
     showTooltip(x, y, itemTooltip(pick.item));
   }
