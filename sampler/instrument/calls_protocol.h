@@ -7,7 +7,6 @@
 
 #include "process/binary_notice.h"
 
-#define CALLS_LIBRARY_NAME "fireside-calls"
 #define CALLS_VARIABLE "FIRESIDE_CALLS"
 
 enum { CALLS_MAX_FILES = 4096, CALLS_BLOCK_ROWS = 128, CALLS_MAX_BLOCKS = 1 << 16 };

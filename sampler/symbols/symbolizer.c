@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "instrument/calls_protocol.h"
 #include "symbols/demangle.h"
 #include "symbols/places.h"
 

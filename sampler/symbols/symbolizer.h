@@ -6,6 +6,9 @@
 #include "fireside/profile/builder.h"
 #include "process/binary_notice.h"
 
+/** Code in the in-memory file of this name is ours, and is shown as "[call counting]". */
+#define CALLS_LIBRARY_NAME "fireside-calls"
+
 struct symbolizer_options {
     bool debuginfod; // Fetch missing debug files from the servers in DEBUGINFOD_URLS.
 };

@@ -254,6 +254,8 @@ struct effect cpu_instruction_effect(const char *mnemonic, const char *operands)
     if (name.at[0] == 'j' || slice_starts_with(name, "loop")) {
         if (parse_constant(first, &effect.value))
             effect.kind = slice_is(name, "jmp") ? EFFECT_JUMP : EFFECT_BRANCH;
+        else if (slice_starts_with(first, "qword ptr [rip")) // A tail call through the GOT.
+            effect.kind = EFFECT_RETURN;
     } else if (slice_is(name, "ret")) {
         effect.kind = first.length ? EFFECT_UNKNOWN : EFFECT_RETURN;
     } else if (slice_is(name, "call")) {

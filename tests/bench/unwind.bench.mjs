@@ -43,22 +43,24 @@ function ourWholeShare(command, engine) {
 
 function perfWholeShare(command) {
   const cwd = scratch();
-  const options = { cwd, env: { PATH: process.env.PATH, HOME: cwd }, encoding: 'utf8', maxBuffer: 1 << 30, ...unprivileged };
+  const env = { PATH: process.env.PATH, HOME: cwd };
+  const options = { cwd, env, encoding: 'utf8', maxBuffer: 1 << 30, ...unprivileged };
   const flags = ['-q', '-N', '-e', 'task-clock:u', '-F', '997', '--user-callchains', '--call-graph', 'dwarf'];
   const recorded = spawnSync('perf', ['record', ...flags, '--', ...command], options);
   if (recorded.status !== 0) throw new Error(`perf record: ${recorded.stderr}`);
-  const text = execFileSync('perf', ['script', '--no-inline', '--max-stack', '4096', '-F', 'comm,ip,sym'], options);
+  const shown = ['--no-inline', '--max-stack', '4096', '-F', 'comm,ip,sym'];
+  const text = execFileSync('perf', ['script', ...shown], options);
   const roots = text.trim().split('\n\n').map((sample) => sample.trim().split(/\s+/).at(-1));
   return roots.filter((name) => ROOT.test(name)).length / roots.length;
 }
 
 function wholeStacks(bench) {
-  const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`.padStart(14);
-  bench.note(`${'Whole stacks'.padEnd(24)}${['perf engine', 'ptrace engine', 'perf, dwarf'].map((title) => title.padStart(14)).join('')}`);
+  const row = (name, cells) => bench.note(name.padEnd(24) + cells.map((cell) => cell.padStart(14)).join(''));
+  row('Whole stacks', ['perf engine', 'ptrace engine', 'perf, dwarf']);
   for (const [name, command] of Object.entries(programs(bench.quick ? 1 : 5))) {
-    const shares = [...eachEngine.map(({ engine }) => ourWholeShare(command, engine)), perfWholeShare(command)];
-    bench.note(`${name.padEnd(24)}${shares.map(percent).join('')}`);
-    if (name === 'python3') bench.target('python3: whole stacks', 100 * shares[0], { atLeast: 99.5, unit: '%' });
+    const ours = eachEngine.map(({ engine }) => 100 * ourWholeShare(command, engine));
+    row(name, [...ours, 100 * perfWholeShare(command)].map((percent) => `${percent.toFixed(1)}%`));
+    if (name === 'python3') bench.target('python3: whole stacks', ours[0], { atLeast: 99.5, unit: '%' });
   }
 }
 
@@ -73,7 +75,7 @@ function perFrame(bench) {
   bench.note(`  fireside   ${bench.spread(each('firstNs'))}, then ${bench.spread(each('laterNs'))}`);
   bench.note(`  libunwind  ${bench.spread(each('plainFirstNs'))}, then ${bench.spread(each('plainLaterNs'))}`);
   bench.target('unwinding, faster than plain libunwind', ratio('plainLaterNs', 'laterNs'), { atLeast: 10 });
-  bench.target('the same in the first pass, which learns every rule', ratio('plainFirstNs', 'firstNs'));
+  bench.target('the same while it learns every rule', ratio('plainFirstNs', 'firstNs'));
   const different = runs.reduce((sum, run) => sum + run.different, 0);
   bench.target("stacks that differ from libunwind's", different, { atMost: 0, unit: 'stacks' });
 }
@@ -81,12 +83,17 @@ function perFrame(bench) {
 async function countingCalls(bench) {
   const calls = ['plain', bench.quick ? '5000000' : '50000000'];
   const output = path.join(scratch(), 'out');
-  const times = await bench.race(`${Number(calls[1]).toLocaleString('en-US')} calls of an empty function`, {
-    'not instrumented': [program('counted-plain'), ...calls],
-    'fireside record --calls': [bench.binary, 'record', '--calls', '-o', output, '--', program('counted-gcc'), ...calls],
-    callgrind: ['valgrind', '--tool=callgrind', `--callgrind-out-file=${output}`, program('counted-plain'), ...calls],
-  }, { repeats: 3 });
-  bench.target('--calls, faster than callgrind', times.callgrind.seconds / times['fireside record --calls'].seconds, { atLeast: 5 });
+  const counted = [program('counted-gcc'), ...calls];
+  const plain = [program('counted-plain'), ...calls];
+  const entrants = {
+    bare: plain,
+    fireside: [bench.binary, 'record', '--calls', '-o', output, '--', ...counted],
+    callgrind: ['valgrind', '--tool=callgrind', `--callgrind-out-file=${output}`, ...plain],
+  };
+  const title = `counting ${Number(calls[1]).toLocaleString('en-US')} calls of an empty function`;
+  const { bare, fireside, callgrind } = await bench.race(title, entrants, { repeats: 3 });
+  bench.target('--calls, faster than callgrind', callgrind.seconds / fireside.seconds, { atLeast: 5 });
+  bench.target('--calls adds', (1e9 * (fireside.seconds - bare.seconds)) / calls[1], { unit: 'ns a call' });
 }
 
 export default async function (bench) {

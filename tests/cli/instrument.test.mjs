@@ -6,7 +6,9 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { report, root, scratch } from '../support/fireside.mjs';
 import { needs, record, recordOk, share, stacks, weight } from '../support/recording.mjs';
-import { anyEngine, assertCallers, eachEngine, program, recordable, recordStacks, rows } from '../support/stacks.mjs';
+import {
+  anyEngine, assertCallers, eachEngine, program, recordable, recordStacks, rows,
+} from '../support/stacks.mjs';
 
 
 /** Calls by "caller>callee". */
@@ -66,9 +68,11 @@ test("threaded counts agree with callgrind's, and include inlined calls", record
   execFileSync('valgrind', [...flags, program('counted-plain'), 'threads', '1234'], { env });
   const text = fs.readFileSync(output, 'utf8');
   for (const name of ['target', 'repeat', 'worker']) {
-    const theirs = [...text.matchAll(new RegExp(`^cfn=${name}\\(.*\\ncalls=(\\d+)`, 'gm'))].map((found) => +found[1]);
-    const mine = Object.keys(ours).filter((key) => key.endsWith(`>${name}`)).map((key) => ours[key]);
-    assert.equal(mine.reduce((a, b) => a + b), theirs.reduce((a, b) => a + b), name);
+    const theirs = [...text.matchAll(new RegExp(`^cfn=${name}\\(.*\\ncalls=(\\d+)`, 'gm'))];
+    const mine = Object.entries(ours).filter(([key]) => key.endsWith(`>${name}`));
+    const total = (pairs) => pairs.reduce((sum, [, calls]) => sum + Number(calls), 0);
+    assert.ok(total(mine) > 0);
+    assert.equal(total(mine), total(theirs), name);
   }
 });
 
@@ -79,7 +83,8 @@ test("the hooks' own cost is shown apart", recordable, () => {
 });
 
 test('a program that was not built for --calls is told the flag', recordable, () => {
-  assert.match(record(['--calls', '--', program('counted-plain'), 'plain', '1'], anyEngine).stderr, /-finstrument-functions/);
+  const { stderr } = record(['--calls', '--', program('counted-plain'), 'plain', '1'], anyEngine);
+  assert.match(stderr, /-finstrument-functions/);
 });
 
 test('--calls=FUNC finds C++ names, and explains one that was inlined everywhere', needs('perf engine'), () => {
@@ -106,6 +111,8 @@ test('fireside.h compiles strictly, and does nothing without a recorder', () => 
   const builds = [['gcc', '-std=c99'], ['clang', '-std=c11', '-static'], ['g++', '-std=c++11', '-O2']];
   for (const [compiler, ...flags] of builds) {
     execFileSync(compiler, [...strict, ...flags, 'main.c', 'unused.c', '-o', 'main'], { cwd });
-    for (const stale of ['/no/such/file', 'main.c']) execFileSync('./main', { cwd, env: { FIRESIDE_REGIONS_V1: stale } });
+    for (const stale of ['/no/such/file', 'main.c']) {
+      execFileSync('./main', { cwd, env: { FIRESIDE_REGIONS_V1: stale } });
+    }
   }
 });

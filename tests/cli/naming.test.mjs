@@ -24,8 +24,9 @@ function buildSplit(...flags) {
 
 /** Moves the program's debug information to split.debug. */
 function separateDebugFile(cwd, ...flags) {
-  execFileSync('objcopy', ['--only-keep-debug', '--compress-debug-sections', 'split', 'split.debug'], { cwd });
-  execFileSync('objcopy', ['--strip-all', ...flags, 'split'], { cwd });
+  const objcopy = (...args) => execFileSync('objcopy', args, { cwd });
+  objcopy('--only-keep-debug', '--compress-debug-sections', 'split', 'split.debug');
+  objcopy('--strip-all', ...flags, 'split');
   return path.join(cwd, 'split');
 }
 

@@ -5,7 +5,9 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { scratch } from '../support/fireside.mjs';
 import { assertNear, needs, share, startReady, weight } from '../support/recording.mjs';
-import { anyEngine, assertCallers, eachEngine, program, recordable, recordStacks, script } from '../support/stacks.mjs';
+import {
+  anyEngine, assertCallers, eachEngine, program, recordable, recordStacks, script,
+} from '../support/stacks.mjs';
 
 const fromMain = (...callers) => new RegExp(`^_start;[^[]*;${['main', ...callers].join(';')}$`);
 

@@ -2,7 +2,9 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { root } from './fireside.mjs';
-import { engines, readProfile, recordOk, runnable, share, stacks, userStacks, weight, workload } from './recording.mjs';
+import {
+  engines, readProfile, recordOk, runnable, share, stacks, userStacks, weight, workload,
+} from './recording.mjs';
 
 /** For each engine, the options for `record` and those for `test()`. */
 export const eachEngine = engines.map(({ denyPerf, skip }) => ({
@@ -11,7 +13,8 @@ export const eachEngine = engines.map(({ denyPerf, skip }) => ({
   runs: { skip },
 }));
 /** The same two, for what does not depend on the engine. */
-export const { engine: anyEngine, runs: recordable } = eachEngine.find(({ runs }) => !runs.skip) ?? eachEngine[0];
+export const { engine: anyEngine, runs: recordable } =
+  eachEngine.find(({ runs }) => !runs.skip) ?? eachEngine[0];
 
 export const program = (name) => workload(`stacks/${name}`);
 export const script = (name) => runnable(path.join(root, 'tests/workloads/stacks', name));
@@ -37,11 +40,10 @@ const NAMES = ['name', 'path', 'file', 'text'];
 export function rows(file, table) {
   const { chunks } = readProfile(file);
   const strings = ['', ...chunks.flatMap((chunk) => chunk.strings ?? [])];
+  const cell = (key, value) => [key, NAMES.includes(key) ? strings[value] : value];
   return chunks.flatMap(({ [table]: columns = { none: [] } }) =>
     Object.values(columns)[0].map((_, row) =>
-      Object.fromEntries(
-        Object.entries(columns).map(([key, values]) => [key, NAMES.includes(key) ? strings[values[row]] : values[row]]),
-      ),
+      Object.fromEntries(Object.entries(columns).map(([key, values]) => cell(key, values[row]))),
     ),
   );
 }

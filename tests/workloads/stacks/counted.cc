@@ -76,7 +76,7 @@ DISTINCT static void escapes(long count)
         target();
         try {
             leave(2, true);
-        } catch (int) {
+        } catch (...) {
             target();
         }
     }
