@@ -117,6 +117,7 @@ test('static functions of one name stay apart, across build folders and program 
       ['helper', program, `${folder}/b.c`, second],
       ['inflate', `${folder}/libz.so.${second}`, 'inflate.c', 2000],
       ['scan', program, `${folder}/${program}.c`, 2000],
+      ['emit', program, `${folder}/${program}.c`, 2000],
     ]);
   const { functions } = diff(build('/ci/1', 'old', 1000), build('/work', 'new', 2000));
   assert.deepEqual(
@@ -127,6 +128,22 @@ test('static functions of one name stay apart, across build folders and program 
     ],
   );
   assert.ok(functions.every(({ presence }) => presence === 'both'));
+});
+
+test('a static function does not stand in for its namesake in another file', () => {
+  const sides = ['a.c', 'b.c'].map((file) => profile([['helper', 'app', file, 2000]]));
+  const helpers = diff(...sides).functions.filter(({ name }) => name === 'helper');
+  assert.deepEqual(
+    helpers.map(({ file, presence }) => `${file} ${presence}`),
+    ['a.c removed', 'b.c added'],
+  );
+});
+
+test('folded counts that look like periods get a caveat', () => {
+  const periods = (period) =>
+    folded(Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`f${n}`, (n + 1) * period])));
+  assert.match(diff(periods(250000), periods(250000)).note, /multiple of 250,000/);
+  assert.doesNotMatch(diff(periods(1), periods(1)).note, /multiple/);
 });
 
 test('removed and added functions are listed and drawn', () => {

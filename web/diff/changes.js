@@ -1,5 +1,5 @@
 // A change as a value and in words. Its columns are described in docs/page-protocol.md.
-import { formatCount, formatSignificant, formatValue } from '../model/format.js';
+import { formatSignificant, formatValue } from '../model/format.js';
 
 /** @import { Values } from '../model/answers.js' */
 /** @typedef {'self' | 'total'} CostKind */
@@ -61,7 +61,7 @@ export function formatRelative({ base, next }) {
   if (!base || !next) return base ? 'gone' : 'new';
   if (next >= 2 * base) return `×${formatSignificant(next / base, 2)}`;
   const percent = (100 * Math.abs(next - base)) / base;
-  return `${signOf(next - base)}${percent < 9.95 || percent > 99.4 ? percent.toFixed(1) : formatCount(percent)}%`;
+  return `${signOf(next - base)}${percent.toFixed(percent < 9.95 || percent > 99.4 ? 1 : 0)}%`;
 }
 
 /** "40.0 ms → 52.0 ms". @param {Sides} change @param {string} unit */

@@ -82,15 +82,15 @@ void jitter_assume(struct noise_model *model, double jitter)
 static void set_levels(struct noise_model *model)
 {
     static const double steady[] = { 0.12, 0.2, 0.35, 0.6 };
-    model->jitter_count = JITTER_LEVELS;
-    for (size_t level = 0; level < JITTER_LEVELS; level++) {
-        bool is_steady = level < COUNT_OF(steady);
-        double jitter = is_steady
-                            ? STEADY_JITTER
-                            : LEAST_JITTER * pow(LEVEL_RATIO, (double)(level - COUNT_OF(steady)));
-        model->levels[level] = (struct jitter_level){ jitter, is_steady ? steady[level] : 1 };
-        model->jitter_prior[level] = 1 / (1 + pow(jitter / (2 * ASSUMED_JITTER), 3));
-    }
+    size_t count = 0;
+    for (; count < COUNT_OF(steady); count++)
+        model->levels[count] = (struct jitter_level){ STEADY_JITTER, steady[count] };
+    for (int step = 0; count < JITTER_LEVELS; step++)
+        model->levels[count++] = (struct jitter_level){ LEAST_JITTER * pow(LEVEL_RATIO, step), 1 };
+    model->jitter_count = count;
+    for (size_t level = 0; level < count; level++)
+        model->jitter_prior[level] =
+            1 / (1 + pow(model->levels[level].jitter / (2 * ASSUMED_JITTER), 3));
     normalise(model->jitter_prior, JITTER_LEVELS);
 }
 

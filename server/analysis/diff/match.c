@@ -5,6 +5,10 @@
 #include "analysis/diff/names.h"
 #include "fireside/base/map.h"
 
+enum { SEVERAL = 1 };
+/** Bounds the pairs tried where thousands share a name, as anonymous functions do. */
+enum { MAX_WEAK_PAIRINGS = 16, WEAK_LIKENESS = 2 };
+
 /** Hashes, or 0 for what is not known. */
 struct place {
     uint64_t module, file_name;
@@ -30,7 +34,8 @@ struct matcher {
     struct matching *out;
     VEC(struct matched) table;
     struct map first_of_name, by_exact_place;
-    struct map sides_with; // For a module or a file's name, a bit for each side that has it.
+    struct map sides_with;   // For a module or a file's name, a bit for each side that has it.
+    struct map sole_name_in; // For a file's name, the one function in it, or SEVERAL.
 };
 
 static uint64_t hash_or_zero(struct slice text)
@@ -77,11 +82,20 @@ static bool may_be_same(const struct matcher *matcher, uint64_t a, uint64_t b)
     return !(*map_find(&matcher->sides_with, a) & *map_find(&matcher->sides_with, b));
 }
 
+/** A file with one function is no evidence of a rename: that may be another static function. */
+static bool may_be_same_file(const struct matcher *matcher, uint64_t a, uint64_t b)
+{
+    if (!a || !b || a == b)
+        return true;
+    return may_be_same(matcher, a, b) && *map_find(&matcher->sole_name_in, a) == SEVERAL &&
+           *map_find(&matcher->sole_name_in, b) == SEVERAL;
+}
+
 /** 0 if the places rule out a match; more the more they agree. */
 static size_t likeness(const struct matcher *matcher, const struct place *a, const struct place *b)
 {
     if (!may_be_same(matcher, a->module, b->module) ||
-        !may_be_same(matcher, a->file_name, b->file_name))
+        !may_be_same_file(matcher, a->file_name, b->file_name))
         return 0;
     size_t left = strlen(a->file), right = strlen(b->file), common = 0;
     while (a->file_name == b->file_name && common < MIN(left, right) &&
@@ -134,9 +148,9 @@ static void assign_alike(struct matcher *matcher, size_t run, const struct newco
     for (const struct newcomer *newcomer = newcomers; newcomer < newcomers + count; newcomer++) {
         uint64_t *first = map_find(&matcher->first_of_name, newcomer->name);
         subject_id id = first && !subject_of[newcomer->own] ? (subject_id)*first : 0;
-        for (; id; id = matcher->table.at[id].next_of_name) {
+        for (size_t weak = 0; id; id = matcher->table.at[id].next_of_name) {
             size_t alike = likeness(matcher, &newcomer->place, &matcher->table.at[id].place);
-            if (alike)
+            if (alike > WEAK_LIKENESS || (alike && weak++ < MAX_WEAK_PAIRINGS))
                 vec_push(&pairings, (struct pairing){ alike, newcomer, id });
         }
     }
@@ -184,6 +198,17 @@ static void match_run(struct matcher *matcher, size_t run, const struct newcomer
             assign_new(matcher, run, &newcomers[i]);
 }
 
+static void survey(struct matcher *matcher, const struct newcomer *newcomer, enum side side)
+{
+    *map_slot(&matcher->sides_with, newcomer->place.module) |= 1U << side;
+    *map_slot(&matcher->sides_with, newcomer->place.file_name) |= 1U << side;
+    uint64_t *sole = map_slot(&matcher->sole_name_in, newcomer->place.file_name);
+    // A program has one main, whatever its file is called.
+    bool is_alone =
+        (!*sole || *sole == newcomer->name) && strcmp(newcomer->subject.name, "main") != 0;
+    *sole = is_alone ? newcomer->name : SEVERAL;
+}
+
 void matching_create(const struct design *design, const struct subjects *const *runs,
                      struct matching *out)
 {
@@ -196,9 +221,7 @@ void matching_create(const struct design *design, const struct subjects *const *
     for (size_t run = 0; run < out->run_count; run++)
         for (subject_id own = 1; own < runs[run]->count; own++) {
             vec_push(&newcomers, describe(&matcher, runs[run], own));
-            const struct place *place = &vec_last(&newcomers).place;
-            *map_slot(&matcher.sides_with, place->module) |= 1U << design_side(design, run);
-            *map_slot(&matcher.sides_with, place->file_name) |= 1U << design_side(design, run);
+            survey(&matcher, &vec_last(&newcomers), design_side(design, run));
         }
     for (size_t run = 0, first = 0; run < out->run_count; first += runs[run++]->count - 1)
         match_run(&matcher, run, newcomers.at + first, runs[run]->count - 1);
@@ -211,6 +234,7 @@ void matching_create(const struct design *design, const struct subjects *const *
     map_deinit(&matcher.first_of_name);
     map_deinit(&matcher.by_exact_place);
     map_deinit(&matcher.sides_with);
+    map_deinit(&matcher.sole_name_in);
 }
 
 void matching_deinit(struct matching *matching)

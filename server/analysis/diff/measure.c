@@ -192,6 +192,22 @@ static struct error *nothing_in_common(const struct design *design, struct choic
                      SLICE_ARGS(found));
 }
 
+/** stackcollapse-perf.pl weighs each sample by its period. Gives that period, or 0. */
+static int64_t hidden_period(const struct profile *profile, metric_id metric)
+{
+    enum { LEAST_PERIOD = 10000, LEAST_ROWS = 20 };
+    if (profile->metrics[metric].basis != BASIS_COUNTED || profile->samples.count < LEAST_ROWS)
+        return 0;
+    int64_t divisor = 0;
+    for (uint32_t i = 0; i < profile->samples.count && (!divisor || divisor >= LEAST_PERIOD); i++)
+        for (int64_t weight = profile->samples.weight[metric][i]; weight;) {
+            int64_t rest = divisor % weight;
+            divisor = weight;
+            weight = rest;
+        }
+    return divisor >= LEAST_PERIOD && !profile->metrics[metric].decimals ? divisor : 0;
+}
+
 static void add_caveats(const struct choice *choice, string_list *caveats)
 {
     size_t with_rate = 0;
@@ -204,6 +220,12 @@ static void add_caveats(const struct choice *choice, string_list *caveats)
             mode = own;
         with_rate += sample_interval_ns(choice->profiles[run]) > 0;
     }
+    int64_t period = hidden_period(choice->profiles[0], choice->measure->runs[0].metric);
+    if (period && choice->count == SIDE_COUNT)
+        vec_push(caveats,
+                 mem_format("Every count is a multiple of %s. If that is a period, the noise is "
+                            "understated: compare the samples themselves, or several runs.",
+                            format_count(period).text));
     if (other_mode)
         vec_push(caveats,
                  mem_format("Some runs measured %s time and others %s time.", mode, other_mode));

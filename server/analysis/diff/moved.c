@@ -30,10 +30,13 @@ static bool is_flagged(const struct comparison *comparison, subject_id subject)
     return comparison->functions[subject].cost[COST_SELF].verdict != VERDICT_NOISE;
 }
 
+/** Halves the path as it goes, so that chains stay short. */
 static subject_id group_of(const struct mover *mover, subject_id subject)
 {
-    while (mover->group[subject])
-        subject = mover->group[subject];
+    subject_id *above = mover->group;
+    for (; above[subject]; subject = above[subject])
+        if (above[above[subject]])
+            above[subject] = above[above[subject]];
     return subject;
 }
 
@@ -78,26 +81,30 @@ static bool joins(const struct comparison *comparison, const struct link *link)
     return callee_moved && fabs(above) >= MATERIAL * fabs(link->change);
 }
 
-/** Whether the changes in the group add up to noise, and to little beside what moved. */
-static bool cancels_out(const struct mover *mover, const subject_list *members, subject_id group)
+/** Whether the members' changes add up to noise, and to little beside what moved. */
+static bool cancels_out(const struct comparison *comparison, const subject_id *members,
+                        size_t count)
 {
-    const struct comparison *comparison = mover->comparison;
     AUTO(free) struct reading *sum = NEW_ARRAY(struct reading, comparison->run_count);
-    double moved = 0, gained = 0, lost = 0;
-    vec_each (member, members) {
-        if (group_of(mover, *member) != group)
-            continue;
-        const struct change *change = &comparison->functions[*member].cost[COST_SELF];
+    double gained = 0, lost = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct change *change = &comparison->functions[members[i]].cost[COST_SELF];
+        const struct reading *row = comparison_row(comparison, members[i], COST_SELF);
         double amount = change->new / comparison->model.shift - change->base;
         *(amount > 0 ? &gained : &lost) += fabs(amount);
-        moved = fmax(gained, lost);
         for (size_t run = 0; run < comparison->run_count; run++) {
-            sum[run].value += comparison_row(comparison, *member, COST_SELF)[run].value;
-            sum[run].samples += comparison_row(comparison, *member, COST_SELF)[run].samples;
+            sum[run].value += row[run].value;
+            sum[run].samples += row[run].samples;
         }
     }
-    struct change net = change_judge(&comparison->model, sum, comparison->family[COST_SELF]);
-    return net.verdict == VERDICT_NOISE && fabs(gained - lost) < MATERIAL * moved;
+    return fabs(gained - lost) < MATERIAL * fmax(gained, lost) &&
+           !change_judge(&comparison->model, sum, comparison->family[COST_SELF]).verdict;
+}
+
+static int by_group(const void *a, const void *b, void *mover)
+{
+    return COMPARE(group_of(mover, *(const subject_id *)a),
+                   group_of(mover, *(const subject_id *)b));
 }
 
 static int by_size(const void *a, const void *b)
@@ -105,7 +112,7 @@ static int by_size(const void *a, const void *b)
     return COMPARE(fabs(((const struct link *)b)->change), fabs(((const struct link *)a)->change));
 }
 
-/** Keeps the links that join, largest first, and lists their ends. */
+/** Keeps the links that join, largest first, and lists their ends group by group. */
 static void form_groups(struct mover *mover, subject_list *members)
 {
     AUTO(free) bool *listed = NEW_ARRAY(bool, comparison_subjects(mover->comparison)->count);
@@ -126,6 +133,8 @@ static void form_groups(struct mover *mover, subject_list *members)
     }
     mover->links.count = kept;
     vec_sort(&mover->links, by_size);
+    if (members->count)
+        qsort_r(members->at, members->count, sizeof *members->at, by_group, mover);
 }
 
 static void note_move(struct comparison *comparison, subject_id subject, subject_id other,
@@ -153,8 +162,12 @@ void comparison_find_moves(struct comparison *comparison)
     collect_links(&mover);
     form_groups(&mover, &members);
     AUTO(free) bool *cancels = NEW_ARRAY(bool, count);
-    vec_each (member, &members)
-        cancels[*member] = !group[*member] && cancels_out(&mover, &members, *member);
+    for (size_t first = 0, end = 0; first < members.count; first = end) {
+        while (end < members.count && by_group(&members.at[first], &members.at[end], &mover) == 0)
+            end++;
+        cancels[group_of(&mover, members.at[first])] =
+            cancels_out(comparison, members.at + first, end - first);
+    }
     vec_each (link, &mover.links)
         if (cancels[group_of(&mover, link->caller)]) {
             note_move(comparison, link->callee, link->caller, true);
