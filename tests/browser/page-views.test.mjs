@@ -127,7 +127,7 @@ viewTest('the functions: calls, ratios, sorting, grouping and CSV', '?view=funct
   await click(page, 'button', /^Calls/);
   assert.match(
     (await texts(page, '.grid-row'))[0],
-    /^100 ms 10.0% 400 ms 40.0% 1,234 81.0 µs 324 µs 1.50 0 parse/,
+    /^100 ms 10.0% 400 ms 40.0% parse 1,234 81.0 µs 324 µs 1.50/,
   );
   assert.match(
     await downloaded(page, 'button', 'CSV'),

@@ -34,6 +34,7 @@ function readTheme() {
     heat: token('heat'),
     danger: token('danger'),
     region: token('region'),
+    syscall: token('syscall'),
     /** @type {Map<string, BoxColours>} */
     colours: new Map(),
   };

@@ -44,7 +44,7 @@ function coloursOfItem({ subject, flags = 0, isMatch, kind, error }, theme, isSe
     return coloursOf(theme, subject, isFaded ? 'faded' : flags & FLAG_INLINED ? 'inlined' : 'plain');
   }
   if (kind === 'region') return { fill: theme.region, text: theme.text };
-  return error ? { fill: theme.danger, text: theme.surface } : { fill: theme.muted, text: theme.surface };
+  return error ? { fill: theme.danger, text: theme.surface } : { fill: theme.syscall, text: theme.text };
 }
 
 /**
@@ -69,7 +69,7 @@ export function paintChart(context, frame, chart, { isSearching, ref, cursor }) 
     const { fill, text } = coloursOfItem(item, theme, isSearching);
     const { flags = 0 } = item;
     fillBox(context, rect, fill);
-    if (flags & FLAG_WAITING) hatchBox(context, rect);
+    if (flags & FLAG_WAITING || item.subject?.kind === 'waiting') hatchBox(context, rect);
     if (rect.width < 20) continue;
     useLabelFont(context, theme, Boolean(flags & FLAG_INLINED));
     labelBox(

@@ -96,7 +96,10 @@ export function colourLegend(app) {
     return h('span', { hidden: true }, sample, isInlined ? h('i', null, label) : label);
   });
   app.on('answer', ({ subjects }) => {
-    const present = new Set([...subjects.kind, app.meta.hasInlined && 'inlined']);
+    const present = new Set([
+      ...subjects.kind,
+      app.meta.hasInlined && subjects.kind.includes('program') && 'inlined',
+    ]);
     items.forEach((item, index) => (item.hidden = !present.has(kinds[index][0])));
   });
   return { element: h('div', 'legend', items), update() {} };

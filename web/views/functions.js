@@ -33,7 +33,7 @@ function perCallColumn(which, label) {
       ? formatValue(value, entry.answer.unit, entry.values[`${which}Samples`])
       : h('span', 'muted', '–');
   };
-  return { label, sort: `${which}PerCall`, width: 104, csv, cell };
+  return { label, sort: `${which}PerCall`, width: 104, isMinor: true, csv, cell };
 }
 
 /** @param {Answer} answer @param {boolean} hasCalls @returns {Column[]} */
@@ -42,7 +42,8 @@ function standardColumns(answer, hasCalls) {
   const calls = {
     label: 'Calls',
     sort: 'calls',
-    width: 104,
+    width: 112,
+    isMinor: true,
     csv: ({ values }) => values.calls || null,
     cell: ({ values }) => (values.calls ? formatCount(values.calls) : h('span', 'muted', '–')),
   };
@@ -57,6 +58,7 @@ function standardColumns(answer, hasCalls) {
     ...ratios.map(({ name, description }, index) => ({
       label: name,
       title: description,
+      isMinor: true,
       width: Math.max(80, 24 + 7 * name.length),
       csv: (/** @type {Entry} */ { values }) => values.ratios[index],
       cell: (/** @type {Entry} */ { values }) =>
@@ -176,11 +178,14 @@ class FunctionsView {
     const by = sort || this.options.defaultSort || 'self';
     const choose = (/** @type {string} */ chosen) =>
       app.set({ sort: chosen, reverse: chosen === by && !reverse });
-    grid.show([...this.costColumns(answer), ...nameColumns(group)], answer.count, {
-      by,
-      isReversed: reverse,
-      choose,
-    });
+    const [costs, [name, place]] = [this.costColumns(answer), nameColumns(group)];
+    const columns = [
+      ...costs.filter(({ isMinor }) => !isMinor),
+      name,
+      ...costs.filter(({ isMinor }) => isMinor),
+      place,
+    ];
+    grid.show(columns, answer.count, { by, isReversed: reverse, choose });
     if (!group && this.awaited < 0) grid.list.moveTo(this.indexOf(fn));
     fill(this.count, plural(answer.count, group || 'function'));
     const noMatch = () =>

@@ -145,6 +145,7 @@ function functionHeading(app, entry, { summary = costSummary }) {
       'inspected-name',
       swatch(subject),
       h('h2', { title: subject.name }, breakable(subject.short)),
+      more,
       deselect,
     ),
     subject.name !== subject.short && h('code', { class: 'full-name', tabindex: 0 }, subject.name),
@@ -159,8 +160,11 @@ function functionHeading(app, entry, { summary = costSummary }) {
         icon: 'flame',
         title: 'Go to its widest box',
       }),
-      button('Focus', () => transformSelection(app, 'focus'), { kind: 'small', icon: 'focus', title: 'f' }),
-      more,
+      button('Focus', () => transformSelection(app, 'focus'), {
+        kind: 'small',
+        icon: 'focus',
+        title: 'Keep only its stacks (f)',
+      }),
     ),
   );
 }

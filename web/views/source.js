@@ -167,7 +167,10 @@ class Listing {
 function remarks(answer) {
   const { why, unplaced, unit, metric } = answer;
   const amount = `${formatAmount(unplaced, unit, metric)} (${formatPercent(shareOf(unplaced, answer))})`;
-  const sentences = [why, unplaced > 0 && `${amount} of this function has no line number.`].filter(Boolean);
+  const sentences = [
+    why,
+    unplaced > 0 && answer.lines.line.length > 0 && `${amount} of this function has no line number.`,
+  ].filter(Boolean);
   return sentences.length > 0 && h('p', 'notice', icon('info'), sentences.join(' '));
 }
 
