@@ -160,6 +160,10 @@ static struct error *deliver_diff(const struct delivery *delivery, const struct 
     AUTO(receipts_deinit) struct receipts new = { 0 };
     TRY(deliver_path(delivery, arrival, paths[0], &base));
     TRY(deliver_path(delivery, arrival, paths[1], &new));
+    if (delivery->side_links && base.links.count == 1 && new.links.count == 1) {
+        vec_push(delivery->side_links, mem_strdup(base.links.at[0]));
+        vec_push(delivery->side_links, mem_strdup(new.links.at[0]));
+    }
     // The server knows its public address, so the diff's link begins as the profiles' links do.
     const char *first = base.links.at[0], *id = strstr(first, base.ids.at[0]);
     struct slice site = slice_between(first, id ? id : first);

@@ -16,6 +16,7 @@ struct delivery {
     /** Called with each link once it works: a path for a store, a URL for a server. */
     struct error *(*on_link)(void *context, const char *link);
     void *context;
+    string_list *side_links; // Optional: gets the two profiles' own links, for a diff of two files.
 };
 
 /** Each path is a file, a folder of runs or "-". It goes on past a bad file, then fails. */

@@ -1,13 +1,9 @@
 // fireside open: files go into the store, and their link goes to a browser.
 #include "cli/open.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <pwd.h>
-#include <signal.h>
-#include <spawn.h>
 #include <unistd.h>
 
+#include "cli/browser.h"
 #include "cli/delivery.h"
 #include "cli/load.h"
 #include "cli/serving.h"
@@ -27,7 +23,8 @@ struct opening {
     struct listener listener; // Open if this process is to serve.
     char *site;               // The URL of a server that is running already,
     bool site_has_our_store;  // which needs no upload if it reads the same store.
-    string_list links;
+    const char *const *paths;
+    string_list links, side_links;
 };
 
 static void opening_deinit(struct opening *opening)
@@ -37,6 +34,7 @@ static void opening_deinit(struct opening *opening)
     listener_deinit(&opening->listener);
     free(opening->site);
     string_list_deinit(&opening->links);
+    string_list_deinit(&opening->side_links);
 }
 DEFINE_AUTO_IN_PLACE(struct opening, opening_deinit)
 
@@ -75,74 +73,23 @@ static struct error *find_or_listen(struct opening *opening)
     return listener_open("0", has_token, &opening->listener);
 }
 
-static bool has_display(void)
-{
-    static const char *const signs[] = { "BROWSER", "DISPLAY", "WAYLAND_DISPLAY" };
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (getenv(signs[i]) && *getenv(signs[i]))
-            return true;
-    return false;
-}
-
-/** The browser gets a session of its own, so that the Ctrl-C which ends the server spares it. */
-static void start_browser(const char *link)
-{
-    const char *chosen = getenv("BROWSER");
-    AUTO(free)
-    char *program =
-        chosen && *chosen ? mem_strndup(chosen, strcspn(chosen, ":")) : mem_strdup("xdg-open");
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    int failure = posix_spawnp(&(pid_t){ 0 }, program, &files, &attributes,
-                               (char *[]){ program, (char *)link, NULL }, environ);
-    if (failure)
-        terminal_say("cannot start %s (%s); open the link in a browser", program,
-                     strerror(failure));
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-}
-
-static void suggest_tunnel(const char *link)
-{
-    struct slice authority = url_authority(link), host = authority_host(authority);
-    const char *colon = slice_find_last(authority, ":");
-    char machine[HOST_NAME_MAX + 1] = "";
-    if (!colon || !host_is_loopback(host) || gethostname(machine, sizeof machine - 1) < 0)
-        return;
-    const struct passwd *user = getpwuid(geteuid());
-    terminal_say("there is no display here; run this where your browser is, then open the link:");
-    terminal_line("    ssh -L %.*s:%.*s -N %s%s%s",
-                  SLICE_ARGS(slice_between(colon + 1, slice_end(authority))), SLICE_ARGS(authority),
-                  user ? user->pw_name : "", user ? "@" : "", machine);
-}
-
 static struct error *show_links(const struct opening *opening, const char *site, const char *query)
 {
     vec_each (path, &opening->links) {
         AUTO(free) char *link = mem_format("%s%s", site, *path);
         TRY(serving_print_link(link, query));
     }
+    for (size_t i = 0; i < opening->side_links.count; i++)
+        terminal_say("%s alone: %s%s", opening->paths[i], site, opening->side_links.at[i]);
     // Many profiles open as the library, and not as many tabs.
     const char *first = opening->links.at[0];
     AUTO(free)
     char *link = opening->links.count > 1 && *site ? mem_format("%s/", site)
                                                    : mem_format("%s%s%s", site, first, query);
-    if (!has_display())
-        suggest_tunnel(link);
+    if (!browser_is_at_hand())
+        browser_suggest_tunnel(link);
     else if (!arguments_has(opening->arguments, "no-browser"))
-        start_browser(link);
+        browser_start(link);
     return NULL;
 }
 
@@ -171,10 +118,12 @@ static struct error *serve_links(struct opening *opening, struct store *store, c
 static struct error *open_all(struct delivery delivery, const char *const *paths, size_t count,
                               const char *query)
 {
-    AUTO(opening_deinit) struct opening opening = { delivery.arguments, .listener = LISTENER_NONE };
+    AUTO(opening_deinit)
+    struct opening opening = { delivery.arguments, .paths = paths, .listener = LISTENER_NONE };
     TRY(serving_server_options(delivery.arguments, &opening.options));
     TRY(serving_token(delivery.arguments, &opening.options.token));
     TRY(serving_store_options(delivery.arguments, &opening.store_options));
+    opening.store_options.imports.timeout_ns = INT64_MAX / 2; // Ctrl-C is at hand.
     TRY(find_or_listen(&opening));
 
     AUTO(store_close) struct store *store = NULL;
@@ -186,6 +135,7 @@ static struct error *open_all(struct delivery delivery, const char *const *paths
     delivery.as_diff = count == 2;
     delivery.on_link = keep_link;
     delivery.context = &opening.links;
+    delivery.side_links = &opening.side_links;
     TRY(delivery_run(&delivery, paths, count));
     if (opening.site)
         return show_links(&opening, store ? opening.site : "", query);

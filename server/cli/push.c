@@ -7,7 +7,7 @@ static const struct flag push_flags[] = {
     { "server", 0, "URL", "the server; by default FIRESIDE_SERVER" },
     { "diff", 0, NULL, "take two files or folders of runs, and print the link to their diff" },
     { "redact", 0, NULL, "leave out source, arguments, host and user names, and home paths" },
-    { "retries", 0, "N", "how often to try again if the server is away or busy; by default 4" },
+    { "retries", 0, "N", "how often to try again if the server is away or busy; by default 5" },
     { "cacert", 0, "FILE", "trust this certificate; by default CURL_CA_BUNDLE or SSL_CERT_FILE" },
     { 0 },
 };
@@ -43,7 +43,7 @@ static struct error *run_push(const struct arguments *arguments,
         .url = url,
         .token = token,
         .ca_file = arguments_text(arguments, "cacert", trusted && *trusted ? trusted : NULL),
-        .retries = 4,
+        .retries = 5,
         .on_retry = delivery_say_retry,
     };
     TRY(arguments_integer(arguments, "retries", 0, 1000, &client.retries));

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -105,6 +106,7 @@ static void tidy(struct store *store)
                            : NULL;
     if (line)
         serving_log(line);
+    malloc_trim(0); // What a burst of queries freed would otherwise stay with the process.
 }
 
 static void drain(struct server *server)

@@ -175,11 +175,17 @@ struct error *handle_raw(struct request *request)
     TRY(blobs_open(&request->site->store->blobs, entry.content.digest.text, &fd));
     if (lseek(fd, 0, SEEK_END) != entry.size)
         return error_new(ERROR_SYSTEM, "the stored file is damaged; run 'fireside check'");
+    // A recording is named after its program, and should not be saved over it.
+    char first = 0;
+    bool needs_extension = !strchr(entry.name, '.') && pread(fd, &first, 1, 0) == 1;
     request->response = MHD_create_response_from_fd64((uint64_t)entry.size, fd);
     if (request->response)
         fd = -1;
     request->status = MHD_HTTP_OK;
     reply_header(request, "Content-Type", "application/octet-stream");
-    reply_as_attachment(request, entry.name, SLICE(""));
+    reply_as_attachment(request, entry.name,
+                        slice_of(!needs_extension ? ""
+                                 : first == '{'   ? ".json"
+                                                  : ".profile"));
     return NULL;
 }

@@ -1,10 +1,15 @@
 // The page's questions about a profile or a diff, and its downloads.
+#include <errno.h>
+#include <unistd.h>
+
 #include "export/export.h"
 #include "http/answer_cache.h"
 #include "http/links.h"
 #include "http/routes.h"
 #include "page/diff.h"
 #include "page/page.h"
+
+enum { LARGE_INDEX_BYTES = 8 << 20 };
 
 /** The runs on one side of a diff, or a profile alone. */
 struct side {
@@ -42,6 +47,25 @@ static struct error *side_open(const struct request *request, struct side *side)
     return NULL;
 }
 
+/**
+ * A query needs about as much memory as its profiles, so only a few on large ones run at once.
+ * Queries on small ones never wait. Returns what to give back, or null.
+ */
+static sem_t *take_turn(const struct request *request, const struct side *base,
+                        const struct side *new)
+{
+    size_t bytes = 0;
+    vec_each (profile, &base->profiles)
+        bytes += (*profile)->mapping_bytes;
+    vec_each (profile, &new->profiles)
+        bytes += (*profile)->mapping_bytes;
+    if (bytes < LARGE_INDEX_BYTES)
+        return NULL;
+    (void)TEMP_FAILURE_RETRY(sem_wait(request->site->large_queries));
+    return request->site->large_queries;
+}
+DEFINE_AUTO(sem_t, sem_post)
+
 static void side_write_key(struct sink *key, const struct side *side)
 {
     vec_each (entry, &side->list.entries)
@@ -54,6 +78,7 @@ static struct error *work_out(const struct request *request, struct side *base, 
 {
     TRY(side_open(request, base));
     TRY(side_open(request, new));
+    AUTO(sem_post) sem_t *turn = take_turn(request, base, new);
     if (!new->profiles.count)
         return page_answer(base->profiles.at[0], question, &request->params, answer);
     return page_answer_diff(base->profiles.at, base->profiles.count, new->profiles.at,
@@ -158,6 +183,7 @@ struct error *handle_export(struct request *request)
         return error_new(ERROR_USAGE, "'%s' is not a format that can be exported", format);
     AUTO(selection_release) struct selection *selection = NULL;
     TRY(side_open(request, &side));
+    AUTO(sem_post) sem_t *turn = take_turn(request, &side, &(struct side){ 0 });
     TRY(select_for_export(request, exporter, side.profiles.at[0], &selection));
     return reply_export(request, exporter, selection, side.list.entries.at[0].name);
 }

@@ -19,6 +19,7 @@ struct site {
     struct static_files *files;
     struct answer_cache *answers;
     struct upload_board *uploads;
+    sem_t *large_queries; // Turns at working out an answer about a large profile.
 };
 
 enum { MAX_CAPTURES = 3 };

@@ -15,10 +15,12 @@ enum {
     SPARE_CONNECTIONS = 256,
     CONNECTION_BUFFER_BYTES = 256 << 10, // It bounds a link's length, and sets an upload's stride.
     ANSWER_CACHE_SHARE = 32,
+    LARGE_QUERIES = 8,
 };
 
 struct server {
     struct site site;
+    sem_t large_queries;
     struct MHD_Daemon *daemon;
     int retired_socket; // The listening socket, once the server drains.
     _Atomic int64_t connections, requests;
@@ -130,6 +132,7 @@ struct error *server_start(const struct server_options *options, struct store *s
     AUTO(server_stop) struct server *server = NEW(struct server);
     struct slice public_host = url_authority(options->base_url ? options->base_url : "");
     server->retired_socket = -1;
+    sem_init(&server->large_queries, 0, LARGE_QUERIES);
     server->site = (struct site){
         .options = options,
         .store = store,
@@ -141,6 +144,7 @@ struct error *server_start(const struct server_options *options, struct store *s
         .files = static_files_create(),
         .answers = answer_cache_create((size_t)store->options->cache_bytes / ANSWER_CACHE_SHARE),
         .uploads = upload_board_create(),
+        .large_queries = &server->large_queries,
     };
     if (!(server->daemon = start_daemon(server, listener->fd)))
         return error_from_errno("cannot start the server");

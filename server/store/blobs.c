@@ -145,14 +145,22 @@ static struct error *hash_piece(void *hash, struct slice bytes)
     return NULL;
 }
 
+struct error *digest_of_file(int fd, int64_t offset, struct digest *out)
+{
+    gnutls_hash_hd_t hash;
+    TRY(hash_begin(&hash));
+    struct error *error = read_in_pieces(fd, offset, hash_piece, hash);
+    *out = hash_end(hash);
+    return error;
+}
+
 struct error *blobs_verify(const struct blobs *blobs, const char *digest)
 {
     AUTO(close) int fd = -1;
     TRY(blobs_open(blobs, digest, &fd));
-    gnutls_hash_hd_t hash;
-    TRY(hash_begin(&hash));
-    struct error *error = read_in_pieces(fd, 0, hash_piece, hash);
-    if (strcmp(hash_end(hash).text, digest) != 0 && !error)
+    struct digest found;
+    struct error *error = digest_of_file(fd, 0, &found);
+    if (!error && strcmp(found.text, digest) != 0)
         error = error_new(ERROR_SYSTEM, "it no longer matches its SHA-256");
     return error_wrap(error, "the stored file %s is damaged", digest);
 }

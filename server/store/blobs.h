@@ -18,6 +18,9 @@ struct blobs {
 /** Writes two digits for each byte, and a NUL. */
 void hex_encode(const void *bytes, size_t length, char *out);
 
+/** Of a file from `offset` to its end. The descriptor does not move. */
+MUST_USE struct error *digest_of_file(int fd, int64_t offset, struct digest *out);
+
 struct blob_writer;
 
 MUST_USE struct error *blob_writer_create(const struct blobs *blobs, struct blob_writer **out);

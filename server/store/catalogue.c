@@ -155,6 +155,15 @@ struct error *catalogue_get(struct catalogue *catalogue, const char *id, struct 
     return sql_commit(&sql);
 }
 
+struct error *catalogue_has_size(struct catalogue *catalogue, int64_t size, bool *found)
+{
+    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_READ);
+    sql_prepare(&sql, "SELECT 1 FROM profiles " WHERE_LIVE "AND size = ?1");
+    sql_bind_integer(&sql, 1, size);
+    *found = sql_next(&sql);
+    return sql_commit(&sql);
+}
+
 struct error *catalogue_find_summary(struct catalogue *catalogue, const struct content *content,
                                      json_t **out)
 {

@@ -63,6 +63,7 @@ MUST_USE struct error *catalogue_add(struct catalogue *catalogue, struct entry *
 /** An id that is unknown or in the trash is ERROR_NOT_FOUND, here and below. */
 MUST_USE struct error *catalogue_get(struct catalogue *catalogue, const char *id,
                                      struct entry *out);
+MUST_USE struct error *catalogue_has_size(struct catalogue *catalogue, int64_t size, bool *found);
 /** The summary of any entry with that content, or null. */
 MUST_USE struct error *catalogue_find_summary(struct catalogue *catalogue,
                                               const struct content *content, json_t **out);

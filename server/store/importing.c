@@ -162,15 +162,14 @@ static struct error *explain_failure(int status, const char *message)
                      "%s", message ? message : "the importer ended without an answer");
 }
 
-struct error *import_job_wait(struct import_job *job, struct import_watcher watcher,
-                              json_t **summary)
+struct error *import_job_wait(struct import_job *job, struct import_watcher watcher)
 {
     AUTO(report_deinit) struct report report = { 0 };
     TRY(follow(job, watcher, &report));
     int status = reap(job);
     if (status || !report.summary)
         return explain_failure(status, report.message);
-    *summary = TAKE(report.summary);
+    job->summary = TAKE(report.summary);
     return NULL;
 }
 
@@ -181,5 +180,6 @@ void import_job_deinit(struct import_job *job)
     reap(job);
     close_auto(&job->reports);
     draft_deinit(&job->index);
+    json_decref(job->summary);
     *job = IMPORT_JOB_NONE;
 }

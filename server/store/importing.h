@@ -42,15 +42,14 @@ struct import_job {
     int reports;
     int64_t deadline_ns;
     struct draft index;
+    json_t *summary; // Set once the import has succeeded, and the index is complete.
 };
 #define IMPORT_JOB_NONE ((struct import_job){ .reports = -1, .index = DRAFT_NONE })
 
 /** Waits for a slot, and starts to import `input`. `format` may be "". */
 MUST_USE struct error *import_job_start(struct import_pool *pool, const char *root, int input,
                                         const char *format, struct import_job *job);
-/** On success the job's `index` is complete. */
-MUST_USE struct error *import_job_wait(struct import_job *job, struct import_watcher watcher,
-                                       json_t **summary);
+MUST_USE struct error *import_job_wait(struct import_job *job, struct import_watcher watcher);
 /** Ends the child if it still runs, and discards an index that was not published. */
 void import_job_deinit(struct import_job *job);
 DEFINE_AUTO_IN_PLACE(struct import_job, import_job_deinit)

@@ -114,11 +114,10 @@ static struct error *rebuild(struct indexes *indexes, const struct content *cont
 {
     AUTO(close) int blob = -1;
     AUTO(import_job_deinit) struct import_job job = IMPORT_JOB_NONE;
-    AUTO(json_decref) json_t *summary = NULL;
     TRY(blobs_open(indexes->blobs, content->digest.text, &blob));
     TRY(import_job_start(indexes->pool, indexes->blobs->root, blob, content->format, &job));
     TRY(blobs_verify(indexes->blobs, content->digest.text));
-    TRY(import_job_wait(&job, (struct import_watcher){ 0 }, &summary));
+    TRY(import_job_wait(&job, (struct import_watcher){ 0 }));
     return indexes_put(indexes, content, &job);
 }
 

@@ -8,7 +8,7 @@ enum { BUSY_TIMEOUT_MS = 20000 };
 // A short log leaves room to delete on a disk that is nearly full, and what is deleted is private.
 static const char SETTINGS[] = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
                                "PRAGMA wal_autocheckpoint = 64; PRAGMA secure_delete = ON;"
-                               "PRAGMA temp_store = MEMORY;";
+                               "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 1048576;";
 
 void sql_fail(struct sql *sql, struct error *error)
 {
@@ -59,6 +59,9 @@ static void connect_to(struct sql *sql, const char *path)
     sqlite3 **db = &sql->connection->db;
     check(sql, sqlite3_open_v2(path, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
     sqlite3_busy_timeout(*db, BUSY_TIMEOUT_MS);
+    // Keeping the log's files, emptied, lets a server start and read when the disk is full.
+    if (!sql->error)
+        sqlite3_file_control(*db, NULL, SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });
     sql_script(sql, SETTINGS);
     if (sql->error)
         sqlite3_close(TAKE(*db));

@@ -1,6 +1,5 @@
 #include "store/store.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -110,18 +109,6 @@ static struct error *collect_garbage(struct store *store)
     return NULL;
 }
 
-/** Sets the entry's summary if its content is in the store already, and sound. */
-static struct error *find_stored(struct store *store, struct entry *entry)
-{
-    TRY(catalogue_find_summary(store->catalogue, &entry->content, &entry->summary));
-    AUTO(error_free)
-    struct error *damage =
-        entry->summary ? blobs_verify(&store->blobs, entry->content.digest.text) : NULL;
-    if (damage)
-        json_decref(TAKE(entry->summary));
-    return NULL;
-}
-
 static struct error *add_entry(struct store *store, const struct arrival *arrival,
                                struct entry *entry, bool *is_new)
 {
@@ -130,49 +117,88 @@ static struct error *add_entry(struct store *store, const struct arrival *arriva
     return catalogue_add(store->catalogue, entry, is_new);
 }
 
-static struct error *finish_import(struct store *store, struct blob_writer *bytes,
-                                   const struct arrival *arrival, struct import_job *job,
-                                   struct entry *entry)
+/** Adds the entry, giving it a summary, only if its content is in the store already and sound. */
+static struct error *add_if_stored(struct store *store, const struct arrival *arrival,
+                                   struct entry *entry, bool *is_new)
 {
-    if (!job->pid) {
-        AUTO(close) int fd = -1;
-        TRY(blob_writer_open(bytes, &fd));
-        TRY(import_job_start(&store->imports, store->options->root, fd, entry->content.format,
-                             job));
-    }
-    TRY(blob_writer_sync(bytes));
-    TRY(import_job_wait(job, arrival->watcher, &entry->summary));
-    return store_check_space(store, 0);
+    AUTO(close) int lock = -1;
+    AUTO(json_decref) json_t *summary = NULL;
+    TRY(file_lock(store->options->root, STORE_BLOBS_LOCK, LOCK_SH, &lock));
+    TRY(catalogue_find_summary(store->catalogue, &entry->content, &summary));
+    if (!summary)
+        return NULL;
+    AUTO(error_free) struct error *damage = blobs_verify(&store->blobs, entry->content.digest.text);
+    if (damage)
+        return NULL;
+    entry->summary = TAKE(summary);
+    return add_entry(store, arrival, entry, is_new);
 }
 
-/** `job` may have been started on the same bytes already. */
-static struct error *add(struct store *store, struct blob_writer *bytes,
-                         const struct arrival *arrival, struct import_job *job, struct entry *entry,
-                         bool *is_new)
+static struct error *start_import(struct store *store, int fd, const struct entry *entry,
+                                  struct import_job *job)
+{
+    return import_job_start(&store->imports, store->options->root, fd, entry->content.format, job);
+}
+
+static struct error *sync_while_importing(struct blob_writer *bytes, struct import_job *job,
+                                          const struct arrival *arrival)
+{
+    TRY(blob_writer_sync(bytes));
+    return import_job_wait(job, arrival->watcher);
+}
+
+/** `job` may have imported the same bytes already. */
+static struct error *add_written(struct store *store, struct blob_writer *bytes,
+                                 const struct arrival *arrival, struct import_job *job,
+                                 struct entry *entry, bool *is_new)
 {
     entry->content.digest = blob_writer_seal(bytes, &entry->size);
-    snprintf(entry->content.format, sizeof entry->content.format, "%s",
-             arrival->format ? arrival->format : "");
+    TRY(add_if_stored(store, arrival, entry, is_new));
+    if (entry->summary)
+        return NULL;
+    if (!job->summary) {
+        AUTO(close) int fd = -1;
+        TRY(blob_writer_open(bytes, &fd));
+        TRY(start_import(store, fd, entry, job));
+        TRY(sync_while_importing(bytes, job, arrival));
+    }
+    entry->summary = json_incref(job->summary);
+    TRY(store_check_space(store, 0));
+
+    // In this order, a crash at any step leaves a whole entry or only a loose blob.
     AUTO(close) int lock = -1;
     TRY(file_lock(store->options->root, STORE_BLOBS_LOCK, LOCK_SH, &lock));
-    TRY(find_stored(store, entry));
-    if (!entry->summary) {
-        flock(lock, LOCK_UN);
-        TRY(finish_import(store, bytes, arrival, job, entry));
-        if (TEMP_FAILURE_RETRY(flock(lock, LOCK_SH)) < 0)
-            return store_error("cannot lock the store");
-        TRY(catalogue_mark_loose(store->catalogue, entry->content.digest.text));
-        TRY(blob_writer_commit(bytes));
-        TRY(indexes_put(store->indexes, &entry->content, job));
-    }
+    TRY(catalogue_mark_loose(store->catalogue, entry->content.digest.text));
+    TRY(blob_writer_commit(bytes));
+    TRY(indexes_put(store->indexes, &entry->content, job));
     return add_entry(store, arrival, entry, is_new);
+}
+
+static struct error *begin_entry(const struct arrival *arrival, struct entry *entry)
+{
+    snprintf(entry->content.format, sizeof entry->content.format, "%s",
+             arrival->format ? arrival->format : "");
+    return arrival_check(arrival);
 }
 
 struct error *store_add(struct store *store, struct blob_writer *bytes,
                         const struct arrival *arrival, struct entry *out, bool *is_new)
 {
     AUTO(import_job_deinit) struct import_job job = IMPORT_JOB_NONE;
-    return add(store, bytes, arrival, &job, out, is_new);
+    TRY(begin_entry(arrival, out));
+    return add_written(store, bytes, arrival, &job, out, is_new);
+}
+
+/** People open the same file again and again, and its size says when that is worth finding out. */
+static struct error *add_file_if_stored(struct store *store, int fd, off_t start,
+                                        const struct arrival *arrival, struct entry *entry)
+{
+    bool is_likely, is_new;
+    TRY(catalogue_has_size(store->catalogue, entry->size, &is_likely));
+    if (!is_likely)
+        return NULL;
+    TRY(digest_of_file(fd, start, &entry->content.digest));
+    return add_if_stored(store, arrival, entry, &is_new);
 }
 
 struct error *store_add_file(struct store *store, int fd, const struct arrival *arrival,
@@ -182,21 +208,25 @@ struct error *store_add_file(struct store *store, int fd, const struct arrival *
     off_t start = lseek(fd, 0, SEEK_CUR);
     if (start < 0 || fstat(fd, &before) < 0)
         return error_from_errno("cannot read it");
-    TRY(arrival_check(arrival));
-    TRY(store_check_space(store, before.st_size - start));
+    out->size = before.st_size - start;
+    TRY(begin_entry(arrival, out));
+    TRY(add_file_if_stored(store, fd, start, arrival, out));
+    if (out->summary)
+        return NULL;
 
     AUTO(import_job_deinit) struct import_job job = IMPORT_JOB_NONE;
     AUTO(blob_writer_destroy) struct blob_writer *bytes = NULL;
-    if (before.st_size >= OVERLAP_BYTES)
-        TRY(import_job_start(&store->imports, store->options->root, fd,
-                             arrival->format ? arrival->format : "", &job));
+    TRY(store_check_space(store, out->size));
+    if (out->size >= OVERLAP_BYTES)
+        TRY(start_import(store, fd, out, &job));
     TRY(blob_writer_create(&store->blobs, &bytes));
     TRY(blob_writer_append_file(bytes, fd, start));
+    if (job.pid)
+        TRY(sync_while_importing(bytes, &job, arrival));
     // The index must be of the bytes that were copied, and a recording may still be growing.
     if (fstat(fd, &after) < 0 || file_changed(&before, &after))
         import_job_deinit(&job);
-    bool is_new;
-    return add(store, bytes, arrival, &job, out, &is_new);
+    return add_written(store, bytes, arrival, &job, out, &(bool){ false });
 }
 
 struct error *store_remove(struct store *store, const char *id)

@@ -21,7 +21,7 @@ test('an upload comes back byte for byte, and a retry keeps its id', async (t) =
   const again = await post(server, bytes, '?label=branch=main&label=x=1=2&name=a%20b/c');
   assert.deepEqual([again.status, (await again.json()).id], [200, entry.id]);
   const raw = await server.fetch(`api/profiles/${entry.id}/raw`);
-  assert.match(raw.headers.get('content-disposition'), /^attachment; filename="a b_c"/);
+  assert.match(raw.headers.get('content-disposition'), /^attachment; filename="a b_c.profile"/);
   assert.deepEqual(Buffer.from(await raw.arrayBuffer()), bytes);
 });
 

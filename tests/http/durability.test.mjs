@@ -45,10 +45,7 @@ test('50 rounds of kill -9 during uploads lose nothing that was acknowledged', a
   }
   await server.stop();
   assert.equal(filesBelow(`${dir}/blobs`).length, profiles.length);
-  assert.deepEqual(
-    filesBelow(`${dir}/drafts`).filter((file) => !/-journal$/.test(file)),
-    [],
-  );
+  assert.deepEqual(filesBelow(`${dir}/drafts`), []);
   assert.match(ok(['check', dir]), /sound/);
 });
 
