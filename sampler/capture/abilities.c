@@ -63,7 +63,7 @@ static void check_perf_extras(const struct checkup *checkup)
         refusal = event_check(&cycles, has_kernel);
     say_unless(checkup, "hardware events", refusal, "'fireside record --event list' shows them");
 
-    struct event breakpoint = event_for_breakpoint((uintptr_t)check_perf_extras);
+    struct event breakpoint = event_for_breakpoint((uintptr_t)check_perf_extras, 0);
     int failure = event_probe(&breakpoint, false);
     AUTO(free)
     char *benefit = mem_format("--calls=FUNC counts up to %u functions", cpu.breakpoint_count);

@@ -28,10 +28,10 @@ static bool is_launcher(pid_t pid)
     return false;
 }
 
-static void look_up_all(struct breakpoints *breakpoints, pid_t pid, address_list *addresses)
+static void look_up_all(struct breakpoints *breakpoints, struct process_table *table, pid_t pid,
+                        address_list *addresses)
 {
     const string_list *names = breakpoints->plan->counted_functions;
-    AUTO(process_table_destroy) struct process_table *table = process_table_create(NULL, NULL);
     process_table_scan(table, pid);
     vec_resize(&breakpoints->wanted, names->count);
     for (size_t i = 0; i < names->count; i++) {
@@ -79,7 +79,9 @@ struct error *breakpoints_place(struct breakpoints *breakpoints, pid_t pid,
     AUTO(vec_deinit) address_list addresses = { 0 };
     bool is_first = !breakpoints->wanted.count;
     bool is_program = !breakpoints->plan->is_launched || !is_launcher(pid);
-    look_up_all(breakpoints, pid, &addresses);
+    AUTO(stack_reader_deinit) struct stack_reader reader;
+    stack_reader_init(&reader, breakpoints->plan->observer);
+    look_up_all(breakpoints, reader.processes, pid, &addresses);
     breakpoints->has_seen_program |= is_program;
     if (is_first && is_program)
         TRY(breakpoints_check_found(breakpoints));
@@ -92,7 +94,8 @@ struct error *breakpoints_place(struct breakpoints *breakpoints, pid_t pid,
                          addresses.count, cpu.breakpoint_count);
     vec_each (address, &addresses) {
         if (breakpoints->perf)
-            TRY(perf_engine_count_calls(breakpoints->perf, pid, *address));
+            TRY(perf_engine_count_calls(breakpoints->perf, pid, *address,
+                                        stack_reader_place(&reader, pid, *address)));
         else
             vec_push(for_tracer, *address);
     }

@@ -12,7 +12,7 @@ void event_weights_init(struct event_weights *weights, const struct capture_plan
     *weights = (struct event_weights){ .plan = plan, .counters = counters };
     for (uint32_t i = 0; i < plan->events.count; i++)
         vec_push(&weights->accounts, (struct event_account){ .source = SOURCE_EVENTS + i,
-                                                             .config = plan->events.at[i].config,
+
                                                              .period = plan->events.at[i].period,
                                                              .scale = 1 });
 }
@@ -34,7 +34,7 @@ double multiplexing_scale(uint64_t running_ns, uint64_t total_ns)
 static struct perf_total total_of(const struct event_weights *weights,
                                   const struct event_account *account)
 {
-    return perf_counters_total(weights->counters, account->source, account->config);
+    return perf_counters_total(weights->counters, account->source, account->place);
 }
 
 /**
@@ -47,8 +47,7 @@ static void rescale(struct event_weights *weights)
         if (weights->plan->events.at[i].type == PERF_TYPE_SOFTWARE)
             continue;
         struct event_account *account = &weights->accounts.at[i];
-        uint64_t total_ns =
-            perf_counters_total(weights->counters, SOURCE_CLOCK, clock_event.config).running_ns;
+        uint64_t total_ns = perf_counters_total(weights->counters, SOURCE_CLOCK, 0).running_ns;
         account->scale = multiplexing_scale(total_of(weights, account).running_ns, total_ns);
     }
 }
@@ -57,10 +56,10 @@ static struct event_account *account_of(struct event_weights *weights,
                                         const struct perf_counter *counter)
 {
     vec_each (account, &weights->accounts)
-        if (account->source == counter->source && account->config == counter->config)
+        if (account->source == counter->source && account->place == counter->place)
             return account;
     vec_push(&weights->accounts,
-             (struct event_account){ counter->source, counter->config, .period = 1, .scale = 1 });
+             (struct event_account){ counter->source, counter->place, .period = 1, .scale = 1 });
     return &vec_last(&weights->accounts);
 }
 
@@ -73,7 +72,7 @@ static void describe(const struct event_account *account, uint64_t occurrences,
 }
 
 void event_weights_weigh(struct event_weights *weights, const struct perf_counter *counter,
-                         struct unwound_stack stack, struct observation *seen)
+                         struct observation *seen)
 {
     if (seen->time_ns - weights->scaled_at_ns > RESCALE_INTERVAL_NS) {
         weights->scaled_at_ns = seen->time_ns;
@@ -81,8 +80,6 @@ void event_weights_weigh(struct event_weights *weights, const struct perf_counte
     }
     struct event_account *account = account_of(weights, counter);
     account->sampled += account->period;
-    if (counter->source == SOURCE_CALLS && stack.count)
-        account->place = stack.frames[0];
     describe(account, account->period, seen);
 }
 
@@ -110,11 +107,16 @@ void event_weights_finish(struct event_weights *weights, struct task_identity ta
 {
     struct observer *observer = weights->plan->observer;
     rescale(weights);
+    vec_each (counter, &weights->counters->open)
+        if (counter->source == SOURCE_CALLS) // Even if every one of its samples was lost.
+            account_of(weights, counter);
     vec_each (account, &weights->accounts) {
         uint64_t count = total_of(weights, account).count;
         if (account->source != SOURCE_CALLS)
             warn_of_event(weights, account, count);
-        if (!lost_samples || count <= account->sampled)
+        // Otherwise the gap is part of a period, or a thread that attaching gave two counters.
+        bool gap_is_loss = lost_samples || (account->period == 1 && weights->plan->is_launched);
+        if (!gap_is_loss || count <= account->sampled)
             continue;
         if (account->source == SOURCE_CALLS)
             observer_warn(observer, "calls came faster than their stacks could be read: the counts "

@@ -7,10 +7,10 @@
 /** One event, or one breakpoint. */
 struct event_account {
     uint32_t source;
-    uint64_t config, period;
+    code_address place; // Of a breakpoint.
+    uint64_t period;
     double scale;
-    uint64_t sampled;   // Occurrences that samples have stood for, unscaled.
-    code_address place; // Of a breakpoint, once it has been hit.
+    uint64_t sampled; // Occurrences that samples have stood for, unscaled.
 };
 
 struct event_weights {
@@ -26,7 +26,7 @@ void event_weights_deinit(struct event_weights *weights);
 
 /** Sets the kind, number and count of a sample from any counter but the clock's. */
 void event_weights_weigh(struct event_weights *weights, const struct perf_counter *counter,
-                         struct unwound_stack stack, struct observation *seen);
+                         struct observation *seen);
 /**
  * Warns of events that took turns or gave no sample. If samples were lost, what they stood for is
  * reported under "[cut]", so that the totals are right.

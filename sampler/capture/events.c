@@ -15,13 +15,15 @@
 // in a program that does little else. Frequent events copy less stack, so that a burst fits a ring.
 enum { RAW_PERIOD = 100003, BURSTY_STACK_BYTES = 32 << 10, BREAKPOINT_STACK_BYTES = 2 << 10 };
 
-#define SOFTWARE(name, code, period, is_in_kernel)                                                 \
+#define SOFTWARE(text, code, every, in_kernel)                                                     \
     {                                                                                              \
-        name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##code, period, BURSTY_STACK_BYTES, is_in_kernel   \
+        text, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##code, every, BURSTY_STACK_BYTES,                 \
+            .is_in_kernel = in_kernel                                                              \
     }
-#define HARDWARE(name, code, period)                                                               \
+#define HARDWARE(text, code, every)                                                                \
     {                                                                                              \
-        name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##code, period, EVENT_MAX_STACK_BYTES, false       \
+        text, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##code, every,                                     \
+            .stack_bytes = EVENT_MAX_STACK_BYTES                                                   \
     }
 
 static const struct named_event {
@@ -42,8 +44,11 @@ static const struct named_event {
 };
 
 const struct event clock_event = {
-    "task-clock", PERF_TYPE_SOFTWARE,    PERF_COUNT_SW_TASK_CLOCK,
-    NS_PER_MS,    EVENT_MAX_STACK_BYTES, false,
+    .name = "task-clock",
+    .type = PERF_TYPE_SOFTWARE,
+    .config = PERF_COUNT_SW_TASK_CLOCK,
+    .period = NS_PER_MS,
+    .stack_bytes = EVENT_MAX_STACK_BYTES,
 };
 
 static bool parse_raw_code(struct slice name, struct event *out)
@@ -93,10 +98,14 @@ struct error *event_parse(const char *text, struct event *out)
     return NULL;
 }
 
-struct event event_for_breakpoint(uint64_t runtime_addr)
+struct event event_for_breakpoint(uint64_t runtime_addr, code_address place)
 {
-    return (struct event){ "calls", PERF_TYPE_BREAKPOINT,   runtime_addr,
-                           1,       BREAKPOINT_STACK_BYTES, false };
+    return (struct event){ .name = "calls",
+                           .type = PERF_TYPE_BREAKPOINT,
+                           .config = runtime_addr,
+                           .period = 1,
+                           .stack_bytes = BREAKPOINT_STACK_BYTES,
+                           .place = place };
 }
 
 struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel)

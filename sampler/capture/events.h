@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "fireside/recorder.h"
+#include "process/binary_notice.h"
 
 /** The most that a record, whose size is 16 bits, can hold. */
 enum { EVENT_MAX_STACK_BYTES = 65528 };
@@ -15,7 +16,8 @@ struct event {
     uint64_t config; // For a breakpoint, its address.
     uint64_t period; // One sample stands for this many. 0 takes none.
     uint32_t stack_bytes;
-    bool is_in_kernel; // It never happens in user mode.
+    bool is_in_kernel;  // It never happens in user mode.
+    code_address place; // Of a breakpoint: what its address means in every process.
 };
 
 typedef VEC(struct event) event_list;
@@ -25,7 +27,7 @@ extern const struct event clock_event;
 
 /** "NAME", or "rHEX" for a raw code, then optionally "/period=N/". */
 MUST_USE struct error *event_parse(const char *text, struct event *out);
-struct event event_for_breakpoint(uint64_t runtime_addr);
+struct event event_for_breakpoint(uint64_t runtime_addr, code_address place);
 
 /** Attributes for sampling it with stacks, in a task and all that the task starts. */
 struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel);

@@ -54,7 +54,7 @@ static int add_to_thread(struct perf_counters *counters, uint32_t source, const 
         }
         pthread_mutex_lock(&counters->lock);
         *map_slot(&counters->index_of_id, id) = counters->open.count;
-        vec_push(&counters->open, (struct perf_counter){ fd, source, event->config, tid });
+        vec_push(&counters->open, (struct perf_counter){ fd, source, event->place, tid });
         pthread_mutex_unlock(&counters->lock);
         if (!attributes.enable_on_exec)
             ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -104,12 +104,12 @@ void perf_counters_disable(struct perf_counters *counters)
 }
 
 struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t source,
-                                      uint64_t config)
+                                      code_address place)
 {
     struct perf_total total = { 0 }, one;
     pthread_mutex_lock(&counters->lock);
     vec_each (counter, &counters->open) {
-        if (counter->source != source || counter->config != config ||
+        if (counter->source != source || counter->place != place ||
             read(counter->fd, &one, sizeof one) != sizeof one)
             continue;
         total.count += one.count;

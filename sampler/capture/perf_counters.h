@@ -1,5 +1,6 @@
 // The events that are open on the target: one counter for each event, CPU and thread that existed
-// then. Later threads and children inherit them. Any thread may call these.
+// then. Later threads and children inherit them. Any thread may call these, and
+// the fields may be read once no thread is adding counters.
 #pragma once
 
 #include "capture/perf_rings.h"
@@ -12,8 +13,8 @@ enum { SOURCE_CLOCK, SOURCE_CALLS, SOURCE_EVENTS };
 struct perf_counter {
     int fd;
     uint32_t source;
-    uint64_t config; // Its event's, which for a breakpoint is the address.
-    pid_t first_tid; // The thread that it was opened on.
+    code_address place; // Of a breakpoint.
+    pid_t first_tid;    // The thread that it was opened on.
 };
 
 struct perf_counters {
@@ -42,4 +43,4 @@ struct perf_total {
 
 /** The sum over the counters of one event. */
 struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t source,
-                                      uint64_t config);
+                                      code_address place);

@@ -226,16 +226,15 @@ static void read_sample(struct perf_decoder *decoder, const struct perf_record *
     if (is_duplicate(thread, &counter))
         return;
     struct observation seen = { .task = thread->task, .time_ns = record->time_ns, .count = 1 };
-    struct unwound_stack stack = unwind(decoder, thread, record);
     if (counter.source == SOURCE_CLOCK) {
         seen.kind = OBSERVED_TICKS;
         decoder->ticks++;
         if (infers_kernel_time(decoder))
             kernel_time_sample(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
     } else {
-        event_weights_weigh(&decoder->weights, &counter, stack, &seen);
+        event_weights_weigh(&decoder->weights, &counter, &seen);
     }
-    observer_report(decoder->plan->observer, &seen, stack);
+    observer_report(decoder->plan->observer, &seen, unwind(decoder, thread, record));
 }
 
 void perf_decoder_read(struct perf_decoder *decoder, const struct perf_record *record)

@@ -92,9 +92,10 @@ struct error *perf_engine_start(const struct capture_plan *plan, struct perf_eng
     return error;
 }
 
-struct error *perf_engine_count_calls(struct perf_engine *engine, pid_t pid, uint64_t runtime_addr)
+struct error *perf_engine_count_calls(struct perf_engine *engine, pid_t pid, uint64_t runtime_addr,
+                                      code_address place)
 {
-    struct event breakpoint = event_for_breakpoint(runtime_addr);
+    struct event breakpoint = event_for_breakpoint(runtime_addr, place);
     errno = perf_counters_add(&engine->counters, SOURCE_CALLS, &breakpoint, pid);
     if (errno == ENOSPC)
         return error_new(ERROR_LIMIT, "the CPU has no hardware breakpoint left for --calls; a "

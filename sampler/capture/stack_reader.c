@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include "process/binary.h"
+
 static void note_binary(void *context, const struct binary_notice *notice, int fd)
 {
     struct stack_reader *reader = context;
@@ -42,4 +44,14 @@ struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct
         vec_push(frames, code_address_make(binary, user.frames[i]));
     }
     return (struct unwound_stack){ frames->at, frames->count, user.end };
+}
+
+code_address stack_reader_place(struct stack_reader *reader, pid_t pid, uint64_t runtime_addr)
+{
+    const struct mapping *mapping =
+        mapping_list_find(process_table_mappings(reader->processes, pid), runtime_addr);
+    if (!mapping)
+        return 0;
+    return code_address_make(reader->shared_ids.at[mapping->binary->id],
+                             runtime_addr - mapping->bias);
 }

@@ -102,6 +102,8 @@ static void handle_syscall_entry(struct tracer *tracer, struct tracee *tracee,
                      !(tracee->restart.phase == RESTART_IN_CALL && tracee->restart.done_bytes);
     if (is_logged)
         syscall_log_entry(&tracer->tracees, tracee, thread->call.number, &thread->registers);
+    else if (tracee->restart.phase == RESTART_IN_CALL) // It is not stopped again until it returns.
+        tracee_read_stack(&tracer->tracees, tracee, &thread->registers);
     ticks_note_stop(&tracer->ticker, tracee, is_logged ? NULL : thread);
 }
 

@@ -37,7 +37,7 @@ void assembler_init(struct assembler *assembler, const struct recording_options 
 void assembler_deinit(struct assembler *assembler);
 
 void assembler_add(struct assembler *assembler, const struct observation *seen);
-/** A region_listener. */
-void assembler_add_region(void *assembler, const struct region *region);
+/** A region_listener, whose context is the assembler. */
+void assembler_add_region(void *context, const struct region *region);
 /** Adds the rows that were held back, before a chunk is written. */
 void assembler_settle(struct assembler *assembler, bool is_last);

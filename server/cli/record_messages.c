@@ -13,6 +13,11 @@
 #define TRAPPED_CALL_COST_NS (8 * NS_PER_US)
 #define HOOKED_CALL_COST_NS 8
 
+static void write_count(struct sink *line, const char *before, int64_t count, const char *noun)
+{
+    sink_printf(line, "%s%s %s%s", before, format_count(count).text, noun, count == 1 ? "" : "s");
+}
+
 static bool is_news(const char *text)
 {
     static struct map said;
@@ -40,12 +45,12 @@ static void show_progress(void *context, const struct recording_status *status)
     if (!activity || (foreground > 0 && foreground != getpgrp()))
         return;
     AUTO(sink_deinit) struct sink line = { 0 };
-    sink_printf(&line, "%s: %.1f s, %s samples", activity,
-                (double)status->elapsed_ns / NS_PER_SECOND, format_count(status->samples).text);
+    sink_printf(&line, "%s: %.1f s", activity, (double)status->elapsed_ns / NS_PER_SECOND);
+    write_count(&line, ", ", status->samples, "sample");
     if (status->syscalls)
-        sink_printf(&line, ", %s system calls", format_count(status->syscalls).text);
+        write_count(&line, ", ", status->syscalls, "system call");
     if (status->calls)
-        sink_printf(&line, ", %s calls", format_count(status->calls).text);
+        write_count(&line, ", ", status->calls, "call");
     if (status->lost_samples)
         sink_printf(&line, ", %s lost", format_count(status->lost_samples).text);
     terminal_progress("%.*s%s ", SLICE_ARGS(sink_contents(&line)),
@@ -125,13 +130,13 @@ void record_print_summary(const struct recording_options *options, const char *p
     sink_printf(&line, "wrote %s", strcmp(path, "-") == 0 ? "standard output" : path);
     if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
         sink_printf(&line, " (%s)", format_bytes((double)file.st_size).text);
-    sink_printf(&line, ": %s sample%s in %s, %s lost, %s cut", format_count(status->samples).text,
-                status->samples == 1 ? "" : "s", format_duration((double)status->elapsed_ns).text,
+    write_count(&line, ": ", status->samples, "sample");
+    sink_printf(&line, " in %s, %s lost, %s cut", format_duration((double)status->elapsed_ns).text,
                 format_count(status->lost_samples).text, format_count(status->cut_samples).text);
     if (options->syscalls)
-        sink_printf(&line, "; %s system calls", format_count(status->syscalls).text);
+        write_count(&line, "; ", status->syscalls, "system call");
     if (options->counted_functions.count || status->calls)
-        sink_printf(&line, "; %s calls counted", format_count(status->calls).text);
+        write_count(&line, "; ", status->calls, "counted call");
     if (options->only_regions)
         sink_printf(&line, "; %s outside regions left out",
                     format_count(status->samples_outside_regions).text);

@@ -6,8 +6,21 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { scratch } from '../support/fireside.mjs';
 import {
-  commandLine, engines, header, record, recordOk, runAsUser, share, stacks, start, startReady, unprivileged, until,
-  userStacks, weight, workload,
+  commandLine,
+  engines,
+  header,
+  record,
+  recordOk,
+  runAsUser,
+  share,
+  stacks,
+  start,
+  startReady,
+  unprivileged,
+  until,
+  userStacks,
+  weight,
+  workload,
 } from '../support/recording.mjs';
 
 const [, ptrace] = engines;
@@ -35,7 +48,10 @@ for (const engine of engines) {
     const recorder = start(t, commandLine(['record', '-o', file, ...flags], engine));
     await until('the recorder', () => recorder.err.includes('waiting'));
     const service = start(t, [program]);
-    await until('a system call', () => fs.existsSync(file) && fs.readFileSync(file, 'utf8').includes('"getppid"'));
+    await until(
+      'a system call',
+      () => fs.existsSync(file) && fs.readFileSync(file, 'utf8').includes('"getppid"'),
+    );
     service.stdin.end();
     assert.equal(await recorder.ended, 0);
     assert.equal(header(file).exit_status, 7);
@@ -44,23 +60,30 @@ for (const engine of engines) {
 
 const unshare = ['unshare', '--user', '--map-root-user', '--mount'];
 const canUnshare = spawnSync(unshare[0], [...unshare.slice(1), 'true'], unprivileged).status === 0;
-test('a program that exists only in another mount namespace has names', { skip: !canUnshare && 'no user namespaces' }, async (t) => {
-  const hidden = scratch();
-  const script = `mount -t tmpfs none ${hidden} && cp ${workload('service')} ${hidden}/ && exec ${hidden}/service`;
-  const service = await startReady(t, [...unshare, 'sh', '-c', script]);
-  assert.deepEqual(fs.readdirSync(hidden), []);
-  for (const engine of engines.filter(({ skip }) => !skip)) {
-    const { file } = recordOk(['--pid', `${service.pid}`, '--duration', '0.3'], engine);
-    assert.ok(weight(stacks(file), 'handle_request') > 0);
-  }
-});
+test(
+  'a program that exists only in another mount namespace has names',
+  { skip: !canUnshare && 'no user namespaces' },
+  async (t) => {
+    const hidden = scratch();
+    const script = 'mount -t tmpfs none "$0" && cp "$1" "$0" && exec "$0/service"';
+    const service = await startReady(t, [...unshare, 'sh', '-c', script, hidden, workload('service')]);
+    assert.deepEqual(fs.readdirSync(hidden), []);
+    for (const engine of engines.filter(({ skip }) => !skip)) {
+      const { file } = recordOk(['--pid', `${service.pid}`, '--duration', '0.3'], engine);
+      assert.ok(weight(stacks(file), 'handle_request') > 0);
+    }
+  },
+);
 
 for (const program of ['deadlock', 'deadlock-fp']) {
   test(`wall mode shows both threads of ${program}, and Ctrl-C ends the recording`, ptrace, async (t) => {
     const stuck = await startReady(t, [workload(program)]);
     const file = path.join(scratch(), 'profile.json');
     const recorder = start(t, commandLine(['record', '-o', file, '--mode', 'wall', '--pid', `${stuck.pid}`]));
-    await until('samples', () => fs.existsSync(file) && fs.readFileSync(file, 'utf8').includes('"samples":{'));
+    await until(
+      'samples',
+      () => fs.existsSync(file) && fs.readFileSync(file, 'utf8').includes('"samples":{'),
+    );
     recorder.kill('SIGINT');
     assert.equal(await recorder.ended, 0);
     for (const name of ['deposit', 'audit', 'main']) {
@@ -81,18 +104,25 @@ test('an ambiguous name lists the candidates, and a missing process is named', a
   assert.match(record(['--pid', '2147483647']).stderr, /there is no process 2147483647/);
 });
 
-test("another user's process is refused with the cure", { skip: !unprivileged.uid && 'needs root' }, async (t) => {
-  const theirs = await startReady(t, [workload('deadlock')], { uid: 0, gid: 0 });
-  const { status, stderr, file } = record(['--pid', `${theirs.pid}`]);
-  assert.equal(status, 125);
-  assert.match(stderr, /^fireside: process \d+ belongs to another user \(root\).*sudo\n$/);
-  assert.ok(!fs.existsSync(file));
-});
+test(
+  "another user's process is refused with the cure",
+  { skip: !unprivileged.uid && 'needs root' },
+  async (t) => {
+    const theirs = await startReady(t, [workload('deadlock')], { uid: 0, gid: 0 });
+    const { status, stderr, file } = record(['--pid', `${theirs.pid}`]);
+    assert.equal(status, 125);
+    assert.match(stderr, /^fireside: process \d+ belongs to another user \(root\).*sudo\n$/);
+    assert.ok(!fs.existsSync(file));
+  },
+);
 
 test("sample takes macOS's arguments and writes its call graph", ptrace, async (t) => {
   const program = uniquely('deadlock');
   const file = path.join(scratch(), 'sample.output');
-  const sampler = start(t, commandLine(['sample', path.basename(program), '0.6', '2', '-wait', '-mayDie', '-f', file]));
+  const sampler = start(
+    t,
+    commandLine(['sample', path.basename(program), '0.6', '2', '-wait', '-mayDie', '-f', file]),
+  );
   await until('the sampler', () => sampler.err.includes('waiting'));
   const stuck = start(t, [program]);
   assert.equal(await sampler.ended, 0, sampler.err);

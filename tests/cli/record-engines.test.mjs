@@ -6,7 +6,19 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { ok, report, scratch } from '../support/fireside.mjs';
 import {
-  assertNear, engines, header, needs, readProfile, record, recordOk, runAsUser, share, stacks, userStacks, weight, workload,
+  assertNear,
+  engines,
+  header,
+  needs,
+  readProfile,
+  record,
+  recordOk,
+  runAsUser,
+  share,
+  stacks,
+  userStacks,
+  weight,
+  workload,
 } from '../support/recording.mjs';
 
 const [perf, ptrace] = engines;
@@ -14,13 +26,17 @@ const counts = (...args) => [workload('counts'), ...args];
 const isCut = (frames) => frames[0] === '[cut]';
 
 for (const engine of engines) {
-  test(`${engine.name}: a thread, a fork, an exec, a handler and a callback are five equal parts`, engine, () => {
-    const all = userStacks(stacks(recordOk([workload('five_parts'), '200'], engine).file));
-    for (const part of ['thread', 'forked_child', 'execed_child', 'signal_handler', 'callback']) {
-      assertNear(share(all, `in_${part}`), 0.2, 0.03, part);
-    }
-    assert.ok(share(all, isCut) < 0.01);
-  });
+  test(
+    `${engine.name}: a thread, a fork, an exec, a handler and a callback are five equal parts`,
+    engine,
+    () => {
+      const all = userStacks(stacks(recordOk([workload('five_parts'), '200'], engine).file));
+      for (const part of ['thread', 'forked_child', 'execed_child', 'signal_handler', 'callback']) {
+        assertNear(share(all, `in_${part}`), 0.2, 0.03, part);
+      }
+      assert.ok(share(all, isCut) < 0.01);
+    },
+  );
 
   test(`${engine.name}: time in the kernel is there, so the total is the program's CPU time`, engine, () => {
     const { file, stdout } = recordOk(counts('kernel', '250'), engine);
@@ -36,26 +52,41 @@ for (const engine of engines) {
     if (engine === perf && !needs('scheduling group').skip) assert.ok(lost < taken / 100, `${lost} lost`);
   });
 
-  test(`${engine.name}: --calls=FUNC is exact in every thread, with callers, even through a shell`, engine, () => {
-    const command = ['sh', '-c', `${counts('calls', '617', '2').join(' ')}; true`];
-    const { file } = recordOk(['--calls=counted,rare_caller', ...command], engine);
-    const calls = Object.fromEntries(report(file).functions.map((row) => [row.name, row.calls]));
-    assert.deepEqual([calls.counted, calls.rare_caller], [1234, 122]);
-    const endsWith = (...names) => (frames) => frames.slice(-2).join() === names.join();
-    assert.equal(weight(stacks(file, '--metric', 'calls'), endsWith('rare_caller', 'counted')), 122);
-  });
+  test(
+    `${engine.name}: --calls=FUNC is exact in every thread, with callers, even through a shell`,
+    engine,
+    () => {
+      const command = ['sh', '-c', `${counts('calls', '617', '2').join(' ')}; true`];
+      const { file } = recordOk(['--calls=counted,rare_caller', ...command], engine);
+      const calls = Object.fromEntries(report(file).functions.map((row) => [row.name, row.calls]));
+      assert.deepEqual([calls.counted, calls.rare_caller], [1234, 122]);
+      const endsWith =
+        (...names) =>
+        (frames) =>
+          frames.slice(-2).join() === names.join();
+      assert.equal(weight(stacks(file, '--metric', 'calls'), endsWith('rare_caller', 'counted')), 122);
+    },
+  );
 
-  test(`${engine.name}: system calls are exact, under their callers, with errors`, { skip: engine.skip || ptrace.skip }, () => {
-    const { file } = recordOk(['--syscalls', ...counts('syscalls', '777')], engine);
-    const all = stacks(file, '--metric', 'syscalls');
-    const made = (caller) => weight(all, (frames) => frames.includes(caller) && frames.at(-1) === 'getppid');
-    assert.deepEqual([made('ask_for_parent'), made('ask_in_child')], [777, 11]);
-    assert.ok(weight(stacks(file, '--metric', 'syscall-time'), 'ask_for_parent') > 0);
-    const { chunks } = readProfile(file);
-    const strings = ['', ...chunks.flatMap((chunk) => chunk.strings ?? [])];
-    const errors = chunks.flatMap(({ spans }) => spans?.name.map((name, i) => `${strings[name]} ${strings[spans.error?.[i] ?? 0]}`) ?? []);
-    assert.equal(errors.filter((text) => text === 'chdir ENOENT').length, 5);
-  });
+  test(
+    `${engine.name}: system calls are exact, under their callers, with errors`,
+    { skip: engine.skip || ptrace.skip },
+    () => {
+      const { file } = recordOk(['--syscalls', ...counts('syscalls', '777')], engine);
+      const all = stacks(file, '--metric', 'syscalls');
+      const made = (caller) =>
+        weight(all, (frames) => frames.includes(caller) && frames.at(-1) === 'getppid');
+      assert.deepEqual([made('ask_for_parent'), made('ask_in_child')], [777, 11]);
+      assert.ok(weight(stacks(file, '--metric', 'syscall-time'), 'ask_for_parent') > 0);
+      const { chunks } = readProfile(file);
+      const strings = ['', ...chunks.flatMap((chunk) => chunk.strings ?? [])];
+      const errors = chunks.flatMap(
+        ({ spans }) =>
+          spans?.name.map((name, i) => `${strings[name]} ${strings[spans.error?.[i] ?? 0]}`) ?? [],
+      );
+      assert.equal(errors.filter((text) => text === 'chdir ENOENT').length, 5);
+    },
+  );
 }
 
 test('--calls names near matches of an unknown function, and does not run the program', ptrace, () => {
@@ -68,9 +99,15 @@ test('system calls of a real program agree with strace', ptrace, () => {
   const command = ['sh', '-c', 'exec ls -lR /usr/share/doc/dpkg /no/such/folder >/dev/null 2>&1'];
   const table = path.join(scratch(), 'table');
   spawnSync('strace', ['-f', '-c', '-U', 'name,calls', '-o', table, ...command], { cwd: '/' });
-  const rows = [...fs.readFileSync(table, 'utf8').matchAll(/^(\w+) +(\d+)$/gm)].filter((row) => row[1] !== 'total');
+  const rows = [...fs.readFileSync(table, 'utf8').matchAll(/^(\w+) +(\d+)$/gm)].filter(
+    (row) => row[1] !== 'total',
+  );
   const file = path.join(scratch(), 'profile.json');
-  runAsUser(['record', '--syscalls', '-o', file, ...command], { cwd: '/', uid: process.getuid(), gid: process.getgid() });
+  runAsUser(['record', '--syscalls', '-o', file, ...command], {
+    cwd: '/',
+    uid: process.getuid(),
+    gid: process.getgid(),
+  });
   const ours = {};
   for (const stack of stacks(file, '--metric', 'syscalls')) {
     ours[stack.frames.at(-1)] = (ours[stack.frames.at(-1)] ?? 0) + stack.weight;
@@ -86,7 +123,12 @@ for (const program of ['waits', 'waits-fp']) {
     assert.deepEqual([truth.interruptions, truth.earlyReturns], [0, 0]);
     assertNear(share(all, 'wait_for_events'), truth.waitingShare, 0.04, 'the waiting share');
     assert.ok(share(all, isCut) < 0.02);
-    assertNear(weight(all) * header(file).interval_ns, header(file).duration_ns, 0.1 * header(file).duration_ns, 'the total');
+    assertNear(
+      weight(all) * header(file).interval_ns,
+      header(file).duration_ns,
+      0.1 * header(file).duration_ns,
+      'the total',
+    );
     let waiting = 0;
     for (const { samples } of readProfile(file).chunks) {
       samples?.waiting?.forEach((isWaiting, i) => (waiting += isWaiting * samples.weights[1][i]));
@@ -101,7 +143,11 @@ test('wall mode sees a busy thread among many that sleep', ptrace, () => {
   assert.ok(weight(all, 'stay_idle') >= 90 * weight(all, 'stay_busy'));
 });
 
-for (const flags of [['--engine', 'ptrace'], ['--mode', 'wall'], ['--engine', 'ptrace', '--syscalls']]) {
+for (const flags of [
+  ['--engine', 'ptrace'],
+  ['--mode', 'wall'],
+  ['--engine', 'ptrace', '--syscalls'],
+]) {
   test(`${flags.join(' ')} cuts no write short and changes no time-out`, ptrace, () => {
     const seen = JSON.parse(recordOk([...flags, '--rate', '3000', workload('fragile')]).stdout);
     assert.deepEqual(seen, { badWrites: 0, interruptions: 0, early: 0, handlerInterrupts: 1 });
@@ -126,15 +172,29 @@ test('an event is listed as working exactly when it can be recorded', perf, () =
   }
 });
 
-test('instructions are counted in the function that runs them', needs('hardware events'), () => {
+const counted = spawnSync('perf', ['stat', '-x,', '-e', 'instructions', 'true'], { encoding: 'utf8' });
+const withCounters = { skip: /^\d+,/m.test(counted.stderr) ? perf.skip : 'no hardware counters' };
+test('instructions are counted in the function that runs them', withCounters, () => {
   const { file } = recordOk(['--event', 'instructions,cycles', workload('crowd'), '1', '300']);
-  for (const metric of ['instructions', 'cycles']) assert.ok(share(stacks(file, '--metric', metric), 'stay_busy') > 0.9);
+  for (const metric of ['instructions', 'cycles'])
+    assert.ok(share(stacks(file, '--metric', metric), 'stay_busy') > 0.9);
 });
 
 const asRoot = { skip: process.getuid() === 0 ? perf.skip : 'needs root' };
 test('where the kernel permits it, its frames are named and context switches have stacks', asRoot, () => {
   const file = path.join(scratch(), 'profile.json');
-  ok(['record', '-o', file, '--event', 'cs', 'sh', '-c', `${counts('kernel', '60').join(' ')}; ${workload('waits')} 10 1 0`]);
-  assert.ok(weight(stacks(file), (frames) => frames.includes('work_in_kernel') && frames.includes('vfs_read')) > 20);
+  ok([
+    'record',
+    '-o',
+    file,
+    '--event',
+    'cs',
+    'sh',
+    '-c',
+    `${counts('kernel', '60').join(' ')}; ${workload('waits')} 10 1 0`,
+  ]);
+  assert.ok(
+    weight(stacks(file), (frames) => frames.includes('work_in_kernel') && frames.includes('vfs_read')) > 20,
+  );
   assert.ok(weight(stacks(file, '--metric', 'context-switches'), 'wait_for_events') >= 5);
 });

@@ -7,7 +7,19 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { report, run, scratch, scratchFile } from '../support/fireside.mjs';
 import {
-  commandLine, engines, header, record, recordOk, runAsUser, stacks, start, startReady, unprivileged, until, weight, workload,
+  commandLine,
+  engines,
+  header,
+  record,
+  recordOk,
+  runAsUser,
+  stacks,
+  start,
+  startReady,
+  unprivileged,
+  until,
+  weight,
+  workload,
 } from '../support/recording.mjs';
 
 const busy = (ms) => [workload('crowd'), '1', `${ms}`];
@@ -25,11 +37,15 @@ for (const engine of engines) {
     assert.equal(/using the ptrace engine: perf is denied by a seccomp/.test(result.stderr), engine.denyPerf);
   });
 
-  test(`${engine.name}: the command inherits no signal mask, descriptor or limit of the recorder`, engine, () => {
-    const probe = ['sh', '-c', 'grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd; ulimit -n'];
-    const bare = execFileSync(probe[0], probe.slice(1), { encoding: 'utf8', ...unprivileged });
-    assert.equal(recordOk(probe, engine).stdout, bare);
-  });
+  test(
+    `${engine.name}: the command inherits no signal mask, descriptor or limit of the recorder`,
+    engine,
+    () => {
+      const probe = ['sh', '-c', 'grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd; ulimit -n'];
+      const bare = execFileSync(probe[0], probe.slice(1), { encoding: 'utf8', ...unprivileged });
+      assert.equal(recordOk(probe, engine).stdout, bare);
+    },
+  );
 
   test(`${engine.name}: a crash leaves a whole profile that says so`, engine, () => {
     const result = record(['sh', '-c', `ulimit -c 0; ${busy(50).join(' ')}; kill -SEGV $$`], engine);
@@ -48,19 +64,26 @@ for (const engine of engines) {
     assert.equal(header(file).signal, 2);
   });
 
-  test(`${engine.name}: if the recorder is killed the target runs on, and the file has names`, engine, async (t) => {
-    const service = await startReady(t, [workload('service')]);
-    const file = path.join(scratch(), 'profile.json.gz');
-    const flags = ['--pid', `${service.pid}`, '--calls=handle_request'];
-    const recorder = start(t, commandLine(['record', '-o', file, ...flags], engine));
-    await until('a chunk', () => fs.existsSync(file) && run(['report', file]).stdout.includes('handle_request'));
-    recorder.kill('SIGKILL');
-    await recorder.ended;
-    assert.ok(weight(stacks(file), 'handle_request') > 0);
-    assert.match(run(['report', file]).stderr, /warning/);
-    service.stdin.end();
-    assert.equal(await service.ended, 7);
-  });
+  test(
+    `${engine.name}: if the recorder is killed the target runs on, and the file has names`,
+    engine,
+    async (t) => {
+      const service = await startReady(t, [workload('service')]);
+      const file = path.join(scratch(), 'profile.json.gz');
+      const flags = ['--pid', `${service.pid}`, '--calls=handle_request'];
+      const recorder = start(t, commandLine(['record', '-o', file, ...flags], engine));
+      await until(
+        'a chunk',
+        () => fs.existsSync(file) && run(['report', file]).stdout.includes('handle_request'),
+      );
+      recorder.kill('SIGKILL');
+      await recorder.ended;
+      assert.ok(weight(stacks(file), 'handle_request') > 0);
+      assert.match(run(['report', file]).stderr, /warning/);
+      service.stdin.end();
+      assert.equal(await service.ended, 7);
+    },
+  );
 }
 
 test('SIGTERM to the recorder alone is passed on to the command', async (t) => {
@@ -90,13 +113,21 @@ test('--duration ends a command that outlasts it', () => {
 
 test('the header says what ran, where, and at which commit', () => {
   const cwd = scratch();
-  const git = (...args) => execFileSync('git', ['-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args], { cwd });
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args], { cwd });
   git('init', '-q');
   git('commit', '-q', '--allow-empty', '-m', 'Start');
   const flags = ['--label', 'branch=a=b', '--rate', '500', '--no-source'];
-  for (const prepare of [() => {}, () => git('pack-refs', '--all'), () => git('checkout', '-q', '--detach')]) {
+  for (const prepare of [
+    () => {},
+    () => git('pack-refs', '--all'),
+    () => git('checkout', '-q', '--detach'),
+  ]) {
     prepare();
-    const { file } = recordOk([...flags, 'true', 'x y'], { cwd, env: { PATH: process.env.PATH, SECRET: 'hunter2' } });
+    const { file } = recordOk([...flags, 'true', 'x y'], {
+      cwd,
+      env: { PATH: process.env.PATH, SECRET: 'hunter2' },
+    });
     const found = header(file);
     assert.equal(found.commit, `${git('rev-parse', 'HEAD')}`.trim());
     assert.deepEqual(
@@ -111,7 +142,10 @@ test('the summary gives the file, the counts and the next command; the previous 
   const cwd = scratch();
   runAsUser(['record', 'true'], { cwd });
   const { stderr } = runAsUser(['record', '--', ...busy(30)], { cwd });
-  assert.match(stderr, /wrote fireside\.json .*\d+ samples .* \d+ lost, \d+ cut\n.*fireside open fireside\.json.*\n$/);
+  assert.match(
+    stderr,
+    /wrote fireside\.json .*\d+ samples .* \d+ lost, \d+ cut\n.*fireside open fireside\.json.*\n$/,
+  );
   assert.deepEqual(fs.readdirSync(cwd), ['fireside.json', 'fireside.json.old']);
   assert.deepEqual(header(path.join(cwd, 'fireside.json.old')).command, ['true']);
   assert.equal(report(path.join(cwd, 'fireside.json')).metric, 'time');
@@ -128,7 +162,10 @@ test('with -o - the profile has standard output to itself', () => {
 });
 
 test('a command that cannot start leaves an existing file untouched', () => {
-  for (const [command, status] of [['no-such-program', 127], [scratchFile('data', ''), 126]]) {
+  for (const [command, status] of [
+    ['no-such-program', 127],
+    [scratchFile('data', ''), 126],
+  ]) {
     for (const engine of engines.filter(({ skip }) => !skip)) {
       const file = scratchFile('profile.json', 'precious');
       fs.chmodSync(file, 0o666);
@@ -161,7 +198,7 @@ test('a mistake is reported in one line, before the command starts', () => {
   }
 });
 
-test('a full disk ends the recording with an error and a readable file, and spares the command', async (t) => {
+test('a full disk gives an error and a readable file, and spares the command', async (t) => {
   const file = path.join(scratch(), 'profile.json');
   const limited = ['prlimit', '--fsize=2048', ...commandLine(['record', '-o', file, workload('service')])];
   const recorder = start(t, limited);

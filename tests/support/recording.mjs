@@ -98,7 +98,9 @@ export async function startReady(t, command, options) {
 
 /** A profile's stacks as [{ frames, weight }], root first. The flags are those of `convert`. */
 export function stacks(file, ...flags) {
-  const lines = ok(['convert', file, '--to', 'folded', ...flags]).split('\n').filter(Boolean);
+  const lines = ok(['convert', file, '--to', 'folded', ...flags])
+    .split('\n')
+    .filter(Boolean);
   return lines.map((line) => {
     const space = line.lastIndexOf(' ');
     return { frames: line.slice(0, space).split(';'), weight: Number(line.slice(space + 1)) };

@@ -1,0 +1,125 @@
+// What recording costs: in time beside the bare run and strace, and in bytes beside perf.
+import fs from 'node:fs';
+import path from 'node:path';
+import { root, scratch } from '../support/fireside.mjs';
+import {
+  commandLine,
+  header,
+  runnable,
+  stacks,
+  unprivileged,
+  weight,
+  workload,
+} from '../support/recording.mjs';
+
+const folder = scratch();
+const asUser = { cwd: folder, env: { HOME: folder }, ...unprivileged };
+const recording = (flags, command) =>
+  commandLine(['record', '-o', 'profile.json', ...flags, '--', ...command]);
+const bytesOf = (name) => fs.statSync(path.join(folder, name)).size;
+
+/** A Python job of JSON, sorting, regular expressions and zlib, sized to last that long here. */
+function pythonJob(bench, seconds) {
+  const job = (rounds) => [
+    '/usr/bin/python3',
+    runnable(path.join(root, 'tests/workloads/stacks/mixed.py')),
+    `${rounds}`,
+  ];
+  const trialRounds = 10;
+  return job(Math.ceil((trialRounds * seconds) / bench.measure(job(trialRounds), asUser).cpuSeconds));
+}
+
+async function eachMode(bench) {
+  const job = pythonJob(bench, bench.quick ? 1 : 3);
+  const modes = {
+    'perf engine': [],
+    'ptrace engine': ['--engine', 'ptrace'],
+    '--mode wall': ['--mode', 'wall'],
+    '--event page-faults': ['--event', 'page-faults'],
+    '--syscalls': ['--syscalls'],
+  };
+  const entrants = { bare: () => bench.measure(job, asUser) };
+  for (const [name, flags] of Object.entries(modes)) {
+    entrants[name] = () => ({
+      ...bench.measure(recording(flags, job), asUser),
+      bytes: bytesOf('profile.json'),
+    });
+  }
+  if (unprivileged.uid)
+    entrants['perf engine, as root'] = () => bench.measure(recording([], job), { cwd: scratch() });
+  const times = await bench.race('python3, through to a finished file', entrants);
+  for (const name of Object.keys(entrants).slice(1)) {
+    const goal = name.startsWith('perf engine') ? { atMost: 1.1 } : {};
+    bench.target(`${name}, beside the bare run`, times[name].seconds / times.bare.seconds, goal);
+  }
+
+  const perfFlags = [
+    '-N',
+    '-e',
+    'task-clock:u',
+    '-F',
+    '997',
+    '--user-callchains',
+    '--call-graph',
+    'dwarf,65528',
+  ];
+  bench.measure(['perf', 'record', ...perfFlags, '-o', 'perf.data', '--', ...job], asUser);
+  bench.note(`${times['perf engine'].bytes} bytes, beside ${bytesOf('perf.data')}`);
+  bench.target("the file, smaller than perf's", bytesOf('perf.data') / times['perf engine'].bytes, {
+    atLeast: 100,
+  });
+}
+
+async function systemCalls(bench) {
+  const count = bench.quick ? 20_000 : 100_000;
+  const command = [workload('counts'), 'syscalls', `${count}`];
+  const strace = (flag) => () => bench.measure(['strace', '-f', flag, '-o', '/dev/null', ...command], asUser);
+  const entrants = {
+    '--syscalls': () => bench.measure(recording(['--syscalls'], command), asUser),
+    'strace -f -c': strace('-c'),
+    'strace -f -k': strace('-k'),
+  };
+  const times = await bench.race(`${count.toLocaleString('en-US')} system calls`, entrants, {
+    slow: ['strace -f -k'],
+  });
+  const ours = times['--syscalls'].seconds;
+  bench.target('--syscalls, beside strace -f -c', ours / times['strace -f -c'].seconds, { atMost: 1.5 });
+  bench.target('--syscalls, beside strace -f -k', ours / times['strace -f -k'].seconds, { atMost: 0.2 });
+  bench.target('--syscalls, for each call', (1e6 * ours) / count, { unit: 'µs' });
+}
+
+function breakpoints(bench) {
+  const count = bench.quick ? 20_000 : 200_000;
+  for (const engine of ['perf', 'ptrace']) {
+    const command = recording(
+      ['--engine', engine, '--calls=counted'],
+      [workload('counts'), 'calls', `${count}`],
+    );
+    const { seconds } = bench.measure(command, asUser);
+    bench.target(`--calls=FUNC with ${engine}, for each call`, (1e6 * seconds) / count, { unit: 'µs' });
+  }
+}
+
+function losses(bench) {
+  const sources = scratch();
+  for (const part of ['Makefile', '.make', 'include', 'sampler', 'server', 'web']) {
+    fs.cpSync(path.join(root, part), path.join(sources, part), { recursive: true });
+  }
+  const commands = {
+    '500 busy threads': [workload('crowd'), '500', '10'],
+    'make -j of Fireside': ['env', '-u', 'MAKEFLAGS', 'make', '-C', sources, '-j'],
+  };
+  for (const [name, command] of Object.entries(commands)) {
+    bench.measure(recording(['--no-source'], command), asUser);
+    const file = path.join(folder, 'profile.json');
+    const lost = header(file).lost_samples;
+    bench.target(`${name}: lost`, (100 * lost) / (lost + weight(stacks(file))), { atMost: 1, unit: '%' });
+  }
+}
+
+export default async function (bench) {
+  await eachMode(bench);
+  await systemCalls(bench);
+  breakpoints(bench);
+  losses(bench);
+}
