@@ -30,15 +30,24 @@ static struct error *read_options(const struct arguments *arguments, struct serv
     if (arguments->operands.count)
         return error_new(ERROR_USAGE, "serve takes no files; try 'fireside open %s', or --dir",
                          arguments->operands.at[0]);
-    if (arguments_has(arguments, "from"))
-        return error_new(ERROR_USAGE, "serve detects each upload's format; give --from to push");
     TRY(serving_server_options(arguments, out));
+    out->default_format = arguments_text(arguments, "from", NULL);
     TRY(serving_token(arguments, &out->token));
     unsetenv("FIRESIDE_TOKEN"); // The importing children have no use for it.
     if (out->is_private && !out->token)
         return error_new(ERROR_USAGE, "--private needs a token; make one with "
                                       "'export FIRESIDE_TOKEN=$(openssl rand -hex 32)'");
     return NULL;
+}
+
+static struct error *listen_for(const struct arguments *arguments,
+                                const struct server_options *options, const char *root,
+                                struct listener *out)
+{
+    struct error *error =
+        listener_open(arguments_text(arguments, "listen", DEFAULT_LISTEN), options->token, out);
+    AUTO(free) char *running = error && error->kind == ERROR_LIMIT ? serving_find(root) : NULL;
+    return running ? error_wrap(error, "this store is being served at %s/", running) : error;
 }
 
 static void describe(const struct server_options *options, const struct listener *listener,
@@ -72,8 +81,7 @@ static struct error *run_serve(const struct arguments *arguments,
     AUTO(listener_deinit) struct listener listener = LISTENER_NONE;
     AUTO(store_close) struct store *store = NULL;
     AUTO(serving_deinit) struct serving serving = SERVING_NONE;
-    TRY(listener_open(arguments_text(arguments, "listen", DEFAULT_LISTEN), options.token,
-                      &listener));
+    TRY(listen_for(arguments, &options, store_options.root, &listener));
     TRY(store_open(&store_options, &store));
     TRY(serving_start(&options, store, &listener, &serving));
     TRY(serving_print_link(server_local_url(serving.server), "/"));

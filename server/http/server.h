@@ -10,6 +10,7 @@ struct server_options {
     bool is_private;                 // Reading a profile needs the token too.
     char *base_url;                  // With no slash at the end.
     char *tls_certificate, *tls_key; // In PEM.
+    const char *default_format;      // Borrowed; for uploads that name none.
     int64_t max_upload_bytes, max_connections, idle_timeout_ns;
     /** Called with each line of the request log, from any thread. */
     void (*log)(const char *line);

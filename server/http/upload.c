@@ -74,6 +74,8 @@ struct error *upload_begin(struct request *request)
         .labels = json_object(),
         .watcher = { note_progress, upload },
     };
+    if (!upload->arrival.format)
+        upload->arrival.format = request->site->options->default_format;
     TRY(arrival_check(&upload->arrival));
     const struct params *params = &request->params;
     for (size_t i = 0; i < params->count; i++)
@@ -87,6 +89,12 @@ struct error *upload_begin(struct request *request)
 
 struct error *upload_receive(struct request *request, struct slice bytes)
 {
+    // A lenient importer would take a form's own lines for a few bad ones, and store the wrapping.
+    if (!request->upload->received && slice_starts_with(bytes, "--") &&
+        slice_starts_with(slice_of(request_header(request, "Content-Type")), "multipart/"))
+        return error_new(
+            ERROR_BAD_INPUT,
+            "the body must be the file itself and not a form; with curl, use --data-binary @FILE");
     TRY(check_size(request, request->upload->received += (int64_t)bytes.length));
     return blob_writer_append(request->upload->bytes, bytes);
 }
@@ -119,15 +127,6 @@ void upload_destroy(struct upload *upload)
     free(upload);
 }
 
-static struct error *explain_form(const struct request *request, struct error *error)
-{
-    if (error->kind != ERROR_BAD_INPUT ||
-        !slice_starts_with(slice_of(request_header(request, "Content-Type")), "multipart/"))
-        return error;
-    return error_wrap(error,
-                      "the body must be the file itself (curl --data-binary @FILE), not a form");
-}
-
 struct error *handle_upload(struct request *request)
 {
     struct upload *upload = request->upload;
@@ -137,8 +136,7 @@ struct error *handle_upload(struct request *request)
     struct error *error =
         store_add(request->site->store, upload->bytes, &upload->arrival, &entry, &is_new);
     withdraw(upload);
-    if (error)
-        return explain_form(request, error);
+    TRY(error);
     AUTO(json_decref) json_t *json = entry_to_json(request, &entry);
     reply_json(request, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, json_incref(json));
     if (is_new)

@@ -42,7 +42,7 @@ function requestFor({ method, pattern }, id, noteId) {
 }
 
 for (const flags of [[], ['--private']]) {
-  test(`every route checks the token ${flags.length ? 'on a private server' : 'while links read'}`, async (t) => {
+  test(['every route checks the token', ...flags].join(' with '), async (t) => {
     const server = await serverFor(t, flags, { token: TOKEN });
     for (const [index, route] of routeTable().entries()) {
       const id = await server.upload(SMALL, { name: `secret-${index}` });

@@ -43,10 +43,13 @@ test('entries share their bytes, which go with the last of them', async (t) => {
 test('bad requests get their status and a reason, and leave nothing behind', async (t) => {
   const server = await serverFor(t);
   const id = await server.upload(SMALL);
+  const form = new FormData();
+  form.set('file', new Blob([SMALL]));
   const cases = [
     ['POST', 'api/profiles', '', 422, /empty/],
     ['POST', 'api/profiles', 'dear reader', 422, /not a profile/],
     ['POST', 'api/profiles', '{"format":"fireside","version":99,"chunks":[]}', 422, /version 99/],
+    ['POST', 'api/profiles', form, 422, /not a form/],
     ['POST', 'api/profiles?label=plain', SMALL, 400, /KEY=VALUE/],
     ['POST', 'api/profiles?from=../x', SMALL, 400, /format/],
     ['POST', 'api/profiles?from=nonesuch', SMALL, 400, /nonesuch/],
