@@ -69,11 +69,11 @@ function perFrame(bench) {
   const runs = Array.from({ length: bench.quick ? 1 : 5 }, () =>
     JSON.parse(execFileSync(path.join(root, 'build/bench/unwind_speed'), command, { encoding: 'utf8' })),
   );
-  const each = (key) => runs.map((run) => run[key] / run.frames);
+  const each = (key) => bench.spread(runs.map((run) => run[key] / run.frames));
   const ratio = (theirs, ours) => bench.median(runs.map((run) => run[theirs] / run[ours]));
   bench.note(`ns a frame over ${runs[0].samples} samples of python3, the first time and then again`);
-  bench.note(`  fireside   ${bench.spread(each('firstNs'))}, then ${bench.spread(each('laterNs'))}`);
-  bench.note(`  libunwind  ${bench.spread(each('plainFirstNs'))}, then ${bench.spread(each('plainLaterNs'))}`);
+  bench.note(`  fireside   ${each('firstNs')}, then ${each('laterNs')}`);
+  bench.note(`  libunwind  ${each('plainFirstNs')}, then ${each('plainLaterNs')}`);
   bench.target('unwinding, faster than plain libunwind', ratio('plainLaterNs', 'laterNs'), { atLeast: 10 });
   bench.target('the same while it learns every rule', ratio('plainFirstNs', 'firstNs'));
   const different = runs.reduce((sum, run) => sum + run.different, 0);

@@ -87,7 +87,7 @@ test('a program that was not built for --calls is told the flag', recordable, ()
   assert.match(stderr, /-finstrument-functions/);
 });
 
-test('--calls=FUNC finds C++ names, and explains one that was inlined everywhere', needs('perf engine'), () => {
+test('--calls=FUNC finds C++ names, and explains those it cannot count', needs('perf engine'), () => {
   const attempt = (name) => record([`--calls=${name}`, '--', program('counted-plain'), 'plain', '12']);
   assert.equal(edges(attempt('target').file)['repeat>target'], 12);
   assert.match(attempt('inlined').stderr, /'inlined' was inlined everywhere/);

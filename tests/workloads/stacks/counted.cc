@@ -82,6 +82,7 @@ DISTINCT static void escapes(long count)
     }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the one call that throws is inside a try block.
 int main(int argc, char **argv)
 {
     if (argc < 3)
