@@ -39,7 +39,7 @@ function sideLink(app, side) {
     ({ name, two_sided: isTwoSided }) =>
       fill(
         link,
-        runs > 1 && command ? command.replace(/^[\w./-]*\//, '') : name,
+        command && (runs > 1 || /^run-\d+\.json$/.test(name)) ? command.replace(/^[\w./-]*\//, '') : name,
         isTwoSided && isOneFile && column,
       ),
     () => fill(link, command || id.slice(0, 8)),

@@ -155,6 +155,6 @@ export class DiffPainter {
       return boxes.verdictTotal[box] ? formatSigned(total.next - total.base, answer.unit) : '';
     const sides = sidesOf(boxes, box, this.kind());
     const isWhole = sides.base + sides.next >= NEARLY_ALL * (total.base + total.next);
-    return isWhole ? formatRelative(sides) : `${formatSigned(boxes.own[box], answer.unit)} self`;
+    return formatRelative(sides) + (isWhole ? '' : ' self');
   };
 }

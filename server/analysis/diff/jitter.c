@@ -14,7 +14,7 @@ enum { FITTED_ROWS = 200, FITTING_STEPS = 100, LEAST_WITNESSES = 7 };
 /** That of the levels with less than the usual sampling noise. */
 #define STEADY_JITTER 0.02
 /** What is expected of any program counts for this many functions. */
-#define EXPECTATION_WEIGHT 3.0
+#define EXPECTATION_WEIGHT 2.0
 /** If most functions moved by more than this between two runs, the code changed. */
 #define MOST_INFERRED_JITTER 0.25
 

@@ -9,7 +9,7 @@
 
 /** The chance of a false alarm about the whole run, and about any member of a family of costs. */
 #define WHOLE_ALPHA 0.015
-#define FAMILY_ALPHA 0.01
+#define FAMILY_ALPHA 0.015
 
 /** A run never counts as less than this fraction of its side's mean. */
 #define LEAST_PACE 0.1
