@@ -274,7 +274,8 @@ static void read_comment(struct perf *perf, struct slice line)
 /** Without an event or a frame of its own, a first heading differs from a title by what follows. */
 static bool is_untimed_heading(struct perf *perf, struct slice line, struct perf_heading *heading)
 {
-    if (perf->is_timed || text_is_prompt(line))
+    if (perf->is_timed || text_is_prompt(line) ||
+        perf_parse_source(line, &(struct frame_text){ 0 }))
         return false;
     bool is_indented = char_is_space(*line.at), has_fields = perf_parse_untimed(line, heading);
     if (is_indented && perf->record.is_open && !perf->record.heading_frame)
@@ -308,12 +309,10 @@ static void read_line(struct perf *perf, struct slice line)
         read_comment(perf, line);
     } else if (is_ignored(line)) {
         return;
-    } else if (perf_parse_timed(line, &heading)) {
+    } else if (perf_parse_timed(line, &heading) || is_untimed_heading(perf, line, &heading)) {
         open_record(perf, &heading);
     } else if (perf->record.is_open && perf_parse_source(line, &source)) {
         read_source(perf, &source);
-    } else if (is_untimed_heading(perf, line, &heading)) {
-        open_record(perf, &heading);
     } else if (!perf->has_data) {
         import_skip_title(perf->import);
     } else if (!(char_is_space(*line.at) || slice_ends_with(line, ")")) ||
