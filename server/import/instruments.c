@@ -19,6 +19,7 @@ struct unit {
 struct instruments {
     struct import *import;
     struct outline outline;
+    char separator; // Early versions export the same table as CSV.
     size_t column_count;
     enum column columns[MAX_COLUMNS];
     bool has_column[COLUMN_KINDS];
@@ -28,7 +29,8 @@ struct instruments {
 
 static bool is_heading(struct slice line)
 {
-    return slice_find(line, "\tSymbol Name") || slice_find(line, "\tSymbol\u00a0Name");
+    return slice_find(line, ",,Symbol Name") || slice_find(line, "\tSymbol Name") ||
+           slice_find(line, "\tSymbol\u00a0Name");
 }
 
 static enum confidence instruments_sniff(struct slice head)
@@ -109,8 +111,9 @@ static void read_heading(struct instruments *reader, struct slice line)
     outline_close(&reader->outline, 0);
     memset(reader->has_column, 0, sizeof reader->has_column);
     reader->self_unit = (struct unit){ DIMENSION_NONE, 1 };
+    reader->separator = slice_find(line, "\t") ? '\t' : ',';
     for (reader->column_count = 0; line.length && reader->column_count < MAX_COLUMNS;) {
-        struct slice heading = slice_trim(slice_take_until(&line, '\t')), unit;
+        struct slice heading = slice_trim(slice_take_until(&line, reader->separator)), unit;
         enum column column = reader->column_count ? column_of(heading) : TOTAL;
         if (column != OTHER && reader->has_column[column])
             column = OTHER;
@@ -179,13 +182,23 @@ static frame_id read_frame(struct instruments *reader, const struct slice *cells
     return frame_text_intern(reader->import->builder, frame);
 }
 
+/** In CSV a symbol may hold commas, quoted or not. It is the last column. */
+static struct slice take_cell(const struct instruments *reader, struct slice *line, bool is_last)
+{
+    if (!is_last || reader->separator == '\t')
+        return slice_take_until(line, reader->separator);
+    if (slice_take_prefix(line, "\""))
+        slice_take_suffix(line, "\"");
+    return *line;
+}
+
 static struct error *read_row(struct instruments *reader, struct slice line)
 {
     struct slice cells[OTHER + 1];
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         cells[i] = SLICE("");
     for (size_t i = 0; i < reader->column_count; i++)
-        cells[reader->columns[i]] = slice_take_until(&line, '\t');
+        cells[reader->columns[i]] = take_cell(reader, &line, i + 1 == reader->column_count);
     struct outline_row row = {
         .indent = outline_take_indent(&cells[SYMBOL], ""),
         .has_self = reader->has_column[SELF],

@@ -65,8 +65,9 @@ static enum confidence perf_sniff(struct slice head)
                         perf_find_frame(heading.rest).length;
         else if (perf_parse_untimed(line, &heading) && perf_find_frame(heading.rest).length)
             frames++;
-        else if (char_is_space(*line.at) && perf_parse_frame(line, &frame, &has_module))
-            frames += has_module && slice_find(frame.module, "/");
+        else if (perf_parse_frame(line, &frame, &has_module))
+            frames +=
+                has_module && (slice_find(frame.module, "/") || slice_find(frame.module, "["));
     }
     if (headings && (headings + frames) * 4 >= lines)
         return CONFIDENCE_LIKELY;

@@ -47,13 +47,30 @@ static struct slice quoted_after(struct slice line, const char *label)
     return slice_take_until(&rest, '"');
 }
 
+static const char *find_sample_count(struct slice line)
+{
+    return slice_find_last(line, " samples (") ?: slice_find_last(line, " sample (");
+}
+
+/** Work that moves between threads is headed by its queue or its task instead. */
+static bool is_thread_heading(struct slice text)
+{
+    if (slice_starts_with(text, "Thread 0x") || slice_starts_with(text, "Thread id:"))
+        return true;
+    return *text.at >= 'A' && *text.at <= 'Z' && find_sample_count(text) &&
+           slice_find(text, " priority ");
+}
+
 static struct error *open_thread(struct spindump *reader, struct slice text)
 {
     uint64_t tid = 0;
-    struct slice number = slice_skip(text, strlen("Thread "));
+    struct slice number = text;
+    slice_take_word(&number);
+    number = slice_trim_start(number);
     slice_take_prefix(&number, "id:");
     number = slice_trim_start(number);
-    slice_take_hex(&number, &tid);
+    if (slice_starts_with(number, "0x"))
+        slice_take_hex(&number, &tid);
     struct slice name = quoted_after(text, "Thread name \"");
     if (!name.length)
         name = quoted_after(text, "DispatchQueue \"");
@@ -62,8 +79,7 @@ static struct error *open_thread(struct spindump *reader, struct slice text)
                                  tid > PROFILE_MAX_VALUE ? 0 : (int64_t)tid, name),
         .total = { OUTLINE_UNKNOWN },
     };
-    const char *samples = slice_find_last(text, " samples (") ?: slice_find_last(text, " sample (");
-    struct slice before = slice_between(text.at, samples ?: text.at);
+    struct slice before = slice_between(text.at, find_sample_count(text) ?: text.at);
     text_to_count(text_take_last_word(&before), &row.total[0]);
     reader->section = SECTION_THREAD;
     return outline_add(&reader->outline, row);
@@ -184,7 +200,7 @@ static struct error *read_line(struct spindump *reader, struct slice line)
 {
     struct slice text = slice_trim_start(line), key, value, rest = line;
     struct outline_row row;
-    if (slice_starts_with(text, "Thread 0x") || slice_starts_with(text, "Thread id:")) {
+    if (is_thread_heading(text)) {
         header_set_text(reader->import->builder->profile, "mode", SLICE("wall"));
         return open_thread(reader, text);
     }

@@ -191,6 +191,15 @@ TEST(rough_files_give_what_they_have_and_say_what_is_wrong)
         { "# ========\n# captured on : today\n# ========\n", "", "the profile is empty" },
         { "Weight\tSelf Weight\t\tSymbol Name\n", "", "the profile is empty" },
         // Dialects.
+        { "java 19 cycles:\nffffffff8103d0ca idle ([kernel.kallsyms])\n7f722d12e1d4 LBusy;::main "
+          "(/tmp/perf-1.map)\n",
+          "LBusy;::main;idle 1\n", NULL },
+        { "Running Time,Self,,Symbol Name\n3.0ms  100.0%,1, ,main\n2.0ms   66.6%,2, ,\" add(int, "
+          "int)\"\n",
+          "main 1000000\nmain;add(int, int) 2000000\n", NULL },
+        { "  Thread 0x1  2 samples (1-2)\n  2  a + 1 (x + 1) [0x1]\n  Thread <multiple>  3 samples "
+          "(1-3)  priority 4\n  3  b + 1 (x + 9) [0x9]\n  Binary Images:\n",
+          "a 2\nb 3\n", NULL },
         { "events: Ir\nfn=(1) a\n1 2\nfn=(1) b\n1 3\nfn=(1)\n2 4\n", "a 2\nb 7\n", NULL },
         { "\n\t            11a5 odd\n\t            11a5 odd\n\n\n\t            1243 main\n",
           "main 1\nodd;odd 1\n", NULL },
