@@ -47,7 +47,7 @@ export function graphParams({ invert, zoom, part, q, sel, panel }) {
   const view = parseInterval(part);
   const width = Math.min(FINEST_WIDTH, Math.ceil((innerWidth * (panel === 'off' ? 1 : 0.8)) / 200) * 200);
   const to = view && Math.min(view.end, 1);
-  return { invert, zoom, from: view?.start, to, width, limit: MOST_BOXES, q, keep: sel };
+  return { invert, zoom, from: view?.start, to, width, limit: MOST_BOXES, q, keep: sel === zoom ? '' : sel };
 }
 
 /** Top-down or inverted, for the graph and the tree. @param {App} app */
@@ -125,7 +125,7 @@ class FlameView {
     const question = this.wantedTree() + queryString({ ...params, keep: '' });
     // Selecting a box that is already here needs no new answer.
     const isOnHand = question === this.asked.question && this.graph?.find(state.sel).found;
-    this.asked = { question, keep: isOnHand ? this.asked.keep : state.sel };
+    this.asked = { question, keep: isOnHand ? this.asked.keep : params.keep };
     this.load('graph', { ...params, keep: this.asked.keep });
     if (!this.graph || this.shownTree !== this.wantedTree()) return;
     this.app.report(this.graph.answer);

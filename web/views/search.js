@@ -37,7 +37,7 @@ export function searchBox(app) {
   const result = h('span', { class: 'search-result number', role: 'status' });
   const problem = h('div', { class: 'search-problem', role: 'alert', hidden: true });
   const hint = h('kbd', { 'aria-hidden': true }, '/');
-  const step = (/** @type {number} */ direction) => app.view?.stepMatch?.(direction);
+  const step = (/** @type {number} */ direction) => problem.hidden && app.view?.stepMatch?.(direction);
   const buttons = h(
     'span',
     'search-buttons',
