@@ -22,49 +22,9 @@ extern const struct command index_command;
 extern const struct command generate_command;
 
 const struct command *const commands[] = {
-#if __has_include("cli/record.c")
-    &record_command,
-#endif
-#if __has_include("cli/sample.c")
-    &sample_command,
-#endif
-#if __has_include("cli/open.c")
-    &open_command,
-#endif
-#if __has_include("cli/report.c")
-    &report_command,
-#endif
-#if __has_include("cli/convert.c")
-    &convert_command,
-#endif
-#if __has_include("cli/diff.c")
-    &diff_command,
-#endif
-#if __has_include("cli/compare.c")
-    &compare_command,
-#endif
-#if __has_include("cli/serve.c")
-    &serve_command,
-#endif
-#if __has_include("cli/push.c")
-    &push_command,
-#endif
-#if __has_include("cli/backup.c")
-    &backup_command,
-#endif
-#if __has_include("cli/check.c")
-    &check_command,
-#endif
-#if __has_include("cli/doctor.c")
-    &doctor_command,
-#endif
-#if __has_include("cli/index.c")
-    &index_command,
-#endif
-#if __has_include("cli/generate.c")
-    &generate_command,
-#endif
-    NULL,
+    &record_command, &sample_command,  &open_command,  &report_command,   &convert_command,
+    &diff_command,   &compare_command, &serve_command, &push_command,     &backup_command,
+    &check_command,  &doctor_command,  &index_command, &generate_command, NULL,
 };
 
 static struct error *find_command(const char *name, const struct command **out)

@@ -3,6 +3,7 @@
 
 #include "cli/help.h"
 #include "cli/version.h"
+#include "import/importer.h"
 
 #define each_listed_command(command)                                                               \
     for (const struct command *const *row_ = commands, *command; (command = *row_); row_++)        \
@@ -84,6 +85,12 @@ static void write_man(struct sink *out)
               "messages to standard error.\n.SH COMMANDS\n");
     each_listed_command (command)
         write_man_command(out, command);
+    sink_text(out, ".SH FORMATS\n");
+    for (const struct importer *const *importer = importers; *importer; importer++) {
+        sink_printf(out, ".TP\n.B %s\n", (*importer)->name);
+        write_roff(out, (*importer)->summary, " ");
+        sink_char(out, '\n');
+    }
     sink_text(
         out,
         ".SH EXIT STATUS\n0 is success, 1 means that \\fB\\-\\-fail\\-above\\fR was exceeded, "

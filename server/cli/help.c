@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include "import/importer.h"
+
 enum { WIDTH = 88, HELP_COLUMN = 28 };
 
 const struct flag *flag_next(struct flag_cursor *cursor)
@@ -50,6 +52,13 @@ static void write_flag(struct sink *sink, const struct command *command, const s
     write_wrapped(sink, slice_of(flag->help), HELP_COLUMN);
 }
 
+static void write_formats(struct sink *sink)
+{
+    sink_text(sink, "\nA FILE may be in any of these formats:\n");
+    for (const struct importer *const *importer = importers; *importer; importer++)
+        sink_printf(sink, "  %-12s %s\n", (*importer)->name, (*importer)->summary);
+}
+
 void help_write_overview(struct sink *sink)
 {
     sink_text(sink,
@@ -75,8 +84,13 @@ void help_write_command(struct sink *sink, const struct command *command)
         write_wrapped(sink, slice_take_until(&rest, '\n'), 0);
     sink_text(sink, "\nFlags:\n");
     struct flag_cursor cursor = { .command = command };
-    for (const struct flag *flag; (flag = flag_next(&cursor));)
+    bool reads_profiles = false;
+    for (const struct flag *flag; (flag = flag_next(&cursor));) {
         write_flag(sink, command, flag);
+        reads_profiles |= strcmp(flag->name, "from") == 0;
+    }
+    if (reads_profiles)
+        write_formats(sink);
     if (!command->examples)
         return;
     sink_text(sink, "\nExamples:\n");

@@ -17,50 +17,8 @@ extern const struct importer dtrace_importer;
 extern const struct importer folded_importer;
 
 const struct importer *const importers[] = {
-#if __has_include("import/fireside.c")
-    &fireside_importer,
-#endif
-#if __has_include("import/sample.c")
-    &sample_importer,
-#endif
-#if __has_include("import/spindump.c")
-    &spindump_importer,
-#endif
-#if __has_include("import/callgrind.c")
-    &callgrind_importer,
-#endif
-#if __has_include("import/gprof.c")
-    &gprof_importer,
-#endif
-#if __has_include("import/pprof.c")
-    &pprof_importer,
-#endif
-#if __has_include("import/speedscope.c")
-    &speedscope_importer,
-#endif
-#if __has_include("import/cpuprofile.c")
-    &cpuprofile_importer,
-#endif
-#if __has_include("import/firefox.c")
-    &firefox_importer,
-#endif
-#if __has_include("import/trace_event.c")
-    &trace_event_importer,
-#endif
-#if __has_include("import/instruments.c")
-    &instruments_importer,
-#endif
-#if __has_include("import/perf.c")
-    &perf_importer,
-#endif
-#if __has_include("import/bpftrace.c")
-    &bpftrace_importer,
-#endif
-#if __has_include("import/dtrace.c")
-    &dtrace_importer,
-#endif
-#if __has_include("import/folded.c")
-    &folded_importer,
-#endif
-    NULL,
+    &fireside_importer, &sample_importer,      &spindump_importer,    &callgrind_importer,
+    &gprof_importer,    &pprof_importer,       &speedscope_importer,  &cpuprofile_importer,
+    &firefox_importer,  &trace_event_importer, &instruments_importer, &perf_importer,
+    &bpftrace_importer, &dtrace_importer,      &folded_importer,      NULL,
 };
