@@ -75,8 +75,9 @@ const char *request_header(const struct request *request, const char *name)
 
 int64_t request_body_length(const struct request *request)
 {
-    int64_t length = 0;
-    parse_integer(slice_of(request_header(request, "Content-Length")), 0, INT64_MAX, &length);
+    const char *declared = request_header(request, "Content-Length");
+    int64_t length = *declared ? INT64_MAX : 0; // One that does not fit is past any limit.
+    parse_integer(slice_of(declared), 0, INT64_MAX, &length);
     return *request_header(request, "Transfer-Encoding") ? -1 : length;
 }
 

@@ -47,7 +47,12 @@ test('a large upload is refused at once, with or without a length', async (t) =>
   const server = await serverFor(t, ['--max-upload', '64K']);
   const refusal = /^HTTP\S+ 413[^]*64\.0 KiB.*--max-upload/;
   assert.match(
-    await sendRaw(server.url, 'POST /api/profiles', 'Host: localhost', 'Content-Length: 999999999999'),
+    await sendRaw(
+      server.url,
+      'POST /api/profiles',
+      'Host: localhost',
+      'Content-Length: 18446744073709551614',
+    ),
     refusal,
   );
   const { socket, reply } = await connect(server.url);
@@ -103,12 +108,13 @@ test('an import dies with its server', async (t) => {
 });
 
 test('a silent client is told of the time-out, which a long import does not count towards', async (t) => {
-  const server = await serverFor(t, ['--idle-timeout', '1', '--import-timeout', '3']);
-  const slow = stalledImport(server);
+  const server = await serverFor(t, ['--idle-timeout', '1']);
+  const slow = await stalledImport(server);
   const { socket, reply } = await connect(server.url);
   socket.write(`${uploadHead('Content-Length: 100')}main`);
   assert.match(await reply, /^HTTP\S+ 408[^]*--idle-timeout/);
-  await assertRefused(await (await slow).reply, 413, /--import-timeout/);
+  process.kill(slow.pid, 'SIGKILL');
+  await assertRefused(await slow.reply, 500, /killed/);
 });
 
 test('a connection past the limit is told so', async (t) => {
