@@ -1,6 +1,7 @@
 // Layout, hit testing and zooming, on graphs written as folded text.
 import assert from 'node:assert/strict';
 import test from 'node:test';
+import { chartOf } from '../../web/model/chart.js';
 import { embeddedSource } from '../../web/model/embedded.js';
 import { Graph } from '../../web/model/graph.js';
 import { CallTree } from '../../web/model/tree.js';
@@ -112,4 +113,24 @@ test("a tree's open rows round-trip, and the heaviest path ends where the cost i
   assert.deepEqual(tree.describe(open), ['main.c.d']);
   assert.equal(names(tree.rows(tree.resolve(tree.describe(new Set()), '').open)), 'main');
   assert.equal(names(tree.heaviestPath(tree.root)), 'main a');
+});
+
+test('a timeline joins boxes across a short pause, but not a long one or a change of caller', () => {
+  const name = ['all', 'main', 'a', 'b', 'leaf'];
+  const boxes = { start: [], end: [], depth: [], subject: [], flags: [] };
+  for (const [ms, stack] of [
+    [0, 'main a leaf'],
+    [10, 'main a leaf'],
+    [20, 'main b leaf'],
+    [500, 'main b leaf'],
+  ]) {
+    stack.split(' ').forEach((frame, depth) => {
+      const row = { start: ms * 1e6, end: (ms + 1) * 1e6, depth, subject: name.indexOf(frame), flags: 0 };
+      for (const column in row) boxes[column].push(row[column]);
+    });
+  }
+  const { rows, running } = chartOf({ subjects: { name } }, { boxes, spans: {} });
+  const spelt = rows.map((row) => row.map(({ start, end }) => `${start / 1e6}-${end / 1e6}`).join(' '));
+  assert.deepEqual(spelt, ['0-21 500-501', '0-11 20-21 500-501', '0-11 20-21 500-501']);
+  assert.deepEqual([rows[0][0].paused, running.length], [18e6, 4]);
 });

@@ -148,10 +148,16 @@ function clipText(context, text, room = 0) {
   return { text, width, isWhole: true };
 }
 
-/** A qualified name gives up its outer scopes first. @param {Context} context @param {string} name */
+/**
+ * A qualified name gives up its outer scopes first, and an unnamed function keeps its address.
+ * @param {Context} context @param {string} name
+ */
 function fitName(context, name, room = 0) {
   let fitted = clipText(context, name, room);
   if (fitted.isWhole) return fitted;
+  const [, module, address] = /^(.{0,200})(\+0x[\da-f]+)$/.exec(name) ?? [];
+  const head = address && clipText(context, module, room - clipText(context, address, room).width).text;
+  if (head) return { ...fitted, text: head + address };
   const scopes = name.slice(0, 400).matchAll(/(?<=[\w>)])(::|\/(?=\w))(?=[A-Za-z_~])/g);
   for (const { index, 0: separator } of scopes) {
     if (/[<({[]/.test(name.slice(0, index).replace(/<[^<>]*>|\([^()]*\)/g, ''))) break;

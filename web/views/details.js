@@ -33,7 +33,7 @@ const HEADER_FIELDS = {
   interval_ns: ['Interval', formatDuration],
   lost_samples: ['Lost samples', formatCount],
   cut_samples: ['Cut stacks', formatCount],
-  source_format: ['Imported from'],
+  source_format: ['File format'],
   source_omitted: ['Source', (isOmitted) => (isOmitted ? 'left out on request' : 'included')],
 };
 const SHOWN_APART = ['command', 'labels', 'warnings', 'estimated'];

@@ -130,7 +130,7 @@ async function showInGraph(app) {
 }
 
 /** A long name wraps between its scopes. @param {string} name */
-const breakable = (name) => name.split(/(?<=::|[./])/).map((part) => [part, h('wbr')]);
+const breakable = (name) => name.split(/(?<=::|\/)|(?=\+0x|\.[A-Za-z(])/).map((part) => [part, h('wbr')]);
 
 /** @param {App} app @param {Entry} entry @param {InspectorOptions} options */
 function functionHeading(app, entry, { summary = costSummary }) {

@@ -14,7 +14,10 @@ const RETRY_MS = 2000;
 /** @param {string} text @param {Child} [action] */
 export function notice(text, action, kind = 'warning') {
   const role = kind === 'danger' ? 'alert' : 'status';
-  return h('div', { class: `notice ${kind}`, role }, icon('warning'), h('span', 'spacer', text), action);
+  const words = text
+    .split(/(?<= )(--[a-z][\w-]*)/)
+    .map((part, index) => (index % 2 ? h('code', null, part) : part));
+  return h('div', { class: `notice ${kind}`, role }, icon('warning'), h('span', 'spacer', words), action);
 }
 
 /** @param {App} app */

@@ -27,6 +27,8 @@ class TreeView {
   /** @type {CallTree | null} */
   tree = null;
   shownTree = '';
+  /** Pixels that indentation may take. */
+  indentRoom = 0;
   /** @type {TreeNode[]} */
   rows = [];
   /** @type {Set<TreeNode>} */
@@ -100,6 +102,7 @@ class TreeView {
     [this.open, this.rows] = [open, tree.rows(open)];
     for (const node of open) this.loadChildren(node);
     const { answer } = tree;
+    this.indentRoom = Math.max(90, this.element.clientWidth * 0.66 - 480);
     const costs = this.options.columns?.(answer) ?? [
       costColumn('Total', 'total', answer),
       costColumn('Self', 'self', answer),
@@ -142,13 +145,14 @@ class TreeView {
     return { entry: node.entry, attributes: { 'aria-level': node.depth + 1, 'aria-expanded': expanded } };
   }
 
-  /** Deep rows slide left together, so that their names stay in sight. @param {Entry} entry */
+  /** Deep rows slide left together, then close up, so that their names stay in sight. @param {Entry} entry */
   nameOf(entry) {
-    const { first, end, element } = this.grid.list;
+    const { first, end } = this.grid.list;
     const node = /** @type {TreeNode} */ (this.nodeOf.get(entry));
-    const deepest = this.rows.slice(first, end).reduce((most, { depth }) => Math.max(most, depth), 0);
-    const levels = Math.max(4, Math.floor((element.clientWidth * 0.75 - 480) / INDENT));
-    const indent = Math.max(0, node.depth - Math.max(0, deepest - levels)) * INDENT;
+    const depths = this.rows.slice(first, end).map(({ depth }) => depth);
+    const deepest = Math.max(...depths);
+    const hidden = Math.min(...depths, Math.max(0, deepest - Math.floor(this.indentRoom / INDENT)));
+    const indent = (node.depth - hidden) * Math.min(INDENT, this.indentRoom / (deepest - hidden));
     return [
       h(
         'span',
