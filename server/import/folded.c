@@ -4,7 +4,7 @@
 #include "import/frame_cache.h"
 #include "import/text.h"
 
-enum { MAX_TITLE_LINES = 20, FEW_BYTES = 16 };
+enum { MAX_TITLE_LINES = 20 };
 
 /** What only many lines together can tell. */
 struct dialect {
@@ -155,22 +155,11 @@ static enum confidence folded_sniff(struct slice head)
                                                                      : CONFIDENCE_NONE;
 }
 
-static size_t common_prefix(const char *a, const char *b, size_t length)
-{
-    size_t same = 0;
-    for (size_t step = 256; step >= FEW_BYTES; step /= FEW_BYTES)
-        while (same + step <= length && memcmp(a + same, b + same, step) == 0)
-            same += step;
-    while (same < length && a[same] == b[same])
-        same++;
-    return same;
-}
-
 /** Keeps the levels that the stack shares with the last one, and makes it the last one. */
 static void keep_shared_levels(struct folded *folded, struct slice text)
 {
     size_t same =
-        common_prefix(text.at, folded->previous.at, MIN(text.length, folded->previous.count));
+        text_common_prefix(text, (struct slice){ folded->previous.at, folded->previous.count });
     size_t whole = same + (same == text.length || text.at[same] == ';');
     while (folded->levels.count && vec_last(&folded->levels).end >= whole)
         folded->levels.count--;

@@ -1,6 +1,7 @@
 // The text of `perf script`, and of simpleperf's report_sample.py: a heading for each sample, then
 // its frames, leaf first. A record ends at the next heading, so blank lines need not be exact.
 #include "import/frame_cache.h"
+#include "import/frame_echo.h"
 #include "import/perf_events.h"
 #include "import/text.h"
 
@@ -26,6 +27,7 @@ struct perf {
     struct builder *builder;
     struct perf_events events;
     struct frame_cache cache;
+    struct frame_echo echo;
     struct map processes; // From pid.
     bool is_timed, has_data, has_modules, is_cut;
     uint64_t last_line_number;
@@ -120,6 +122,7 @@ static void close_record(struct perf *perf)
     if (record->event.periods != METRIC_NONE)
         perf->builder->profile->samples.weight[record->event.periods][row] = record->period;
     perf->frames.count = 0;
+    frame_echo_end_stack(&perf->echo);
     record->is_open = false;
 }
 
@@ -254,6 +257,10 @@ static bool read_frame(struct perf *perf, struct slice line, bool follows_blank)
     if (!*known)
         *known = add_frame(perf, frame, has_module);
     vec_push(&perf->frames, *known);
+    if (*known && *line.at == '\t') {
+        frame_echo_follow(&perf->echo, perf->import->input, line, &perf->frames);
+        perf->last_line_number = input_line_number(perf->import->input);
+    }
     return true;
 }
 
@@ -327,6 +334,7 @@ static void read_line(struct perf *perf, struct slice line)
 static void perf_deinit(struct perf *perf)
 {
     frame_cache_deinit(&perf->cache);
+    frame_echo_deinit(&perf->echo);
     map_deinit(&perf->processes);
     vec_deinit(&perf->frames);
     vec_deinit(&perf->inlined);

@@ -52,6 +52,19 @@ bool text_to_count(struct slice text, int64_t *count)
     return true;
 }
 
+size_t text_common_prefix(struct slice a, struct slice b)
+{
+    // memcmp is vectorised but does not say where two runs differ, so it is asked about ever less.
+    enum { LONG_STEP = 256, SHORT_STEP = 16 };
+    size_t length = MIN(a.length, b.length), same = 0;
+    for (size_t step = LONG_STEP; step >= SHORT_STEP; step /= SHORT_STEP)
+        while (same + step <= length && memcmp(a.at + same, b.at + same, step) == 0)
+            same += step;
+    while (same < length && a.at[same] == b.at[same])
+        same++;
+    return same;
+}
+
 bool text_is_prompt(struct slice line)
 {
     static const char *const openings[] = { "$ ", "% ", "> ", "❯ ", "➜ ", "PS ", "bash-", "sh-" };

@@ -11,6 +11,8 @@ bool text_has_line(struct slice text, const char *prefix);
 struct slice text_take_last_word(struct slice *text);
 /** Whether all of it is one whole number, up to PROFILE_MAX_VALUE. */
 bool text_to_count(struct slice text, int64_t *count);
+/** How many bytes the two have in common at their start. */
+size_t text_common_prefix(struct slice a, struct slice b);
 /** Whether it is one of the words, which spaces separate. */
 bool text_is_one_of(struct slice text, const char *words);
 /** Whether the line looks like a shell's prompt: "$ cat x", "me@host:~$ ls", "PS C:\> type x". */

@@ -31,7 +31,8 @@ test('a file that cannot be read gets one line that names it', () => {
 });
 
 test('unreadable lines are a warning on standard error', () => {
-  const { status, stdout, stderr } = run(['convert', '-', '--to', 'folded'], { input: 'a;b 1\na;c\na;d 2\n' });
+  const input = 'a;b 1\na;c\na;d 2\n';
+  const { status, stdout, stderr } = run(['convert', '-', '--to', 'folded'], { input });
   assert.equal(status, 0);
   assert.equal(stdout, 'a;b 1\na;d 2\n');
   assert.match(stderr, /^fireside: warning: standard input: skipped 1 line.*line 2: expected a count\n$/);
@@ -58,7 +59,8 @@ test('an import stops at its memory budget', () => {
 });
 
 function tool(folder, command, ...args) {
-  const { status, stdout, stderr, error } = spawnSync(command, args, { cwd: folder, encoding: 'utf8', maxBuffer: 1 << 28 });
+  const options = { cwd: folder, encoding: 'utf8', maxBuffer: 1 << 28 };
+  const { status, stdout, stderr, error } = spawnSync(command, args, options);
   assert.equal(status, 0, `${command}: ${error ?? stderr}`);
   return stdout;
 }
@@ -66,7 +68,8 @@ function tool(folder, command, ...args) {
 /** A new folder with the program built as ./app. */
 function built(...flags) {
   const folder = scratch();
-  tool(folder, 'gcc', '-O1', '-g', '-fno-omit-frame-pointer', ...flags, fixture('known-calls.c'), '-o', 'app');
+  const source = fixture('known-calls.c');
+  tool(folder, 'gcc', '-O1', '-g', '-fno-omit-frame-pointer', ...flags, source, '-o', 'app');
   return folder;
 }
 

@@ -122,6 +122,31 @@ TEST(perf_with_more_events_than_metrics_loses_no_record)
     assert_warning(profile, "'other events'");
 }
 
+TEST(perf_stacks_that_echo_the_one_before_stay_right)
+{
+    AUTO(sink_deinit) struct sink script = { 0 };
+    AUTO(sink_deinit) struct sink folded = { 0 };
+    uint32_t path[12], depth = 0, lines = 0;
+    for (uint64_t seed = 0, record = 0; record < 2000; record++) {
+        depth = random_below(&seed, depth + 1);
+        for (uint32_t wanted = 1 + random_below(&seed, COUNT_OF(path)); depth < wanted;)
+            path[depth++] = random_below(&seed, 3) * 5;
+        sink_text(&script, "app 1 1.0: cycles:\n");
+        for (uint32_t i = 0; i < depth; i++) {
+            sink_printf(&script, "\t1 f%u (/app)\n", path[depth - 1 - i]);
+            sink_printf(&folded, "f%u%s", path[i], i + 1 < depth ? ";" : " 1\n");
+        }
+        lines += 1 + depth;
+    }
+    sink_text(&script, "stray text\n");
+    AUTO(profile_release) struct profile *plain = imported(sink_contents(&folded));
+    AUTO(free) char *expected = text_of_profile(plain, 0);
+    AUTO(profile_release) struct profile *profile = imported(sink_contents(&script));
+    assert_stacks(profile, expected);
+    AUTO(free) char *place = mem_format("line %u:", lines + 1);
+    assert_warning(profile, place);
+}
+
 TEST(instruments_rows_name_processes_and_threads)
 {
     AUTO(profile_release)
@@ -221,6 +246,7 @@ int main(void)
         cmocka_unit_test(a_spindump_timeline_puts_each_sample_at_its_tick),
         cmocka_unit_test(perf_keeps_threads_times_events_and_kinds),
         cmocka_unit_test(perf_with_more_events_than_metrics_loses_no_record),
+        cmocka_unit_test(perf_stacks_that_echo_the_one_before_stay_right),
         cmocka_unit_test(instruments_rows_name_processes_and_threads),
         cmocka_unit_test(rough_files_give_what_they_have_and_say_what_is_wrong),
     };

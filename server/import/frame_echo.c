@@ -1,0 +1,65 @@
+#include "import/frame_echo.h"
+
+#include "import/text.h"
+
+struct stack_line {
+    size_t end; // Just past its LF.
+    frame_id frame;
+};
+
+static void append_bytes(struct stack_text *text, struct slice bytes)
+{
+    vec_reserve(&text->bytes, text->bytes.count + bytes.length);
+    memcpy(text->bytes.at + text->bytes.count, bytes.at, bytes.length);
+    text->bytes.count += bytes.length;
+}
+
+void frame_echo_follow(struct frame_echo *echo, struct input *input, struct slice line,
+                       frame_list *frames)
+{
+    struct stack_text *current = &echo->current;
+    const struct stack_text *last = &echo->last;
+    frame_id frame = vec_last(frames);
+    append_bytes(current, line);
+    append_bytes(current, SLICE("\n"));
+    vec_push(&current->lines, (struct stack_line){ current->bytes.count, frame });
+
+    size_t seen = frame < echo->line_of_frame.count ? echo->line_of_frame.at[frame] : SIZE_MAX;
+    if (seen >= last->lines.count || last->lines.at[seen].frame != frame)
+        return;
+    size_t start = last->lines.at[seen].end, next = seen + 1;
+    struct slice expected = { last->bytes.at + start, last->bytes.count - start };
+    size_t same = text_common_prefix(expected, input_peek(input, 0));
+    for (; next < last->lines.count && last->lines.at[next].end - start <= same; next++) {
+        struct stack_line repeated = last->lines.at[next];
+        repeated.end += current->bytes.count - start;
+        vec_push(&current->lines, repeated);
+        vec_push(frames, repeated.frame);
+    }
+    struct slice taken = slice_head(expected, last->lines.at[next - 1].end - start);
+    append_bytes(current, taken);
+    input_skip_lines(input, taken.length, next - 1 - seen);
+}
+
+void frame_echo_end_stack(struct frame_echo *echo)
+{
+    struct stack_text ended = echo->current;
+    echo->current = echo->last;
+    echo->current.bytes.count = echo->current.lines.count = 0;
+    echo->last = ended;
+    for (size_t line = ended.lines.count; line--;) {
+        frame_id frame = ended.lines.at[line].frame;
+        if (frame >= echo->line_of_frame.count)
+            vec_resize(&echo->line_of_frame, frame + 1);
+        echo->line_of_frame.at[frame] = (uint32_t)line;
+    }
+}
+
+void frame_echo_deinit(struct frame_echo *echo)
+{
+    vec_deinit(&echo->current.bytes);
+    vec_deinit(&echo->current.lines);
+    vec_deinit(&echo->last.bytes);
+    vec_deinit(&echo->last.lines);
+    vec_deinit(&echo->line_of_frame);
+}
