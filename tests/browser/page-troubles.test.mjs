@@ -29,7 +29,7 @@ test('whatever an old link names that is not there gets a message, and the graph
 
     await page.goto(`${link}?range=soon`);
     await settled(page);
-    await click(page, 'button', 'Clear the filters');
+    await click(page, 'button', 'Reset the view');
     await graphDrawn(page);
     assert.equal(await text(page, '.notice'), '');
 

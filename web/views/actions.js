@@ -26,12 +26,12 @@ function savePicture(canvas, name = '') {
 export function openExportMenu(app, anchor, { id, name }) {
   const stem = name.replace(/(\.\w{1,10}){1,2}$/, '') || 'profile';
   const canvas = app.view?.picture?.();
-  const { invert, zoom } = app.state;
+  const { invert, flip, zoom } = app.state;
   /** @param {string} label @param {string} to @param {string} extension @returns {MenuItem} */
   const converted = (label, to, extension) => ({
     label,
     icon: to === 'svg' ? 'image' : 'file',
-    href: `ui/p/${id}/export${queryString({ to, ...app.query(), ...(to === 'svg' && { invert, zoom }) })}`,
+    href: `ui/p/${id}/export${queryString({ to, ...app.query(), ...(to === 'svg' && { invert, flip, zoom }) })}`,
     download: `${stem}.${extension}`,
   });
   /** @type {MenuItem[]} */

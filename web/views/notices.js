@@ -20,15 +20,12 @@ export function notice(text, action, kind = 'warning') {
   return h('div', { class: `notice ${kind}`, role }, icon('warning'), h('span', 'spacer', words), action);
 }
 
-/** @param {App} app */
-const clearFiltersButton = (app) =>
-  button('Clear the filters', () => app.set({ ...WITHOUT_FILTERS, ...WITHOUT_PATHS }), { kind: 'small' });
-
 /** What a view shows when its answer has no weight. @param {App} app @param {Answer} answer */
 export function nothingToShow(app, answer) {
   if (answer.unfilteredTotal) {
     const advice = 'No sample passes all of the filters above. Remove one, or go back.';
-    return emptyState('filter', 'Nothing is left', advice, clearFiltersButton(app));
+    const clear = button('Clear the filters', () => app.set({ ...WITHOUT_FILTERS, ...WITHOUT_PATHS }));
+    return emptyState('filter', 'Nothing is left', advice, clear);
   }
   const advice = app.meta.metrics.some(({ total }) => total)
     ? `Nothing was counted for ${answer.metric}. Pick another metric above.`
@@ -54,7 +51,10 @@ export function noticeBar(app) {
     const text = isAway
       ? 'The server is not answering. This view will catch up when it is back.'
       : messageOf(error);
-    const action = status === 400 ? clearFiltersButton(app) : button('Try again', retry, { kind: 'small' });
+    const action =
+      status === 400
+        ? button('Reset the view', () => app.go(''), { kind: 'small' })
+        : button('Try again', retry, { kind: 'small' });
     if (!failure.textContent?.startsWith(text)) fill(failure, notice(text, action, 'danger'));
     failure.dataset.stale = '';
     clearTimeout(retryTimer);

@@ -9,12 +9,13 @@ import { Viewport } from '../model/viewport.js';
 import { paintAxis, ticksAcross } from '../render/activity.js';
 import { ROW_HEIGHT, prepareCanvas } from '../render/canvas.js';
 import { itemLabel, paintChart, rectOfItem } from '../render/chart.js';
-import { button, emptyState, segmented } from '../ui/controls.js';
+import { button, emptyState, loadingState, segmented } from '../ui/controls.js';
 import { fill, h, setAttributes } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { hideTooltip, openMenu, showTooltip } from '../ui/popup.js';
 import { tooltipHeading } from './figures.js';
 import { openFunctionMenu } from './filters.js';
+import { nothingToShow } from './notices.js';
 import { Stage } from './stage.js';
 
 /** @import { Answer } from '../model/answers.js' */
@@ -94,8 +95,16 @@ class TimelineView {
     this.stage = new Stage(this.viewport, this);
     setAttributes(this.stage.surface, { role: 'group', 'aria-label': 'Timeline' });
     this.axis = h('canvas', { 'aria-hidden': true });
+    this.cover = h('div', 'cover', loadingState());
     this.spoken = h('div', { class: 'visually-hidden', role: 'status' });
-    this.element = h('div', 'flame timeline', h('div', 'axis', this.axis), this.stage.element, this.spoken);
+    this.element = h(
+      'div',
+      'flame timeline',
+      h('div', 'axis', this.axis),
+      this.stage.element,
+      this.spoken,
+      this.cover,
+    );
     const useRange = () => app.set({ range: app.state.window, window: '' });
     this.zoomed = h(
       'span',
@@ -120,7 +129,10 @@ class TimelineView {
       (deep) => app.set({ deep: Boolean(deep) }),
     );
     this.controls = h('div', 'view-controls', this.depth.element, this.zoomed);
-    this.load = app.loader((answer) => this.receive(answer));
+    this.load = app.loader(
+      (answer) => this.receive(answer),
+      () => fill(this.cover),
+    );
   }
 
   /** All that can be panned to. */
@@ -192,6 +204,7 @@ class TimelineView {
       this.charts.set(lane.thread, chart);
       if (!this.app.state.window) this.overviews.set(lane.thread, chart);
     }
+    fill(this.cover, !answer.total && !this.app.meta.hasSpans && nothingToShow(this.app, answer));
     if (this.element.isConnected) this.app.report(answer);
     this.layOut();
     this.isNewData = true;
