@@ -15,6 +15,7 @@ struct perf_thread {
     struct thread_clock clock; // First, so that a pointer to it is one to the thread.
     struct task_identity task;
     struct perf_process *process;
+    bool is_in_exec; // It has yet to be seen in its new program.
     /**
      * For each source, the `first_tid` of the counters that it is sampled by. A thread that started
      * during attachment may have both inherited counters and its own.
@@ -159,6 +160,7 @@ static void read_comm(struct perf_decoder *decoder, const struct perf_record *re
     if (is_exec) {
         thread->task.process_name = thread->process->name = name;
         thread->sampled_by.count = 0;
+        thread->is_in_exec = true;
         process_table_forget(decoder->stacks.processes, body->pid);
         if (infers_kernel_time(decoder)) // The first exec is what starts the clock.
             kernel_time_enter(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
@@ -214,7 +216,14 @@ static struct unwound_stack unwind(struct perf_decoder *decoder, struct perf_thr
                                  .stack_requested = record->stack_requested };
     if (!cpu_registers_from_perf(record->register_abi, registers, &sample.registers))
         sample.registers.known = 0;
-    return stack_reader_read(&decoder->stacks, &sample, record->body, record->chain_count);
+    struct unwound_stack stack =
+        stack_reader_read(&decoder->stacks, &sample, record->body, record->chain_count);
+    bool is_all_kernel =
+        stack.count && code_address_binary(stack.frames[stack.count - 1]) == BINARY_KERNEL;
+    thread->is_in_exec &= is_all_kernel;
+    if (is_all_kernel && (thread->is_in_exec || !record->register_abi))
+        stack.end = STACK_WHOLE; // There is no program below it.
+    return stack;
 }
 
 static void read_sample(struct perf_decoder *decoder, const struct perf_record *record)

@@ -55,7 +55,8 @@ struct call_state {
 struct tracee {
     struct task_identity task;
     struct traced_process *process;
-    bool is_interrupted; // A stop has been asked for, and has not come.
+    bool is_interrupted;     // A stop has been asked for, and has not come.
+    bool last_stop_was_exit; // Of a system call, and every call since has been watched for.
     bool has_breakpoints, needs_breakpoints;
     int64_t born_ns, named_at_ns;
 

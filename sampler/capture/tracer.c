@@ -1,7 +1,6 @@
 #include "capture/tracer.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -16,14 +15,19 @@
 
 #define MAX_SLEEP_NS (10 * NS_PER_MS)
 #define LET_GO_DEADLINE_NS NS_PER_SECOND
-// Waking from idle costs more than most system calls take, so the next stop is watched for briefly.
-#define SPIN_NS (40 * NS_PER_US)
+#define SPIN_NS (30 * NS_PER_US)
 
 enum {
     // No PTRACE_O_EXITKILL: the target must outlive a recorder that is killed.
     OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
               PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC,
     SYSCALL_STOP = SIGTRAP | 0x80,
+    MAX_SPIN_REST = 127,
+};
+
+struct stop {
+    pid_t tid;
+    int wait_status;
 };
 
 struct tracer {
@@ -31,7 +35,9 @@ struct tracer {
     struct tracee_table tracees;
     struct ticker ticker;
     struct breakpoints breakpoints;
-    bool has_spare_cpu, is_letting_go;
+    VEC(struct stop) stops;
+    int spin_rest, spins_to_skip;
+    bool is_letting_go;
     bool saw_target_end;
     int wait_status;
 
@@ -83,6 +89,7 @@ static void resume(struct tracer *tracer, struct tracee *tracee, struct stopped_
     breakpoints_update(&tracer->breakpoints, tracee);
     bool watches_calls =
         (tracer->plan->syscalls && tracer->tracees.has_program) || tracee->restart.phase;
+    tracee->last_stop_was_exit &= watches_calls;
     ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, 0, signal);
 }
 
@@ -120,20 +127,29 @@ static void handle_syscall_exit(struct tracer *tracer, struct tracee *tracee,
     tracee->call.may_be_disturbed = false;
 }
 
+/** Entries and exits take turns, so the kernel is asked only when one may have been missed. */
+static bool is_at_entry(const struct tracee *tracee, const struct stopped_thread *thread)
+{
+    if (tracee->call.phase == CALL_ENTERED || tracee->restart.phase == RESTART_IN_CALL)
+        return false;
+    if (tracee->last_stop_was_exit)
+        return true;
+    struct __ptrace_syscall_info info = { 0 };
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, thread->tid, sizeof info, &info) > 0)
+        return info.op == PTRACE_SYSCALL_INFO_ENTRY;
+    return thread->call.result == -ENOSYS; // Before Linux 5.3, only this preset result tells.
+}
+
 static void handle_syscall(struct tracer *tracer, struct tracee *tracee)
 {
     struct stopped_thread thread;
-    struct __ptrace_syscall_info info = { 0 };
     if (!read_thread(tracee, &thread))
         return;
-    // Before Linux 5.3 there is only the result, which the kernel presets on entry.
-    bool is_entry = ptrace(PTRACE_GET_SYSCALL_INFO, thread.tid, sizeof info, &info) > 0
-                        ? info.op == PTRACE_SYSCALL_INFO_ENTRY
-                        : thread.call.result == -ENOSYS && tracee->call.phase != CALL_ENTERED;
-    if (is_entry)
-        handle_syscall_entry(tracer, tracee, &thread);
-    else
+    tracee->last_stop_was_exit = !is_at_entry(tracee, &thread);
+    if (tracee->last_stop_was_exit)
         handle_syscall_exit(tracer, tracee, &thread);
+    else
+        handle_syscall_entry(tracer, tracee, &thread);
     resume(tracer, tracee, NULL, 0);
 }
 
@@ -233,22 +249,32 @@ static void handle(struct tracer *tracer, pid_t tid, int wait_status)
 }
 
 /**
- * Handles every stop that is waiting, and says whether there was any. They are collected first
- * because waitpid always looks at the threads in the same order, and would starve the last.
+ * Takes the stops that are waiting, and says whether there was any. All are taken before one is
+ * handled, because waitpid always looks at the threads in the same order and would starve the last.
  */
+static bool collect_stops(struct tracer *tracer)
+{
+    struct stop stop;
+    // Each thread has one stop at most, and only a stop of another kind can tell of a new thread.
+    for (size_t syscall_stops = 0; syscall_stops < MAX(tracer->tracees.all.count, 1);) {
+        stop.tid = waitpid(-1, &stop.wait_status, __WALL | WNOHANG);
+        if (stop.tid <= 0)
+            break;
+        syscall_stops += WIFSTOPPED(stop.wait_status) && WSTOPSIG(stop.wait_status) == SYSCALL_STOP;
+        vec_push(&tracer->stops, stop);
+    }
+    return tracer->stops.count;
+}
+
+/** Says whether there was any stop to handle. */
 static bool handle_waiting(struct tracer *tracer)
 {
-    struct stop {
-        pid_t tid;
-        int wait_status;
-    } stop;
-    AUTO(vec_deinit) VEC(struct stop) stops = { 0 };
-    while (stops.count < MAX(tracer->tracees.all.count, 1) &&
-           (stop.tid = waitpid(-1, &stop.wait_status, __WALL | WNOHANG)) > 0)
-        vec_push(&stops, stop);
-    vec_each (next, &stops)
-        handle(tracer, next->tid, next->wait_status);
-    return stops.count;
+    if (!tracer->stops.count && !collect_stops(tracer))
+        return false;
+    vec_each (stop, &tracer->stops)
+        handle(tracer, stop->tid, stop->wait_status);
+    tracer->stops.count = 0;
+    return true;
 }
 
 static void await_stop(int64_t deadline_ns)
@@ -261,20 +287,33 @@ static void await_stop(int64_t deadline_ns)
         sigtimedwait(&children, NULL, &(struct timespec){ .tv_nsec = wait_ns });
 }
 
+/**
+ * Waking from idle costs more than most system calls take, so the next stop is watched for briefly.
+ * That only delays a tracee that needs this CPU, so each miss doubles the rest before the next try.
+ */
+static bool spin_for_stop(struct tracer *tracer)
+{
+    if (tracer->spins_to_skip-- > 0)
+        return false;
+    bool found = false;
+    for (int64_t end_ns = clock_now_ns() + SPIN_NS; !found && clock_now_ns() < end_ns;)
+        found = collect_stops(tracer);
+    tracer->spin_rest = found ? 0 : MIN(2 * tracer->spin_rest + 1, MAX_SPIN_REST);
+    tracer->spins_to_skip = tracer->spin_rest / 2;
+    return found;
+}
+
 static void trace_until_stopped(struct tracer *tracer)
 {
-    bool spins = tracer->has_spare_cpu &&
-                 (tracer->plan->syscalls ||
-                  (tracer->plan->counted_functions->count && !tracer->breakpoints.perf));
-    for (int64_t last_stop_ns = 0; !tracer->should_stop;) {
-        if (handle_waiting(tracer))
-            last_stop_ns = clock_now_ns();
-        else if (spins && clock_now_ns() - last_stop_ns < SPIN_NS)
-            sched_yield();
-        else
-            await_stop(tracer->tracees.has_program ? tracer->ticker.next_tick_ns : INT64_MAX);
+    const struct capture_plan *plan = tracer->plan;
+    bool stops_often =
+        plan->syscalls || (plan->counted_functions->count && !tracer->breakpoints.perf);
+    while (!tracer->should_stop) {
+        bool was_busy = handle_waiting(tracer);
         if (tracer->tracees.has_program)
             ticker_run(&tracer->ticker);
+        if (!(was_busy && stops_often && spin_for_stop(tracer)))
+            await_stop(tracer->tracees.has_program ? tracer->ticker.next_tick_ns : INT64_MAX);
     }
 }
 
@@ -363,6 +402,7 @@ static void *run_tracer(void *argument)
         observer_fail(tracer->plan->observer, absence);
     breakpoints_deinit(&tracer->breakpoints);
     tracee_table_deinit(&tracer->tracees);
+    vec_deinit(&tracer->stops);
     return NULL;
 }
 
@@ -372,9 +412,6 @@ struct error *tracer_start(const struct capture_plan *plan, struct perf_engine *
     AUTO(free) struct tracer *tracer = NEW(struct tracer);
     tracer->plan = plan;
     tracer->breakpoints = (struct breakpoints){ .plan = plan, .perf = perf };
-    cpu_set_t allowed;
-    tracer->has_spare_cpu =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1;
     sem_init(&tracer->attached, 0, 0);
     TRY(thread_start(&tracer->thread, "tracer", run_tracer, tracer));
     TEMP_FAILURE_RETRY(sem_wait(&tracer->attached));
