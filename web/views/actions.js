@@ -27,11 +27,16 @@ export function openExportMenu(app, anchor, { id, name }) {
   const stem = name.replace(/(\.\w{1,10}){1,2}$/, '') || 'profile';
   const canvas = app.view?.picture?.();
   const { invert, flip, zoom } = app.state;
+  const paramsFor = (/** @type {string} */ to) => ({
+    to,
+    ...app.query(),
+    ...(to === 'svg' && { invert, flip, zoom }),
+  });
   /** @param {string} label @param {string} to @param {string} extension @returns {MenuItem} */
   const converted = (label, to, extension) => ({
     label,
     icon: to === 'svg' ? 'image' : 'file',
-    href: `ui/p/${id}/export${queryString({ to, ...app.query(), ...(to === 'svg' && { invert, flip, zoom }) })}`,
+    href: `ui/p/${id}/export${queryString(paramsFor(to))}`,
     download: `${stem}.${extension}`,
   });
   /** @type {MenuItem[]} */

@@ -149,10 +149,10 @@ class TreeView {
   nameOf(entry) {
     const { first, end } = this.grid.list;
     const node = /** @type {TreeNode} */ (this.nodeOf.get(entry));
-    const depths = this.rows.slice(first, end).map(({ depth }) => depth);
-    const deepest = Math.max(...depths);
-    const hidden = Math.min(...depths, Math.max(0, deepest - Math.floor(this.indentRoom / INDENT)));
-    const indent = (node.depth - hidden) * Math.min(INDENT, this.indentRoom / (deepest - hidden));
+    const levels = [...new Set(this.rows.slice(first, end).map(({ depth }) => depth))].sort((a, b) => a - b);
+    const step = Math.min(INDENT, this.indentRoom / levels.length);
+    const indent =
+      Math.min(levels[0] * step, this.indentRoom - levels.length * step) + levels.indexOf(node.depth) * step;
     return [
       h(
         'span',
