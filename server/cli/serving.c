@@ -18,6 +18,7 @@
 /** Holds the URL of a server, which keeps it locked while it runs. */
 #define ADDRESS_FILE "server.lock"
 
+enum { LARGE_BLOCK_BYTES = 4 << 20 };
 static const int64_t TIDY_EVERY_NS = 60 * NS_PER_SECOND, DRAIN_NS = 30 * NS_PER_SECOND,
                      DRAIN_TICK_NS = 10 * NS_PER_MS;
 
@@ -90,6 +91,9 @@ struct error *serving_start(const struct server_options *options, struct store *
     sigset_t signals = ending_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
+    // Left to itself, malloc keeps each thread's freed columns: five times the cache after a burst.
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES);
     out->store = store;
     TRY(server_start(options, store, listener, &out->server));
     advertise(out, options->base_url ? options->base_url : server_local_url(out->server));
@@ -106,7 +110,6 @@ static void tidy(struct store *store)
                            : NULL;
     if (line)
         serving_log(line);
-    malloc_trim(0); // What a burst of queries freed would otherwise stay with the process.
 }
 
 static void drain(struct server *server)
