@@ -31,8 +31,7 @@ static struct error *do_without_perf(struct engines *engines, struct error *refu
         return refusal;
     engines->uses_perf = false;
     engines->perf_refusal = refusal;
-    if (engines->plan.clock == ENGINE_PERF)
-        engines->notice = mem_format("using the ptrace engine: %s", refusal->message);
+    engines->notice = mem_format("using the ptrace engine: %s", refusal->message);
     engines->plan.clock = ENGINE_PTRACE;
     return NULL;
 }
@@ -63,6 +62,16 @@ static struct error *explain_no_tracer(const struct engines *engines, struct err
                                               : "--calls=FUNC");
 }
 
+static enum recording_engine preferred_clock(const struct recording_options *options)
+{
+    if (options->mode == MODE_WALL)
+        return ENGINE_PTRACE;
+    if (options->engine != ENGINE_AUTO)
+        return options->engine;
+    // perf resets a timer at every context switch, which adds a half to the cost of tracing a call.
+    return options->syscalls ? ENGINE_PTRACE : ENGINE_PERF;
+}
+
 struct error *engines_plan(struct engines *engines, const struct recording_options *options,
                            struct observer *observer)
 {
@@ -73,7 +82,7 @@ struct error *engines_plan(struct engines *engines, const struct recording_optio
         .is_launched = options->command,
         .interval_ns = options->interval_ns,
         .mode = options->mode,
-        .clock = is_ptrace || options->mode == MODE_WALL ? ENGINE_PTRACE : ENGINE_PERF,
+        .clock = preferred_clock(options),
         .syscalls = options->syscalls,
         .counted_functions = &options->counted_functions,
     };
@@ -93,7 +102,7 @@ struct error *engines_plan(struct engines *engines, const struct recording_optio
 
     engines->uses_perf = plan->clock == ENGINE_PERF || plan->events.count ||
                          (!is_ptrace && plan->counted_functions->count);
-    struct error *refusal = engines->uses_perf ? permissions_check_perf() : NULL;
+    struct error *refusal = is_ptrace ? NULL : permissions_check_perf();
     if (refusal)
         TRY(do_without_perf(engines, refusal));
     plan->includes_kernel = engines->uses_perf && permissions_allow_kernel();

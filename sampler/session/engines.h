@@ -6,7 +6,7 @@
 
 struct engines {
     struct capture_plan plan;
-    char *notice; // Why the engine is not the one that the user would expect, or null.
+    char *notice; // Why the engine may not be the one that the user expects, or null.
 
     // Private.
     enum recording_engine asked_for;

@@ -84,7 +84,9 @@ static struct error *write_text(const struct profile *profile, bool full_paths, 
 static struct error *run_sample(const struct arguments *arguments, int *status)
 {
     (void)status;
-    struct recording_options options = { .mode = MODE_WALL, .omits_source = true };
+    struct recording_options options = { .mode = MODE_WALL,
+                                         .engine = ENGINE_PTRACE,
+                                         .omits_source = true };
     TRY(read_timing(arguments, &options));
     const char *path = arguments_text(arguments, "file", NULL);
     AUTO(output_destroy) struct output *output = NULL;

@@ -71,7 +71,7 @@ async function eachMode(bench) {
 }
 
 async function systemCalls(bench) {
-  const count = bench.quick ? 20_000 : 100_000;
+  const count = bench.quick ? 10_000 : 50_000;
   const command = [workload('counts'), 'syscalls', `${count}`];
   const strace = (flag) => () => bench.measure(['strace', '-f', flag, '-o', '/dev/null', ...command], asUser);
   const entrants = {
