@@ -136,7 +136,7 @@ static int probe_ptrace(void)
         close(ends[1]);
         _exit((int)read(ends[0], &nothing, 1));
     }
-    int failure = child > 0 && ptrace(PTRACE_SEIZE, child, 0, 0) == 0 ? 0 : errno;
+    int failure = child > 0 && ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0 ? 0 : errno;
     close(ends[1]);
     waitpid(child, NULL, 0);
     return failure;

@@ -183,14 +183,14 @@ static uint64_t shorten_timespec(const struct stopped_thread *thread, uint64_t a
                                  int64_t spent_ns)
 {
     struct timespec left;
-    struct iovec here = { &left, sizeof left }, there = { (void *)address, sizeof left };
+    struct iovec here = { &left, sizeof left }, there = { (void *)(uintptr_t)address, sizeof left };
     if (process_vm_readv(thread->tid, &here, 1, &there, 1, 0) != sizeof left ||
         left.tv_sec > INT32_MAX)
         return address;
     int64_t left_ns = MAX(left.tv_sec * NS_PER_SECOND + left.tv_nsec - spent_ns, 0);
     left = (struct timespec){ left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND };
     uint64_t spare = thread->registers.value[cpu.sp] - BELOW_RED_ZONE_BYTES;
-    there.iov_base = (void *)spare;
+    there.iov_base = (void *)(uintptr_t)spare;
     return process_vm_writev(thread->tid, &here, 1, &there, 1, 0) == sizeof left ? spare : address;
 }
 

@@ -138,7 +138,7 @@ struct tracee *tracee_note_exec(struct tracee_table *table, pid_t pid, pid_t for
 void tracee_interrupt(struct tracee *tracee)
 {
     if (!tracee->is_interrupted)
-        tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->task.tid, 0, 0) == 0;
+        tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->task.tid, NULL, NULL) == 0;
 }
 
 void tracee_read_stack(struct tracee_table *table, struct tracee *tracee,

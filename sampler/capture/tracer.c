@@ -77,7 +77,7 @@ static bool try_to_let_go(struct tracer *tracer, struct tracee *tracee,
     }
     syscall_log_finish(&tracer->tracees, tracee);
     remove_tracee(tracer, tracee);
-    ptrace(PTRACE_DETACH, tid, 0, signal);
+    ptrace(PTRACE_DETACH, tid, NULL, (long)signal);
     return true;
 }
 
@@ -90,7 +90,7 @@ static void resume(struct tracer *tracer, struct tracee *tracee, struct stopped_
     bool watches_calls =
         (tracer->plan->syscalls && tracer->tracees.has_program) || tracee->restart.phase;
     tracee->last_stop_was_exit &= watches_calls;
-    ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, 0, signal);
+    ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, NULL, (long)signal);
 }
 
 /** On failure the thread has been killed, and its end will be reported next. */
@@ -157,7 +157,7 @@ static bool is_breakpoint(const struct tracee *tracee, int signal)
 {
     siginfo_t info;
     return signal == SIGTRAP && tracee->has_breakpoints &&
-           ptrace(PTRACE_GETSIGINFO, tracee->task.tid, 0, &info) == 0 &&
+           ptrace(PTRACE_GETSIGINFO, tracee->task.tid, NULL, &info) == 0 &&
            info.si_code == TRAP_HWBKPT;
 }
 
@@ -178,7 +178,7 @@ static void handle_pause(struct tracer *tracer, struct tracee *tracee, int signa
     bool is_job_control = !is_delivery && signal != SIGTRAP;
     if (is_job_control && !tracer->is_letting_go) {
         tracee->ticks.seen = SEEN_NOWHERE;
-        ptrace(PTRACE_LISTEN, thread.tid, 0, 0); // It stays stopped until SIGCONT.
+        ptrace(PTRACE_LISTEN, thread.tid, NULL, NULL); // It stays stopped until SIGCONT.
     } else {
         resume(tracer, tracee, &thread, is_delivery ? signal : 0);
     }
@@ -187,7 +187,7 @@ static void handle_pause(struct tracer *tracer, struct tracee *tracee, int signa
 static pid_t event_tid(pid_t tid)
 {
     unsigned long message = 0;
-    ptrace(PTRACE_GETEVENTMSG, tid, 0, &message);
+    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
     return (pid_t)message;
 }
 
@@ -353,7 +353,7 @@ static int seize_all(struct tracer *tracer)
         vec_each (tid, &tids) {
             if (tracee_find(&tracer->tracees, *tid))
                 continue;
-            if (ptrace(PTRACE_SEIZE, *tid, 0, OPTIONS) != 0) {
+            if (ptrace(PTRACE_SEIZE, *tid, NULL, (long)OPTIONS) != 0) {
                 failure = errno;
                 continue;
             }

@@ -143,7 +143,7 @@ static struct error *run(struct session *session, const struct signal_state *sig
     if (ending == ENDING_LET_GO && target->is_child)
         ending = await_ending(session, session->options->duration_ns);
     if (target->is_child && (ending == ENDING_REQUESTED || ending == ENDING_FAILED))
-        target_terminate(target);
+        target_terminate_command();
     scribe_stop(&session->scribe, end_ns);
     if (!wants_profile)
         return NULL;

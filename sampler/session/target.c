@@ -3,15 +3,17 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "capture/procfs.h"
+#include "fireside/base/map.h"
 #include "fireside/base/units.h"
 
 #define GRACE_NS (2 * NS_PER_SECOND)
-enum { CHECK_INTERVAL_MS = 10 };
+enum { CHECK_INTERVAL_US = 5000 };
 
 struct error *target_find(pid_t id, pid_t *pid)
 {
@@ -38,15 +40,11 @@ void target_deinit(struct target *target)
         close_auto(&target->fd);
 }
 
-static bool ends_within(const struct target *target, int timeout_ms)
-{
-    int ready = poll(&(struct pollfd){ .fd = target->fd, .events = POLLIN }, 1, timeout_ms);
-    return target->fd >= 0 ? ready > 0 : procfs_has_ended(target->pid);
-}
-
 bool target_has_ended(const struct target *target)
 {
-    return ends_within(target, 0);
+    if (target->fd < 0)
+        return procfs_has_ended(target->pid);
+    return poll(&(struct pollfd){ .fd = target->fd, .events = POLLIN }, 1, 0) > 0;
 }
 
 /** Since Linux 6.15 a pidfd remembers the status, even after the parent has taken it. */
@@ -77,15 +75,39 @@ void target_collect_status(struct target *target)
     target->has_status = stat.state == 'Z' || ask_pidfd(target->fd, &target->wait_status);
 }
 
-void target_terminate(struct target *target)
+/** Asks each child of this process to end, once; or kills them all. */
+static void signal_children(struct map *asked, bool kills)
 {
-    if (target->has_status)
-        return;
-    kill(target->pid, SIGTERM);
-    kill(target->pid, SIGCONT);
-    int64_t deadline_ns = clock_now_ns() + GRACE_NS;
-    while (!ends_within(target, CHECK_INTERVAL_MS))
-        if (clock_now_ns() > deadline_ns)
-            kill(target->pid, SIGKILL);
-    target_collect_status(target);
+    AUTO(vec_deinit) pid_list pids = { 0 };
+    procfs_list_processes(&pids);
+    vec_each (pid, &pids) {
+        if (procfs_status_number(*pid, "PPid", 0) != getpid())
+            continue;
+        if (kills || (*map_slot(asked, (uint64_t)*pid))++ == 0) {
+            kill(*pid, kills ? SIGKILL : SIGTERM);
+            kill(*pid, SIGCONT);
+        }
+    }
+}
+
+/** Says whether any child is left. */
+static bool reap_children(void)
+{
+    pid_t reaped;
+    while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
+        continue;
+    return reaped == 0;
+}
+
+void target_terminate_command(void)
+{
+    // A shell that is ended leaves its children running. From now on they become ours.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    AUTO(map_deinit) struct map asked = { 0 };
+    // One that has taken another user's identity cannot be signalled, so there is a limit.
+    for (int64_t start_ns = clock_now_ns();
+         reap_children() && clock_now_ns() - start_ns < 2 * GRACE_NS;) {
+        signal_children(&asked, clock_now_ns() - start_ns > GRACE_NS);
+        usleep(CHECK_INTERVAL_US);
+    }
 }

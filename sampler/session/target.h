@@ -21,5 +21,6 @@ void target_deinit(struct target *target);
 bool target_has_ended(const struct target *target);
 /** Learns how it ended, if that can be known. No tracer may be running. */
 void target_collect_status(struct target *target);
-/** Sends a child SIGTERM, and SIGKILL if that is not enough, then collects its status. */
-void target_terminate(struct target *target);
+/** Ends this process's child and what that started: with SIGTERM, and SIGKILL if that is ignored.
+ */
+void target_terminate_command(void);

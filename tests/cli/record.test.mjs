@@ -105,9 +105,11 @@ test('a stopped command stays stopped under ptrace until it is continued', engin
   assert.match(recorder.out, /continued/);
 });
 
-test('--duration ends a command that outlasts it', () => {
-  const { file } = recordOk(['--duration', '0.2', workload('deadlock')]);
-  assert.ok(header(file).duration_ns >= 2e8);
+test('--duration ends a command that outlasts it, and its children', () => {
+  const script = `${workload('deadlock')} >/dev/null 2>&1 & echo $!; wait`;
+  const { file, stdout } = recordOk(['--duration', '0.5', 'sh', '-c', script]);
+  assert.throws(() => process.kill(Number(stdout), 0), { code: 'ESRCH' });
+  assert.ok(header(file).duration_ns >= 5e8);
   assert.equal(header(file).exit_status, undefined);
 });
 
