@@ -144,11 +144,10 @@ struct error *handle_server_info(struct request *request)
     const struct site *site = request->site;
     AUTO(free) char *url = request_site_url(request);
     reply_json(request, MHD_HTTP_OK,
-               json_pack("{sb sb sb sb so sI sI}", "localOnly", site->is_local_only, "needsToken",
+               json_pack("{sb sb sb sb so sI}", "localOnly", site->is_local_only, "needsToken",
                          site->options->token != NULL, "signedIn", request->has_token, "private",
                          site->options->is_private, "baseUrl",
-                         site->options->base_url ? json_sprintf("%s/", url) : json_null(),
-                         "maxUpload", site->options->max_upload_bytes, "keep",
+                         site->options->base_url ? json_sprintf("%s/", url) : json_null(), "keep",
                          site->store->options->keep_ns / NS_PER_SECOND));
     return NULL;
 }
