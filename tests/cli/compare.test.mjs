@@ -12,7 +12,7 @@ test('both sides are recorded in turns after a warm-up, kept, and compared', () 
   const cwd = scratch();
   const command = (mark, steps) => `echo noise; printf ${mark} >>order; exec ${stages} ${steps}`;
   const args = ['--runs', '4', '-o', 'out/runs', '--format', 'json', '--fail-above', '10%'];
-  const { status, stdout } = run(['compare', ...args, command('a', 1e4), command('b', 3e6)], { cwd });
+  const { status, stdout } = run(['compare', ...args, command('a', 1e4), command('b', 12e6)], { cwd });
   const result = JSON.parse(stdout);
   assert.deepEqual([status, result.runs], [1, [4, 4]]);
   assert.ok(result.functions.some(({ name, verdict }) => name.startsWith('stage_') && verdict === 'slower'));

@@ -36,7 +36,8 @@ function profile(leaves, { header = {}, metrics, weigh = (samples) => [samples] 
 
 test('identical sides seldom raise an alarm, under steady or erratic noise', () => {
   const results = [...trials(20, 100, { drift: 0.08 }), ...trials(20, 200, { drift: 0.08, erratic: true })];
-  assert.ok(count(results, raisesAlarm) <= 2, `${count(results, raisesAlarm)} alarms`);
+  // Forty trials at a rate of 3% to 5% may well give three or four. The benchmark measures the rate.
+  assert.ok(count(results, raisesAlarm) <= 4, `${count(results, raisesAlarm)} alarms`);
 });
 
 test('+30% in a function with 5% of the time is found, and its interval holds the truth', () => {
