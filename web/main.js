@@ -1,13 +1,13 @@
 // The page of one stored profile. What the first picture needs is imported here, and preloaded by
 // index.html; everything else is fetched once that is drawn.
-import { serverSource } from './model/data-source.js';
+import { id, source } from './early.js';
 import { requestJson } from './model/request.js';
 import { button, errorState, iconButton } from './ui/controls.js';
 import { fill, h } from './ui/dom.js';
 import { toast } from './ui/popup.js';
 import { activityStrip } from './views/activity.js';
 import { colourLegend } from './views/figures.js';
-import { flameView, graphParams } from './views/flame.js';
+import { flameView } from './views/flame.js';
 import { caveatBadges, headline } from './views/header.js';
 import { inspectorPanel } from './views/inspector.js';
 import { shareButton } from './views/share.js';
@@ -15,7 +15,6 @@ import { startShell } from './views/shell.js';
 
 /** @import { App, Part } from './views/app.js' */
 
-const id = location.pathname.split('/').filter(Boolean).at(-1) ?? '';
 const profile = { id, name: '', labels: {} };
 const title = h('h1', 'title ellipsis');
 const noteCount = h('span', 'count');
@@ -109,7 +108,7 @@ requestJson(`api/profiles/${id}`).then(
 );
 
 const app = await startShell({
-  source: serverSource(`ui/p/${id}`),
+  source,
   views: [
     { name: 'flame', label: 'Flame', icon: 'flame', create: flameView },
     {
@@ -134,7 +133,7 @@ const app = await startShell({
       create: async (app) => (await LATER.source()).sourceView(app),
     },
   ],
-  prefetch: (app) => app.state.view || app.ask('graph', graphParams(app.state)),
+
   header,
   above: activityStrip,
   side,

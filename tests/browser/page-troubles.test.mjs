@@ -42,6 +42,8 @@ test('whatever an old link names that is not there gets a message, and the graph
 
 test('search reports a bad pattern, and finds a box far too small to draw', () =>
   visit(link, async (page) => {
+    const graphsAsked = () => performance.getEntries().filter(({ name }) => name.includes('/graph?')).length;
+    assert.equal(await page.evaluate(graphsAsked), 1, 'the view uses the answer that was asked for early');
     await search(page, 'need(');
     assert.match(await text(page, '.search-problem'), /parenthesis/);
     assert.match(await text(page, '[role=treeitem]'), /main, 100%/);

@@ -107,3 +107,19 @@ export function parseTimes(text, duration) {
 export function formatTimes(times) {
   return formatInterval({ start: times.start / 1e9, end: times.end / 1e9 });
 }
+
+const MOST_BOXES = 20_000;
+/** On a wider screen, boxes of a single pixel would double the answer and show nothing more. */
+const FINEST_WIDTH = 2000;
+
+/**
+ * What to ask for the flame graph. Its width is a rounded guess, so that it can be asked before the page is
+ * laid out.
+ * @param {State} state @param {number} windowWidth
+ */
+export function graphQuestion({ invert, zoom, part, q, sel, panel }, windowWidth) {
+  const view = parseInterval(part);
+  const width = Math.min(FINEST_WIDTH, Math.ceil((windowWidth * (panel === 'off' ? 1 : 0.8)) / 200) * 200);
+  const to = view && Math.min(view.end, 1);
+  return { invert, zoom, from: view?.start, to, width, limit: MOST_BOXES, q, keep: sel === zoom ? '' : sel };
+}

@@ -3,7 +3,7 @@ import { shareOf } from '../model/answers.js';
 import { formatPercent } from '../model/format.js';
 import { Graph } from '../model/graph.js';
 import { queryString } from '../model/request.js';
-import { WITHOUT_PATHS, parseInterval, selectionOf } from '../model/state.js';
+import { WITHOUT_PATHS, graphQuestion, selectionOf } from '../model/state.js';
 import { Viewport } from '../model/viewport.js';
 import { ROW_HEIGHT } from '../render/canvas.js';
 import { paintFlame, paintMarks, rectOfBox } from '../render/flame.js';
@@ -34,21 +34,13 @@ import { Stage } from './stage.js';
  * @property {Viewport} [viewport] to share with another graph
  */
 
-const MOST_BOXES = 20_000;
-/** On a wider screen, boxes of a single pixel would double the answer and show nothing more. */
-const FINEST_WIDTH = 2000;
 /** Rows kept in sight around a box that is scrolled to. */
 const CONTEXT_ROWS = 3;
 const MOST_SPOKEN_BOXES = 40;
 const WHOLE = { zoom: '', part: '' };
 
-/** The width is rounded, so that it is known before the page is laid out. @param {State} state */
-export function graphParams({ invert, zoom, part, q, sel, panel }) {
-  const view = parseInterval(part);
-  const width = Math.min(FINEST_WIDTH, Math.ceil((innerWidth * (panel === 'off' ? 1 : 0.8)) / 200) * 200);
-  const to = view && Math.min(view.end, 1);
-  return { invert, zoom, from: view?.start, to, width, limit: MOST_BOXES, q, keep: sel === zoom ? '' : sel };
-}
+/** @param {State} state */
+export const graphParams = (state) => graphQuestion(state, innerWidth);
 
 /** Top-down or inverted, for the graph and the tree. @param {App} app */
 export function directionControl(app, invertedLabel = 'Inverted') {
