@@ -72,7 +72,10 @@ for (const engine of engines) {
     `${engine.name}: system calls are exact, under their callers, with errors`,
     { skip: engine.skip || ptrace.skip },
     () => {
-      const { file } = recordOk(['--engine', engine.name, '--syscalls', ...counts('syscalls', '777')], engine);
+      const { file } = recordOk(
+        ['--engine', engine.name, '--syscalls', ...counts('syscalls', '777')],
+        engine,
+      );
       const all = stacks(file, '--metric', 'syscalls');
       const made = (caller) =>
         weight(all, (frames) => frames.includes(caller) && frames.at(-1) === 'getppid');

@@ -235,3 +235,12 @@ test('with neither engine allowed, record and doctor name the cause and the cure
   assert.match(doctor.stdout, /^perf engine +no .*seccomp.*\nptrace engine +no /);
   assert.match(record(['--engine', 'perf', 'true'], { denyPerf: true }).stderr, /^fireside: perf is denied/);
 });
+
+test('--open serves the profile that it recorded', async (t) => {
+  const flags = ['--open', '--no-browser', '--listen', '127.0.0.1:0', '--dir', path.join(scratch(), 'store')];
+  const recorder = start(t, commandLine(['record', ...flags, ...busy(20)]));
+  await until('the link', () => /\/p\/\w+\n/.test(recorder.out));
+  const link = recorder.out.match(/http\S+\/p\/\w+/)[0];
+  const raw = await fetch(`${link.replace('/p/', '/api/profiles/')}/raw`);
+  assert.deepEqual((await raw.json()).header.command, busy(20));
+});
