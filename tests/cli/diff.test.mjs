@@ -71,6 +71,17 @@ test('a uniformly slower program is slower as a whole, and the same by share', (
   assert.ok(!raisesAlarm(diff(...sides, '--scale', 'share')));
 });
 
+test('nearly empty runs do not pass for a drift that hides the other side', () => {
+  const side = (runs) => {
+    const folder = scratch();
+    runs.forEach((stacks, run) => fs.writeFileSync(path.join(folder, `${run}`), foldedText(stacks)));
+    return folder;
+  };
+  const base = side([{ a: 1 }, { start: 1 }, { b: 1, start: 12 }, { c: 1, a: 1 }]);
+  const next = side([20, 21, 19, 20].map((work) => ({ start: 3, a: work, b: work, c: work })));
+  assert.deepEqual(flagged(diff(base, next)).sort(), ['a', 'b', 'c']);
+});
+
 test('a focus does not alter a verdict or its bounds', () => {
   const sides = simulate(4, { effect: (name) => (name === FIVE_PERCENT ? 1.5 : 1) });
   assert.deepEqual(

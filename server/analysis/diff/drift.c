@@ -17,6 +17,10 @@ enum { REFINEMENTS = 4, SHIFT_CANDIDATES = 24 };
 #define NO_SHIFT_VOTES 1.5
 /** Runs never seem steadier than this, however well a few of them agree. */
 #define LEAST_DRIFT 0.002
+/** A run with few samples says little about its pace, which is then held within about this of 1. */
+#define PLAUSIBLE_DRIFT 0.3
+/** No more than this factor between the sides is ever put down to drift. */
+#define MOST_SHIFT 2.0
 
 double drift_weight(double mean, double grain)
 {
@@ -30,7 +34,7 @@ static double run_pace(const struct noise_model *model, const struct panel *pane
     enum side side = design_side(&model->design, run);
     double pace = model->drift[run];
     for (int step = 0; step < REFINEMENTS; step++) {
-        double sum = 0, weights = 0;
+        double weights = 1 / square(PLAUSIBLE_DRIFT), sum = weights;
         for (size_t i = 0; i < panel->count; i++) {
             double mean = summaries[i].mean[side];
             if (mean <= 0)
@@ -41,8 +45,7 @@ static double run_pace(const struct noise_model *model, const struct panel *pane
             sum += weight * ratio;
             weights += weight;
         }
-        // An empty run has no pace, and a nearly empty one little; what is left shows as spread.
-        pace = sum > 0 ? fmax(sum / weights, LEAST_PACE) : 1;
+        pace = fmax(sum / weights, LEAST_PACE); // What is left of an empty run shows as spread.
     }
     return pace;
 }
@@ -146,7 +149,7 @@ static double best_candidate(const struct shift_search *search)
 void shift_fit(struct noise_model *model, const struct panel *panel)
 {
     AUTO(free) struct summary *summaries = summarise(model, panel);
-    double limit = drift_reach(model, SHIFT_LIMIT_ALPHA);
+    double limit = fmin(drift_reach(model, SHIFT_LIMIT_ALPHA), log(MOST_SHIFT));
     struct shift_search search = { model, summaries, panel->count, limit / OUTLIER };
     struct shift_trial trial = { .better = best_candidate(&search) };
     for (int step = 0; step < REFINEMENTS; step++)
