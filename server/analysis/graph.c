@@ -7,6 +7,8 @@
 #include "analysis/path.h"
 #include "fireside/base/tree.h"
 
+enum { LOOK_AHEAD = 16 };
+
 /** A node within a box, with the weight that it brings. */
 struct item {
     node_id node;
@@ -221,11 +223,23 @@ static void choose_children(struct walk *walk, struct candidate *parent, uint32_
     }
 }
 
+/** Items lie far apart in the tree, and in preorder the next step is usually a neighbouring row. */
+static inline __attribute__((always_inline)) void prefetch(const struct walk *walk,
+                                                           struct item item)
+{
+    const struct call_tree *tree = &walk->sources[item.source].selection->tree;
+    __builtin_prefetch(&tree->parent[item.node]);
+    __builtin_prefetch(&tree->function[item.node]);
+}
+
 static void expand(struct walk *walk, struct candidate *parent, uint32_t index)
 {
     walk->children.count = walk->child_subjects.count = walk->groups.count = 0;
-    for (uint32_t i = 0; i < parent->item_count; i++)
+    for (uint32_t i = 0; i < parent->item_count; i++) {
+        if (i + LOOK_AHEAD < parent->item_count)
+            prefetch(walk, parent->items[i + LOOK_AHEAD]);
         add_children_of(walk, parent->items[i]);
+    }
     vec_sort(&walk->groups, widest_first);
     choose_children(walk, parent, index);
     for (size_t i = 0; i < walk->children.count; i++) {
