@@ -26,8 +26,7 @@ static struct error *check_perf(const struct checkup *checkup)
     struct error *refusal = permissions_check_perf();
     if (!refusal)
         refusal = perf_rings_open(&rings);
-    AUTO(free)
-    char *benefit =
+    AUTO(free) char *benefit =
         mem_format("the default (kernel.perf_event_paranoid=%d), with buffers of %s a CPU",
                    restrictions_read(0).paranoid, format_bytes((double)rings.ring_bytes).text);
     say_unless(checkup, "perf engine", refusal, benefit);
@@ -65,8 +64,8 @@ static void check_perf_extras(const struct checkup *checkup)
 
     struct event breakpoint = event_for_breakpoint((uintptr_t)check_perf_extras, 0);
     int failure = event_probe(&breakpoint, false);
-    AUTO(free)
-    char *benefit = mem_format("--calls=FUNC counts up to %u functions", cpu.breakpoint_count);
+    AUTO(free) char *benefit =
+        mem_format("--calls=FUNC counts up to %u functions", cpu.breakpoint_count);
     say(checkup, "breakpoints", !failure, failure ? strerror(failure) : benefit);
 }
 

@@ -37,8 +37,8 @@ static void look_up_all(struct breakpoints *breakpoints, struct process_table *t
     for (size_t i = 0; i < names->count; i++) {
         struct wanted_function *wanted = &breakpoints->wanted.at[i];
         AUTO(free) char *caveat = NULL;
-        AUTO(error_free)
-        struct error *absence = lookup_function(table, pid, names->at[i], addresses, &caveat);
+        AUTO(error_free) struct error *absence =
+            lookup_function(table, pid, names->at[i], addresses, &caveat);
         wanted->was_found |= !absence;
         if (caveat)
             observer_warn(breakpoints->plan->observer, "%s", caveat);

@@ -33,8 +33,8 @@ static void describe_machine(struct profile *profile)
 {
     struct utsname system;
     if (uname(&system) == 0) {
-        AUTO(free)
-        char *os = mem_format("%s %s %s", system.sysname, system.release, system.machine);
+        AUTO(free) char *os =
+            mem_format("%s %s %s", system.sysname, system.release, system.machine);
         header_set_text(profile, "host", slice_of(system.nodename));
         header_set_text(profile, "os", slice_of(os));
     }

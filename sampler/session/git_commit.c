@@ -56,10 +56,9 @@ char *git_commit_of(const char *folder)
         if (!head)
             continue;
         struct slice reference = slice_of(head);
-        AUTO(free)
-        char *commit = slice_take_prefix(&reference, "ref: ")
-                           ? resolve_reference(git_folder, reference.at)
-                           : mem_strdup(head);
+        AUTO(free) char *commit = slice_take_prefix(&reference, "ref: ")
+                                      ? resolve_reference(git_folder, reference.at)
+                                      : mem_strdup(head);
         return commit && is_commit_id(commit) ? TAKE(commit) : NULL;
     }
     return NULL;

@@ -147,8 +147,7 @@ static void collect_from_command(struct scribe *scribe)
                              "one with fireside_region_begin from fireside.h");
     if (!scribe->call_counter)
         return;
-    AUTO(error_free)
-    struct error *error =
+    AUTO(error_free) struct error *error =
         call_counter_collect(scribe->call_counter, assembler->symbolizer, assembler->builder);
     if (error)
         header_warn(profile, "%s", error->message);

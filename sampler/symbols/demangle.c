@@ -45,8 +45,8 @@ char *demangle(const char *symbol)
     struct slice stem = without_suffixes(slice_take_until(&rest, '@'));
     AUTO(free) char *plain = mem_strndup(stem.at, stem.length);
     // The automatic style tries Rust first, whose older names are also valid C++.
-    AUTO(free)
-    char *readable = symbol_is_mangled(plain) ? cplus_demangle(plain, DMGL_AUTO | DMGL_ANSI) : NULL;
+    AUTO(free) char *readable =
+        symbol_is_mangled(plain) ? cplus_demangle(plain, DMGL_AUTO | DMGL_ANSI) : NULL;
     const char *name = readable ? readable : plain;
     return mem_format("%.*s%s%s", LONGEST_FUNCTION_NAME, name,
                       strlen(name) > LONGEST_FUNCTION_NAME ? "..." : "",

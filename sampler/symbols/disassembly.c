@@ -98,10 +98,9 @@ static void write_instruction(struct disassembler *disassembler, const struct ho
     if ((*map_slot(&disassembler->written, hash_combine(code->function, elf_addr)))++)
         return;
     AUTO(free) char *target = instruction ? describe_target(code, instruction) : NULL;
-    AUTO(free)
-    char *text = instruction
-                     ? mem_format("%s %s%s", instruction->mnemonic, instruction->op_str, target)
-                     : mem_strdup("(not decoded)");
+    AUTO(free) char *text =
+        instruction ? mem_format("%s %s%s", instruction->mnemonic, instruction->op_str, target)
+                    : mem_strdup("(not decoded)");
     struct instruction_row row = { .function = code->function, .address = elf_addr };
     row.text = builder_string(builder, slice_trim_end(slice_of(text)));
     row.file = builder_string(builder, slice_of(module_line(code->module, elf_addr, &row.line)));
@@ -153,8 +152,7 @@ void add_disassembly(struct symbolizer *symbolizer)
         return;
     disassembler.instruction = cs_malloc(disassembler.capstone);
 
-    AUTO(free)
-    struct place *places =
+    AUTO(free) struct place *places =
         mem_copy(symbolizer->places.at, symbolizer->places.count, sizeof *places);
     qsort(places, symbolizer->places.count, sizeof *places, compare_places);
     AUTO(vec_deinit) hot_code_list functions = { 0 };

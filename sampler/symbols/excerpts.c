@@ -114,8 +114,7 @@ static char *read_source(struct excerpts *excerpts, const struct source_file *fi
     if (stat(path, &status) != 0)
         return NULL;
     if (!S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE) {
-        AUTO(free)
-        char *problem =
+        AUTO(free) char *problem =
             mem_format("is not a regular file of at most %s, so its source was left out",
                        format_bytes(LARGEST_FILE).text);
         warn(excerpts, path, problem);
@@ -129,8 +128,7 @@ static char *read_source(struct excerpts *excerpts, const struct source_file *fi
         return NULL;
     }
     if (is_newer(status.st_mtim, file->binary->status.st_mtim)) {
-        AUTO(free)
-        char *problem =
+        AUTO(free) char *problem =
             mem_format("is newer than %s, so its lines may not match; rebuild and record again",
                        path_basename(file->binary->path));
         warn(excerpts, path, problem);

@@ -368,8 +368,7 @@ struct error *graph_build(const struct source *sources, size_t source_count,
                           struct graph *out)
 {
     *out = (struct graph){ .source_count = source_count };
-    AUTO(walk_deinit)
-    struct walk walk = {
+    AUTO(walk_deinit) struct walk walk = {
         .sources = sources, .subjects = subjects, .request = request, .graph = out
     };
     TRY(path_parse(request->zoom, &walk.zoom_path));
@@ -406,12 +405,11 @@ void graph_locate(const struct source *sources, size_t source_count,
 {
     AUTO(graph_deinit) struct graph graph = { .source_count = source_count };
     struct graph_request request = { .matches = marks };
-    AUTO(walk_deinit)
-    struct walk walk = { .sources = sources,
-                         .subjects = subjects,
-                         .request = &request,
-                         .graph = &graph,
-                         .only_toward_matches = true };
+    AUTO(walk_deinit) struct walk walk = { .sources = sources,
+                                           .subjects = subjects,
+                                           .request = &request,
+                                           .graph = &graph,
+                                           .only_toward_matches = true };
     for (walk_start(&walk); walk.heap.count && paths->count < limit;) {
         uint32_t box = form_widest(&walk);
         if (box && marks[graph.boxes.at[box].subject])

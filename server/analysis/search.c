@@ -30,8 +30,7 @@ struct error *subjects_search(const struct subjects *subjects, const char *patte
     int code;
     PCRE2_SIZE offset;
     uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF;
-    AUTO(pcre2_code_free)
-    pcre2_code *regex =
+    AUTO(pcre2_code_free) pcre2_code *regex =
         pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
                       options | (has_capital(pattern) ? 0 : PCRE2_CASELESS), &code, &offset, NULL);
     if (!regex) {

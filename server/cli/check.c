@@ -21,8 +21,8 @@ static struct error *run_check(const struct arguments *arguments,
 {
     if (arguments->operands.count > (arguments_has(arguments, "dir") ? 0 : 1))
         return error_new(ERROR_USAGE, "check takes one store");
-    AUTO(free)
-    char *root = arguments->operands.count ? mem_strdup(arguments->operands.at[0]) : NULL;
+    AUTO(free) char *root =
+        arguments->operands.count ? mem_strdup(arguments->operands.at[0]) : NULL;
     if (!root)
         TRY(serving_store_root(arguments, &root));
     struct upkeep_counts counts = { 0 };

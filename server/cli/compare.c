@@ -102,17 +102,16 @@ static struct error *record_side(struct session *session, enum side side, const 
 /** Run 0 is a warm-up. A run enters its side's folder only once it has succeeded. */
 static struct error *run_once(struct session *session, enum side side, int64_t number)
 {
-    AUTO(free)
-    char *what =
+    AUTO(free) char *what =
         number ? mem_format("%s run %d of %d", side_names[side], (int)number, (int)session->runs)
                : mem_format("%s warm-up", side_names[side]);
     AUTO(free) char *current = mem_format("%s/unfinished.json", session->folder);
     unlink(current);
     AUTO(error_free) struct error *failure = record_side(session, side, what, current);
     if (failure) {
-        AUTO(free)
-        char *kept = mem_format("; what finished, %d run%s, is kept in %s", (int)session->kept,
-                                session->kept == 1 ? "" : "s", session->folder);
+        AUTO(free) char *kept =
+            mem_format("; what finished, %d run%s, is kept in %s", (int)session->kept,
+                       session->kept == 1 ? "" : "s", session->folder);
         return error_new(failure->kind, "%s, '%s': %s%s", what, session->commands[side],
                          failure->message, session->kept ? kept : "");
     }
@@ -148,11 +147,11 @@ static struct error *run_compare(const struct arguments *arguments, int *status)
     if (arguments->operands.count != SIDE_COUNT || !*operands[0] || !*operands[1])
         return error_new(ERROR_USAGE, "compare takes two commands, each in quotes, as in: fireside "
                                       "compare './old input' './new input'");
-    AUTO(session_deinit)
-    struct session session = { .folder = arguments_text(arguments, "output", DEFAULT_FOLDER),
-                               .commands = { operands[0], operands[1] },
-                               .runs = DEFAULT_RUNS,
-                               .warm_ups = DEFAULT_WARM_UPS };
+    AUTO(session_deinit) struct session session = { .folder = arguments_text(arguments, "output",
+                                                                             DEFAULT_FOLDER),
+                                                    .commands = { operands[0], operands[1] },
+                                                    .runs = DEFAULT_RUNS,
+                                                    .warm_ups = DEFAULT_WARM_UPS };
     AUTO(diff_options_deinit) struct diff_options options = { 0 };
     TRY(diff_options_read(arguments, &options));
     TRY(recording_options_from(arguments, &session.recording));

@@ -69,9 +69,8 @@ static char *name_of_file(const char *path, bool is_run)
     const char *folder_end = start;
     while (is_run && start > path && start[-1] != '/')
         start--;
-    AUTO(free)
-    char *whole = mem_format("%.*s%s%s", (int)(folder_end - start), start,
-                             start < folder_end ? "/" : "", name);
+    AUTO(free) char *whole = mem_format("%.*s%s%s", (int)(folder_end - start), start,
+                                        start < folder_end ? "/" : "", name);
     return utf8_mend(slice_head(slice_of(whole), MAX_NAME_BYTES / 2));
 }
 

@@ -199,9 +199,8 @@ static struct error *open_page(const struct arguments *arguments,
     if (arguments_has(arguments, "min-effect"))
         add_parameter(&link, "effect", effect);
     vec_each (transform, &options->query.transforms) {
-        AUTO(free)
-        char *step = mem_format("%s%s%s", transform_names[transform->kind],
-                                *transform->target ? ":" : "", transform->target);
+        AUTO(free) char *step = mem_format("%s%s%s", transform_names[transform->kind],
+                                           *transform->target ? ":" : "", transform->target);
         add_parameter(&link, "t", step);
     }
     AUTO(free) char *query = sink_take_string(&link);

@@ -41,10 +41,9 @@ static void write_flag(struct sink *sink, const struct command *command, const s
 {
     const char *value = flag->value ? flag->value : "";
     char letter[] = { '-', flag->letter, ',', '\0' };
-    AUTO(free)
-    char *form = mem_format("  %3s %s%s%s%s", flag->letter ? letter : "",
-                            command->single_dash_flags ? "-" : "--", flag->name,
-                            *value && *value != '[' ? " " : "", value);
+    AUTO(free) char *form = mem_format("  %3s %s%s%s%s", flag->letter ? letter : "",
+                                       command->single_dash_flags ? "-" : "--", flag->name,
+                                       *value && *value != '[' ? " " : "", value);
     if (strlen(form) + 2 > HELP_COLUMN)
         sink_printf(sink, "%s\n%*s", form, HELP_COLUMN, "");
     else

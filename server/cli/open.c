@@ -60,8 +60,7 @@ static struct error *find_or_listen(struct opening *opening)
         return NULL;
     }
     bool has_token = opening->options.token;
-    AUTO(error_free)
-    struct error *error =
+    AUTO(error_free) struct error *error =
         listener_open(address ? address : DEFAULT_LISTEN, has_token, &opening->listener);
     if (!error || error->kind != ERROR_LIMIT)
         return TAKE(error);
@@ -83,9 +82,9 @@ static struct error *show_links(const struct opening *opening, const char *site,
         terminal_say("%s alone: %s%s", opening->paths[i], site, opening->side_links.at[i]);
     // Many profiles open as the library, and not as many tabs.
     const char *first = opening->links.at[0];
-    AUTO(free)
-    char *link = opening->links.count > 1 && *site ? mem_format("%s/", site)
-                                                   : mem_format("%s%s%s", site, first, query);
+    AUTO(free) char *link = opening->links.count > 1 && *site
+                                ? mem_format("%s/", site)
+                                : mem_format("%s%s%s", site, first, query);
     if (!browser_is_at_hand())
         browser_suggest_tunnel(link);
     else if (!arguments_has(opening->arguments, "no-browser"))
@@ -118,8 +117,8 @@ static struct error *serve_links(struct opening *opening, struct store *store, c
 static struct error *open_all(struct delivery delivery, const char *const *paths, size_t count,
                               const char *query)
 {
-    AUTO(opening_deinit)
-    struct opening opening = { delivery.arguments, .paths = paths, .listener = LISTENER_NONE };
+    AUTO(opening_deinit) struct opening opening = { delivery.arguments, .paths = paths,
+                                                    .listener = LISTENER_NONE };
     TRY(serving_server_options(delivery.arguments, &opening.options));
     TRY(serving_token(delivery.arguments, &opening.options.token));
     TRY(serving_store_options(delivery.arguments, &opening.store_options));

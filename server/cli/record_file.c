@@ -44,8 +44,7 @@ static struct error *open_file(const char *path, struct record_file *file)
         return NULL;
 
     const char *name = path_basename(file->path);
-    AUTO(free)
-    char *pending =
+    AUTO(free) char *pending =
         mem_format("%.*s.fireside-%d", SLICE_ARGS(slice_between(file->path, name)), getpid());
     int fd = open(pending, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) // A writable file in a folder that is not can still be overwritten.
@@ -79,8 +78,8 @@ struct error *record_to_file(const struct recording_options *options, const char
     *status = (struct recording_status){ 0 };
     AUTO(record_file_deinit) struct record_file file = { .activity = activity, .fd = -1 };
     TRY(open_file(path, &file));
-    AUTO(output_destroy)
-    struct output *output = output_to_fd(file.fd, path, compression_for_path(path));
+    AUTO(output_destroy) struct output *output =
+        output_to_fd(file.fd, path, compression_for_path(path));
     struct recording_listener listener = record_listener(&file.activity);
     listener.started = take_place;
     struct error *error = recorder_run(options, output_sink(output), &listener, status);

@@ -94,8 +94,7 @@ static struct error *run_report(const struct arguments *arguments, int *status)
         return error_new(ERROR_USAGE, "report needs a file, as in 'fireside report fireside.json'");
     const struct view *view;
     TRY(choose_view(arguments, &view));
-    AUTO(report_deinit)
-    struct report report = {
+    AUTO(report_deinit) struct report report = {
         .arguments = arguments,
         .format = text_format_named(arguments_text(arguments, "format", "text")),
         .top = -1,

@@ -102,8 +102,7 @@ static void run_columns(const struct report *report, struct text_table *table)
     size_t folder = common_folder_length(paths);
     bool is_numbered = report_numbers_runs(report);
     for (size_t run = 0; run < paths->count; run++) {
-        AUTO(free)
-        char *heading =
+        AUTO(free) char *heading =
             is_numbered ? mem_format("#%zu", run + 1) : mem_strdup(paths->at[run] + folder);
         text_table_column(table,
                           (struct text_column){ heading, report_csv_key(report, paths->at[run]),

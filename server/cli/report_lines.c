@@ -108,8 +108,7 @@ static void add_row(const struct report *report, struct text_table *table, const
     else
         report_blank_cells(table, REPORT_COST_COLUMNS);
     text_table_cell(table, row->function);
-    AUTO(free)
-    char *place =
+    AUTO(free) char *place =
         row->line ? mem_format("%s:%s", path_basename(row->file ? row->file : ""), line) : NULL;
     text_table_cell(table, place ? place : "");
     text_table_style(table, STYLE_DIM);
@@ -226,8 +225,7 @@ struct error *report_lines(struct report *report)
     AUTO(vec_deinit) rows instructions = { 0 };
     list_rows(report, &annotation, &lines, &instructions);
 
-    AUTO(free)
-    char *legend =
+    AUTO(free) char *legend =
         function ? mem_format("The code of %s. Total adds what a line calls.", function)
                  : mem_strdup("The costliest lines. --function NAME shows one function's source "
                               "and assembly.");

@@ -137,10 +137,10 @@ static void frame_rows(const struct report *report, struct text_table *table,
         frame_id frame = selection->tree.frame[node];
         uint32_t line = profile->frames.line[frame];
         const char *file = profile_text(profile, profile->frames.file[frame]);
-        AUTO(free)
-        char *place = line ? mem_format("%s:%u%s", path_basename(file), line,
-                                        profile->frames.inlined[frame] ? " (inlined)" : "")
-                           : mem_strdup(path_basename(subject->module));
+        AUTO(free) char *place =
+            line ? mem_format("%s:%u%s", path_basename(file), line,
+                              profile->frames.inlined[frame] ? " (inlined)" : "")
+                 : mem_strdup(path_basename(subject->module));
         text_table_count(table, (int64_t)rank);
         report_weight_cell(report, table, stack->weight);
         text_table_count(table, number++);

@@ -60,8 +60,7 @@ static void write_tree(struct report *report, const struct graph *graph)
     bool is_drawn = text_format_is_for_people(report->format);
     for (uint32_t row = 1; row < graph->boxes.count; row++) {
         const struct box *box = &graph->boxes.at[row];
-        AUTO(free)
-        char *prefix = is_drawn ? branch_prefix(branches, row, box->parent, bars) : NULL;
+        AUTO(free) char *prefix = is_drawn ? branch_prefix(branches, row, box->parent, bars) : NULL;
         text_table_count(&table, box->depth - 1);
         report_key_cells(&table, &report->runs.subjects->at[box->subject]);
         report_cost_cells(report, &table, &graph->costs[row * graph->source_count]);

@@ -69,9 +69,8 @@ static bool ending_signal_within(int64_t ns)
 /** If another server on the store holds the file already, `open` goes on finding that one. */
 static void advertise(struct serving *serving, const char *url)
 {
-    AUTO(error_free)
-    struct error *taken = file_lock(serving->store->options->root, ADDRESS_FILE, LOCK_EX | LOCK_NB,
-                                    &serving->address_lock);
+    AUTO(error_free) struct error *taken = file_lock(serving->store->options->root, ADDRESS_FILE,
+                                                     LOCK_EX | LOCK_NB, &serving->address_lock);
     if (!taken && ftruncate(serving->address_lock, 0) == 0)
         fd_write_all(serving->address_lock, url, strlen(url));
 }
@@ -104,10 +103,10 @@ static void tidy(struct store *store)
 {
     int64_t expired = 0;
     AUTO(error_free) struct error *error = store_tidy(store, &expired);
-    AUTO(free)
-    char *line = error     ? mem_format("fireside: cannot tidy the store: %s", error->message)
-                 : expired ? mem_format("fireside: --keep removed %" PRId64 " profiles", expired)
-                           : NULL;
+    AUTO(free) char *line =
+        error     ? mem_format("fireside: cannot tidy the store: %s", error->message)
+        : expired ? mem_format("fireside: --keep removed %" PRId64 " profiles", expired)
+                  : NULL;
     if (line)
         serving_log(line);
 }

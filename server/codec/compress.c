@@ -89,10 +89,10 @@ struct error *compressor_write(struct compressor *compressor, struct slice bytes
 
 void gzip_write(struct sink *sink, struct slice bytes, int level)
 {
-    AUTO(compressor_destroy)
-    struct compressor *compressor = compressor_create(COMPRESSION_GZIP, level);
-    AUTO(error_free)
-    struct error *error = compressor_write(compressor, bytes, COMPRESSOR_END, sink);
+    AUTO(compressor_destroy) struct compressor *compressor =
+        compressor_create(COMPRESSION_GZIP, level);
+    AUTO(error_free) struct error *error =
+        compressor_write(compressor, bytes, COMPRESSOR_END, sink);
     if (!sink->error)
         sink->error = TAKE(error);
 }

@@ -55,8 +55,7 @@ static struct error *html_write(const struct selection *selection,
     metric_id metric;
     TRY(export_materialise(selection, &profile, &metric));
     AUTO(free) char *own_name = export_profile_name(profile, options);
-    AUTO(free)
-    char *name =
+    AUTO(free) char *name =
         mem_format("%s%s%s", options->title ? options->title : own_name,
                    options->subtitle ? " · " : "", options->subtitle ? options->subtitle : "");
     AUTO(sink_deinit) struct sink answers = { 0 };

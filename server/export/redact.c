@@ -148,8 +148,8 @@ static void redact_header(const struct profile *from, const struct secrets *secr
         if (is_free_text || is_fact)
             json_object_set_new(to->header, key, scrub_value(value, is_fact ? &names : secrets));
     }
-    AUTO(free)
-    char *clean = scrub(program, &(struct secrets){ secrets->user, secrets->host, { 0 } });
+    AUTO(free) char *clean =
+        scrub(program, &(struct secrets){ secrets->user, secrets->host, { 0 } });
     if (*clean)
         json_object_set_new(to->header, "command", json_pack("[o]", json_text(slice_of(clean))));
     header_set_flag(to, "source_omitted");

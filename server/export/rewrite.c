@@ -25,8 +25,7 @@ static void copy_strings(const struct profile *from, const struct rewrite *rewri
         string_id id = (string_id)column_get(from, column, row);
         if (id && !copies[id]) {
             const char *text = profile_text(from, id);
-            AUTO(free)
-            char *edited =
+            AUTO(free) char *edited =
                 rewrite->edit ? rewrite->edit(rewrite->context, table, column->name, text) : NULL;
             copies[id] = builder_string(builder, slice_of(edited ? edited : text));
         }
@@ -60,8 +59,7 @@ struct builder *rewrite_begin(const struct profile *from, const struct rewrite *
 static stack_id thread_root(struct builder *builder, const struct profile *from, thread_id thread)
 {
     const char *name = profile_text(from, from->threads.name[thread]);
-    AUTO(free)
-    char *label =
+    AUTO(free) char *label =
         *name ? mem_strdup(name) : mem_format("Thread_%" PRId64, from->threads.tid[thread]);
     struct function_row function = { .name = builder_string(builder, slice_of(label)),
                                      .flags = FUNCTION_SYNTHETIC };
@@ -74,8 +72,7 @@ struct error *profile_rooted_in_threads(const struct profile *profile, struct pr
     if (profile->threads.count < 2)
         return error_new(ERROR_USAGE,
                          "this profile does not say which thread its samples are from");
-    AUTO(builder_destroy)
-    struct builder *builder =
+    AUTO(builder_destroy) struct builder *builder =
         rewrite_begin(profile, &(struct rewrite){ .left_out = 1U << TABLE_STACKS });
     json_object_update(builder->profile->header, profile->header);
     const struct stack_table *stacks = &profile->stacks;

@@ -270,8 +270,8 @@ static struct error *sample_write(const struct selection *selection,
     int64_t interval = choose_interval(profile, metric, is_time), unit = 0;
     if (is_time && __builtin_mul_overflow(interval, export_unit_weight(profile, metric), &unit))
         unit = PROFILE_MAX_VALUE;
-    AUTO(free)
-    int64_t *counts = export_whole_weights(profile, metric, MIN(unit, PROFILE_MAX_VALUE));
+    AUTO(free) int64_t *counts =
+        export_whole_weights(profile, metric, MIN(unit, PROFILE_MAX_VALUE));
     AUTO(sample_tree_deinit) struct sample_tree tree;
     sample_tree_init(&tree, profile, counts);
 

@@ -122,15 +122,14 @@ static struct error *svg_write(const struct selection *selection,
                     &graph));
     AUTO(free) char *name = export_profile_name(selection->profile, options);
     const char *caveat = caveat_of(selection);
-    AUTO(free)
-    char *both =
+    AUTO(free) char *both =
         caveat && options->subtitle ? mem_format("%s · %s", options->subtitle, caveat) : NULL;
     struct export_options titled = *options;
     titled.title = options->title ? options->title : name;
     titled.subtitle = both ? both : caveat ? caveat : options->subtitle;
 
-    AUTO(free)
-    struct subject_colour *colours = NEW_ARRAY(struct subject_colour, selection->subjects.count);
+    AUTO(free) struct subject_colour *colours =
+        NEW_ARRAY(struct subject_colour, selection->subjects.count);
     struct painter painter = { selection, &graph, options, colours };
     struct svg_legend_entry legend[SUBJECT_KIND_COUNT + 1];
     make_legend(&painter, legend);

@@ -110,8 +110,7 @@ static void reply_with_cookie(struct request *request, const char *value, int se
                      slice_starts_with(slice_of(request_header(request, "Origin")), "https:") ||
                      strcmp(request_header(request, "X-Forwarded-Proto"), "https") == 0;
     AUTO(free) char *name = cookie_name(site);
-    AUTO(free)
-    char *cookie =
+    AUTO(free) char *cookie =
         mem_format("%s=%s; Path=%s; Max-Age=%d; HttpOnly; SameSite=Lax%s", name, value,
                    *site->prefix ? site->prefix : "/", seconds, is_secure ? "; Secure" : "");
     reply_empty(request, MHD_HTTP_NO_CONTENT);

@@ -113,8 +113,7 @@ static void answer_abruptly(struct exchange *exchange)
     request->status = request_error_status(request, exchange->error);
     AUTO(sink_deinit) struct sink body = { 0 };
     error_write_json(&body, exchange->error);
-    AUTO(free)
-    char *reply =
+    AUTO(free) char *reply =
         mem_format("HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: " MEDIA_JSON
                    "\r\nX-Content-Type-Options: nosniff\r\nContent-Length: %zu\r\n\r\n%.*s",
                    request->status, MHD_get_reason_phrase_for(request->status), body.length,

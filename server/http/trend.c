@@ -15,8 +15,8 @@ static struct error *add_function_cost(struct store *store, const struct entry *
     TRY(indexes_get(store->indexes, &entry->content, &profile));
     TRY(selection_get(profile, &(struct query){ 0 }, &selection));
     AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, selection->subjects.count);
-    AUTO(error_free)
-    struct error *absent = subjects_resolve(&selection->subjects, function, false, marks);
+    AUTO(error_free) struct error *absent =
+        subjects_resolve(&selection->subjects, function, false, marks);
     struct cost cost = costs_of_marked(&(struct source){ .selection = selection }, marks);
     const struct metric *metric = &profile->metrics[selection->metric];
     json_object_set_new(point, "cost",

@@ -204,8 +204,8 @@ DEFINE_AUTO_IN_PLACE(struct bpftrace, bpftrace_deinit)
 
 static struct error *bpftrace_read(struct import *import)
 {
-    AUTO(bpftrace_deinit)
-    struct bpftrace reader = { .import = import, .first_with_stacks = METRIC_NONE };
+    AUTO(bpftrace_deinit) struct bpftrace reader = { .import = import,
+                                                     .first_with_stacks = METRIC_NONE };
     for (struct slice line; import_line(import, &line);)
         TRY(read_line(&reader, line));
     if (reader.is_in_key)

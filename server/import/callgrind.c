@@ -366,8 +366,7 @@ DEFINE_AUTO_IN_PLACE(struct callgrind, callgrind_deinit)
 
 static struct error *callgrind_read(struct import *import)
 {
-    AUTO(callgrind_deinit)
-    struct callgrind reader = {
+    AUTO(callgrind_deinit) struct callgrind reader = {
         .import = import,
         .header = callgrind_header_init(import->builder),
         .graph.builder = import->builder,

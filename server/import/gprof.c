@@ -406,8 +406,7 @@ DEFINE_AUTO_IN_PLACE(struct gprof, gprof_deinit)
 
 static struct error *gprof_read(struct import *import)
 {
-    AUTO(gprof_deinit)
-    struct gprof reader = {
+    AUTO(gprof_deinit) struct gprof reader = {
         .import = import,
         .graph = { .builder = import->builder, .splits_by_calls = true },
         .unit = NS_PER_SECOND,

@@ -231,9 +231,9 @@ DEFINE_AUTO_IN_PLACE(struct instruments, instruments_deinit)
 
 static struct error *instruments_read(struct import *import)
 {
-    AUTO(instruments_deinit)
-    struct instruments reader = { .import = import,
-                                  .outline = { .import = import, .is_rounded = true } };
+    AUTO(instruments_deinit) struct instruments reader = {
+        .import = import, .outline = { .import = import, .is_rounded = true }
+    };
     for (struct slice line; import_line(import, &line);) {
         if (is_heading(line))
             read_heading(&reader, line);

@@ -345,8 +345,9 @@ DEFINE_AUTO_IN_PLACE(struct perf, perf_deinit)
 static struct error *perf_read(struct import *import)
 {
     struct builder *builder = import->builder;
-    AUTO(perf_deinit)
-    struct perf perf = { .import = import, .builder = builder, .events.builder = builder };
+    AUTO(perf_deinit) struct perf perf = { .import = import,
+                                           .builder = builder,
+                                           .events.builder = builder };
     perf.is_timed = has_timed_heading(input_peek(import->input, 0));
     for (struct slice line; import_line(import, &line);) {
         read_line(&perf, line);

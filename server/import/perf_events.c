@@ -11,8 +11,8 @@ static struct perf_event add_metrics(struct perf_events *events, const struct pe
     struct slice name = heading->event;
     if (!name.length || slice_is(name, "samples"))
         name = SLICE("period");
-    AUTO(free)
-    char *records = mem_format(heading->has_period ? "%.*s samples" : "%.*s", SLICE_ARGS(name));
+    AUTO(free) char *records =
+        mem_format(heading->has_period ? "%.*s samples" : "%.*s", SLICE_ARGS(name));
     struct perf_event event = {
         .name = builder_string(builder, heading->event),
         .records = builder_metric(builder, slice_of(events->count ? records : "samples"),

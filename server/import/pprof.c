@@ -318,8 +318,8 @@ static metric_id negative_metric(struct pprof *pprof, struct sample_type *type)
 {
     struct profile *profile = pprof->builder->profile;
     if (type->negative_metric == METRIC_NONE) {
-        AUTO(free)
-        char *name = mem_format("%s_negative", profile_metric_name(profile, type->metric));
+        AUTO(free) char *name =
+            mem_format("%s_negative", profile_metric_name(profile, type->metric));
         AUTO(free) char *unit = mem_strdup(profile_metric_unit(profile, type->metric));
         type->negative_metric =
             add_metric(pprof->builder, slice_of(name), unit, profile->metrics[type->metric].basis);

@@ -225,10 +225,9 @@ DEFINE_AUTO_IN_PLACE(struct sample_reader, sample_reader_deinit)
 static struct error *sample_read(struct import *import)
 {
     struct builder *builder = import->builder;
-    AUTO(sample_reader_deinit)
-    struct sample_reader reader = { .import = import,
-                                    .report.builder = builder,
-                                    .outline.import = import };
+    AUTO(sample_reader_deinit) struct sample_reader reader = { .import = import,
+                                                               .report.builder = builder,
+                                                               .outline.import = import };
     builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
     header_set_text(builder->profile, "mode", SLICE("wall"));
     for (struct slice line; import_line(import, &line);)

@@ -177,8 +177,8 @@ static struct scale scale_of(struct builder *builder, const struct part *part)
 {
     struct scale scale = { 0 };
     bool is_weighed = part->weights.count || !part->stacks.count;
-    AUTO(free)
-    char *unit = mem_strdup(is_weighed ? profile_text(builder->profile, part->unit) : "");
+    AUTO(free) char *unit =
+        mem_strdup(is_weighed ? profile_text(builder->profile, part->unit) : "");
     scale.is_time = time_unit_power(slice_of(unit), &scale.power);
     if (scale.is_time) {
         scale.metric = builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED);

@@ -239,10 +239,9 @@ DEFINE_AUTO_IN_PLACE(struct spindump, spindump_deinit)
 static struct error *spindump_read(struct import *import)
 {
     struct builder *builder = import->builder;
-    AUTO(spindump_deinit)
-    struct spindump reader = { .import = import,
-                               .report.builder = builder,
-                               .outline.import = import };
+    AUTO(spindump_deinit) struct spindump reader = { .import = import,
+                                                     .report.builder = builder,
+                                                     .outline.import = import };
     builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
     bool has_images = false;
     for (struct slice line; import_line(import, &line);) {

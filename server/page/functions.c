@@ -68,8 +68,8 @@ static void put_ratios(const struct asked *asked, const struct cost_row *rows, s
     size_t known = metric_ratios(asked->source.selection->profile, ratios);
     json_put_column (json, "ratios", r, known) {
         AUTO(free) int64_t *above = self_by_subject(&asked->source, subjects, ratios[r].numerator);
-        AUTO(free)
-        int64_t *below = self_by_subject(&asked->source, subjects, ratios[r].denominator);
+        AUTO(free) int64_t *below =
+            self_by_subject(&asked->source, subjects, ratios[r].denominator);
         json_open_object(json, NULL);
         json_put_text(json, "name", ratios[r].name);
         json_put_text(json, "description", ratios[r].description);

@@ -81,10 +81,9 @@ static struct error *ask(const struct profile *profile, const struct question *q
     TRY(selection_get(profile, &query, &selection));
 
     AUTO(subjects_deinit) struct subjects groups = { 0 };
-    AUTO(free)
-    subject_id *group_of =
-        grouping == GROUP_BY_FUNCTION ? NULL
-                                      : subjects_group(&selection->subjects, grouping, &groups);
+    AUTO(free) subject_id *group_of = grouping == GROUP_BY_FUNCTION
+                                          ? NULL
+                                          : subjects_group(&selection->subjects, grouping, &groups);
     AUTO(reply_deinit) struct reply reply;
     reply_begin(&reply, out, group_of ? &groups : &selection->subjects,
                 &profile->metrics[selection->metric], selection->samples_before);

@@ -143,8 +143,8 @@ bool reply_search(struct reply *reply, const struct params *params, const cost_r
     if (!pattern || !*pattern)
         return false;
     reply->matches = NEW_ARRAY(uint8_t, reply->subjects->count);
-    AUTO(error_free)
-    struct error *error = subjects_search(reply->subjects, pattern, reply->matches);
+    AUTO(error_free) struct error *error =
+        subjects_search(reply->subjects, pattern, reply->matches);
     json_open_object(&reply->json, "search");
     if (error) {
         memset(reply->matches, false, reply->subjects->count);

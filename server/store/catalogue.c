@@ -270,8 +270,8 @@ static void condition_of_filter(const struct entry_filter *filter, struct condit
 static void prepare_filtered(struct sql *sql, const char *head, const struct condition *condition,
                              const char *tail)
 {
-    AUTO(free)
-    char *text = mem_format("%s%.*s%s", head, SLICE_ARGS(sink_contents(&condition->text)), tail);
+    AUTO(free) char *text =
+        mem_format("%s%.*s%s", head, SLICE_ARGS(sink_contents(&condition->text)), tail);
     sql_prepare(sql, text);
     for (size_t i = 0; i < condition->values.count; i++)
         sql_bind_text(sql, (int)i + 1, condition->values.at[i]);
@@ -286,9 +286,8 @@ struct error *catalogue_list(struct catalogue *catalogue, const struct entry_fil
         [ORDER_SIZE] = "size",
     };
     const char *direction = filter->descending ? "DESC" : "ASC";
-    AUTO(free)
-    char *page = mem_format("ORDER BY %s %s, number %s LIMIT ? OFFSET ?", columns[filter->order],
-                            direction, direction);
+    AUTO(free) char *page = mem_format("ORDER BY %s %s, number %s LIMIT ? OFFSET ?",
+                                       columns[filter->order], direction, direction);
     AUTO(condition_deinit) struct condition condition = { 0 };
     condition_of_filter(filter, &condition);
 

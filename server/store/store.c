@@ -92,8 +92,7 @@ static struct error *collect_garbage(struct store *store)
 {
     for (int attempt = 0; attempt < COLLECT_ATTEMPTS; attempt++, usleep(COLLECT_PAUSE_US)) {
         AUTO(close) int lock = -1;
-        AUTO(error_free)
-        struct error *error =
+        AUTO(error_free) struct error *error =
             file_lock(store->options->root, STORE_BLOBS_LOCK, LOCK_EX | LOCK_NB, &lock);
         if (error && error->kind == ERROR_DENIED)
             continue;

@@ -69,9 +69,8 @@ static void describe_costs(const struct selection *selection, json_t *summary)
     if (selection->samples_before)
         json_object_set_new(summary, "samples", json_integer(whole.total_samples));
 
-    AUTO(free)
-    int64_t *self = self_by_subject(&(struct source){ .selection = selection },
-                                    selection->subjects.count, selection->metric);
+    AUTO(free) int64_t *self = self_by_subject(&(struct source){ .selection = selection },
+                                               selection->subjects.count, selection->metric);
     subject_id hottest = 0;
     for (subject_id subject = 1; subject < selection->subjects.count; subject++)
         if (self[subject] > (hottest ? self[hottest] : 0))

@@ -44,8 +44,8 @@ void fuzz_json(struct slice bytes)
         return;
 
     json_error_t refusal;
-    AUTO(json_decref)
-    json_t *theirs = json_loadb(bytes.at, bytes.length, JSON_DECODE_ANY, &refusal);
+    AUTO(json_decref) json_t *theirs =
+        json_loadb(bytes.at, bytes.length, JSON_DECODE_ANY, &refusal);
     REQUIRE(theirs ? is_valid : !is_valid || is_tolerated(&refusal));
 
     AUTO(json_reader_deinit) struct json_reader reader = json_reader_of_text(bytes);

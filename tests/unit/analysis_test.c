@@ -206,8 +206,8 @@ TEST(boxes_weigh_what_the_model_says_and_a_path_finds_its_box)
 
 TEST(a_match_too_small_to_draw_is_still_found)
 {
-    AUTO(profile_release)
-    struct profile *profile = profile_of_text("main;big 9999\nmain;x;needle 1\n");
+    AUTO(profile_release) struct profile *profile =
+        profile_of_text("main;big 9999\nmain;x;needle 1\n");
     AUTO(selection_release) struct selection *selection = NULL;
     assert_ok(selection_create(profile, &(struct query){ 0 }, &selection));
     struct source source = { .selection = selection };
@@ -234,8 +234,7 @@ TEST(a_blocking_call_is_idle_unless_the_profile_knows_what_ran)
                   { "source_format", "perf", 2 },
                   { "engine", "ptrace", 0 } };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO(profile_release)
-        struct profile *profile =
+        AUTO(profile_release) struct profile *profile =
             profile_of_text("main;__psynch_cvwait 1\ndo_idle;tick 2\nmain;poll;work 4\n");
         header_set_text(profile, cases[i].field, slice_of(cases[i].value));
         AUTO(query_deinit) struct query query = { 0 };

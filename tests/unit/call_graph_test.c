@@ -66,8 +66,7 @@ TEST(only_cachegrind_merges_a_name_across_files)
     assert_int_equal(inlined->functions.count, 1 + 2);
     assert_string_equal(
         profile_text(inlined, inlined->functions.file[function_named(inlined, "parse")]), "app.c");
-    AUTO(profile_release)
-    struct profile *apart =
+    AUTO(profile_release) struct profile *apart =
         imported(SLICE("events: Ticks\nfl=a.py\nfn=init\n1 2\ncfl=b.py\ncfn=init\ncalls=1 1\n2 "
                        "3\nfl=b.py\nfn=init\n1 3\n"));
     assert_stacks(apart, "init 2\ninit;init 3\n");
@@ -75,8 +74,7 @@ TEST(only_cachegrind_merges_a_name_across_files)
 
 TEST(a_cycle_is_entered_where_its_cost_enters)
 {
-    AUTO(profile_release)
-    struct profile *profile =
+    AUTO(profile_release) struct profile *profile =
         imported(SLICE("events: Ir\nfn=odd\n1 30\ncfn=even\ncalls=4 1\n2 900\n"
                        "fn=even\n1 70\ncfn=odd\ncalls=5 1\n2 950\n"
                        "fn=main\n1 1\ncfn=even\ncalls=1 1\n2 100\n"));
@@ -140,8 +138,8 @@ TEST(every_line_keeps_its_self_cost_on_stacks_of_real_calls)
 {
     for (uint64_t seed = 0, round = 0; round < 12; round++) {
         struct random_graph graph = { 0 };
-        AUTO(profile_release)
-        struct profile *profile = import_random_graph(&graph, &seed, 1 + round / 2, round % 2);
+        AUTO(profile_release) struct profile *profile =
+            import_random_graph(&graph, &seed, 1 + round / 2, round % 2);
         assert_estimate_is_sound(profile, &graph);
     }
 }

@@ -43,8 +43,8 @@ TEST(lines_survive_any_ending_and_any_buffer_boundary)
             sink_repeat(&text, (char)('a' + i % 26), lengths[i]);
             sink_text(&text, endings[first_seed < 3 ? first_seed : random_below(&seed, 3)]);
         }
-        AUTO(input_destroy)
-        struct input *input = input_from_memory(sink_contents(&text), no_limits);
+        AUTO(input_destroy) struct input *input =
+            input_from_memory(sink_contents(&text), no_limits);
         struct slice line;
         for (size_t i = 0; i < LINES; i++) {
             assert_true(input_line(input, &line));
@@ -63,8 +63,8 @@ TEST(a_crlf_split_between_two_reads_is_one_ending)
         AUTO(sink_deinit) struct sink text = { 0 };
         sink_repeat(&text, 'a', length);
         sink_text(&text, "\r\nb");
-        AUTO(input_destroy)
-        struct input *input = input_from_memory(sink_contents(&text), no_limits);
+        AUTO(input_destroy) struct input *input =
+            input_from_memory(sink_contents(&text), no_limits);
         struct slice line;
         assert_true(input_line(input, &line) && line.length == length);
         assert_true(input_line(input, &line) && slice_is(line, "b"));
@@ -90,8 +90,7 @@ TEST(damaged_gzip_is_an_error_and_cut_gzip_gives_its_start)
         sink_printf(&plain, "line %d\n", i * i);
     gzip_write(&packed, sink_contents(&plain), 6);
 
-    AUTO(input_destroy)
-    struct input *cut =
+    AUTO(input_destroy) struct input *cut =
         input_from_memory(slice_head(sink_contents(&packed), packed.length / 2), no_limits);
     AUTO(free) char *start = drained(cut);
     assert_true(strlen(start) > plain.length / 4 &&
@@ -100,8 +99,8 @@ TEST(damaged_gzip_is_an_error_and_cut_gzip_gives_its_start)
     assert_ok(input_error(cut));
 
     packed.buffer[packed.length - 6] ^= 1;
-    AUTO(input_destroy)
-    struct input *damaged = input_from_memory(sink_contents(&packed), no_limits);
+    AUTO(input_destroy) struct input *damaged =
+        input_from_memory(sink_contents(&packed), no_limits);
     free(drained(damaged));
     assert_fails(input_error(damaged), "gzip data is damaged near byte");
 }
@@ -136,8 +135,8 @@ static void flushed_output_is_readable_before_it_ends(void **state)
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO(free) char *path = mem_format("%s/%s", (char *)*state, names[i]);
         AUTO(close) int fd = open(path, O_WRONLY | O_CREAT, 0600);
-        AUTO(output_destroy)
-        struct output *output = output_to_fd(fd, path, compression_for_path(path));
+        AUTO(output_destroy) struct output *output =
+            output_to_fd(fd, path, compression_for_path(path));
         AUTO(sink_deinit) struct sink expected = { 0 };
         for (uint64_t seed = 0; expected.length < 400000;)
             sink_printf(&expected, "%u,", random_below(&seed, UINT32_MAX));

@@ -135,8 +135,7 @@ static struct box_change box_named(const struct comparison *comparison, const ch
 
 TEST(a_change_rolls_up_to_callers_and_is_the_same_at_any_detail)
 {
-    AUTO(comparison_release)
-    struct comparison *comparison =
+    AUTO(comparison_release) struct comparison *comparison =
         compare_texts("m;a 9000\nm;b 9000\nm;c;hot 1000\nm;c;old 300\nm;d 5",
                       "m;a 9100\nm;b 8950\nm;c;hot 2000\nm;d 9");
     struct box_change hot = box_named(comparison, "hot", 0), top = box_named(comparison, "m", 0);
@@ -149,8 +148,7 @@ TEST(a_change_rolls_up_to_callers_and_is_the_same_at_any_detail)
 
 TEST(a_part_split_from_a_function_is_no_box_of_its_own)
 {
-    AUTO(comparison_release)
-    struct comparison *comparison =
+    AUTO(comparison_release) struct comparison *comparison =
         compare_texts("m;f;f.part.0;g 900\nm;h 900", "m;f;g 900\nm;h 900");
     struct box_change callee = box_named(comparison, "g", 0);
     assert_int_equal(presence_of(&callee.cost[COST_TOTAL]), PRESENCE_BOTH);

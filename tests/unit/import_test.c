@@ -125,8 +125,7 @@ TEST(cut_gzip_drops_the_line_that_may_have_lost_digits)
     AUTO(sink_deinit) struct sink packed = { 0 };
     gzip_write(&packed, SLICE("a;b 12\na;c 3456\n"), 0);
     size_t trailer = 8;
-    AUTO(profile_release)
-    struct profile *profile =
+    AUTO(profile_release) struct profile *profile =
         imported(slice_head(sink_contents(&packed), packed.length - trailer - 3));
     assert_stacks(profile, "a;b 12\n");
     assert_warning(profile, "cut short");
@@ -139,10 +138,10 @@ TEST(decimals_read_as_they_were_printed)
         int64_t unit = power_of_ten(places),
                 value = (int64_t)random_below(&seed, UINT32_MAX) * random_below(&seed, 1000),
                 scaled;
-        AUTO(free)
-        char *text = round % 3 ? mem_format("%ld%c%0*ld", value / unit, round % 2 ? '.' : ',',
-                                            (int)places, value % unit)
-                               : mem_format("%lde-%u", value, places);
+        AUTO(free) char *text = round % 3
+                                    ? mem_format("%ld%c%0*ld", value / unit, round % 2 ? '.' : ',',
+                                                 (int)places, value % unit)
+                                    : mem_format("%lde-%u", value, places);
         struct decimal number;
         assert_true(decimal_parse(slice_of(text), COMMA_IS_DECIMAL, &number));
         assert_true(decimal_times(number, unit, &scaled));
@@ -177,11 +176,9 @@ TEST(the_limit_on_depth_holds_at_its_edge_in_every_text_format)
     struct import_options options = import_defaults();
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         options.max_depth = i ? 50 : PROFILE_MAX_DEPTH;
-        AUTO(free)
-        char *deepest =
+        AUTO(free) char *deepest =
             repeated(formats[i].before, formats[i].frame, options.max_depth, formats[i].after);
-        AUTO(free)
-        char *deeper =
+        AUTO(free) char *deeper =
             repeated(formats[i].before, formats[i].frame, options.max_depth + 1, formats[i].after);
         assert_ok(try_import(slice_of(deepest), options));
         assert_fails(try_import(slice_of(deeper), options), "frames; raise it with --max-depth");

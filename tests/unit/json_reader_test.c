@@ -77,8 +77,8 @@ TEST(numbers_are_scaled_without_loss)
         { "1e-99999999999", 9, 0 },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO(input_destroy)
-        struct input *input = input_from_memory(slice_of(cases[i].input), limits);
+        AUTO(input_destroy) struct input *input =
+            input_from_memory(slice_of(cases[i].input), limits);
         AUTO(json_reader_deinit) struct json_reader reader = { .input = input };
         int64_t value = -1;
         assert_true(json_read_scaled(&reader, cases[i].power, &value));

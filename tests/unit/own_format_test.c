@@ -128,9 +128,8 @@ TEST(bad_chunks_are_refused_by_place)
         { "\"header\":[]", "expected an object" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO(free)
-        char *text = mem_format("{\"format\":\"fireside\",\"version\":1,\"chunks\":[\n{%s}\n]}",
-                                cases[i].chunk);
+        AUTO(free) char *text = mem_format(
+            "{\"format\":\"fireside\",\"version\":1,\"chunks\":[\n{%s}\n]}", cases[i].chunk);
         assert_fails(import_text(slice_of(text), &(struct profile *){ NULL }), cases[i].message);
     }
 }

@@ -93,8 +93,8 @@ TEST(each_filter_keeps_the_right_samples)
         { "t", "collapse-library:libc", 50, "work", 0 },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO(selection_release)
-        struct selection *selection = select_with(cases[i].key, cases[i].value);
+        AUTO(selection_release) struct selection *selection =
+            select_with(cases[i].key, cases[i].value);
         AUTO(vec_deinit) cost_rows rows = { 0 };
         costs_by_subject(&(struct source){ selection }, selection->subjects.count, &rows);
         costs_rank(&rows, &selection->subjects);

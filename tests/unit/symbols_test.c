@@ -78,8 +78,8 @@ TEST(a_function_is_found_by_name_or_near_matches_are_offered)
 static char *name_addresses(int fd, const char *path)
 {
     AUTO(builder_destroy) struct builder *builder = builder_create();
-    AUTO(symbolizer_destroy)
-    struct symbolizer *symbolizer = symbolizer_create(builder, (struct symbolizer_options){ 0 });
+    AUTO(symbolizer_destroy) struct symbolizer *symbolizer =
+        symbolizer_create(builder, (struct symbolizer_options){ 0 });
     struct binary_notice notice = { .id = BINARY_FIRST };
     strcpy(notice.path, path);
     symbolizer_add_binary(symbolizer, &notice, fd);

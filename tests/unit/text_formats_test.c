@@ -22,8 +22,7 @@ static void assert_frame(const struct profile *profile, const char *name, const 
     frame_id frame = frame_of(profile, name);
     function_id function = frames->function[frame];
     uint8_t flags = profile->functions.flags[function];
-    AUTO(free)
-    char *actual = mem_format(
+    AUTO(free) char *actual = mem_format(
         "%s %s:%u +%u @%lx%s%s%s",
         profile_text(profile, profile->modules.path[profile->functions.module[function]]),
         profile_text(profile, frames->file[frame]), frames->line[frame], frames->offset[frame],
@@ -149,8 +148,8 @@ TEST(perf_stacks_that_echo_the_one_before_stay_right)
 
 TEST(instruments_rows_name_processes_and_threads)
 {
-    AUTO(profile_release)
-    struct profile *profile = imported_fixture("instruments/time-profile.txt");
+    AUTO(profile_release) struct profile *profile =
+        imported_fixture("instruments/time-profile.txt");
     assert_threads(
         profile,
         "Editor 412/0 \nEditor 412/7001 Main Thread\nEditor 412/7002 _dispatch_worker_thread\n");

@@ -45,8 +45,8 @@ struct error *comparison_resolve(const struct comparison *comparison, const char
     const struct subjects *subjects = comparison_subjects(comparison);
     AUTO(free) char *normalised = name_normalise(slice_of(reference));
     AUTO(error_free) struct error *inexact = subjects_resolve(subjects, normalised, false, marks);
-    AUTO(error_free)
-    struct error *missing = inexact ? subjects_resolve(subjects, reference, lenient, marks) : NULL;
+    AUTO(error_free) struct error *missing =
+        inexact ? subjects_resolve(subjects, reference, lenient, marks) : NULL;
     if (!missing)
         return NULL;
     struct speller speller = { .typed = reference };
@@ -214,8 +214,7 @@ struct error *comparison_create(const struct comparison_request *request, struct
     noise_model_fit(&design, comparison->readings[COST_SELF],
                     comparison_subjects(comparison)->count, &comparison->model);
     size_families(comparison);
-    AUTO(free)
-    struct source *recorded =
+    AUTO(free) struct source *recorded =
         mem_copy(comparison->sources, comparison->run_count, sizeof *recorded);
     TRY(comparison_reshape(comparison, request->query));
     bool is_reshaped = false;

@@ -109,14 +109,13 @@ static void translate(struct comparison *comparison, const struct transform *tra
 {
     AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, comparison_subjects(comparison)->count);
     if (*transform->target) {
-        AUTO(error_free)
-        struct error *missing = comparison_resolve(comparison, transform->target, lenient, marks);
+        AUTO(error_free) struct error *missing =
+            comparison_resolve(comparison, transform->target, lenient, marks);
         if (missing)
             vec_push(&comparison->notices, TAKE(missing->message));
     }
     for (size_t run = 0; run < comparison->run_count; run++) {
-        AUTO(free)
-        char *target =
+        AUTO(free) char *target =
             *transform->target ? spell_functions(&comparison->sources[run], marks) : NULL;
         query_add_transform(&queries[run], transform->kind, target ? target : "");
     }

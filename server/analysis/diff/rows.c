@@ -41,8 +41,8 @@ static void judge_gathered(const struct comparison *comparison, const struct cos
 void rows_of_groups(const struct comparison *comparison, enum grouping grouping,
                     struct subjects *groups, change_rows *out)
 {
-    AUTO(free)
-    subject_id *group_of = subjects_group(comparison_subjects(comparison), grouping, groups);
+    AUTO(free) subject_id *group_of =
+        subjects_group(comparison_subjects(comparison), grouping, groups);
     AUTO(free) struct cost *costs = NEW_ARRAY(struct cost, groups->count * comparison->run_count);
     AUTO(vec_deinit) cost_rows rows = { 0 };
     for (size_t run = 0; run < comparison->run_count; run++) {

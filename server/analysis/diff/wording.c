@@ -40,10 +40,9 @@ struct formatted change_format_relative(const struct change *change)
 static void write_name(struct sink *sink, const struct comparison *comparison, subject_id subject)
 {
     const char *name = comparison_subjects(comparison)->at[subject].name;
-    AUTO(free)
-    char *shown = strlen(name) > LONGEST_NAME
-                      ? name_shorten(name)
-                      : subject_reference(comparison_subjects(comparison), subject);
+    AUTO(free) char *shown = strlen(name) > LONGEST_NAME
+                                 ? name_shorten(name)
+                                 : subject_reference(comparison_subjects(comparison), subject);
     sink_text(sink, shown);
 }
 
