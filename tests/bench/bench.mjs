@@ -80,7 +80,8 @@ async function race(title, entrants, { repeats = quick ? 2 : 5, slow = [] } = {}
 function target(title, value, { atLeast, atMost, unit = 'times' } = {}) {
   const bound = atLeast ?? atMost;
   const holds = value >= (atLeast ?? -Infinity) && value <= (atMost ?? Infinity);
-  const goal = bound === undefined ? '' : ` (target: at ${atLeast === undefined ? 'most' : 'least'} ${bound})`;
+  const side = atLeast === undefined ? 'most' : 'least';
+  const goal = bound === undefined ? '' : ` (target: at ${side} ${bound})`;
   const line = `${bound === undefined ? '' : holds ? 'ok' : 'MISSED'}`.padEnd(7) +
     `${title}: ${figure(value)} ${unit}${goal}`;
   verdicts.push(line);

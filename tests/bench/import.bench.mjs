@@ -15,7 +15,8 @@ function inputOf(bench, format, samples) {
   if (!exported.includes(format)) return bench.big(samples, format);
   // From perf script, so that there is a row for each sample where the format has one.
   const from = bench.big(samples, 'perf-script');
-  return bench.cached(name, (file) => bench.measure([bench.binary, 'convert', from, '--to', format, '-o', file]));
+  const convert = [bench.binary, 'convert', from, '--to', format];
+  return bench.cached(name, (file) => bench.measure([...convert, '-o', file]));
 }
 
 const read = (bench, file) => [bench.binary, 'report', file, '--top', '10'];
@@ -46,7 +47,8 @@ async function perfBesideFolded(bench) {
   const entrants = { folded: read(bench, files.folded), perf: read(bench, files.perf) };
   const medians = await bench.race('perf script beside folded', entrants, { repeats: 3 });
   const rate = (format) => fs.statSync(files[format]).size / medians[format].seconds;
-  bench.target("perf script's bytes per second, of folded's", rate('perf') / rate('folded'), { atLeast: 0.5 });
+  const share = rate('perf') / rate('folded');
+  bench.target("perf script's bytes per second, of folded's", share, { atLeast: 0.5 });
 }
 
 async function besideNode(bench) {
@@ -56,7 +58,8 @@ async function besideNode(bench) {
   const entrants = { fireside: read(bench, file), node: ['node', '--max-old-space-size=8192', script, file] };
   const { fireside, node } = await bench.race('.cpuprofile', entrants, { repeats: 3 });
   bench.target('.cpuprofile, faster than JSON.parse', node.seconds / fireside.seconds, { atLeast: 1 });
-  bench.target('.cpuprofile, less memory than JSON.parse', node.peakBytes / fireside.peakBytes, { atLeast: 3 });
+  const lessMemory = node.peakBytes / fireside.peakBytes;
+  bench.target('.cpuprofile, less memory than JSON.parse', lessMemory, { atLeast: 3 });
 }
 
 async function scaling(bench, format) {
@@ -65,8 +68,9 @@ async function scaling(bench, format) {
     sizes.map((samples) => [`${samples} samples`, read(bench, inputOf(bench, format, samples))]),
   );
   const [small, large] = Object.values(await bench.race(`scaling of ${format}`, entrants, { repeats: 3 }));
-  bench.target(`${format} at 10 times the samples, time`, large.seconds / small.seconds, { atMost: 12 });
-  bench.target(`${format} at 10 times the samples, memory`, large.peakBytes / small.peakBytes, { atMost: 10 });
+  const title = `${format} at 10 times the samples`;
+  bench.target(`${title}, time`, large.seconds / small.seconds, { atMost: 12 });
+  bench.target(`${title}, memory`, large.peakBytes / small.peakBytes, { atMost: 10 });
 }
 
 export default async function (bench) {

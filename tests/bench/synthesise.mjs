@@ -32,8 +32,10 @@ function leafFirst(node, line) {
 const writers = {
   *spindump(nodes) {
     yield 'Date/Time:        2024-01-01 00:00:00.000 +0000\nReport Version:   29\n\n';
-    yield `Command:          app\nDuration:         10.00s\nSteps:            ${nodes.length} (10ms sampling interval)\n\n`;
-    yield `Process:          app [1]\n\n  Thread 0x1    ${nodes.length} samples (1-${nodes.length})    priority 31\n`;
+    yield `Command:          app\nDuration:         10.00s\n`;
+    yield `Steps:            ${nodes.length} (10ms sampling interval)\n\n`;
+    yield `Process:          app [1]\n\n`;
+    yield `  Thread 0x1    ${nodes.length} samples (1-${nodes.length})    priority 31\n`;
     for (const { depth, id, size } of nodes) {
       yield `${' '.repeat(2 + 2 * depth)}${size}  ${name(id)} + 12 (app + ${id}) [0x${id.toString(16)}]\n`;
     }
@@ -60,7 +62,8 @@ const writers = {
   },
   *'trace-event'(nodes) {
     for (const { index, id, size } of nodes) {
-      yield `${index ? ',' : '['}{"ph":"X","pid":1,"tid":1,"name":"${name(id)}","ts":${index},"dur":${size}}\n`;
+      yield index ? ',' : '[';
+      yield `{"ph":"X","pid":1,"tid":1,"name":"${name(id)}","ts":${index},"dur":${size}}\n`;
     }
     yield ']';
   },

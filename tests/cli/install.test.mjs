@@ -60,7 +60,11 @@ test('installing', { skip }, async (t) => {
   const has = (file) => assert.ok(fs.existsSync(path.join(cwd, file)), file);
 
   await t.test('make install honours PREFIX and DESTDIR', async () => {
-    const shared = ['man/man1/fireside.1', 'bash-completion/completions/fireside', 'zsh/site-functions/_fireside'];
+    const shared = [
+      'man/man1/fireside.1',
+      'bash-completion/completions/fireside',
+      'zsh/site-functions/_fireside',
+    ];
     for (const file of ['include/fireside.h', ...shared.map((name) => `share/${name}`)]) {
       has(`staged/opt/fireside/${file}`);
     }
