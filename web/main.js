@@ -1,50 +1,39 @@
-// The page of one stored profile. What the first picture needs is imported here, and preloaded by
-// index.html; everything else is fetched once that is drawn.
-import { id, source } from './early.js';
+// The page of one stored profile.
+import { notesPanel } from './library/notes.js';
+import { serverSource } from './model/data-source.js';
 import { requestJson } from './model/request.js';
-import { button, errorState, iconButton } from './ui/controls.js';
+import { button, iconButton } from './ui/controls.js';
 import { fill, h } from './ui/dom.js';
-import { toast } from './ui/popup.js';
+import { openComparePicker, openExportMenu } from './views/actions.js';
 import { activityStrip } from './views/activity.js';
+import { showDetails } from './views/details.js';
 import { colourLegend } from './views/figures.js';
-import { flameView } from './views/flame.js';
+import { flameView, prefetchGraph } from './views/flame.js';
+import { functionsView } from './views/functions.js';
 import { caveatBadges, headline } from './views/header.js';
 import { inspectorPanel } from './views/inspector.js';
 import { shareButton } from './views/share.js';
 import { startShell } from './views/shell.js';
+import { sourceView } from './views/source.js';
+import { timelineView } from './views/timeline.js';
+import { treeView } from './views/tree.js';
 
 /** @import { App, Part } from './views/app.js' */
 
+const id = location.pathname.split('/').filter(Boolean).at(-1) ?? '';
 const profile = { id, name: '', labels: {} };
 const title = h('h1', 'title ellipsis');
 const noteCount = h('span', 'count');
 
-const LATER = {
-  actions: () => import('./views/actions.js'),
-  details: () => import('./views/details.js'),
-  functions: () => import('./views/functions.js'),
-  source: () => import('./views/source.js'),
-  timeline: () => import('./views/timeline.js'),
-  tree: () => import('./views/tree.js'),
-};
-
-/** @template Module @param {() => Promise<Module>} load @param {(module: Module) => void} use */
-const withModule = (load, use) =>
-  load().then(use, () => toast('The server is not answering. Reload the page.'));
-
 /** @param {App} app */
 function header(app) {
-  const details = () => withModule(LATER.details, ({ showDetails }) => showDetails(app.meta, profile.labels));
+  const details = () => showDetails(app.meta, profile.labels);
   /** @param {'note' | 'compare' | 'download'} name @param {string} label @param {() => unknown} run */
   const action = (name, label, run) =>
     button(h('span', 'roomy', label), run, { icon: name, kind: 'quiet', title: label });
   const notes = action('note', 'Notes', () => app.set({ panel: app.state.panel === 'notes' ? '' : 'notes' }));
-  const compare = action('compare', 'Compare', () =>
-    withModule(LATER.actions, ({ openComparePicker }) => openComparePicker(compare, profile)),
-  );
-  const save = action('download', 'Export', () =>
-    withModule(LATER.actions, ({ openExportMenu }) => openExportMenu(app, save, profile)),
-  );
+  const compare = action('compare', 'Compare', () => openComparePicker(compare, profile));
+  const save = action('download', 'Export', () => openExportMenu(app, save, profile));
   notes.append(noteCount);
   app.on('change', () => notes.setAttribute('aria-pressed', `${app.state.panel === 'notes'}`));
   return [
@@ -60,88 +49,59 @@ function header(app) {
   ];
 }
 
-/** Runs once the first view has been painted. @param {App} app @param {() => void} run */
-function afterFirstAnswer(app, run) {
-  let isDone = false;
-  app.on('answer', () => {
-    if (!isDone) setTimeout(run);
-    isDone = true;
-  });
-}
-
 /** The inspector, or the notes. @param {App} app @returns {Part} */
 function side(app) {
   const inspector = inspectorPanel(app);
   const close = iconButton('close', 'Close the notes', () => app.set({ panel: '' }), 'small');
-  const body = h('div');
-  const notesPanel = h('div', 'side-notes', h('header', null, h('h2', null, 'Notes'), close), body);
-  /** @type {Promise<Part | void> | undefined} */
+  const beside = h('div', 'side-notes', h('header', null, h('h2', null, 'Notes'), close));
+  /** @type {Part | undefined} */
   let notes;
-  const loadNotes = () =>
-    (notes ??= import('./library/notes.js').then(
-      (module) => {
-        const part = module.notesPanel(app, id);
-        part.element.addEventListener('notes-count', (/** @type {any} */ { detail }) =>
-          fill(noteCount, detail || ''),
-        );
-        fill(body, part.element);
-        part.update();
-        return part;
-      },
-      () => fill(body, errorState('The notes did not load', 'Reload the page once the server is back.')),
-    ));
-  afterFirstAnswer(app, loadNotes);
+  function loadNotes() {
+    if (notes) return notes;
+    notes = notesPanel(app, id);
+    notes.element.addEventListener('notes-count', (/** @type {any} */ { detail }) =>
+      fill(noteCount, detail || ''),
+    );
+    beside.append(h('div', null, notes.element));
+    notes.update();
+    return notes;
+  }
+  // Their count shows in the top bar, but the first picture does not wait for it.
+  app.on('answer', () => setTimeout(loadNotes));
   return {
-    element: h('div', 'side-body', inspector.element, notesPanel),
+    element: h('div', 'side-body', inspector.element, beside),
     update() {
-      notesPanel.hidden = app.state.panel !== 'notes';
-      inspector.element.hidden = !notesPanel.hidden;
-      if (notesPanel.hidden) inspector.update();
-      else loadNotes().then((part) => part?.update());
+      beside.hidden = app.state.panel !== 'notes';
+      inspector.element.hidden = !beside.hidden;
+      (beside.hidden ? inspector : loadNotes()).update();
     },
   };
 }
 
-requestJson(`api/profiles/${id}`).then(
-  (stored) => fill(title, (title.title = Object.assign(profile, stored).name)),
-  () => fill(title, 'Profile'),
-);
-
-const app = await startShell({
-  source,
+startShell({
+  source: serverSource(`ui/p/${id}`),
   views: [
     { name: 'flame', label: 'Flame', icon: 'flame', create: flameView },
     {
       name: 'timeline',
       label: 'Timeline',
       icon: 'timeline',
-      create: async (app) => (await LATER.timeline()).timelineView(app),
+      create: timelineView,
       whyNot: ({ meta }) =>
         meta.hasTimes ? '' : 'No timeline: this file does not say when samples were taken',
     },
-    { name: 'tree', label: 'Tree', icon: 'tree', create: async (app) => (await LATER.tree()).treeView(app) },
-    {
-      name: 'functions',
-      label: 'Functions',
-      icon: 'table',
-      create: async (app) => (await LATER.functions()).functionsView(app),
-    },
-    {
-      name: 'source',
-      label: 'Source',
-      icon: 'source',
-      create: async (app) => (await LATER.source()).sourceView(app),
-    },
+    { name: 'tree', label: 'Tree', icon: 'tree', create: treeView },
+    { name: 'functions', label: 'Functions', icon: 'table', create: functionsView },
+    { name: 'source', label: 'Source', icon: 'source', create: sourceView },
   ],
-
+  prefetch: prefetchGraph,
   header,
   above: activityStrip,
   side,
   legend: colourLegend,
 });
 
-// With the rest fetched while the user looks, tabs open at once and outlive the server.
-if (app)
-  afterFirstAnswer(app, () =>
-    setTimeout(() => Promise.allSettled(Object.values(LATER).map((load) => load())), 1000),
-  );
+requestJson(`api/profiles/${id}`).then(
+  (stored) => fill(title, (title.title = Object.assign(profile, stored).name)),
+  () => fill(title, 'Profile'),
+);

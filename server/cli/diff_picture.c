@@ -169,7 +169,6 @@ struct error *diff_write_html(const struct comparison *comparison,
     json_close_object(&json);
 
     AUTO(free) char *title = title_of(options);
-    struct html_page page = { title, "css/base.css css/viewer.css diff/diff.css", "diff/export.js",
-                              sink_contents(&answers) };
+    struct html_page page = { title, "diff/diff.css", "diff/export.js", sink_contents(&answers) };
     return html_page_write(&page, sink);
 }

@@ -39,15 +39,12 @@ static struct error *reply_page(struct request *request, struct page page)
 {
     const struct asset *asset = asset_find(page.asset);
     const char *marker = asset ? strstr(asset->bytes, HEAD_MARKER) : NULL;
-    const char *head_end = marker ? strstr(marker, "</head>") : NULL;
-    if (!head_end)
+    if (!marker)
         return error_new(ERROR_SYSTEM, "this build has no usable %s", page.asset);
     AUTO(sink_deinit) struct sink html = { 0 };
     sink_slice(&html, slice_between(asset->bytes, marker));
     write_head(&html, request, &page);
-    sink_slice(&html, slice_between(marker + strlen(HEAD_MARKER), head_end));
-    static_files_write_preloads(&html, asset->bytes);
-    sink_text(&html, head_end);
+    sink_text(&html, marker + strlen(HEAD_MARKER));
     reply_text(request, page.status, "text/html; charset=utf-8", sink_contents(&html));
     return NULL;
 }

@@ -6,10 +6,5 @@
 ALLOCATES struct static_files *static_files_create(void);
 void static_files_destroy(struct static_files *files);
 
-/** `path` is below web/. */
+/** `path` is below web/. A script or style sheet comes joined with its imports. */
 MUST_USE struct error *static_files_reply(struct request *request, const char *path);
-/**
- * Writes a link for each module that the page's scripts import, however indirectly. The browser
- * would otherwise discover them a level at a time, with a round trip for each level.
- */
-void static_files_write_preloads(struct sink *sink, const char *page_html);

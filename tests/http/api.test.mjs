@@ -133,7 +133,6 @@ test('a name stays text in the page, in headers and in the log', async (t) => {
   const html = await page.text();
   assert.match(html, /<meta property="og:title" content="&quot;&gt;&lt;script&gt;é/);
   assert.match(html, /og:description" content="3 samples · most in &lt;i&gt;&quot;hot&quot; \(100.0%\)"/);
-  assert.match(html, /<link rel="modulepreload" href="assets\/ui\/dom.js">/);
   assert.match(page.headers.get('content-security-policy'), /^default-src 'none'; script-src 'self';/);
   for (const path of [`api/profiles/${id}/raw`, `ui/p/${id}/export?to=svg`]) {
     const { headers, status } = await server.fetch(path);
@@ -161,6 +160,20 @@ test('assets and answers are compressed, and the same either way', async (t) => 
   }
   const etag = (await server.fetch('assets/main.js', { method: 'HEAD' })).headers.get('etag');
   assert.equal((await server.fetch('assets/main.js', { headers: { 'If-None-Match': etag } })).status, 304);
+});
+
+test('a page needs one script and one style sheet, which import nothing more', async (t) => {
+  const server = await serverFor(t);
+  const id = await server.upload(foldedStacks(5));
+  for (const page of ['', 'sign-in', `p/${id}`, `diff/${id}/${id}`]) {
+    const paths = (await (await server.fetch(page)).text()).match(/assets\/\S+\.(js|css)/g);
+    assert.equal(paths.length, 2, page);
+    for (const path of paths) {
+      const reply = await server.fetch(path);
+      assert.equal(reply.status, 200, path);
+      assert.doesNotMatch(await reply.text(), /^@?import |await import\(/m, path);
+    }
+  }
 });
 
 test('a trend gives a function’s cost in each profile, oldest first', async (t) => {

@@ -66,9 +66,18 @@ export async function waitUntil(page, condition, argument) {
   }
 }
 
-/** Waits until a graph has been painted from data at least `count` times. */
+/** Waits until a graph has been painted from data at least `count` times. Polling would slow the page. */
 export const graphDrawn = (page, count = 1) =>
-  waitUntil(page, (least) => performance.getEntriesByName('graph-drawn').length >= least, count);
+  page.evaluate(
+    (least) =>
+      new Promise((resolve, reject) => {
+        const check = () => performance.getEntriesByName('graph-drawn').length >= least && resolve();
+        new PerformanceObserver(check).observe({ type: 'mark' });
+        check();
+        setTimeout(reject, 60_000, new Error('timed out waiting for a graph'));
+      }),
+    count,
+  );
 
 /** Waits until a profile's page has no question unanswered and has painted the answers. */
 export const settled = (page) =>

@@ -85,15 +85,16 @@ test('figures have a unit, and no more digits than they deserve', () => {
 });
 
 function luminance(colour) {
-  const [hue, saturation, lightness] = colour.match(/[\d.]+/g).map((text, at) => text / (at ? 100 : 1));
-  const channel = (offset) => {
-    const turn = (offset + hue / 30) % 12;
-    const reach = saturation * Math.min(lightness, 1 - lightness);
-    const value = lightness - reach * Math.max(-1, Math.min(turn - 3, 9 - turn, 1));
+  const channel = (at) => {
+    const value = parseInt(colour.slice(at, at + 2), 16) / 255;
     return value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4;
   };
-  return 0.2126 * channel(0) + 0.7152 * channel(8) + 0.0722 * channel(4);
+  return 0.2126 * channel(1) + 0.7152 * channel(3) + 0.0722 * channel(5);
 }
+
+test('a box has the colour of its hue', () => {
+  assert.equal(boxColours({ kind: 'program', hue: 30, shade: 50 }, false).fill, '#fbba79'); // hsl(30 94% 73%)
+});
 
 test('every label has a contrast of 4.5 to 1 with its box, in both themes', () => {
   const hues = { program: [0, 60], library: [140, 245], kernel: [265, 305] };

@@ -4,10 +4,13 @@ import { requestJson } from '../model/request.js';
 import { searchFromState } from '../model/state.js';
 import { iconButton, segmented } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
-import { graphParams } from '../views/flame.js';
+import { prefetchGraph } from '../views/flame.js';
+import { functionsView } from '../views/functions.js';
 import { inspectorPanel } from '../views/inspector.js';
 import { shareButton } from '../views/share.js';
 import { startShell } from '../views/shell.js';
+import { sourceView } from '../views/source.js';
+import { treeView } from '../views/tree.js';
 import { DIFF_FIELDS, changeOf, costKind, diffState } from './changes.js';
 import { DIFF_KEYS, DIFF_PARTS, FLAME_VIEW, sideLabel } from './common.js';
 import { changeColumns, changeSummary, lineFigures, rowFigures } from './figures.js';
@@ -87,8 +90,7 @@ function header(app) {
 }
 
 /** @param {App} app */
-async function sourceOfDiff(app) {
-  const { sourceView } = await import('../views/source.js');
+function sourceOfDiff(app) {
   return sourceView(app, {
     figure: lineFigures,
     tint: (values) => {
@@ -108,22 +110,18 @@ startShell({
       name: 'tree',
       label: 'Tree',
       icon: 'tree',
-      create: async (app) =>
-        (await import('../views/tree.js')).treeView(app, { columns: () => changeColumns('total') }),
+      create: (app) => treeView(app, { columns: () => changeColumns('total') }),
     },
     {
       name: 'functions',
       label: 'Functions',
       icon: 'table',
-      create: async (app) =>
-        (await import('../views/functions.js')).functionsView(app, {
-          columns: () => changeColumns(costKind(app)),
-          defaultSort: 'change',
-        }),
+      create: (app) =>
+        functionsView(app, { columns: () => changeColumns(costKind(app)), defaultSort: 'change' }),
     },
     { name: 'source', label: 'Source', icon: 'source', create: sourceOfDiff },
   ],
-  prefetch: (app) => app.state.view || app.ask('graph', graphParams(app.state)),
+  prefetch: prefetchGraph,
   keys: [{ key: 'x', label: 'Swap the sides', run: swapSides }, ...DIFF_KEYS],
   header,
   side: (app) =>

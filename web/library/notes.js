@@ -206,7 +206,4 @@ class NotesPanel {
 }
 
 /** Its element fires `notes-count` whenever the notes are known. @param {App} app @param {string} id */
-export function notesPanel(app, id) {
-  document.head.append(h('link', { rel: 'stylesheet', href: 'assets/library/notes.css' }));
-  return new NotesPanel(app, id);
-}
+export const notesPanel = (app, id) => new NotesPanel(app, id);

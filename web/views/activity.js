@@ -6,6 +6,7 @@ import { paintActivity, paintAxis } from '../render/activity.js';
 import { currentTheme, darkScheme, prepareCanvas } from '../render/canvas.js';
 import { button } from '../ui/controls.js';
 import { fill, h, setAttributes } from '../ui/dom.js';
+import { threadLanes } from './lanes.js';
 
 /** @import { Interval } from '../model/state.js' */
 /** @import { App, Part } from './app.js' */
@@ -175,13 +176,8 @@ export function activityStrip(app) {
   );
   const range = isTimed ? rangePicker(app, element) : null;
   if (range) element.append(range.element);
-  /** @type {Promise<Part> | undefined} */
+  /** @type {Part | undefined} */
   let lanes;
-  const loadLanes = async () => {
-    const part = (await import('./lanes.js')).threadLanes(app, isTimed ? activitySteps(app) : 0);
-    fill(lanesHolder, part.element);
-    return part;
-  };
   return {
     element,
     update() {
@@ -191,10 +187,8 @@ export function activityStrip(app) {
       plot?.update();
       range?.update();
       if (!app.state.lanes) return;
-      (lanes ??= app.track(loadLanes())).then(
-        (part) => part.update(),
-        (error) => app.emit('failure', error),
-      );
+      if (!lanes) fill(lanesHolder, (lanes = threadLanes(app, isTimed ? activitySteps(app) : 0)).element);
+      lanes.update();
     },
   };
 }

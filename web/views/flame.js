@@ -40,7 +40,10 @@ const MOST_SPOKEN_BOXES = 40;
 const WHOLE = { zoom: '', part: '' };
 
 /** @param {State} state */
-export const graphParams = (state) => graphQuestion(state, innerWidth);
+const graphParams = (state) => graphQuestion(state, innerWidth);
+
+/** The source remembers the answer, so the view finds it waiting. @param {App} app */
+export const prefetchGraph = (app) => app.state.view || app.ask('graph', graphParams(app.state));
 
 /** Top-down or inverted, for the graph and the tree. @param {App} app */
 export function directionControl(app, invertedLabel = 'Inverted') {
@@ -65,8 +68,9 @@ class FlameView {
   /** @type {Graph | null} The unzoomed graph, which shows beneath while the view is outside `covered`. */
   overview = null;
   covered = { start: 0, end: 1 };
-  /** The tree that `graph` is a part of, and the last question apart from its `keep`. */
-  shownTree = '';
+  /** @type {string | null} The tree that `graph` is a part of. */
+  shownTree = null;
+  /** The last question, apart from its `keep`. */
   asked = { question: '', keep: '' };
   zoomBox = 0;
   selected = -1;

@@ -21,7 +21,7 @@ import { searchBox } from './search.js';
  * @property {string} name
  * @property {string} label
  * @property {import('../ui/icons.js').IconName} icon
- * @property {(app: App) => Part | Promise<Part>} create
+ * @property {(app: App) => Part} create
  * @property {(app: App) => string} [whyNot] a reason that this profile has no such view, or ""
  */
 /**
@@ -73,7 +73,7 @@ function describeTotal({ total, unfilteredTotal, idleHidden, unit, metric, sampl
 
 /** The tabs, and the view that they choose. Each view is made when first shown. */
 function viewSwitcher(/** @type {App} */ app, /** @type {ViewEntry[]} */ views) {
-  /** @type {Map<ViewEntry, Part | null>} Null while it loads. */
+  /** @type {Map<ViewEntry, Part>} */
   const made = new Map();
   const element = h('main', 'view');
   const controls = h('div', 'view-controls');
@@ -86,44 +86,18 @@ function viewSwitcher(/** @type {App} */ app, /** @type {ViewEntry[]} */ views) 
     return h('button', attributes, icon(view.icon), h('span', null, view.label));
   });
 
-  /** @param {Part | null} part */
-  function show(part) {
-    if (part !== app.view || !element.firstChild) {
-      hideTooltip();
-      fill(element, part?.element ?? loadingState());
-      fill(controls, part?.controls);
-    }
-    app.view = part;
-    part?.update();
-  }
-
-  /** @param {ViewEntry} view */
-  function make(view) {
-    const part = view.create(app);
-    made.set(view, part instanceof Promise ? null : part);
-    if (!(part instanceof Promise)) return;
-    app.track(part).then(
-      (loaded) => made.set(view, loaded) && update(),
-      () => {
-        // A browser never fetches a module again once it has failed.
-        const advice =
-          'The server is not answering. Reload the page once it is back; the view is in the link.';
-        const failed = errorState(
-          'This view did not load',
-          advice,
-          button('Reload', () => location.reload()),
-        );
-        made.set(view, { element: failed, update() {} });
-        update();
-      },
-    );
-  }
-
   function update() {
     const view = chosen();
     tabs.forEach((tab, index) => tab.setAttribute('aria-current', `${views[index] === view}`));
-    if (!made.has(view)) make(view);
-    show(made.get(view) ?? null);
+    const part = made.get(view) ?? view.create(app);
+    made.set(view, part);
+    if (part !== app.view) {
+      hideTooltip();
+      fill(element, part.element);
+      fill(controls, part.controls);
+    }
+    app.view = part;
+    part.update();
   }
 
   return {
