@@ -14,6 +14,7 @@ struct page {
     const char *asset;
     unsigned status;
     const char *title, *description;
+    const char *first_question; // Asked while the script loads, so that the index opens meanwhile.
 };
 
 static void write_tag(struct sink *html, const char *before, const char *text, const char *after)
@@ -26,6 +27,9 @@ static void write_tag(struct sink *html, const char *before, const char *text, c
 static void write_head(struct sink *html, const struct request *request, const struct page *page)
 {
     write_tag(html, "<base href=\"", request->site->prefix, "/\">\n");
+    if (page->first_question)
+        write_tag(html, "<link rel=\"preload\" as=\"fetch\" crossorigin href=\"",
+                  page->first_question, "\">\n");
     write_tag(html, "<title>", page->title, " · Fireside</title>\n");
     write_tag(html, "<meta name=\"description\" content=\"", page->description, "\">\n");
     write_tag(html, "<meta property=\"og:title\" content=\"", page->title, "\">\n");
@@ -56,20 +60,21 @@ static struct error *reply_missing(struct request *request, const char *asset, s
         return error;
     error_free(error);
     return reply_page(request, (struct page){ asset, MHD_HTTP_NOT_FOUND, "No such profile",
-                                              "It may have been deleted." });
+                                              "It may have been deleted.", NULL });
 }
 
 struct error *handle_library_page(struct request *request)
 {
     return reply_page(request, (struct page){ "library/index.html", MHD_HTTP_OK, "Profiles",
-                                              "The profiles on this server." });
+                                              "The profiles on this server.", NULL });
 }
 
 struct error *handle_sign_in_page(struct request *request)
 {
-    return reply_page(request, (struct page){ "library/sign-in.html",
-                                              request->status ? request->status : MHD_HTTP_OK,
-                                              "Sign in", "This page needs the server's token." });
+    return reply_page(request,
+                      (struct page){ "library/sign-in.html",
+                                     request->status ? request->status : MHD_HTTP_OK, "Sign in",
+                                     "This page needs the server's token.", NULL });
 }
 
 /** "./logjob big.log · 3f2a91c · 12.4 s · most in parse_line (23.1%)" */
@@ -96,7 +101,9 @@ struct error *handle_profile_page(struct request *request)
     if (error)
         return reply_missing(request, "index.html", error);
     AUTO(free) char *description = describe(entry.summary);
-    return reply_page(request, (struct page){ "index.html", MHD_HTTP_OK, entry.name, description });
+    AUTO(free) char *meta = mem_format("ui/p/%s/meta", request->captures[0]);
+    return reply_page(request,
+                      (struct page){ "index.html", MHD_HTTP_OK, entry.name, description, meta });
 }
 
 static char *describe_side(const struct entry_list *side)
@@ -118,7 +125,10 @@ struct error *handle_diff_page(struct request *request)
     AUTO(free) char *before = describe_side(&base);
     AUTO(free) char *after = describe_side(&new);
     AUTO(free) char *description = mem_format("What changed between %s and %s.", before, after);
-    return reply_page(request, (struct page){ "diff/index.html", MHD_HTTP_OK, title, description });
+    AUTO(free) char *meta =
+        mem_format("ui/diff/%s/%s/meta", request->captures[0], request->captures[1]);
+    return reply_page(request,
+                      (struct page){ "diff/index.html", MHD_HTTP_OK, title, description, meta });
 }
 
 struct error *handle_asset(struct request *request)

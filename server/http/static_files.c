@@ -9,7 +9,7 @@
 #include "page/assets.h"
 #include "page/bundle.h"
 
-enum { SMALL_GZIP = 6 };
+enum { GZIP_LEVEL = 3 }; // The first visitor waits for it.
 
 /** What is worked out of an asset when it is first asked for. */
 struct packed_asset {
@@ -46,7 +46,7 @@ static struct error *pack(const char *path, struct packed_asset *packed)
     packed->plain.length = 0;
     TRY(bundle_write(path, &packed->plain));
     struct slice plain = sink_contents(&packed->plain);
-    gzip_write(&packed->gzip, plain, SMALL_GZIP);
+    gzip_write(&packed->gzip, plain, GZIP_LEVEL);
     snprintf(packed->etag, sizeof packed->etag, "W/\"%016" PRIx64 "\"",
              hash_bytes(plain.at, plain.length));
     return NULL;
