@@ -1,9 +1,9 @@
 // How often a diff is wrong, in simulation and live, and how long a large one takes to open.
 import path from 'node:path';
-import { graphDrawn, launchBrowser, withPage } from '../support/browser.mjs';
+import { launchBrowser } from '../support/browser.mjs';
 import { ok, root, scratch } from '../support/fireside.mjs';
-import { startServing } from '../support/server.mjs';
 import { FIVE_PERCENT, expectedSamples, flagged, raisesAlarm, trials } from '../support/simulation.mjs';
+import { openColdFiles } from './viewer.bench.mjs';
 
 const percentOf = (results, holds) => (100 * results.filter(holds).length) / results.length;
 
@@ -81,24 +81,10 @@ function live(bench) {
 async function opening(bench) {
   const files = [1, 2].map((seed) => bench.big(bench.samples, 'folded', seed));
   const browser = await launchBrowser();
-  const timeToDraw = (paths) => async () => {
-    const start = performance.now();
-    const serving = await startServing([
-      'open',
-      '--listen',
-      '127.0.0.1:0',
-      '--no-browser',
-      '--dir',
-      scratch(),
-      ...paths,
-    ]);
-    const drawn = await withPage(browser, serving.url, (page) =>
-      graphDrawn(page).then(() => performance.now()),
-    );
-    await serving.stop();
-    return { seconds: (drawn - start) / 1000 };
+  const entrants = {
+    one: () => openColdFiles(browser, files[0]),
+    two: () => openColdFiles(browser, ...files),
   };
-  const entrants = { one: timeToDraw(files.slice(0, 1)), two: timeToDraw(files) };
   const { one, two } = await bench
     .race('fireside open, until drawn', entrants, { repeats: 3 })
     .finally(() => browser.close());

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import { graphDrawn, launchBrowser, settled, withPage } from '../support/browser.mjs';
+import { browserAtRest, graphDrawn, launchBrowser, settled, withPage } from '../support/browser.mjs';
 import { root, scratch } from '../support/fireside.mjs';
 import { pointInRow } from '../support/page.mjs';
 import { startServer, startServing } from '../support/server.mjs';
@@ -36,6 +36,7 @@ async function openInSpeedscope(browser, profile) {
   const page = await browser.newPage(SCREEN);
   try {
     const name = path.basename(profile);
+    await browserAtRest(browser);
     await page.goto(`http://127.0.0.1:${server.address().port}/index.html#profileURL=${name}&title=${name}`);
     await page.waitForFunction((title) => document.title.includes(title), name, { timeout: 900_000 });
     const nextFrame = () => new Promise((resolve) => requestAnimationFrame(() => resolve(performance.now())));
@@ -56,13 +57,13 @@ function openLink(browser, url, lingers = false) {
       bytes: performance.getEntries().reduce((sum, { transferSize = 0 }) => sum + transferSize, 0),
     }));
   };
-  return withPage(browser, url, use, SCREEN);
+  return withPage(browser, url, use, { ...SCREEN, atRest: true });
 }
 
 /** From starting the command with an empty store until the picture, in a browser that is already running. */
-async function openColdFile(browser, profile) {
+export async function openColdFiles(browser, ...profiles) {
   const began = performance.now();
-  const command = ['open', profile, '--no-browser', '--listen', '127.0.0.1:0'];
+  const command = ['open', ...profiles, '--no-browser', '--listen', '127.0.0.1:0'];
   const server = await startServing(command, { env: { XDG_DATA_HOME: scratch() } });
   const listening = (performance.now() - began) / 1000;
   const { seconds } = await openLink(browser, server.url).finally(() => server.stop());
@@ -87,7 +88,7 @@ function redraw(browser, url, act) {
       ),
     };
   };
-  return withPage(browser, url, use, SCREEN);
+  return withPage(browser, url, use, { ...SCREEN, atRest: true });
 }
 
 /** Each round asks something new, so that the server cannot answer from what it remembers. */
@@ -135,7 +136,7 @@ export default async function (bench) {
         'first link after a restart': afterRestart,
         'stored link': () => openLink(browser, linkTo(large)),
         'link to a tiny profile': () => openLink(browser, linkTo(tiny)),
-        'fireside open, from the file': () => openColdFile(browser, profile),
+        'fireside open, from the file': () => openColdFiles(browser, profile),
       },
       { slow: ['speedscope'] },
     );

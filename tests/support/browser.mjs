@@ -34,17 +34,33 @@ function watchForProblems(page, url) {
   });
 }
 
+/** Chromium spends over a second of CPU time on each new window, whatever it shows. */
+export async function browserAtRest(browser) {
+  const session = await browser.newBrowserCDPSession();
+  const cpuSeconds = async () => {
+    const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+    return processInfo.reduce((sum, { cpuTime }) => sum + cpuTime, 0);
+  };
+  for (let before = -1, now = await cpuSeconds(); Math.abs(now - before) > 0.03; ) {
+    await new Promise((resolve) => setTimeout(resolve, 300));
+    [before, now] = [now, await cpuSeconds()];
+  }
+  await session.detach();
+}
+
 /**
  * Opens `url` in a fresh context, runs `use(page)`, and checks that nothing went wrong meanwhile.
- * The options are those of playwright's newContext, such as `colorScheme` and `viewport`.
+ * The options are those of playwright's newContext, such as `colorScheme` and `viewport`, and `atRest`,
+ * which lets the new window settle first.
  */
-export async function withPage(browser, url, use, options = {}) {
+export async function withPage(browser, url, use, { atRest = false, ...options } = {}) {
   const defaults = { viewport: { width: 1280, height: 800 }, reducedMotion: 'reduce' };
   const context = await browser.newContext({ ...defaults, ...options });
   context.setDefaultTimeout(60_000);
   const page = await context.newPage();
   watchForProblems(page, url);
   try {
+    if (atRest) await browserAtRest(browser);
     await page.goto(url);
     const result = await use(page);
     assert.deepEqual(page.problems, []);
