@@ -38,19 +38,21 @@ async function eachMode(bench) {
     '--event page-faults': ['--event', 'page-faults'],
     '--syscalls': ['--syscalls'],
   };
-  const entrants = { bare: () => bench.measure(job, asUser) };
-  for (const [name, flags] of Object.entries(modes)) {
-    entrants[name] = () => ({
-      ...bench.measure(recording(flags, job), asUser),
-      bytes: bytesOf('profile.json'),
-    });
-  }
-  if (unprivileged.uid)
-    entrants['perf engine, as root'] = () => bench.measure(recording([], job), { cwd: scratch() });
-  const times = await bench.race('python3, through to a finished file', entrants);
-  for (const name of Object.keys(entrants).slice(1)) {
+  // The machine's speed drifts by more than recording costs, so each run has its own bare run before it.
+  const paired = (flags, options) => () => {
+    const bare = bench.measure(job, options);
+    const run = bench.measure(recording(flags, job), options);
+    return { ...run, ratio: run.seconds / bare.seconds, bytes: bytesOf('profile.json') };
+  };
+  const entrants = Object.fromEntries(
+    Object.entries(modes).map(([name, flags]) => [name, paired(flags, asUser)]),
+  );
+  if (unprivileged.uid) entrants['perf engine, as root'] = paired([], { cwd: scratch() });
+  const repeats = bench.quick ? 2 : 11;
+  const times = await bench.race('python3, through to a finished file', entrants, { repeats });
+  for (const [name, { ratio }] of Object.entries(times)) {
     const goal = name.startsWith('perf engine') ? { atMost: 1.1 } : {};
-    bench.target(`${name}, beside the bare run`, times[name].seconds / times.bare.seconds, goal);
+    bench.target(`${name}, beside the bare run`, ratio, goal);
   }
 
   const perfFlags = [
