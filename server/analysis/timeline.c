@@ -125,9 +125,29 @@ static int64_t step_of(struct time_window window)
     return MAX((window.end - window.start) / window.steps, 1);
 }
 
-/** Lets one sample stand for those that start within a step of it, and closes gaps due to jitter.
- */
-static void thin_samples(moments *all, int64_t step, int64_t jitter)
+/** Whether the sample is a lone "[kernel]", whose callers are not known. */
+static bool lacks_callers(const struct selection *selection, uint32_t row)
+{
+    node_id node = selection->node_of_sample[row];
+    return !selection->tree.parent[node] &&
+           selection->subjects.at[selection->tree.function[node]].kind == KIND_KERNEL;
+}
+
+/** The middle one, unless it lacks callers and so would cut through every box around it. */
+static uint32_t typical_row(const struct selection *selection, const struct moment *run,
+                            size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = run[(count / 2 + i) % count].row;
+        if (!lacks_callers(selection, row))
+            return row;
+    }
+    return run[count / 2].row;
+}
+
+/** Lets one sample stand for all that start within a step, and closes gaps due to jitter. */
+static void thin_samples(const struct selection *selection, moments *all, int64_t step,
+                         int64_t jitter)
 {
     size_t kept = 0;
     for (size_t i = 0, next; i < all->count; i = next) {
@@ -137,7 +157,7 @@ static void thin_samples(moments *all, int64_t step, int64_t jitter)
              next++)
             run.end = MAX(run.end, all->at[next].end);
         if (all->at[i].end - run.start < step)
-            run.row = all->at[(i + next) / 2].row;
+            run.row = typical_row(selection, &all->at[i], next - i);
         if (next < all->count && all->at[next].start - run.end <= MAX(step / 2, jitter))
             run.end = all->at[next].start;
         if (run.end > run.start)
@@ -165,7 +185,7 @@ void timeline_chart(const struct selection *selection, thread_id thread, struct 
     }
     put_in_order(&all);
     bool is_sampled = profile_counts_metric(profile, selection->metric) != METRIC_NONE;
-    thin_samples(&all, step_of(window), is_sampled ? clock.interval / 2 : 0);
+    thin_samples(selection, &all, step_of(window), is_sampled ? clock.interval / 2 : 0);
 
     AUTO(vec_deinit) VEC(node_id) stack = { 0 };
     AUTO(vec_deinit) VEC(size_t) open = { 0 }; // The previous sample's box at each depth.

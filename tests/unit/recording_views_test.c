@@ -137,6 +137,18 @@ TEST(inlined_code_has_its_own_line_and_its_hosts_instruction)
     assert_int_equal(annotation.instructions.at[1].cost.total, 10);
 }
 
+/** The first thread's boxes. */
+static char *chart_text(const struct selection *selection, struct time_window window)
+{
+    AUTO(vec_deinit) chart_boxes boxes = { 0 };
+    timeline_chart(selection, 1, window, 0, &boxes);
+    AUTO(sink_deinit) struct sink text = { 0 };
+    vec_each (box, &boxes)
+        sink_printf(&text, "%s %d-%d, ", selection->subjects.at[box->subject].name, (int)box->start,
+                    (int)box->end);
+    return sink_take_string(&text);
+}
+
 TEST(the_timeline_joins_samples_and_keeps_their_weight)
 {
     AUTO(selection_release) struct selection *selection = select_with("metric", "time");
@@ -146,14 +158,32 @@ TEST(the_timeline_joins_samples_and_keeps_their_weight)
     timeline_activity(selection, window, 0, 0, NULL, together);
     assert_memory_equal(together, ((double[]){ 10, 15, 15, 10 }), sizeof together);
 
-    AUTO(vec_deinit) chart_boxes boxes = { 0 };
-    timeline_chart(selection, 1, window, 0, &boxes);
-    AUTO(sink_deinit) struct sink text = { 0 };
-    vec_each (box, &boxes)
-        sink_printf(&text, "%s %d-%d, ", selection->subjects.at[box->subject].name, (int)box->start,
-                    (int)box->end);
-    AUTO(free) char *chart = sink_take_string(&text);
+    AUTO(free) char *chart = chart_text(selection, window);
     assert_string_equal(chart, "main 0-40, work 0-30, helper 20-30, sleep 30-40, doze 30-40, ");
+}
+
+TEST(a_lone_kernel_sample_cuts_the_timeline_only_when_it_fills_a_step)
+{
+    AUTO(builder_destroy) struct builder *builder = builder_create();
+    metric_id time = builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED);
+    thread_id thread =
+        builder_thread(builder, builder_process(builder, 100, SLICE("app")), 100, SLICE("app"));
+    stack_id in_main = push(builder, 0, "main", "/bin/app", 11, 0x104, false);
+    stack_id in_kernel = push(builder, 0, "[kernel]", "", 0, 0, false);
+    builder->profile->functions.flags[builder->profile->functions.count - 1] = FUNCTION_KERNEL;
+    for (int64_t at = 0; at < 60; at += 10)
+        builder_weighted_sample(
+            builder, (struct sample_row){ at == 10 ? in_kernel : in_main, thread, at }, time, 10);
+    builder->profile->has_times = true;
+    AUTO(profile_release) struct profile *profile = NULL;
+    AUTO(selection_release) struct selection *selection = NULL;
+    assert_ok(builder_finish(builder, &profile));
+    assert_ok(selection_create(profile, &(struct query){ 0 }, &selection));
+
+    AUTO(free) char *coarse = chart_text(selection, (struct time_window){ 0, 60, 2 });
+    assert_string_equal(coarse, "main 0-60, ");
+    AUTO(free) char *fine = chart_text(selection, (struct time_window){ 0, 60, 6 });
+    assert_string_equal(fine, "main 0-10, [kernel] 10-20, main 20-60, ");
 }
 
 static struct error *open_bytes(struct slice bytes, struct profile **out)
@@ -190,6 +220,7 @@ int main(void)
         cmocka_unit_test(a_reference_means_its_own_function_alone),
         cmocka_unit_test(inlined_code_has_its_own_line_and_its_hosts_instruction),
         cmocka_unit_test(the_timeline_joins_samples_and_keeps_their_weight),
+        cmocka_unit_test(a_lone_kernel_sample_cuts_the_timeline_only_when_it_fills_a_step),
         cmocka_unit_test(an_index_gives_the_same_profile_and_any_damage_is_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
