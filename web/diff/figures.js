@@ -135,6 +135,11 @@ export function changeColumns(kind) {
     cell: (/** @type {Entry} */ { values, answer }) => show(changeOf(values, kind), answer.unit),
     csv: (/** @type {Entry} */ { values }) => exact(changeOf(values, kind)),
   });
+  /** @param {string} label @param {string} sort @param {(change: Change) => number} cost */
+  const sideColumn = (label, sort, cost) => ({
+    ...column(label, sort, 88, (change, unit) => formatValue(cost(change), unit), cost),
+    kind: 'number spare',
+  });
   return [
     column(
       'Verdict',
@@ -145,20 +150,8 @@ export function changeColumns(kind) {
     ),
     column(`${KIND_LABELS[kind]} change`, 'amount', 108, amountFigure, ({ amount }) => amount),
     column('Relative', 'relative', 84, relativeFigure, ({ base, amount }) => (base ? amount / base : '')),
-    column(
-      'Base',
-      'base',
-      88,
-      ({ base }, unit) => formatValue(base, unit),
-      ({ base }) => base,
-    ),
-    column(
-      'New',
-      'new',
-      88,
-      ({ next }, unit) => formatValue(next, unit),
-      ({ next }) => next,
-    ),
+    sideColumn('Base', 'base', ({ base }) => base),
+    sideColumn('New', 'new', ({ next }) => next),
   ];
 }
 

@@ -17,7 +17,7 @@ import { describeCost, placeOf, shareBar, swatch } from './figures.js';
  * @property {string} [title] explains the heading
  * @property {string} [sort] the server's name for this order
  * @property {boolean} [isMinor] it comes after the name, which must stay in sight in a narrow window
- * @property {string} [kind] "text" aligns left; "place" also gives way when room is short
+ * @property {string} [kind] "text" aligns left; "place" and "spare" give way when room is short
  * @property {(entry: Entry) => string | number | null} [csv]
  */
 /** @typedef {{ by: string, isReversed: boolean, choose: (sort: string) => void }} Sorting */
