@@ -5,6 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "fireside/base/slice.h"
+
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 void signal_state_save(struct signal_state *state)
@@ -70,6 +72,18 @@ struct error *launch_prepare(const struct recording_options *options, const stri
     return NULL;
 }
 
+static bool is_on_path(const char *program)
+{
+    for (struct slice rest = slice_of(getenv("PATH") ?: "/bin:/usr/bin"); rest.length;) {
+        struct slice folder = slice_take_until(&rest, ':');
+        AUTO(free) char *path =
+            mem_format("%.*s%s%s", SLICE_ARGS(folder), folder.length ? "/" : "", program);
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
 static struct error *explain_failure(const char *program, int failure)
 {
     bool has_folder = strchr(program, '/'), exists = access(program, F_OK) == 0;
@@ -93,6 +107,9 @@ struct error *launch_release(struct launch *launch, int *exit_status)
     send(launch->socket, "", 1, MSG_NOSIGNAL);
     if (TEMP_FAILURE_RETRY(read(launch->socket, &failure, sizeof failure)) != sizeof failure)
         return NULL; // The exec closed the other end.
+    // execvp also says this when it found nothing, if a folder on the PATH could not be searched.
+    if (failure == EACCES && !strchr(launch->program, '/') && !is_on_path(launch->program))
+        failure = ENOENT;
     *exit_status = failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     return explain_failure(launch->program, failure);
 }

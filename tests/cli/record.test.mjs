@@ -164,14 +164,19 @@ test('with -o - the profile has standard output to itself', () => {
 });
 
 test('a command that cannot start leaves an existing file untouched', () => {
+  const data = scratchFile('data', '');
+  const closed = path.join(scratch(), 'closed');
+  fs.mkdirSync(closed, 0);
+  const env = { PATH: `${closed}:${path.dirname(data)}:/usr/bin` };
   for (const [command, status] of [
     ['no-such-program', 127],
-    [scratchFile('data', ''), 126],
+    [data, 126],
+    ['data', 126],
   ]) {
     for (const engine of engines.filter(({ skip }) => !skip)) {
       const file = scratchFile('profile.json', 'precious');
       fs.chmodSync(file, 0o666);
-      const result = runAsUser(['record', '-o', file, command], { ...engine, env: { PATH: '/usr/bin' } });
+      const result = runAsUser(['record', '-o', file, command], { ...engine, env });
       assert.equal(result.status, status);
       assert.match(result.stderr, /cannot run/);
       assert.deepEqual(fs.readdirSync(path.dirname(file)), ['profile.json']);
