@@ -31,14 +31,25 @@ static size_t edit_distance(struct slice a, struct slice b)
     return rows[a.length % 3][b.length];
 }
 
+static void keep_example(struct speller *speller, const char *name)
+{
+    for (size_t i = 0; i < speller->example_count; i++)
+        if (strcmp(speller->examples[i], name) == 0)
+            return;
+    if (speller->example_count < COUNT_OF(speller->examples))
+        speller->examples[speller->example_count++] = name;
+}
+
 void speller_offer(struct speller *speller, const char *name)
 {
+    if (*name)
+        keep_example(speller, name);
     struct slice typed = slice_of(speller->typed), offered = slice_of(name);
     size_t allowed = MIN(1 + typed.length / 5, 3), distance = SIZE_MAX;
     size_t longer = MAX(typed.length, offered.length), shorter = MIN(typed.length, offered.length);
     if (longer <= MAX_LENGTH && longer - shorter <= allowed)
         distance = edit_distance(typed, offered);
-    if (distance > allowed) {
+    if (distance > allowed || distance >= longer) { // Replacing every letter is no slip.
         if (typed.length < 3 || !strcasestr(name, speller->typed))
             return;
         distance = allowed + offered.length;
@@ -68,5 +79,16 @@ char *speller_hint(const struct speller *speller)
         const char *before = !i ? "; did you mean " : is_last ? " or " : ", ";
         sink_printf(&hint, "%s'%s'%s", before, speller->nearest[i], is_last ? "?" : "");
     }
+    return sink_take_string(&hint);
+}
+
+char *speller_hint_or_list(const struct speller *speller)
+{
+    if (speller->count)
+        return speller_hint(speller);
+    struct sink hint = { 0 };
+    for (size_t i = 0; i < MIN(speller->example_count, SPELLER_EXAMPLES); i++)
+        sink_printf(&hint, "%s'%s'", i ? ", " : "; it has ", speller->examples[i]);
+    sink_text(&hint, speller->example_count > SPELLER_EXAMPLES ? " and more" : "");
     return sink_take_string(&hint);
 }

@@ -5,7 +5,7 @@
 
 static void add_notice(string_list *notices, const char *what, const struct speller *speller)
 {
-    AUTO(free) char *hint = speller_hint(speller);
+    AUTO(free) char *hint = speller_hint_or_list(speller);
     if (notices)
         vec_push(notices, mem_format("this profile has no %s '%s'%s", what, speller->typed, hint));
 }

@@ -195,10 +195,10 @@ struct error *subjects_resolve(const struct subjects *subjects, const char *refe
             found |= mark_exact(subjects, slice_take_until(&rest, '\n'), marks);
     if (found)
         return NULL;
+    AUTO(error_free) struct error *invalid = NULL;
     if (lenient) {
         AUTO(free) uint8_t *matches = NEW_ARRAY(uint8_t, subjects->count);
-        // A name that is no regular expression either is simply not found.
-        AUTO(error_free) struct error *invalid = subjects_search(subjects, reference, matches);
+        invalid = subjects_search(subjects, reference, matches);
         for (subject_id s = 0; !invalid && s < subjects->count; s++)
             marks[s] |= matches[s];
         if (!invalid && memchr(matches, true, subjects->count))
@@ -208,5 +208,8 @@ struct error *subjects_resolve(const struct subjects *subjects, const char *refe
     for (subject_id s = 1; s < subjects->count; s++)
         speller_offer(&speller, subjects->at[s].name);
     AUTO(free) char *hint = speller_hint(&speller);
+    if (invalid && !*hint)
+        return error_new(ERROR_NOT_FOUND, "this profile has no function '%s' (%s)", reference,
+                         invalid->message);
     return error_new(ERROR_NOT_FOUND, "this profile has no function '%s'%s", reference, hint);
 }

@@ -147,6 +147,7 @@ test('a wrong request names the way out', () => {
     [[], /needs a file/],
     [[folded, '--view', 'callers'], /needs --function/],
     [[folded, '--function', 'waalk'], /did you mean 'walk'/],
+    [[folded, '--focus', '('], /not a regular expression: missing closing/],
     [[folded, '--view', 'flat', '--invert'], /try --view tree/],
     [[folded, '--view', 'syscalls'], /record --syscalls/],
     [[folded, '--view', 'regions'], /fireside_region_begin/],

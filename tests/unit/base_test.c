@@ -92,6 +92,13 @@ TEST(a_slip_finds_its_name)
         speller_offer(&speller, names[i]);
     AUTO(free) char *hint = speller_hint(&speller);
     assert_string_equal(hint, "; did you mean 'record'?");
+
+    struct speller far = { .typed = "(" };
+    const char *others[] = { "", "a", "b", "a", "c", "d", "e", "f" };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        speller_offer(&far, others[i]);
+    AUTO(free) char *list = speller_hint_or_list(&far);
+    assert_string_equal(list, "; it has 'a', 'b', 'c', 'd', 'e' and more");
 }
 
 TEST(preorder_is_reached_and_any_damage_to_it_is_seen)
