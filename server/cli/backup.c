@@ -48,7 +48,7 @@ static struct error *run_backup(const struct arguments *arguments,
 
 const struct command backup_command = {
     .name = "backup",
-    .summary = "Copy a store of profiles, even while it is served",
+    .summary = "copy a store of profiles, even while it is served",
     .operands = "DESTINATION",
     .description =
         "Makes the destination a store of its own, as this one was at one moment, with every link, "

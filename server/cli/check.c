@@ -44,7 +44,7 @@ static struct error *run_check(const struct arguments *arguments,
 
 const struct command check_command = {
     .name = "check",
-    .summary = "Verify a store of profiles, or a backup",
+    .summary = "verify a store of profiles, or a backup",
     .operands = "[DIR]",
     .description =
         "Checks the catalogue, and reads every stored file to compare it with its SHA-256. "

@@ -167,7 +167,7 @@ static struct error *run_open(const struct arguments *arguments,
 
 const struct command open_command = {
     .name = "open",
-    .summary = "Show a profile, or the difference between two, in the browser",
+    .summary = "show a profile, or the difference between two, in the browser",
     .operands = "FILE...",
     .description =
         "Copies each file, in any format, into your store, prints its link and starts a browser. "

@@ -61,7 +61,7 @@ static struct error *run_push(const struct arguments *arguments,
 
 const struct command push_command = {
     .name = "push",
-    .summary = "Upload profiles to a server and print their links",
+    .summary = "upload profiles to a server and print their links",
     .operands = "FILE...",
     .description =
         "Sends each file, in any format, or each run in a folder, and prints a link for each. The "

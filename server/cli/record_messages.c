@@ -70,7 +70,7 @@ static void explain_emptiness(const struct recording_options *options,
 {
     struct formatted interval = format_duration((double)options->interval_ns);
     if (status->samples_outside_regions)
-        terminal_say("no sample fell inside a region; give the regions more work, or raise --rate");
+        terminal_say("no sample fell inside a region; mark more of the work, or raise --rate");
     else if (status->elapsed_ns < 50 * options->interval_ns || options->mode == MODE_WALL)
         terminal_say("no samples with a stack: the program ran for %s, too short a time for one "
                      "every %s; give it more work, or raise --rate",

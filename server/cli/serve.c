@@ -92,7 +92,7 @@ static struct error *run_serve(const struct arguments *arguments,
 
 const struct command serve_command = {
     .name = "serve",
-    .summary = "Serve a library of profiles to browsers and scripts",
+    .summary = "serve a library of profiles to browsers and scripts",
     .operands = "",
     .description =
         "Keeps the profiles that are dropped on its page or sent by 'fireside push', and prints "

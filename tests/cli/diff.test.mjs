@@ -131,12 +131,12 @@ test('static functions of one name stay apart, across build folders and program 
       ['scan', program, `${folder}/${program}.c`, 2000],
       ['emit', program, `${folder}/${program}.c`, 2000],
     ]);
-  const { functions } = diff(build('/ci/1', 'old', 1000), build('/work', 'new', 2000));
+  const { functions } = diff(build('/ci/1', 'old', 1000), build('/home/dev', 'new', 2000));
   assert.deepEqual(
     functions.filter(({ name }) => name === 'helper').map(({ file, base, verdict }) => [file, base, verdict]),
     [
-      ['/work/b.c', 1000, 'slower'],
-      ['/work/a.c', 2000, 'noise'],
+      ['/home/dev/b.c', 1000, 'slower'],
+      ['/home/dev/a.c', 2000, 'noise'],
     ],
   );
   assert.ok(functions.every(({ presence }) => presence === 'both'));
