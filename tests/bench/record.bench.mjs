@@ -31,29 +31,27 @@ function pythonJob(bench, seconds) {
 
 async function eachMode(bench) {
   const job = pythonJob(bench, bench.quick ? 1 : 3);
-  const modes = {
-    'perf engine': [],
-    'ptrace engine': ['--engine', 'ptrace'],
-    '--mode wall': ['--mode', 'wall'],
-    '--event page-faults': ['--event', 'page-faults'],
-    '--syscalls': ['--syscalls'],
-  };
   // The machine's speed drifts by more than recording costs, so each run has its own bare run before it.
   const paired = (flags, options) => () => {
     const bare = bench.measure(job, options);
     const run = bench.measure(recording(flags, job), options);
     return { ...run, ratio: run.seconds / bare.seconds, bytes: bytesOf('profile.json') };
   };
-  const entrants = Object.fromEntries(
-    Object.entries(modes).map(([name, flags]) => [name, paired(flags, asUser)]),
-  );
-  if (unprivileged.uid) entrants['perf engine, as root'] = paired([], { cwd: scratch() });
-  const repeats = bench.quick ? 2 : 11;
-  const times = await bench.race('python3, through to a finished file', entrants, { repeats });
-  for (const [name, { ratio }] of Object.entries(times)) {
-    const goal = name.startsWith('perf engine') ? { atMost: 1.1 } : {};
-    bench.target(`${name}, beside the bare run`, ratio, goal);
-  }
+  const race = async (title, entrants, repeats, goal) => {
+    const times = await bench.race(title, entrants, { repeats: bench.quick ? 2 : repeats });
+    for (const [name, { ratio }] of Object.entries(times)) {
+      bench.target(`${name}, beside the bare run`, ratio, goal);
+    }
+    return times;
+  };
+
+  // One pair's ratio can be off by 10%, so telling 1.05 from 1.10 takes many.
+  const byUser = { 'perf engine': paired([], asUser) };
+  if (unprivileged.uid) byUser['perf engine, as root'] = paired([], { cwd: scratch() });
+  const times = await race('python3, through to a finished file', byUser, 41, { atMost: 1.1 });
+  const modes = ['--engine ptrace', '--mode wall', '--event page-faults', '--syscalls'];
+  const byMode = Object.fromEntries(modes.map((flags) => [flags, paired(flags.split(' '), asUser)]));
+  await race('The same, in other modes', byMode, 7, {});
 
   const perfFlags = [
     '-N',
