@@ -140,8 +140,8 @@ static frame_id syscall_frame(struct assembler *assembler, int64_t number)
 {
     uint64_t *frame = map_slot(&assembler->syscall_frames, (uint64_t)number);
     if (!*frame) {
-        AUTO(free) char *numbered = mem_format("syscall_%" PRId64, number & INT32_MAX);
-        const char *name = cpu_syscall_name(number);
+        AUTO(free) char *numbered = mem_format("syscall_%" PRId64, number);
+        const char *name = number < 0 ? "[unknown call]" : cpu_syscall_name(number);
         *frame = kernel_frame(assembler->builder, name ? name : numbered, "[syscall]");
     }
     return (frame_id)*frame;

@@ -253,8 +253,12 @@ static bool refresh_mappings(struct process_table *processes, const struct raw_s
 struct unwound_stack unwinder_unwind(struct unwinder *unwinder, const struct raw_sample *sample)
 {
     uint64_t needed = register_bit(cpu.pc) | register_bit(cpu.sp);
-    if ((sample->registers.known & needed) != needed)
+    if ((sample->registers.known & needed) != needed) {
+        // Its binaries are announced all the same, since they tell why: they are 32-bit.
+        if (sample->live && !process_table_mappings(unwinder->processes, sample->pid).count)
+            refresh_mappings(unwinder->processes, sample);
         return (struct unwound_stack){ .end = STACK_CUT_NO_RULE };
+    }
     bool in_doubt = false;
     enum stack_end end = walk_stack(unwinder, sample, &in_doubt);
     if (in_doubt && refresh_mappings(unwinder->processes, sample))

@@ -45,6 +45,15 @@ for (const engine of engines) {
     assertNear(share(all, engine === perf ? '[kernel]' : 'work_in_kernel'), 0.5, 0.1, 'the kernel');
   });
 
+  test(`${engine.name}: a 32-bit program's stacks are cut, and a warning says why`, engine, (t) => {
+    const program = workload('stacks/narrow');
+    if (spawnSync(program).status !== 0) return t.skip('this kernel runs no 32-bit programs');
+    const { file, stderr } = recordOk(['--syscalls', '--', program], engine);
+    assert.equal(stderr.match(/narrow is 32-bit code/g)?.length, 1, stderr);
+    assert.ok(share(userStacks(stacks(file)), isCut) > 0.9);
+    assert.match(ok(['report', file, '--view', 'syscalls']), /\[unknown call\]/);
+  });
+
   test(`${engine.name}: 500 busy threads are all accounted for`, engine, () => {
     const { file } = recordOk([workload('crowd'), '500', '4'], engine);
     const [taken, lost] = [weight(stacks(file)), header(file).lost_samples];
