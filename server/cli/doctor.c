@@ -40,8 +40,8 @@ static struct error *run_doctor(const struct arguments *arguments, int *status)
         sink_text(&out, "\nRecording works here. Try: fireside record -- COMMAND\n");
     TRY(sink_flush(&out));
     return can_record ? NULL
-                      : error_new(ERROR_DENIED, "nothing can be recorded here until perf or ptrace "
-                                                "is allowed; every other command works");
+                      : error_new(ERROR_DENIED, "nothing can be recorded here, for the reasons "
+                                                "above; every other command works");
 }
 
 const struct command doctor_command = {
