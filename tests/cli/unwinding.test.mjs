@@ -106,8 +106,9 @@ test('an untouched buffer on the stack cuts only the first samples', needs('perf
 });
 
 for (const name of ['frames', 'frames-lld']) {
-  test(`${name}: PLT stubs and the vdso are named and unwound`, recordable, () => {
-    const { all } = recordStacks(['--rate', '5000', '--', program(name), 'stubs'], anyEngine);
+  test(`${name}: PLT stubs and the vdso are named and unwound`, needs('ptrace engine'), () => {
+    // Only this engine has a stack for the time in a page fault.
+    const { all } = recordStacks(['--engine', 'ptrace', '--', program(name), 'stubs']);
     const inLoop = all.filter((stack) => stack.frames.includes('through_stubs'));
     assertCallers(all, 'strlen@plt', fromMain('through_stubs'));
     assert.ok(weight(inLoop, (stack) => stack.some((frame) => frame.includes('vdso'))) > 0);

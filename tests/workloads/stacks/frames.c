@@ -70,16 +70,25 @@ DISTINCT static void realigned(size_t size)
     __asm__ volatile("" : : "r"(aligned), "r"(buffer) : "memory");
 }
 
-DISTINCT static void through_stubs(void)
+enum { PAGE_BYTES = 4096 };
+
+/**
+ * A stub is one instruction, which on some CPUs a timer all but never catches. This unmaps the page
+ * that holds strlen's, so that the thread spends a page fault there. Its own page is another.
+ */
+DISTINCT __attribute__((aligned(PAGE_BYTES))) static void through_stubs(void)
 {
     static const char *volatile text = "";
-    for (double until = CPU_MS() + 150; CPU_MS() < until;)
-        for (int i = 0; i < 1000; i++) {
-            struct timespec now;
+    char *stub;
+    __asm__("lea strlen@PLT(%%rip), %0" : "=r"(stub));
+    for (double until = CPU_MS() + 400; CPU_MS() < until;) {
+        struct timespec now;
+        for (int i = 0; i < 100; i++)
             clock_gettime(CLOCK_MONOTONIC, &now);
-            for (int j = 0; j < 20; j++)
-                __asm__ volatile("" : : "r"(strlen(text)) : "memory");
-        }
+        madvise(stub - (size_t)stub % PAGE_BYTES, PAGE_BYTES, MADV_DONTNEED);
+        __asm__ volatile("" : : "r"(strlen(text)) : "memory");
+    }
+    __asm__ volatile("jmp 1f; .balign 4096; 1:"); // lld puts the stubs after the last function.
 }
 
 static void coroutine(void)
