@@ -12,7 +12,6 @@ void event_weights_init(struct event_weights *weights, const struct capture_plan
     *weights = (struct event_weights){ .plan = plan, .counters = counters };
     for (uint32_t i = 0; i < plan->events.count; i++)
         vec_push(&weights->accounts, (struct event_account){ .source = SOURCE_EVENTS + i,
-
                                                              .period = plan->events.at[i].period,
                                                              .scale = 1 });
 }
@@ -81,6 +80,16 @@ void event_weights_weigh(struct event_weights *weights, const struct perf_counte
     struct event_account *account = account_of(weights, counter);
     account->sampled += account->period;
     describe(account, account->period, seen);
+}
+
+int64_t event_weights_missing(const struct event_weights *weights)
+{
+    int64_t missing = 0;
+    vec_each (account, &weights->accounts) {
+        uint64_t count = total_of(weights, account).count;
+        missing += (int64_t)((count - MIN(count, account->sampled)) / account->period);
+    }
+    return missing;
 }
 
 static void warn_of_event(const struct event_weights *weights, const struct event_account *account,

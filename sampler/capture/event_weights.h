@@ -27,6 +27,8 @@ void event_weights_deinit(struct event_weights *weights);
 /** Sets the kind, number and count of a sample from any counter but the clock's. */
 void event_weights_weigh(struct event_weights *weights, const struct perf_counter *counter,
                          struct observation *seen);
+/** How many more samples the events and breakpoints have been due than have been weighed. */
+int64_t event_weights_missing(const struct event_weights *weights);
 /**
  * Warns of events that took turns or gave no sample. If samples were lost, what they stood for is
  * reported under "[cut]", so that the totals are right.

@@ -5,10 +5,12 @@
 #include "capture/stack_reader.h"
 #include "fireside/base/units.h"
 
+#define RECOUNT_INTERVAL_NS (100 * NS_PER_MS)
+
 struct perf_process {
     struct task_name name;
     size_t thread_count;
-    int64_t losses_when_scanned;
+    int64_t lost_when_scanned;
 };
 
 struct perf_thread {
@@ -31,7 +33,8 @@ struct perf_decoder {
     struct event_weights weights;
     struct map threads, processes; // By id, to pointers.
     struct task_identity target;
-    int64_t losses, ticks;
+    int64_t ticks, kernel_ticks;
+    int64_t lost_records, lost_samples, recounted_at_ns;
 };
 
 // The bodies of records, as perf_event_open(2) gives them.
@@ -68,8 +71,10 @@ static void report_plain(struct perf_decoder *decoder, enum observation_kind kin
     observer_report(decoder->plan->observer, &seen, (struct unwound_stack){ 0 });
 }
 
-static void report_kernel_tick(void *decoder, struct thread_clock *clock, int64_t time_ns)
+static void report_kernel_tick(void *context, struct thread_clock *clock, int64_t time_ns)
 {
+    struct perf_decoder *decoder = context;
+    decoder->kernel_ticks++;
     report_plain(decoder, OBSERVED_KERNEL_TICKS, (struct perf_thread *)clock, time_ns);
 }
 
@@ -82,7 +87,7 @@ static struct perf_process *add_process(struct perf_decoder *decoder, pid_t pid,
                                         struct task_name name)
 {
     struct perf_process *process = NEW(struct perf_process);
-    *process = (struct perf_process){ .name = name, .losses_when_scanned = decoder->losses };
+    *process = (struct perf_process){ .name = name, .lost_when_scanned = decoder->lost_records };
     *map_slot(&decoder->processes, (uint64_t)pid) = (uintptr_t)process;
     return process;
 }
@@ -203,8 +208,9 @@ static bool is_duplicate(struct perf_thread *thread, const struct perf_counter *
 static struct unwound_stack unwind(struct perf_decoder *decoder, struct perf_thread *thread,
                                    const struct perf_record *record)
 {
-    if (thread->process->losses_when_scanned != decoder->losses) { // A mapping may be among them.
-        thread->process->losses_when_scanned = decoder->losses;
+    if (thread->process->lost_when_scanned !=
+        decoder->lost_records) { // A mapping may be among them.
+        thread->process->lost_when_scanned = decoder->lost_records;
         if (!procfs_has_ended(record->pid))
             process_table_scan(decoder->stacks.processes, record->pid);
     }
@@ -246,6 +252,33 @@ static void read_sample(struct perf_decoder *decoder, const struct perf_record *
     observer_report(decoder->plan->observer, &seen, unwind(decoder, thread, record));
 }
 
+/**
+ * The kernel counts lost records of every kind, and context switches may far outnumber samples. The
+ * counters lose nothing, so they tell how many samples can be missing.
+ */
+static void recount_lost_samples(struct perf_decoder *decoder)
+{
+    int64_t missing = event_weights_missing(&decoder->weights);
+    if (decoder->plan->clock == ENGINE_PERF) {
+        int64_t cpu_ns = (int64_t)perf_counters_total(decoder->counters, SOURCE_CLOCK, 0).count;
+        int64_t due = cpu_ns / decoder->plan->interval_ns;
+        missing += MAX(due - decoder->ticks - decoder->kernel_ticks, 0);
+    }
+    int64_t lost = MIN(decoder->lost_records, missing);
+    decoder->plan->observer->lost_samples += lost - decoder->lost_samples;
+    decoder->lost_samples = lost;
+}
+
+static void read_loss(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    decoder->lost_records += (int64_t)record->body[1];
+    kernel_time_distrust(&decoder->kernel, record->ring);
+    if (record->time_ns - decoder->recounted_at_ns > RECOUNT_INTERVAL_NS) {
+        decoder->recounted_at_ns = record->time_ns;
+        recount_lost_samples(decoder);
+    }
+}
+
 void perf_decoder_read(struct perf_decoder *decoder, const struct perf_record *record)
 {
     switch (record->type) {
@@ -268,9 +301,7 @@ void perf_decoder_read(struct perf_decoder *decoder, const struct perf_record *r
         read_exit(decoder, record);
         break;
     case PERF_RECORD_LOST:
-        decoder->losses++;
-        decoder->plan->observer->lost_samples += (int64_t)record->body[1];
-        kernel_time_distrust(&decoder->kernel, record->ring);
+        read_loss(decoder, record);
         break;
     case PERF_RECORD_THROTTLE:
         observer_warn(decoder->plan->observer,
@@ -309,12 +340,14 @@ void perf_decoder_finish(struct perf_decoder *decoder, int64_t end_ns)
     for (size_t i = 0; i < decoder->kernel.turns.count; i++)
         kernel_time_leave(&decoder->kernel, i, end_ns);
     int64_t tails_ns = decoder->kernel.thread_tails_ns, period_ns = decoder->plan->interval_ns;
-    if (tails_ns > MAX(decoder->ticks / 20, 10) * period_ns)
+    if (!decoder->lost_records && tails_ns > MAX(decoder->ticks / 20, 10) * period_ns)
         observer_warn(decoder->plan->observer,
                       "short-lived threads used %s of CPU time after their last sample, which is "
                       "not shown; a higher --rate sees more of it",
                       format_duration((double)tails_ns).text);
-    event_weights_finish(&decoder->weights, decoder->target, end_ns, decoder->losses > 0);
+    event_weights_finish(&decoder->weights, decoder->target, end_ns, decoder->lost_records > 0);
+    if (decoder->lost_records)
+        recount_lost_samples(decoder);
 }
 
 void perf_decoder_destroy(struct perf_decoder *decoder)

@@ -27,9 +27,8 @@ static void *run_drainer(void *argument)
 {
     struct perf_engine *engine = argument;
     thread_make_urgent();
-    for (bool is_last = false; !is_last;) {
+    while (!engine->is_stopping) {
         perf_rings_wait(&engine->rings, engine->wake_fd);
-        is_last = engine->is_stopping;
         perf_rings_drain(&engine->rings, &engine->records);
         queue_wake(&engine->records);
     }
@@ -113,6 +112,7 @@ void perf_engine_stop(struct perf_engine *engine)
     eventfd_write(engine->wake_fd, 1);
     if (engine->has_drainer)
         pthread_join(engine->drainer, NULL);
+    perf_rings_flush(&engine->rings, &engine->records);
     queue_close(&engine->records);
     if (engine->has_unwinder) {
         pthread_join(engine->unwinder, NULL);

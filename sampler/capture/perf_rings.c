@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "capture/events.h"
@@ -32,7 +35,7 @@ static int open_ring(struct perf_rings *rings, int cpu_number)
     struct event nothing = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
     struct perf_event_attr attributes = event_attributes(&nothing, false);
     attributes.inherit = 0;
-    attributes.disabled = attributes.watermark = 1;
+    attributes.disabled = attributes.watermark = attributes.comm = 1;
     attributes.wakeup_watermark = (uint32_t)rings->ring_bytes / 8;
     int fd = event_open(&attributes, 0, cpu_number);
     if (fd < 0)
@@ -186,7 +189,8 @@ static void move_record(struct perf_rings *rings, struct perf_ring *ring, struct
     if (header->type != PERF_RECORD_SAMPLE) {
         size_t count = (header->size - sizeof *header) / sizeof *words - 3;
         read_thread(&words[count], &record);
-        queue_other(queue, &record, words, count * sizeof *words);
+        if (header->type != PERF_RECORD_COMM || record.pid != getpid()) // See provoke_record.
+            queue_other(queue, &record, words, count * sizeof *words);
     } else if (!queue_sample(queue, &record, words)) {
         const uint64_t id_and_count[] = { words[0], 1 };
         record.type = PERF_RECORD_LOST;
@@ -201,8 +205,11 @@ void perf_rings_drain(struct perf_rings *rings, struct queue *queue)
     // Whatever a record from before this moment depends on, such as a mapping made on another CPU,
     // is in its ring by the time the heads are read.
     int64_t now_ns = clock_now_ns();
-    vec_each (ring, &rings->rings)
+    vec_each (ring, &rings->rings) {
         ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+        // A ring that fills while it is being drained is seen in two parts.
+        ring->may_have_overflowed |= ring->head - ring->tail > rings->ring_bytes / 4;
+    }
     for (;;) {
         struct perf_ring *earliest = NULL;
         int64_t earliest_ns = now_ns;
@@ -217,4 +224,28 @@ void perf_rings_drain(struct perf_rings *rings, struct queue *queue)
             return;
         move_record(rings, earliest, queue);
     }
+}
+
+/** Gives this thread the name that it has, on the ring's CPU, which the ring's own event notes. */
+static void provoke_record(const struct perf_ring *ring)
+{
+    cpu_set_t allowed, one;
+    CPU_ZERO(&one);
+    CPU_SET(ring->cpu_number, &one);
+    if (sched_getaffinity(0, sizeof allowed, &allowed) || sched_setaffinity(0, sizeof one, &one))
+        return;
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
+    prctl(PR_SET_NAME, name);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+void perf_rings_flush(struct perf_rings *rings, struct queue *queue)
+{
+    perf_rings_drain(rings, queue);
+    vec_each (ring, &rings->rings)
+        if (ring->may_have_overflowed)
+            provoke_record(ring);
+    perf_rings_drain(rings, queue);
 }

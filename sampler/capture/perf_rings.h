@@ -28,6 +28,7 @@ struct perf_ring {
     struct perf_event_mmap_page *control;
     const char *data;
     uint64_t head, tail;
+    bool may_have_overflowed;
 };
 
 struct perf_rings {
@@ -46,3 +47,8 @@ void perf_rings_wait(const struct perf_rings *rings, int wake_fd);
 /** Queues each record up to now as a struct perf_record. What the queue refuses is noted as lost.
  */
 void perf_rings_drain(struct perf_rings *rings, struct queue *queue);
+/**
+ * The last drain, by the thread that opened the rings. The kernel tells of a loss only ahead of a
+ * ring's next record, so this causes one in each ring that may have overflowed.
+ */
+void perf_rings_flush(struct perf_rings *rings, struct queue *queue);
