@@ -1,4 +1,5 @@
 // What this user can record on this machine, found by trying.
+#include "capture/cpu_share.h"
 #include "capture/perf_rings.h"
 #include "capture/permissions.h"
 #include "capture/plan.h"
@@ -69,6 +70,19 @@ static void check_perf_extras(const struct checkup *checkup)
     say(checkup, "breakpoints", !failure, failure ? strerror(failure) : benefit);
 }
 
+static void check_cpu_share(const struct checkup *checkup)
+{
+    bool has_share = cpu_share_can_be_claimed();
+    AUTO(free) char *risk = mem_format(
+        "%s, so hundreds of busy threads may starve the recorder, and lose samples (to prevent it: "
+        "fireside record -- nice -n 19 COMMAND)",
+        procfs_kernel_setting("sched_autogroup_enabled", 0)
+            ? "autogroup has no effect here, as in a container's or systemd's CPU cgroup"
+            : "kernel.sched_autogroup_enabled is off");
+    say(checkup, "scheduling group", has_share,
+        has_share ? "the recorder keeps its share of the CPU beside a busy program" : risk);
+}
+
 bool recorder_check_machine(ability_listener *listener, void *context)
 {
     const struct checkup *checkup = &(struct checkup){ listener, context };
@@ -84,10 +98,6 @@ bool recorder_check_machine(ability_listener *listener, void *context)
     check_attaching(checkup, !perf_refusal, !ptrace_refusal);
     if (!perf_refusal)
         check_perf_extras(checkup);
-    bool has_autogroup = procfs_kernel_setting("sched_autogroup_enabled", 0);
-    say(checkup, "scheduling group", has_autogroup,
-        has_autogroup ? "the recorder keeps its share of the CPU beside a busy program"
-                      : "hundreds of busy threads may starve the recorder, and lose samples (to "
-                        "prevent it: sudo sysctl kernel.sched_autogroup_enabled=1)");
+    check_cpu_share(checkup);
     return !perf_refusal || !ptrace_refusal;
 }

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/cpu_share.h"
 #include "fireside/base/units.h"
 #include "session/engines.h"
 #include "session/link.h"
@@ -57,7 +58,7 @@ static struct error *prepare_attachment(struct session *session)
 /** Once the command has been forked, this process may change what the command would inherit. */
 static void stand_apart(void)
 {
-    setsid();
+    cpu_share_claim();
     struct rlimit descriptors;
     if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
         descriptors.rlim_cur = descriptors.rlim_max;

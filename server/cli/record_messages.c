@@ -98,9 +98,10 @@ static void explain_gaps(const struct recording_options *options,
                      "them whole",
                      format_count(status->too_deep_samples).text);
     if (status->lost_samples * 100 > status->samples && !options->counted_functions.count)
-        terminal_warn("the recorder fell behind and lost samples; lower --rate%s",
-                      options->events.count ? ", or sample less often: --event NAME/period=N/"
-                                            : "");
+        terminal_warn("the recorder fell behind and lost samples; lower --rate, or %s",
+                      options->events.count
+                          ? "sample less often: --event NAME/period=N/"
+                          : "run a program with many busy threads under 'nice -n 19'");
 }
 
 static void explain_distortion(const struct recording_options *options,

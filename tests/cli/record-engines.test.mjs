@@ -9,7 +9,6 @@ import {
   assertNear,
   engines,
   header,
-  needs,
   readProfile,
   record,
   recordOk,
@@ -52,13 +51,6 @@ for (const engine of engines) {
     assert.equal(stderr.match(/narrow is 32-bit code/g)?.length, 1, stderr);
     assert.ok(share(userStacks(stacks(file)), isCut) > 0.9);
     assert.match(ok(['report', file, '--view', 'syscalls']), /\[unknown call\]/);
-  });
-
-  test(`${engine.name}: 500 busy threads are all accounted for`, engine, () => {
-    const { file } = recordOk([workload('crowd'), '500', '4'], engine);
-    const [taken, lost] = [weight(stacks(file)), header(file).lost_samples];
-    assert.ok(taken + lost > 1400, `${taken} taken and ${lost} lost`);
-    if (engine === perf && !needs('scheduling group').skip) assert.ok(lost < taken / 100, `${lost} lost`);
   });
 
   test(

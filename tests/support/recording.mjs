@@ -28,9 +28,10 @@ export function runnable(program, name = path.basename(program)) {
 /** The program built as build/workloads/NAME, optionally under another name. */
 export const workload = (name, as) => runnable(path.join(root, 'build/workloads', name), as);
 
-/** The command line of `fireside ARGS`, under a seccomp filter if `denyPerf` or `denyBoth`. */
-export function commandLine(args, { denyPerf, denyBoth } = {}) {
-  const filter = denyBoth || denyPerf ? [workload('deny'), denyBoth ? 'both' : 'perf'] : [];
+/** The command line of `fireside ARGS`, under a seccomp filter if a `deny…` option is set. */
+export function commandLine(args, { denyPerf, denyBoth, denySession } = {}) {
+  const denied = (denyBoth && 'both') || (denyPerf && 'perf') || (denySession && 'session');
+  const filter = denied ? [workload('deny'), denied] : [];
   return [...filter, runnable(binary), ...args];
 }
 

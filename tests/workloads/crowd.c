@@ -1,4 +1,5 @@
-// crowd BUSY MS [IDLE]: BUSY threads each work for MS, while IDLE others sleep.
+// crowd BUSY MS [IDLE]: BUSY threads each work for MS, while IDLE others sleep. It prints
+// the CPU time that it used, in milliseconds.
 #include "workload.h"
 
 static double busy_ms;
@@ -30,5 +31,6 @@ int main(int argc, char **argv)
     for (long i = 0; i < busy; i++)
         pthread_join(threads[i], NULL);
     free(threads);
+    printf("%.0f\n", clock_ms(CLOCK_PROCESS_CPUTIME_ID));
     return 0;
 }

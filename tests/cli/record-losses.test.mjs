@@ -1,0 +1,79 @@
+// A recorder that cannot keep up: samples are taken or counted as lost, and none is invented.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { scratch } from '../support/fireside.mjs';
+import {
+  assertNear,
+  commandLine,
+  engines,
+  header,
+  needs,
+  recordOk,
+  runAsUser,
+  stacks,
+  start,
+  until,
+  weight,
+  workload,
+} from '../support/recording.mjs';
+
+const [perf] = engines;
+const crowd = () => [workload('crowd'), '500', '4'];
+
+/** Checks that taken and lost samples, at about one a millisecond, add up to the CPU time. */
+function account(file, cpuMs) {
+  const [taken, lost] = [weight(stacks(file)), header(file).lost_samples];
+  assertNear(taken + lost, cpuMs, 0.3 * cpuMs, `${taken} taken and ${lost} lost`);
+  return { taken, lost };
+}
+
+function recordCrowd(options) {
+  const { file, stdout } = recordOk(crowd(), options);
+  return account(file, Number(stdout));
+}
+
+for (const engine of engines) {
+  test(`${engine.name}: 500 busy threads are all accounted for`, engine, () => {
+    recordCrowd(engine);
+  });
+}
+
+test('in its own scheduling group it loses under 1%', needs('perf engine', 'scheduling group'), () => {
+  // A starved recorder loses about half in every run. A machine that stalls spoils only one.
+  const shares = [];
+  while (shares.length < 3 && !(shares.at(-1) < 0.01)) {
+    const { taken, lost } = recordCrowd(perf);
+    shares.push(lost / taken);
+  }
+  assert.ok(shares.at(-1) < 0.01, `lost ${shares.join(', ')}`);
+});
+
+test('without one, doctor says so, and lost context switches do not count as samples', perf, () => {
+  assert.match(runAsUser(['doctor'], { denySession: true }).stdout, /^scheduling group +no .*nice -n 19/m);
+  recordCrowd({ denySession: true });
+});
+
+for (const [when, script] of [
+  ['until just before the end', 'kill -STOP $PPID; "$@"; kill -CONT $PPID; sleep 0.1'],
+  ['until after the end', 'kill -STOP $PPID; exec "$@"'],
+]) {
+  test(`a recorder that is stopped ${when} reports its loss, and not as [kernel]`, perf, async (t) => {
+    const file = path.join(scratch(), 'profile.json');
+    const command = ['sh', '-c', `echo $$ $PPID; ${script}`, 'sh', ...crowd()];
+    const recorder = start(t, commandLine(['record', '-o', file, ...command]));
+    await until('the crowd', () => /\n\d+\n/.test(recorder.out));
+    const [target, session, cpuMs] = recorder.out.split(/\s/).map(Number);
+    if (script.includes('exec')) {
+      await until('its exit', () => /\) Z /.test(fs.readFileSync(`/proc/${target}/stat`, 'utf8')));
+      await sleep(1000); // Time that belongs to no thread.
+      process.kill(session, 'SIGCONT');
+    }
+    assert.equal(await recorder.ended, 0, recorder.err);
+    const { taken, lost } = account(file, cpuMs);
+    assert.ok(lost > taken, `${taken} taken and ${lost} lost`);
+    assert.match(recorder.err, /fell behind and lost samples/);
+  });
+}
