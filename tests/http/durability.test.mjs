@@ -17,6 +17,8 @@ test('50 rounds of kill -9 during uploads lose nothing that was acknowledged', a
   const acknowledged = [];
   for (let round = 0; round < 50; round++) {
     const server = await startServer([], { dir });
+    // Node 20's fetch never settles if its first connection breaks while it loads its HTTP parser.
+    if (round === 0) await server.json('api/profiles');
     const before = acknowledged.length;
     const keepUploading = async () => {
       for (;;) {
