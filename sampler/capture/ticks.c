@@ -38,6 +38,11 @@ static bool is_wall(const struct ticker *ticker)
     return ticker->tracees->plan->mode == MODE_WALL;
 }
 
+bool ticker_counts_cpu_time(const struct ticker *ticker)
+{
+    return ticker->takes_samples && !is_wall(ticker);
+}
+
 static struct slice read_afresh(int fd, char *buffer, size_t size)
 {
     ssize_t length = pread(fd, buffer, size, 0);
@@ -336,6 +341,8 @@ void ticker_run(struct ticker *ticker)
 
 void ticker_finish(struct ticker *ticker)
 {
+    if (ticker->stray_ticks > MAX(ticker->ticks_taken / 20, 10))
+        ticker->tracees->plan->observer->lost_samples += ticker->stray_ticks;
     if (ticker->ticks_merged > MAX(ticker->ticks_taken / 4, 50))
         observer_warn(ticker->tracees->plan->observer,
                       "ptrace could not stop every thread at every tick: %.0f%% of the samples "
@@ -413,8 +420,17 @@ void ticks_note_vanished_stack(struct ticker *ticker, struct tracee *tracee)
                                 .count = write_off_ticks(ticker, &tracee->ticks) };
     if (seen.count && tracee->is_interrupted) // It was in the kernel, or it would have stopped.
         observer_report(observer, &seen, (struct unwound_stack){ 0 });
-    else if (seen.count > 2) // One or two are only rounding.
+    else if (seen.count > 2)
         observer->lost_samples += seen.count;
+    else if (!is_wall(ticker)) // One or two are only rounding, unless many threads have them.
+        ticker->stray_ticks += seen.count;
     tracee->is_interrupted = false;
     tracee->ticks.seen = SEEN_NOWHERE;
+}
+
+void ticks_note_ending(struct ticker *ticker, struct tracee *tracee)
+{
+    keep_schedule(tracee, read_schedule(tracee));
+    tracee->is_interrupted = false;
+    ticks_note_vanished_stack(ticker, tracee);
 }

@@ -11,9 +11,12 @@ struct ticker {
     int64_t interval_ns;
     int64_t last_tick_ns, next_tick_ns;
     int64_t ticks_taken, ticks_merged; // Of CPU time; and those that had no stop of their own.
+    int64_t stray_ticks;               // Those that ended threads left unsampled, one or two each.
 };
 
 void ticker_init(struct ticker *ticker, struct tracee_table *tracees);
+/** Whether it needs to hear of each thread's end through ticks_note_ending. */
+bool ticker_counts_cpu_time(const struct ticker *ticker);
 /** Does nothing before `next_tick_ns`. */
 void ticker_run(struct ticker *ticker);
 /** Warns if it could not keep up. */
@@ -31,3 +34,5 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
                      const struct stopped_thread *thread);
 /** The thread has exited or called exec, so the ticks that await its stack will never have it. */
 void ticks_note_vanished_stack(struct ticker *ticker, struct tracee *tracee);
+/** The thread has stopped on its way out, which is the last chance to read its CPU time. */
+void ticks_note_ending(struct ticker *ticker, struct tracee *tracee);

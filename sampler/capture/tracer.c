@@ -222,6 +222,12 @@ static void handle_birth(struct tracer *tracer, struct tracee *parent)
     resume(tracer, parent, NULL, 0);
 }
 
+static void handle_ending(struct tracer *tracer, struct tracee *tracee)
+{
+    ticks_note_ending(&tracer->ticker, tracee);
+    resume(tracer, tracee, NULL, 0);
+}
+
 static void handle_end(struct tracer *tracer, pid_t tid, int wait_status)
 {
     if (tid == tracer->plan->pid) {
@@ -242,6 +248,8 @@ static void handle(struct tracer *tracer, pid_t tid, int wait_status)
         handle_exec(tracer, tid);
     else if (signal == SYSCALL_STOP)
         handle_syscall(tracer, tracee_adopt(&tracer->tracees, tid));
+    else if (event == PTRACE_EVENT_EXIT)
+        handle_ending(tracer, tracee_adopt(&tracer->tracees, tid));
     else if (event && event != PTRACE_EVENT_STOP)
         handle_birth(tracer, tracee_adopt(&tracer->tracees, tid));
     else
@@ -346,6 +354,7 @@ static void let_go(struct tracer *tracer)
 static int seize_all(struct tracer *tracer)
 {
     AUTO(vec_deinit) pid_list tids = { 0 };
+    long options = OPTIONS | (ticker_counts_cpu_time(&tracer->ticker) ? PTRACE_O_TRACEEXIT : 0);
     int failure = ESRCH;
     for (bool found_more = true; found_more;) {
         found_more = false;
@@ -353,7 +362,7 @@ static int seize_all(struct tracer *tracer)
         vec_each (tid, &tids) {
             if (tracee_find(&tracer->tracees, *tid))
                 continue;
-            if (ptrace(PTRACE_SEIZE, *tid, NULL, (long)OPTIONS) != 0) {
+            if (ptrace(PTRACE_SEIZE, *tid, NULL, options) != 0) {
                 failure = errno;
                 continue;
             }

@@ -30,14 +30,18 @@ function account(file, cpuMs) {
   return { taken, lost };
 }
 
-function recordCrowd(options) {
-  const { file, stdout } = recordOk(crowd(), options);
+function recordCrowd(engine, options) {
+  const { file, stdout } = recordOk(['--engine', engine.name, ...crowd()], options);
   return account(file, Number(stdout));
 }
 
 for (const engine of engines) {
   test(`${engine.name}: 500 busy threads are all accounted for`, engine, () => {
     recordCrowd(engine);
+  });
+
+  test(`${engine.name}: and so they are when the recorder is only one thread among them`, engine, () => {
+    recordCrowd(engine, { denySession: true });
   });
 }
 
@@ -51,9 +55,8 @@ test('in its own scheduling group it loses under 1%', needs('perf engine', 'sche
   assert.ok(shares.at(-1) < 0.01, `lost ${shares.join(', ')}`);
 });
 
-test('without one, doctor says so, and lost context switches do not count as samples', perf, () => {
+test('without one, doctor says so, and gives the cure', () => {
   assert.match(runAsUser(['doctor'], { denySession: true }).stdout, /^scheduling group +no .*nice -n 19/m);
-  recordCrowd({ denySession: true });
 });
 
 for (const [when, script] of [
