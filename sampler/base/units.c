@@ -11,11 +11,16 @@ struct unit {
     double size;
 };
 
+int64_t clock_read_ns(clockid_t clock)
+{
+    struct timespec time = { 0 };
+    clock_gettime(clock, &time);
+    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
 int64_t clock_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+    return clock_read_ns(CLOCK_MONOTONIC);
 }
 
 struct formatted format_count(int64_t count)

@@ -23,23 +23,16 @@ void cpu_share_claim(void)
             return;
 }
 
-static int64_t cpu_time_ns(clockid_t clock)
-{
-    struct timespec time = { 0 };
-    clock_gettime(clock, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 static bool claimant_wins(clockid_t crowd)
 {
     cpu_share_claim();
     // The race starts once the crowd is running.
-    int64_t idle_ns = cpu_time_ns(crowd), start_ns = idle_ns;
-    for (; start_ns && start_ns < idle_ns + RACE_NS / 4; start_ns = cpu_time_ns(crowd))
+    int64_t idle_ns = clock_read_ns(crowd), start_ns = idle_ns;
+    for (; start_ns && start_ns < idle_ns + RACE_NS / 4; start_ns = clock_read_ns(crowd))
         usleep(1000);
-    int64_t goal_ns = cpu_time_ns(CLOCK_THREAD_CPUTIME_ID) + RACE_NS;
-    while (cpu_time_ns(crowd) - start_ns < CROWD_HANDICAP * RACE_NS)
-        if (cpu_time_ns(CLOCK_THREAD_CPUTIME_ID) >= goal_ns)
+    int64_t goal_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + RACE_NS;
+    while (clock_read_ns(crowd) - start_ns < CROWD_HANDICAP * RACE_NS)
+        if (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) >= goal_ns)
             return true;
     return false;
 }
@@ -48,7 +41,7 @@ static void *spin(void *start)
 {
     pthread_barrier_wait(start);
     for (;;)
-        cpu_time_ns(CLOCK_MONOTONIC);
+        clock_now_ns();
     return NULL;
 }
 

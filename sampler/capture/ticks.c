@@ -276,20 +276,13 @@ static bool is_dormant(const struct tracee *tracee, int64_t now_ns)
            now_ns - ticks->polled_at_ns < DORMANT_POLL_NS;
 }
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec time = { 0 };
-    clock_gettime(clock, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 /** The CPU time of a process that has many threads; otherwise 0. */
 static int64_t read_process_clock(const struct traced_process *process)
 {
     clockid_t clock;
     if (process->thread_count <= FEW_THREADS || clock_getcpuclockid(process->pid, &clock) != 0)
         return 0;
-    return read_clock(clock);
+    return clock_read_ns(clock);
 }
 
 /** Whether the process used CPU time that the threads which were polled do not account for. */
@@ -332,10 +325,10 @@ void ticker_run(struct ticker *ticker)
         return;
     int64_t count = (now_ns - ticker->last_tick_ns) / ticker->interval_ns;
     ticker->last_tick_ns += count * ticker->interval_ns;
-    int64_t began_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     poll_all(ticker, is_wall(ticker) ? count : 0, now_ns);
     // With thousands of threads a round outlasts the interval. Rest, and let ticks be merged.
-    int64_t cost_ns = MIN(read_clock(CLOCK_THREAD_CPUTIME_ID) - began_ns, MIN_ROW_NS);
+    int64_t cost_ns = MIN(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns, MIN_ROW_NS);
     ticker->next_tick_ns = MAX(ticker->last_tick_ns + ticker->interval_ns, now_ns + 2 * cost_ns);
 }
 

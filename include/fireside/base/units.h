@@ -1,12 +1,16 @@
 // The clock, and quantities as people read and type them.
 #pragma once
 
+#include <sys/types.h>
+
 #include "fireside/base/slice.h"
 
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND INT64_C(1000000000)
 
+/** 0 if it cannot be read, as when its process has gone. */
+int64_t clock_read_ns(clockid_t clock);
 /** CLOCK_MONOTONIC. */
 int64_t clock_now_ns(void);
 
