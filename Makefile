@@ -15,7 +15,7 @@ LIBRARIES := libmicrohttpd jansson libdw libelf capstone sqlite3 zlib libzstd li
 # Only libunwind's remote half: -lunwind itself would take over the _Unwind_* of libgcc.
 UNWIND := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),-lunwind-x86_64)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(UNWIND) -liberty -lm -pthread
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(UNWIND) -liberty -lunistring -lm -pthread
 
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread $(LIBRARY_FLAGS)

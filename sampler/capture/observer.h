@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "capture/procfs.h"
 #include "capture/queue.h"
+#include "process/procfs.h"
 #include "unwind/unwind.h"
 
 struct task_identity {

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/events.h"
-#include "capture/procfs.h"
+#include "perf/events.h"
+#include "process/procfs.h"
 
 static bool has_seccomp_filter(void)
 {

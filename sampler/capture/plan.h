@@ -1,8 +1,8 @@
 // What the engines are to capture. It does not change once they have started.
 #pragma once
 
-#include "capture/events.h"
 #include "capture/observer.h"
+#include "perf/events.h"
 
 struct capture_plan {
     struct observer *observer;

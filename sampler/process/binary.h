@@ -1,8 +1,8 @@
 // The binaries that a recording has met, each opened once however many processes map it.
 #pragma once
 
+#include "binary/elf_image.h"
 #include "fireside/base/map.h"
-#include "process/elf_image.h"
 #include "process/process_table.h"
 
 struct binary {

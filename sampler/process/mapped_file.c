@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "binary/elf_image.h"
 #include "fireside/base/sink.h"
 #include "process/address_space.h"
-#include "process/elf_image.h"
 
 enum { BLOCK_BYTES = 16 << 10 };
 

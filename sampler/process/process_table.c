@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "binary/sorted.h"
 #include "fireside/base/units.h"
 #include "process/address_space.h"
 #include "process/binary.h"
-#include "process/sorted.h"
 
 #define FILL_INTERVAL_NS (100 * NS_PER_MS)
 

@@ -6,8 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "capture/procfs.h"
 #include "fireside/base/units.h"
+#include "process/procfs.h"
 
 static void describe_command(struct profile *profile, const struct recording_options *options)
 {

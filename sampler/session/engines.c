@@ -1,9 +1,9 @@
 #include "session/engines.h"
 
-#include "capture/breakpoints.h"
 #include "capture/permissions.h"
-#include "capture/tracer.h"
 #include "fireside/profile/profile.h"
+#include "ptrace/breakpoints.h"
+#include "ptrace/tracer.h"
 
 enum { MAX_EVENTS = PROFILE_MAX_METRICS / 2 };
 

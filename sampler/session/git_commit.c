@@ -1,6 +1,6 @@
 // Reads the current commit from a repository's own files. Running git would take longer than many
 // recordings, and it refuses a repository that belongs to another user.
-#include "capture/procfs.h"
+#include "process/procfs.h"
 #include "session/describe.h"
 
 static char *read_line(const char *folder, const char *name)

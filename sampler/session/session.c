@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/cpu_share.h"
 #include "fireside/base/units.h"
+#include "session/cpu_share.h"
 #include "session/engines.h"
 #include "session/link.h"
 #include "session/scribe.h"

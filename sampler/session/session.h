@@ -3,7 +3,7 @@
 // does not count it among the target's threads.
 #pragma once
 
-#include "capture/launch.h"
+#include "session/launch.h"
 
 /** Sends everything, its failure included, over `link`. It stops if the other end is closed. */
 void session_run(const struct recording_options *options, const struct signal_state *signals,

@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/procfs.h"
 #include "fireside/base/map.h"
 #include "fireside/base/units.h"
+#include "process/procfs.h"
 
 #define GRACE_NS (2 * NS_PER_SECOND)
 enum { CHECK_INTERVAL_US = 5000 };

@@ -1,7 +1,7 @@
 // Finds the separate file that holds a binary's debug information.
 #pragma once
 
-#include "process/elf_image.h"
+#include "binary/elf_image.h"
 
 struct debug_search {
     const char *path; // The binary's.

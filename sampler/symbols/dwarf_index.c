@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
+#include "binary/sorted.h"
 #include "fireside/base/sink.h"
-#include "process/sorted.h"
 #include "symbols/dwarf_names.h"
 
 /** Code that belongs to a unit or a function. */

@@ -2,7 +2,7 @@
 // every string that is handed out lives as long as the index.
 #pragma once
 
-#include "process/elf_image.h"
+#include "binary/elf_image.h"
 
 /** A function as it was written, which all its inlined and out-of-line copies share. */
 struct source_function {

@@ -1,8 +1,8 @@
 // All that one ELF file, with its debug file, can say about an address in it.
 #pragma once
 
-#include "process/eh_frame.h"
-#include "process/go_table.h"
+#include "binary/eh_frame.h"
+#include "binary/go_table.h"
 #include "symbols/debug_file.h"
 #include "symbols/dwarf_index.h"
 #include "symbols/symbol_table.h"

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "binary/cursor.h"
+#include "binary/sorted.h"
 #include "fireside/base/map.h"
-#include "process/cursor.h"
-#include "process/sorted.h"
 #include "unwind/cpu.h"
 
 enum { PLT_STUB_ALIGNMENT = 8, LONGEST_JUMP = 16, PAGE_BYTES = 4096 };

@@ -1,7 +1,7 @@
 // Function symbols sorted by address, from ELF files or the kernel. A zeroed table is empty.
 #pragma once
 
-#include "process/elf_image.h"
+#include "binary/elf_image.h"
 
 struct symbol {
     uint64_t start, end;

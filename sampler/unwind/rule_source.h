@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "process/go_table.h"
+#include "binary/go_table.h"
 #include "unwind/stepper.h"
 
 struct rule_source {

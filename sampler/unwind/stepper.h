@@ -2,7 +2,7 @@
 // so it is mostly used once for each address, to learn a rule that is cheap to replay.
 #pragma once
 
-#include "process/eh_frame.h"
+#include "binary/eh_frame.h"
 #include "unwind/rule.h"
 #include "unwind/stack_memory.h"
 

@@ -3,7 +3,7 @@
 
 #include "analysis/diff/comparison.h"
 #include "cli/command.h"
-#include "export/text_table.h"
+#include "report/text_table.h"
 
 extern const struct flag diff_flags[];
 

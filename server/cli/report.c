@@ -1,5 +1,5 @@
 // fireside report: a profile as tables, for a terminal, a spreadsheet or a script.
-#include "cli/report.h"
+#include "report/report.h"
 
 #include <unistd.h>
 

@@ -8,7 +8,7 @@ enum { HTML_MAX_ANSWER_BYTES = 5 * 1000 * 1000 }; // For all the graphs in a fil
 struct html_page {
     const char *title;
     const char *styles; // The style sheet to start from, as "css/viewer.css".
-    const char *script; // The module to start from, as "export.js".
+    const char *script; // The module to start from, as "profile/export.js".
     struct slice json;  // It becomes <script type="application/json" id="profile">.
 };
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "export/text_width.h"
 #include "fireside/base/escape.h"
 #include "page/assets.h"
+#include "report/text_width.h"
 
 // web/svg/flame.js lays boxes out again on zoom, by the same three rules.
 #define CHARACTER_EMS 0.59

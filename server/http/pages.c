@@ -99,11 +99,11 @@ struct error *handle_profile_page(struct request *request)
     AUTO(entry_deinit) struct entry entry = { 0 };
     struct error *error = request_entry(request, &entry);
     if (error)
-        return reply_missing(request, "index.html", error);
+        return reply_missing(request, "profile/index.html", error);
     AUTO(free) char *description = describe(entry.summary);
     AUTO(free) char *meta = mem_format("ui/p/%s/meta", request->captures[0]);
-    return reply_page(request,
-                      (struct page){ "index.html", MHD_HTTP_OK, entry.name, description, meta });
+    return reply_page(
+        request, (struct page){ "profile/index.html", MHD_HTTP_OK, entry.name, description, meta });
 }
 
 static char *describe_side(const struct entry_list *side)

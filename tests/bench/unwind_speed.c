@@ -9,9 +9,9 @@
 
 #include <libunwind.h>
 
+#include "binary/eh_frame.h"
 #include "fireside/base/units.h"
 #include "process/binary.h"
-#include "process/eh_frame.h"
 #include "unwind/stack_memory.h"
 
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)

@@ -27,7 +27,7 @@ const isReadByLink = ({ method, pattern }) =>
 /** A request that the route would grant. */
 function requestFor({ method, pattern }, id, noteId) {
   const path = pattern
-    .replace('**', 'main.js')
+    .replace('**', 'profile/main.js')
     .replace('notes/*', `notes/${noteId}`)
     .replace(/^(\/ui\/(p|diff)\/.*)\/\*$/, '$1/meta')
     .replaceAll('*', id);

@@ -2,9 +2,9 @@
 // settings that a test must not change.
 #include <errno.h>
 
-#include "capture/event_weights.h"
 #include "capture/permissions.h"
 #include "fireside/base/units.h"
+#include "perf/event_weights.h"
 #include "support/unit.h"
 
 /** The numbers are those of perf_event_open(2), written out so that a wrong constant would show. */

@@ -1,6 +1,6 @@
 // Kernel time is found by arithmetic on what perf leaves out, so it is tested against a simulated
 // kernel that knows the truth.
-#include "capture/kernel_time.h"
+#include "perf/kernel_time.h"
 
 #include "fireside/base/units.h"
 #include "support/unit.h"

@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
-#include "export/text_table.h"
-#include "export/text_width.h"
+#include "report/text_table.h"
+#include "report/text_width.h"
 
 static char *written(struct text_table *table)
 {

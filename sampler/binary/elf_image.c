@@ -1,0 +1,146 @@
+#include "binary/elf_image.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "fireside/base/sink.h"
+
+// A mapped file that someone truncates raises SIGBUS, so only files too large to copy are mapped.
+enum { LARGEST_COPIED_FILE = 256 << 20 };
+
+const char *const elf_plt_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt", NULL };
+
+__attribute__((constructor)) static void choose_elf_version(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+int open_regular_file(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+struct elf_image *elf_image_open(int fd)
+{
+    AUTO(elf_image_close) struct elf_image *image = NEW(struct elf_image);
+    image->fd = fd;
+    if (fd < 0 || fstat(fd, &image->status) != 0)
+        return NULL;
+    bool large = image->status.st_size > LARGEST_COPIED_FILE;
+    image->elf = elf_begin(fd, large ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
+    size_t count = 0;
+    if (!gelf_getehdr(image->elf, &image->header) || elf_getphdrnum(image->elf, &count) != 0)
+        return NULL;
+    GElf_Phdr segment;
+    for (size_t i = 0; i < count && gelf_getphdr(image->elf, (int)i, &segment); i++)
+        vec_push(&image->segments, segment);
+    return TAKE(image);
+}
+
+void elf_image_close(struct elf_image *image)
+{
+    if (!image)
+        return;
+    elf_end(image->elf);
+    vec_deinit(&image->segments);
+    free(image);
+}
+
+bool elf_image_changed(const struct elf_image *image)
+{
+    struct stat now;
+    return fstat(image->fd, &now) != 0 || now.st_size != image->status.st_size ||
+           now.st_mtim.tv_sec != image->status.st_mtim.tv_sec ||
+           now.st_mtim.tv_nsec != image->status.st_mtim.tv_nsec;
+}
+
+const GElf_Phdr *elf_image_segment(const struct elf_image *image, uint32_t type)
+{
+    vec_each (segment, &image->segments)
+        if (segment->p_type == type)
+            return segment;
+    return NULL;
+}
+
+const GElf_Phdr *elf_image_segment_at(const struct elf_image *image, uint64_t elf_addr)
+{
+    vec_each (segment, &image->segments)
+        if (segment->p_type == PT_LOAD && elf_addr - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    return NULL;
+}
+
+/** Where the address is in the file. Shortens `*length` to what its segment holds. */
+static off_t locate(const struct elf_image *image, uint64_t elf_addr, uint64_t *length)
+{
+    const GElf_Phdr *segment = elf_image_segment_at(image, elf_addr);
+    uint64_t within = segment ? elf_addr - segment->p_vaddr : 0;
+    *length = segment ? MIN(*length, segment->p_filesz - within) : 0;
+    return segment ? (off_t)(segment->p_offset + within) : 0;
+}
+
+size_t elf_image_read(const struct elf_image *image, uint64_t elf_addr, void *out, size_t length)
+{
+    uint64_t available = length;
+    off_t file_offset = locate(image, elf_addr, &available);
+    ssize_t count = pread(image->fd, out, available, file_offset);
+    return count < 0 ? 0 : (size_t)count;
+}
+
+uint64_t elf_image_dynamic(const struct elf_image *image, int64_t tag)
+{
+    const GElf_Phdr *segment = elf_image_segment(image, PT_DYNAMIC);
+    Elf64_Dyn entry;
+    for (uint64_t at = 0; segment && at < segment->p_filesz; at += sizeof entry)
+        if (elf_image_read(image, segment->p_vaddr + at, &entry, sizeof entry) == sizeof entry &&
+            entry.d_tag == tag)
+            return entry.d_un.d_val;
+    return 0;
+}
+
+static struct slice slice_of_data(const Elf_Data *data)
+{
+    return data && data->d_buf ? (struct slice){ data->d_buf, data->d_size } : SLICE("");
+}
+
+struct slice elf_image_bytes(const struct elf_image *image, uint64_t elf_addr, uint64_t length)
+{
+    off_t file_offset = locate(image, elf_addr, &length);
+    return slice_of_data(length ? elf_getdata_rawchunk(image->elf, file_offset, length, ELF_T_BYTE)
+                                : NULL);
+}
+
+struct elf_section elf_image_section(const struct elf_image *image, const char *name)
+{
+    struct elf_section section = { 0 };
+    size_t names = 0;
+    if (elf_getshdrstrndx(image->elf, &names) != 0)
+        return section;
+    while ((section.handle = elf_nextscn(image->elf, section.handle))) {
+        if (!gelf_getshdr(section.handle, &section.header) || section.header.sh_type == SHT_NOBITS)
+            continue;
+        const char *found = elf_strptr(image->elf, names, section.header.sh_name);
+        if (found && strcmp(found, name) == 0)
+            return section;
+    }
+    return (struct elf_section){ 0 };
+}
+
+struct slice elf_section_bytes(struct elf_section section)
+{
+    return slice_of_data(section.handle ? elf_getdata(section.handle, NULL) : NULL);
+}
+
+char *elf_image_build_id(const struct elf_image *image)
+{
+    const void *bytes = NULL;
+    ssize_t length = dwelf_elf_gnu_build_id(image->elf, &bytes);
+    AUTO(sink_deinit) struct sink hex = { 0 };
+    for (ssize_t i = 0; i < length; i++)
+        sink_printf(&hex, "%02x", ((const uint8_t *)bytes)[i]);
+    return sink_take_string(&hex);
+}

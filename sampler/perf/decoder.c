@@ -1,0 +1,364 @@
+#include "perf/decoder.h"
+
+#include "capture/stack_reader.h"
+#include "fireside/base/units.h"
+#include "perf/event_weights.h"
+#include "perf/kernel_time.h"
+
+#define RECOUNT_INTERVAL_NS (100 * NS_PER_MS)
+
+struct perf_process {
+    struct task_name name;
+    size_t thread_count;
+    int64_t lost_when_scanned;
+};
+
+struct perf_thread {
+    struct thread_clock clock; // First, so that a pointer to it is one to the thread.
+    struct task_identity task;
+    struct perf_process *process;
+    bool is_in_exec; // It has yet to be seen in its new program.
+    /**
+     * For each source, the `first_tid` of the counters that it is sampled by. A thread that started
+     * during attachment may have both inherited counters and its own.
+     */
+    VEC(pid_t) sampled_by;
+};
+
+struct perf_decoder {
+    const struct capture_plan *plan;
+    struct perf_counters *counters;
+    struct stack_reader stacks;
+    struct kernel_time kernel;
+    struct event_weights weights;
+    struct map threads, processes; // By id, to pointers.
+    struct task_identity target;
+    int64_t ticks, kernel_ticks;
+    int64_t lost_records, lost_samples, recounted_at_ns;
+};
+
+// The bodies of records, as perf_event_open(2) gives them.
+
+struct task_body {
+    pid_t pid, parent_pid, tid, parent_tid;
+};
+
+struct comm_body {
+    pid_t pid, tid;
+    char name[];
+};
+
+struct mmap2_body {
+    pid_t pid, tid;
+    uint64_t start, length, file_offset;
+    uint32_t major, minor;
+    uint64_t inode, inode_generation;
+    uint32_t protection, flags;
+    char path[];
+};
+
+static void *find(const struct map *map, pid_t id)
+{
+    const uint64_t *value = map_find(map, (uint64_t)id);
+    return value ? (void *)(uintptr_t)*value : NULL;
+}
+
+static void report_plain(struct perf_decoder *decoder, enum observation_kind kind,
+                         const struct perf_thread *thread, int64_t time_ns)
+{
+    struct observation seen = { .kind = kind, .task = thread->task, .time_ns = time_ns };
+    seen.count = kind == OBSERVED_KERNEL_TICKS;
+    observer_report(decoder->plan->observer, &seen, (struct unwound_stack){ 0 });
+}
+
+static void report_kernel_tick(void *context, struct thread_clock *clock, int64_t time_ns)
+{
+    struct perf_decoder *decoder = context;
+    decoder->kernel_ticks++;
+    report_plain(decoder, OBSERVED_KERNEL_TICKS, (struct perf_thread *)clock, time_ns);
+}
+
+static bool infers_kernel_time(const struct perf_decoder *decoder)
+{
+    return decoder->plan->clock == ENGINE_PERF && !decoder->plan->includes_kernel;
+}
+
+static struct perf_process *add_process(struct perf_decoder *decoder, pid_t pid,
+                                        struct task_name name)
+{
+    struct perf_process *process = NEW(struct perf_process);
+    *process = (struct perf_process){ .name = name, .lost_when_scanned = decoder->lost_records };
+    *map_slot(&decoder->processes, (uint64_t)pid) = (uintptr_t)process;
+    return process;
+}
+
+/** A process whose start was not seen is read from /proc. */
+static struct perf_thread *add_thread(struct perf_decoder *decoder, pid_t pid, pid_t tid,
+                                      struct task_name name)
+{
+    struct perf_thread *thread = NEW(struct perf_thread);
+    thread->process = find(&decoder->processes, pid);
+    if (!thread->process) {
+        thread->process = add_process(decoder, pid, procfs_task_name(pid));
+        process_table_scan(decoder->stacks.processes, pid);
+    }
+    thread->process->thread_count++;
+    thread->task = (struct task_identity){ pid, tid, thread->process->name, name };
+    *map_slot(&decoder->threads, (uint64_t)tid) = (uintptr_t)thread;
+    return thread;
+}
+
+static struct perf_thread *thread_of(struct perf_decoder *decoder, pid_t pid, pid_t tid)
+{
+    struct perf_thread *thread = find(&decoder->threads, tid);
+    return thread ? thread : add_thread(decoder, pid, tid, procfs_task_name(tid));
+}
+
+static void free_thread(struct perf_thread *thread)
+{
+    if (--thread->process->thread_count == 0)
+        free(thread->process);
+    vec_deinit(&thread->sampled_by);
+    free(thread);
+}
+
+static void read_exit(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    const struct task_body *body = (const void *)record->body;
+    struct perf_thread *thread = find(&decoder->threads, body->tid);
+    if (!thread)
+        return;
+    bool ends_process = thread->process->thread_count == 1;
+    kernel_time_exit(&decoder->kernel, &thread->clock, ends_process, record->time_ns);
+    map_remove(&decoder->threads, (uint64_t)body->tid);
+    if (ends_process) {
+        map_remove(&decoder->processes, (uint64_t)thread->task.pid);
+        process_table_forget(decoder->stacks.processes, thread->task.pid);
+    }
+    free_thread(thread);
+}
+
+static void read_fork(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    const struct task_body *body = (const void *)record->body;
+    if (find(&decoder->threads, body->tid))
+        return;
+    // For a thread the body's parent is that of the process, so ask who was running.
+    const struct perf_thread *parent = thread_of(decoder, record->pid, record->tid);
+    if (!find(&decoder->processes, body->pid)) {
+        add_process(decoder, body->pid, parent->process->name);
+        process_table_fork(decoder->stacks.processes, record->pid, body->pid);
+    }
+    struct perf_thread *child = add_thread(decoder, body->pid, body->tid, parent->task.thread_name);
+    report_plain(decoder, OBSERVED_THREAD, child, record->time_ns);
+}
+
+static void read_comm(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    const struct comm_body *body = (const void *)record->body;
+    struct task_name name = task_name_of(slice_of(body->name));
+    bool is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+    if (is_exec && !find(&decoder->processes, body->pid))
+        add_process(decoder, body->pid, name);
+    struct perf_thread *thread = thread_of(decoder, body->pid, body->tid);
+    thread->task.thread_name = name;
+    if (is_exec) {
+        thread->task.process_name = thread->process->name = name;
+        thread->sampled_by.count = 0;
+        thread->is_in_exec = true;
+        process_table_forget(decoder->stacks.processes, body->pid);
+        if (infers_kernel_time(decoder)) // The first exec is what starts the clock.
+            kernel_time_enter(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
+    }
+    if (body->tid == decoder->plan->pid)
+        decoder->target = thread->task;
+    report_plain(decoder, OBSERVED_THREAD, thread, record->time_ns);
+}
+
+static void read_mapping(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    const struct mmap2_body *body = (const void *)record->body;
+    struct mapping_event event = { .start = body->start,
+                                   .length = body->length,
+                                   .file_offset = body->file_offset,
+                                   .inode = body->inode,
+                                   .path = body->path };
+    process_table_map(decoder->stacks.processes, body->pid, &event);
+}
+
+static void read_switch(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    struct perf_thread *thread = find(&decoder->threads, record->tid);
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        kernel_time_leave(&decoder->kernel, record->ring, record->time_ns);
+    else if (thread)
+        kernel_time_enter(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
+}
+
+static bool is_duplicate(struct perf_thread *thread, const struct perf_counter *counter)
+{
+    if (counter->source >= thread->sampled_by.count)
+        vec_resize(&thread->sampled_by, counter->source + 1);
+    pid_t *first_tid = &thread->sampled_by.at[counter->source];
+    if (!*first_tid)
+        *first_tid = counter->first_tid;
+    return *first_tid != counter->first_tid;
+}
+
+static struct unwound_stack unwind(struct perf_decoder *decoder, struct perf_thread *thread,
+                                   const struct perf_record *record)
+{
+    if (thread->process->lost_when_scanned !=
+        decoder->lost_records) { // A mapping may be among them.
+        thread->process->lost_when_scanned = decoder->lost_records;
+        if (!procfs_has_ended(record->pid))
+            process_table_scan(decoder->stacks.processes, record->pid);
+    }
+    const uint64_t *registers = record->body + record->chain_count;
+    struct raw_sample sample = { .pid = record->pid,
+                                 .tid = record->tid,
+                                 .stack = registers + record->register_count,
+                                 .stack_bytes = record->stack_bytes,
+                                 .stack_requested = record->stack_requested };
+    if (!cpu_registers_from_perf(record->register_abi, registers, &sample.registers))
+        sample.registers.known = 0;
+    struct unwound_stack stack =
+        stack_reader_read(&decoder->stacks, &sample, record->body, record->chain_count);
+    bool is_all_kernel =
+        stack.count && code_address_binary(stack.frames[stack.count - 1]) == BINARY_KERNEL;
+    thread->is_in_exec &= is_all_kernel;
+    if (is_all_kernel && (thread->is_in_exec || !record->register_abi))
+        stack.end = STACK_WHOLE; // There is no program below it.
+    return stack;
+}
+
+static void read_sample(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    struct perf_counter counter;
+    if (record->tid <= 0 || !perf_counters_find(decoder->counters, record->counter_id, &counter))
+        return; // The thread is so far into its exit that it has no id.
+    struct perf_thread *thread = thread_of(decoder, record->pid, record->tid);
+    if (is_duplicate(thread, &counter))
+        return;
+    struct observation seen = { .task = thread->task, .time_ns = record->time_ns, .count = 1 };
+    if (counter.source == SOURCE_CLOCK) {
+        seen.kind = OBSERVED_TICKS;
+        decoder->ticks++;
+        if (infers_kernel_time(decoder))
+            kernel_time_sample(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
+    } else {
+        event_weights_weigh(&decoder->weights, &counter, &seen);
+    }
+    observer_report(decoder->plan->observer, &seen, unwind(decoder, thread, record));
+}
+
+/**
+ * The kernel counts lost records of every kind, and context switches may far outnumber samples. The
+ * counters lose nothing, so they tell how many samples can be missing.
+ */
+static void recount_lost_samples(struct perf_decoder *decoder)
+{
+    int64_t missing = event_weights_missing(&decoder->weights);
+    if (decoder->plan->clock == ENGINE_PERF) {
+        int64_t cpu_ns = (int64_t)perf_counters_total(decoder->counters, SOURCE_CLOCK, 0).count;
+        int64_t due = cpu_ns / decoder->plan->interval_ns;
+        missing += MAX(due - decoder->ticks - decoder->kernel_ticks, 0);
+    }
+    int64_t lost = MIN(decoder->lost_records, missing);
+    decoder->plan->observer->lost_samples += lost - decoder->lost_samples;
+    decoder->lost_samples = lost;
+}
+
+static void read_loss(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    decoder->lost_records += (int64_t)record->body[1];
+    kernel_time_distrust(&decoder->kernel, record->ring);
+    if (record->time_ns - decoder->recounted_at_ns > RECOUNT_INTERVAL_NS) {
+        decoder->recounted_at_ns = record->time_ns;
+        recount_lost_samples(decoder);
+    }
+}
+
+void perf_decoder_read(struct perf_decoder *decoder, const struct perf_record *record)
+{
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        read_sample(decoder, record);
+        break;
+    case PERF_RECORD_SWITCH:
+        read_switch(decoder, record);
+        break;
+    case PERF_RECORD_MMAP2:
+        read_mapping(decoder, record);
+        break;
+    case PERF_RECORD_COMM:
+        read_comm(decoder, record);
+        break;
+    case PERF_RECORD_FORK:
+        read_fork(decoder, record);
+        break;
+    case PERF_RECORD_EXIT:
+        read_exit(decoder, record);
+        break;
+    case PERF_RECORD_LOST:
+        read_loss(decoder, record);
+        break;
+    case PERF_RECORD_THROTTLE:
+        observer_warn(decoder->plan->observer,
+                      "the kernel throttled sampling, so totals are too low; lower --rate, or "
+                      "raise kernel.perf_event_max_sample_rate");
+        kernel_time_distrust(&decoder->kernel, record->ring);
+        break;
+    default:
+        break;
+    }
+}
+
+struct perf_decoder *perf_decoder_create(const struct capture_plan *plan,
+                                         struct perf_counters *counters)
+{
+    struct perf_decoder *decoder = NEW(struct perf_decoder);
+    decoder->plan = plan;
+    decoder->counters = counters;
+    decoder->kernel = (struct kernel_time){ .period_ns = plan->interval_ns,
+                                            .listener = report_kernel_tick,
+                                            .context = decoder };
+    stack_reader_init(&decoder->stacks, plan->observer);
+    event_weights_init(&decoder->weights, plan, counters);
+    if (!plan->is_launched) {
+        AUTO(vec_deinit) pid_list tids = { 0 };
+        procfs_list_threads(plan->pid, &tids);
+        decoder->target = thread_of(decoder, plan->pid, plan->pid)->task;
+        vec_each (tid, &tids)
+            thread_of(decoder, plan->pid, *tid);
+    }
+    return decoder;
+}
+
+void perf_decoder_finish(struct perf_decoder *decoder, int64_t end_ns)
+{
+    for (size_t i = 0; i < decoder->kernel.turns.count; i++)
+        kernel_time_leave(&decoder->kernel, i, end_ns);
+    int64_t tails_ns = decoder->kernel.thread_tails_ns, period_ns = decoder->plan->interval_ns;
+    if (!decoder->lost_records && tails_ns > MAX(decoder->ticks / 20, 10) * period_ns)
+        observer_warn(decoder->plan->observer,
+                      "short-lived threads used %s of CPU time after their last sample, which is "
+                      "not shown; a higher --rate sees more of it",
+                      format_duration((double)tails_ns).text);
+    event_weights_finish(&decoder->weights, decoder->target, end_ns, decoder->lost_records > 0);
+    if (decoder->lost_records)
+        recount_lost_samples(decoder);
+}
+
+void perf_decoder_destroy(struct perf_decoder *decoder)
+{
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&decoder->threads, &cursor, &entry);)
+        free_thread((void *)(uintptr_t)entry.value);
+    map_deinit(&decoder->threads);
+    map_deinit(&decoder->processes);
+    event_weights_deinit(&decoder->weights);
+    kernel_time_deinit(&decoder->kernel);
+    stack_reader_deinit(&decoder->stacks);
+    free(decoder);
+}

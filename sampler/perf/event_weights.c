@@ -1,0 +1,140 @@
+#include "perf/event_weights.h"
+
+#include <math.h>
+
+#include "fireside/base/units.h"
+
+#define RESCALE_INTERVAL_NS (100 * NS_PER_MS)
+
+void event_weights_init(struct event_weights *weights, const struct capture_plan *plan,
+                        struct perf_counters *counters)
+{
+    *weights = (struct event_weights){ .plan = plan, .counters = counters };
+    for (uint32_t i = 0; i < plan->events.count; i++)
+        vec_push(&weights->accounts, (struct event_account){ .source = SOURCE_EVENTS + i,
+                                                             .period = plan->events.at[i].period,
+                                                             .scale = 1 });
+}
+
+void event_weights_deinit(struct event_weights *weights)
+{
+    vec_deinit(&weights->accounts);
+}
+
+double multiplexing_scale(uint64_t running_ns, uint64_t total_ns)
+{
+    // Counters start and are read one after another, so their times always differ a little.
+    double slack_ns = 0.01 * (double)total_ns + 2 * NS_PER_MS;
+    if (!running_ns || (double)running_ns + slack_ns >= (double)total_ns)
+        return 1;
+    return (double)total_ns / (double)running_ns;
+}
+
+static struct perf_total total_of(const struct event_weights *weights,
+                                  const struct event_account *account)
+{
+    return perf_counters_total(weights->counters, account->source, account->place);
+}
+
+/**
+ * A counter's own "time enabled" includes the time that its thread spent on other CPUs. The clock
+ * never has to take turns, so its running time is the whole.
+ */
+static void rescale(struct event_weights *weights)
+{
+    for (size_t i = 0; i < weights->plan->events.count; i++) {
+        if (weights->plan->events.at[i].type == PERF_TYPE_SOFTWARE)
+            continue;
+        struct event_account *account = &weights->accounts.at[i];
+        uint64_t total_ns = perf_counters_total(weights->counters, SOURCE_CLOCK, 0).running_ns;
+        account->scale = multiplexing_scale(total_of(weights, account).running_ns, total_ns);
+    }
+}
+
+static struct event_account *account_of(struct event_weights *weights,
+                                        const struct perf_counter *counter)
+{
+    vec_each (account, &weights->accounts)
+        if (account->source == counter->source && account->place == counter->place)
+            return account;
+    vec_push(&weights->accounts,
+             (struct event_account){ counter->source, counter->place, .period = 1, .scale = 1 });
+    return &vec_last(&weights->accounts);
+}
+
+static void describe(const struct event_account *account, uint64_t occurrences,
+                     struct observation *seen)
+{
+    seen->kind = account->source == SOURCE_CALLS ? OBSERVED_CALLS : OBSERVED_EVENTS;
+    seen->number = (int64_t)account->source - SOURCE_EVENTS;
+    seen->count = llround((double)occurrences * account->scale);
+}
+
+void event_weights_weigh(struct event_weights *weights, const struct perf_counter *counter,
+                         struct observation *seen)
+{
+    if (seen->time_ns - weights->scaled_at_ns > RESCALE_INTERVAL_NS) {
+        weights->scaled_at_ns = seen->time_ns;
+        rescale(weights);
+    }
+    struct event_account *account = account_of(weights, counter);
+    account->sampled += account->period;
+    describe(account, account->period, seen);
+}
+
+int64_t event_weights_missing(const struct event_weights *weights)
+{
+    int64_t missing = 0;
+    vec_each (account, &weights->accounts) {
+        uint64_t count = total_of(weights, account).count;
+        missing += (int64_t)((count - MIN(count, account->sampled)) / account->period);
+    }
+    return missing;
+}
+
+static void warn_of_event(const struct event_weights *weights, const struct event_account *account,
+                          uint64_t count)
+{
+    struct observer *observer = weights->plan->observer;
+    const char *name = weights->plan->events.at[account->source - SOURCE_EVENTS].name;
+    if (!count)
+        observer_warn(observer, "no %s were counted while the program ran", name);
+    else if (!account->sampled)
+        observer_warn(observer,
+                      "%s %s were too few for a sample, which is taken every %s; use --event "
+                      "%s/period=1/",
+                      format_count((int64_t)count).text, name,
+                      format_count((int64_t)account->period).text, name);
+    else if (account->scale > 1)
+        observer_warn(observer,
+                      "%s was multiplexed: it had a counter %.0f%% of the time, and is scaled up",
+                      name, 100 / account->scale);
+}
+
+void event_weights_finish(struct event_weights *weights, struct task_identity target,
+                          int64_t end_ns, bool lost_samples)
+{
+    struct observer *observer = weights->plan->observer;
+    rescale(weights);
+    vec_each (counter, &weights->counters->open)
+        if (counter->source == SOURCE_CALLS) // Even if every one of its samples was lost.
+            account_of(weights, counter);
+    vec_each (account, &weights->accounts) {
+        uint64_t count = total_of(weights, account).count;
+        if (account->source != SOURCE_CALLS)
+            warn_of_event(weights, account, count);
+        // Otherwise the gap is part of a period, or a thread that attaching gave two counters.
+        bool gap_is_loss = lost_samples || (account->period == 1 && weights->plan->is_launched);
+        if (!gap_is_loss || count <= account->sampled)
+            continue;
+        if (account->source == SOURCE_CALLS)
+            observer_warn(observer, "calls came faster than their stacks could be read: the counts "
+                                    "are exact, but some callers are missing; --engine ptrace is "
+                                    "slower and misses none");
+        struct observation rest = { .task = target, .time_ns = end_ns };
+        describe(account, count - account->sampled, &rest);
+        observer_report(
+            observer, &rest,
+            (struct unwound_stack){ &account->place, account->place != 0, STACK_CUT_UNREADABLE });
+    }
+}

@@ -1,0 +1,75 @@
+#include "report/text_width.h"
+
+#include <locale.h>
+#include <pthread.h>
+#include <wchar.h>
+
+#include "fireside/base/escape.h"
+
+static locale_t utf8_locale;
+
+static void load_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/** Removes the first character, and returns its width. */
+static size_t take_character(struct slice *text)
+{
+    uint32_t code_point = (uint8_t)*text->at;
+    size_t length = code_point < 0x80 ? 1 : utf8_decode(*text, &code_point);
+    *text = slice_skip(*text, MAX(length, 1));
+    if (length <= 1)
+        return 1;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_locale);
+    locale_t previous = uselocale(utf8_locale);
+    int width = wcwidth((wchar_t)code_point);
+    uselocale(previous);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t text_width(struct slice text)
+{
+    size_t width = 0;
+    while (text.length)
+        width += take_character(&text);
+    return width;
+}
+
+struct slice text_head(struct slice text, size_t width)
+{
+    size_t used = 0;
+    for (struct slice rest = text; rest.length;) {
+        const char *end = rest.at;
+        used += take_character(&rest);
+        if (used > width)
+            return slice_between(text.at, end);
+    }
+    return text;
+}
+
+struct slice text_tail(struct slice text, size_t width)
+{
+    for (size_t left = text_width(text); left > width;)
+        left -= take_character(&text);
+    return text;
+}
+
+void text_write_wrapped(struct sink *sink, const char *text, size_t width)
+{
+    AUTO(sink_deinit) struct sink escaped = { 0 };
+    escape_terminal(&escaped, text);
+    struct slice rest = sink_contents(&escaped);
+    do {
+        struct slice line = width ? text_head(rest, MAX(width, 2)) : rest;
+        if (line.length < rest.length) {
+            const char *space = slice_find_last(slice_head(rest, line.length + 1), " ");
+            if (space && space > line.at)
+                line = slice_between(line.at, space);
+        }
+        sink_slice(sink, line);
+        sink_char(sink, '\n');
+        rest = slice_trim_start(slice_skip(rest, line.length));
+    } while (rest.length);
+}
