@@ -64,7 +64,7 @@ void observer_fail(struct observer *observer, struct error *error)
         error_free(error);
 }
 
-static uint64_t binary_key(const struct binary_notice *notice, int fd)
+static uint64_t binary_key(const struct binary_info *notice, int fd)
 {
     uint64_t key = hash_bytes(notice->path, strlen(notice->path));
     struct stat file;
@@ -77,14 +77,14 @@ static uint64_t binary_key(const struct binary_notice *notice, int fd)
                         (uint64_t)file.st_mtim.tv_nsec);
 }
 
-static binary_id find_or_announce(struct observer *observer, const struct binary_notice *notice,
+static binary_id find_or_announce(struct observer *observer, const struct binary_info *notice,
                                   int fd)
 {
     uint64_t key = binary_key(notice, fd);
     for (size_t i = 0; i < observer->binary_keys.count; i++)
         if (observer->binary_keys.at[i] == key)
             return BINARY_FIRST + i;
-    struct binary_notice renumbered = *notice;
+    struct binary_info renumbered = *notice;
     renumbered.id = BINARY_FIRST + observer->binary_keys.count;
     if (renumbered.id == BINARY_LIMIT)
         return BINARY_NONE;
@@ -94,7 +94,7 @@ static binary_id find_or_announce(struct observer *observer, const struct binary
     return renumbered.id;
 }
 
-binary_id observer_add_binary(struct observer *observer, const struct binary_notice *notice, int fd)
+binary_id observer_add_binary(struct observer *observer, const struct binary_info *notice, int fd)
 {
     pthread_mutex_lock(&observer->binaries_lock);
     binary_id id = find_or_announce(observer, notice, fd);

@@ -20,7 +20,7 @@ enum observation_kind {
     OBSERVED_CALLS,        // `count` calls of the stack's leaf.
     OBSERVED_SYSCALL,      // One call of the system call `number`.
     OBSERVED_THREAD,       // A thread started or changed its name.
-    OBSERVED_BINARY,       // The payload is a binary_notice, and `number` a descriptor to take.
+    OBSERVED_BINARY,       // The payload is a binary_info, and `number` a descriptor to take.
     OBSERVED_WARNING,      // The payload is its text.
 };
 
@@ -57,5 +57,4 @@ PRINTF_LIKE(2) void observer_warn(struct observer *observer, const char *format,
 /** Takes the error. Only the first is kept. */
 void observer_fail(struct observer *observer, struct error *error);
 /** The number by which the reader knows a binary. It is told of one that is new. */
-binary_id observer_add_binary(struct observer *observer, const struct binary_notice *notice,
-                              int fd);
+binary_id observer_add_binary(struct observer *observer, const struct binary_info *notice, int fd);

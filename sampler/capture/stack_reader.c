@@ -4,7 +4,7 @@
 
 #include "process/binary.h"
 
-static void note_binary(void *context, const struct binary_notice *notice, int fd)
+static void note_binary(void *context, const struct binary_info *notice, int fd)
 {
     struct stack_reader *reader = context;
     vec_resize(&reader->shared_ids, MAX(reader->shared_ids.count, notice->id + 1));
@@ -16,14 +16,14 @@ void stack_reader_init(struct stack_reader *reader, struct observer *observer)
     *reader = (struct stack_reader){ .observer = observer };
     for (binary_id id = 0; id < BINARY_FIRST; id++)
         vec_push(&reader->shared_ids, id);
-    reader->processes = process_table_create(note_binary, reader);
+    reader->processes = mapping_table_create(note_binary, reader);
     reader->unwinder = unwinder_create(reader->processes);
 }
 
 void stack_reader_deinit(struct stack_reader *reader)
 {
     unwinder_destroy(reader->unwinder);
-    process_table_destroy(reader->processes);
+    mapping_table_destroy(reader->processes);
     vec_deinit(&reader->shared_ids);
     vec_deinit(&reader->frames);
 }
@@ -49,7 +49,7 @@ struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct
 code_address stack_reader_place(struct stack_reader *reader, pid_t pid, uint64_t runtime_addr)
 {
     const struct mapping *mapping =
-        mapping_list_find(process_table_mappings(reader->processes, pid), runtime_addr);
+        mapping_list_find(mapping_table_mappings(reader->processes, pid), runtime_addr);
     if (!mapping)
         return 0;
     return code_address_make(reader->shared_ids.at[mapping->binary->id],

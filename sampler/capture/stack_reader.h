@@ -7,7 +7,7 @@
 typedef VEC(code_address) frame_list;
 
 struct stack_reader {
-    struct process_table *processes;
+    struct mapping_table *processes;
 
     // Private.
     struct observer *observer;

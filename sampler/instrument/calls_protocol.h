@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 
-#include "process/binary_notice.h"
+#include "process/code_address.h"
 
 #define CALLS_VARIABLE "FIRESIDE_CALLS"
 

@@ -100,7 +100,7 @@ static struct perf_thread *add_thread(struct perf_decoder *decoder, pid_t pid, p
     thread->process = find(&decoder->processes, pid);
     if (!thread->process) {
         thread->process = add_process(decoder, pid, procfs_task_name(pid));
-        process_table_scan(decoder->stacks.processes, pid);
+        mapping_table_scan(decoder->stacks.processes, pid);
     }
     thread->process->thread_count++;
     thread->task = (struct task_identity){ pid, tid, thread->process->name, name };
@@ -133,7 +133,7 @@ static void read_exit(struct perf_decoder *decoder, const struct perf_record *re
     map_remove(&decoder->threads, (uint64_t)body->tid);
     if (ends_process) {
         map_remove(&decoder->processes, (uint64_t)thread->task.pid);
-        process_table_forget(decoder->stacks.processes, thread->task.pid);
+        mapping_table_forget(decoder->stacks.processes, thread->task.pid);
     }
     free_thread(thread);
 }
@@ -147,7 +147,7 @@ static void read_fork(struct perf_decoder *decoder, const struct perf_record *re
     const struct perf_thread *parent = thread_of(decoder, record->pid, record->tid);
     if (!find(&decoder->processes, body->pid)) {
         add_process(decoder, body->pid, parent->process->name);
-        process_table_fork(decoder->stacks.processes, record->pid, body->pid);
+        mapping_table_fork(decoder->stacks.processes, record->pid, body->pid);
     }
     struct perf_thread *child = add_thread(decoder, body->pid, body->tid, parent->task.thread_name);
     report_plain(decoder, OBSERVED_THREAD, child, record->time_ns);
@@ -166,7 +166,7 @@ static void read_comm(struct perf_decoder *decoder, const struct perf_record *re
         thread->task.process_name = thread->process->name = name;
         thread->sampled_by.count = 0;
         thread->is_in_exec = true;
-        process_table_forget(decoder->stacks.processes, body->pid);
+        mapping_table_forget(decoder->stacks.processes, body->pid);
         if (infers_kernel_time(decoder)) // The first exec is what starts the clock.
             kernel_time_enter(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
     }
@@ -183,7 +183,7 @@ static void read_mapping(struct perf_decoder *decoder, const struct perf_record 
                                    .file_offset = body->file_offset,
                                    .inode = body->inode,
                                    .path = body->path };
-    process_table_map(decoder->stacks.processes, body->pid, &event);
+    mapping_table_map(decoder->stacks.processes, body->pid, &event);
 }
 
 static void read_switch(struct perf_decoder *decoder, const struct perf_record *record)
@@ -212,7 +212,7 @@ static struct unwound_stack unwind(struct perf_decoder *decoder, struct perf_thr
         decoder->lost_records) { // A mapping may be among them.
         thread->process->lost_when_scanned = decoder->lost_records;
         if (!procfs_has_ended(record->pid))
-            process_table_scan(decoder->stacks.processes, record->pid);
+            mapping_table_scan(decoder->stacks.processes, record->pid);
     }
     const uint64_t *registers = record->body + record->chain_count;
     struct raw_sample sample = { .pid = record->pid,

@@ -5,7 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "fireside/recorder.h"
-#include "process/binary_notice.h"
+#include "process/code_address.h"
 
 /** The most that a record, whose size is 16 bits, can hold. */
 enum { EVENT_MAX_STACK_BYTES = 65528 };

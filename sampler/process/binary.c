@@ -31,7 +31,7 @@ static struct binary *add(struct binary_set *set, struct binary fields, struct s
     binary->path = mem_strndup(path.at, path.length);
     vec_push(&set->all, binary);
 
-    struct binary_notice notice = { binary->id, binary->kind, binary->pid, binary->inner_pid, "" };
+    struct binary_info notice = { binary->id, binary->kind, binary->pid, binary->inner_pid, "" };
     snprintf(notice.path, sizeof notice.path, "%s", binary->path);
     if (set->listener)
         set->listener(set->context, &notice, binary->fd);

@@ -3,7 +3,7 @@
 
 #include "binary/elf_image.h"
 #include "fireside/base/map.h"
-#include "process/process_table.h"
+#include "process/mapping_table.h"
 
 struct binary {
     binary_id id;

@@ -9,7 +9,7 @@
 
 #include "binary/elf_image.h"
 #include "fireside/base/sink.h"
-#include "process/address_space.h"
+#include "process/process_memory.h"
 
 enum { BLOCK_BYTES = 16 << 10 };
 

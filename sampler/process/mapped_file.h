@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fireside/base/slice.h"
-#include "process/process_table.h"
+#include "process/mapping_table.h"
 
 /** `path` is the event's, without the kernel's " (deleted)". */
 int open_mapped_file(pid_t tid, const struct mapping_event *event, struct slice path);

@@ -28,11 +28,11 @@ static bool is_launcher(pid_t pid)
     return false;
 }
 
-static void look_up_all(struct breakpoints *breakpoints, struct process_table *table, pid_t pid,
+static void look_up_all(struct breakpoints *breakpoints, struct mapping_table *table, pid_t pid,
                         address_list *addresses)
 {
     const string_list *names = breakpoints->plan->counted_functions;
-    process_table_scan(table, pid);
+    mapping_table_scan(table, pid);
     vec_resize(&breakpoints->wanted, names->count);
     for (size_t i = 0; i < names->count; i++) {
         struct wanted_function *wanted = &breakpoints->wanted.at[i];

@@ -58,7 +58,7 @@ static void remove_process(struct tracee_table *table, struct traced_process *pr
     vec_each (other, &table->processes)
         if (*other == process)
             *other = vec_pop(&table->processes);
-    process_table_forget(table->stacks.processes, process->pid);
+    mapping_table_forget(table->stacks.processes, process->pid);
     vec_deinit(&process->breakpoints);
     free(process);
 }
@@ -125,7 +125,7 @@ struct tracee *tracee_note_exec(struct tracee_table *table, pid_t pid, pid_t for
     if (old_main && old_main != tracee) // It vanishes with no report of its end.
         tracee_remove(table, old_main);
     forget_identity(table, tracee);
-    process_table_forget(table->stacks.processes, pid);
+    mapping_table_forget(table->stacks.processes, pid);
     tracee->process->name = procfs_task_name(pid);
     tracee->process->breakpoints.count = 0;
     tracee->has_breakpoints = tracee->needs_breakpoints = false;

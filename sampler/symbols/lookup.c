@@ -89,10 +89,10 @@ static struct error *explain_absence(const struct search *search)
                      search->name, hint[0] ? hint : "; is it stripped?");
 }
 
-struct error *lookup_function(struct process_table *processes, pid_t pid, const char *name,
+struct error *lookup_function(struct mapping_table *processes, pid_t pid, const char *name,
                               address_list *runtime_addrs, char **caveat)
 {
-    struct mapping_list mappings = process_table_mappings(processes, pid);
+    struct mapping_list mappings = mapping_table_mappings(processes, pid);
     AUTO(free) struct module **modules = NEW_ARRAY(struct module *, mappings.count + 1);
     for (size_t i = 0; i < mappings.count; i++) {
         const struct binary *binary = mappings.at[i].binary;

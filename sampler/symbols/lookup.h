@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fireside/base/vec.h"
-#include "process/process_table.h"
+#include "process/mapping_table.h"
 
 typedef VEC(uint64_t) address_list;
 
@@ -12,5 +12,5 @@ typedef VEC(uint64_t) address_list;
  * inlined everywhere is an ERROR_NOT_FOUND that says so, with near matches. If the function is also
  * inlined somewhere, so that some calls will be missed, `*caveat` is a sentence to free.
  */
-MUST_USE struct error *lookup_function(struct process_table *processes, pid_t pid, const char *name,
+MUST_USE struct error *lookup_function(struct mapping_table *processes, pid_t pid, const char *name,
                                        address_list *runtime_addrs, char **caveat);

@@ -74,8 +74,7 @@ static bool is_32_bit_program(int fd)
            header.e_ident[EI_CLASS] == ELFCLASS32 && header.e_entry;
 }
 
-void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_notice *notice,
-                           int fd)
+void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_info *notice, int fd)
 {
     struct named_binary *binary = binary_create(notice->kind, notice->path, fd);
     binary->pid = binary->perf_map.pid = notice->pid;

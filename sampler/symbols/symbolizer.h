@@ -4,7 +4,7 @@
 #pragma once
 
 #include "fireside/profile/builder.h"
-#include "process/binary_notice.h"
+#include "process/code_address.h"
 
 /** Code in the in-memory file of this name is ours, and is shown as "[call counting]". */
 #define CALLS_LIBRARY_NAME "fireside-calls"
@@ -22,8 +22,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
 
 /** Takes ownership of `fd`, which may be -1. Its symbols are read when first needed. */
-void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_notice *notice,
-                           int fd);
+void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_info *notice, int fd);
 
 /**
  * The stack of `frames`, leaf first, under the root "[cut]" if `cut`. Kernel frames come first, as

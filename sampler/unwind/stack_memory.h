@@ -2,7 +2,7 @@
 // that stands still. What a running thread holds now would give wrong callers, so it is never read.
 #pragma once
 
-#include "process/address_space.h"
+#include "process/process_memory.h"
 #include "unwind/unwind.h"
 
 enum { STACK_WINDOW_BYTES = 16 << 10 };

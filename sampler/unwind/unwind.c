@@ -10,7 +10,7 @@
 enum { MAX_FRAMES = PROFILE_MAX_DEPTH / 4, MAX_CHECKED_MAPPINGS = 16 };
 
 struct unwinder {
-    struct process_table *processes;
+    struct mapping_table *processes;
     struct stepper *stepper;
     VEC(struct rule_source *) sources; // By binary, loaded when first needed.
     struct map rule_of_place;          // To an index in `rules`.
@@ -33,7 +33,7 @@ struct walk {
     size_t checked_count;
 };
 
-struct unwinder *unwinder_create(struct process_table *processes)
+struct unwinder *unwinder_create(struct mapping_table *processes)
 {
     struct unwinder *unwinder = NEW(struct unwinder);
     unwinder->processes = processes;
@@ -221,7 +221,7 @@ static enum stack_end walk_stack(struct unwinder *unwinder, const struct raw_sam
 {
     struct walk walk = {
         .registers = sample->registers,
-        .mappings = process_table_mappings(unwinder->processes, sample->pid),
+        .mappings = mapping_table_mappings(unwinder->processes, sample->pid),
         .interrupted = true,
     };
     unwinder->frames.count = 0;
@@ -244,10 +244,10 @@ static enum stack_end walk_stack(struct unwinder *unwinder, const struct raw_sam
     return walk.end;
 }
 
-static bool refresh_mappings(struct process_table *processes, const struct raw_sample *sample)
+static bool refresh_mappings(struct mapping_table *processes, const struct raw_sample *sample)
 {
-    return sample->live ? process_table_scan_thread(processes, sample->pid, sample->tid)
-                        : process_table_fill_gaps(processes, sample->pid, sample->tid);
+    return sample->live ? mapping_table_scan_thread(processes, sample->pid, sample->tid)
+                        : mapping_table_fill_gaps(processes, sample->pid, sample->tid);
 }
 
 struct unwound_stack unwinder_unwind(struct unwinder *unwinder, const struct raw_sample *sample)
@@ -255,7 +255,7 @@ struct unwound_stack unwinder_unwind(struct unwinder *unwinder, const struct raw
     uint64_t needed = register_bit(cpu.pc) | register_bit(cpu.sp);
     if ((sample->registers.known & needed) != needed) {
         // Its binaries are announced all the same, since they tell why: they are 32-bit.
-        if (sample->live && !process_table_mappings(unwinder->processes, sample->pid).count)
+        if (sample->live && !mapping_table_mappings(unwinder->processes, sample->pid).count)
             refresh_mappings(unwinder->processes, sample);
         return (struct unwound_stack){ .end = STACK_CUT_NO_RULE };
     }

@@ -2,7 +2,7 @@
 // or is marked as cut: nothing is guessed. One thread at a time, the one that owns the processes.
 #pragma once
 
-#include "process/process_table.h"
+#include "process/mapping_table.h"
 #include "unwind/cpu.h"
 
 struct raw_sample {
@@ -37,7 +37,7 @@ struct unwound_stack {
 struct unwinder;
 
 /** The table must outlive it. */
-ALLOCATES struct unwinder *unwinder_create(struct process_table *processes);
+ALLOCATES struct unwinder *unwinder_create(struct mapping_table *processes);
 void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_AUTO(struct unwinder, unwinder_destroy)
 

@@ -163,13 +163,13 @@ static double cpu_ns(void)
 int main(int argc, char **argv)
 {
     pid_t pid = argc > 1 ? take_samples(argv + 1) : -1;
-    struct process_table *processes = process_table_create(NULL, NULL);
-    if (pid < 0 || !process_table_scan(processes, pid)) {
+    struct mapping_table *processes = mapping_table_create(NULL, NULL);
+    if (pid < 0 || !mapping_table_scan(processes, pid)) {
         fputs("usage: unwind_speed COMMAND..., which must run for several seconds\n", stderr);
         return 2;
     }
     kill(pid, SIGKILL);
-    copy_tables(process_table_mappings(processes, pid));
+    copy_tables(mapping_table_mappings(processes, pid));
     unw_accessors_t accessors = { .find_proc_info = find_proc_info,
                                   .put_unwind_info = (void *)nothing,
                                   .get_dyn_info_list_addr = (void *)nothing,

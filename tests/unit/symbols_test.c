@@ -63,8 +63,8 @@ TEST(a_perf_map_may_arrive_in_any_pieces_and_the_newest_entry_wins)
 
 TEST(a_function_is_found_by_name_or_near_matches_are_offered)
 {
-    AUTO(process_table_destroy) struct process_table *processes = process_table_create(NULL, NULL);
-    assert_true(process_table_scan(processes, getpid()));
+    AUTO(mapping_table_destroy) struct mapping_table *processes = mapping_table_create(NULL, NULL);
+    assert_true(mapping_table_scan(processes, getpid()));
     AUTO(vec_deinit) address_list found = { 0 };
     AUTO(free) char *caveat = NULL;
     assert_ok(lookup_function(processes, getpid(), "perf_map_find", &found, &caveat));
@@ -80,7 +80,7 @@ static char *name_addresses(int fd, const char *path)
     AUTO(builder_destroy) struct builder *builder = builder_create();
     AUTO(symbolizer_destroy) struct symbolizer *symbolizer =
         symbolizer_create(builder, (struct symbolizer_options){ 0 });
-    struct binary_notice notice = { .id = BINARY_FIRST };
+    struct binary_info notice = { .id = BINARY_FIRST };
     strcpy(notice.path, path);
     symbolizer_add_binary(symbolizer, &notice, fd);
     for (uint64_t elf_addr = 0x800; elf_addr < 0x1400; elf_addr += 61)

@@ -46,27 +46,27 @@ extern const char after_root[], after_framed[], saver[], saver_body[], saver_epi
 #define CODE(label) ((uint64_t)(uintptr_t)(label))
 #define JUNK UINT64_C(0x1234)
 
-static struct process_table *processes;
+static struct mapping_table *processes;
 static struct unwinder *unwinder;
 
 static int set_up(__attribute__((unused)) void **state)
 {
-    processes = process_table_create(NULL, NULL);
+    processes = mapping_table_create(NULL, NULL);
     unwinder = unwinder_create(processes);
-    return !process_table_scan(processes, getpid());
+    return !mapping_table_scan(processes, getpid());
 }
 
 static int tear_down(__attribute__((unused)) void **state)
 {
     unwinder_destroy(unwinder);
-    process_table_destroy(processes);
+    mapping_table_destroy(processes);
     return 0;
 }
 
 static code_address place_of(const char *code)
 {
     const struct mapping *mapping =
-        mapping_list_find(process_table_mappings(processes, getpid()), CODE(code));
+        mapping_list_find(mapping_table_mappings(processes, getpid()), CODE(code));
     return code_address_make(mapping->binary->id, CODE(code) - mapping->bias);
 }
 
@@ -147,7 +147,7 @@ TEST(a_stack_that_cannot_be_followed_is_cut_and_says_why)
 
 TEST(random_registers_and_stacks_give_only_mapped_frames)
 {
-    struct mapping_list mappings = process_table_mappings(processes, getpid());
+    struct mapping_list mappings = mapping_table_mappings(processes, getpid());
     uint64_t seed = 1;
     size_t deepest = 0;
     for (int round = 0; round < 2000; round++) {
@@ -178,19 +178,19 @@ TEST(later_mappings_replace_just_what_they_overlap)
         // With no file to read, the bias is the start less the offset.
         struct mapping_event event = { first, count, first - (uint64_t)(round + 1), 1,
                                        "/no/such/file" };
-        process_table_map(processes, PARENT, &event);
+        mapping_table_map(processes, PARENT, &event);
         for (uint32_t page = first; page < first + count; page++)
             expected_bias[page] = (uint64_t)round + 1;
-        process_table_fork(processes, PARENT, CHILD);
+        mapping_table_fork(processes, PARENT, CHILD);
         for (uint64_t page = 0; page < PAGES; page++) {
             const struct mapping *found =
-                mapping_list_find(process_table_mappings(processes, CHILD), page);
+                mapping_list_find(mapping_table_mappings(processes, CHILD), page);
             assert_int_equal(found ? found->bias : 0, expected_bias[page]);
         }
     }
-    process_table_forget(processes, PARENT);
-    assert_int_equal(process_table_mappings(processes, PARENT).count, 0);
-    assert_int_not_equal(process_table_mappings(processes, CHILD).count, 0);
+    mapping_table_forget(processes, PARENT);
+    assert_int_equal(mapping_table_mappings(processes, PARENT).count, 0);
+    assert_int_not_equal(mapping_table_mappings(processes, CHILD).count, 0);
 }
 
 int main(void)

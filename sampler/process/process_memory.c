@@ -1,4 +1,4 @@
-#include "process/address_space.h"
+#include "process/process_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

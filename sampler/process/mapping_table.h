@@ -6,13 +6,13 @@
 #include <sys/types.h>
 
 #include "fireside/base/error.h"
-#include "process/binary_notice.h"
+#include "process/code_address.h"
 
 /**
  * Hears of each binary once, before any address in it is handed out. `fd` is -1 if it could not be
  * opened, and otherwise stays open as long as the table: pass it on with dup or SCM_RIGHTS.
  */
-typedef void binary_listener(void *context, const struct binary_notice *notice, int fd);
+typedef void binary_listener(void *context, const struct binary_info *notice, int fd);
 
 /** An executable mapping, as PERF_RECORD_MMAP2 or /proc/PID/maps gives it. */
 struct mapping_event {
@@ -21,20 +21,20 @@ struct mapping_event {
     const char *path;
 };
 
-struct process_table;
+struct mapping_table;
 
-ALLOCATES struct process_table *process_table_create(binary_listener *listener, void *context);
-void process_table_destroy(struct process_table *table);
-DEFINE_AUTO(struct process_table, process_table_destroy)
+ALLOCATES struct mapping_table *mapping_table_create(binary_listener *listener, void *context);
+void mapping_table_destroy(struct mapping_table *table);
+DEFINE_AUTO(struct mapping_table, mapping_table_destroy)
 
 /** Replaces whatever the process had mapped in that range. */
-void process_table_map(struct process_table *table, pid_t pid, const struct mapping_event *event);
+void mapping_table_map(struct mapping_table *table, pid_t pid, const struct mapping_event *event);
 /** A new process, not a thread, with a copy of its parent's mappings. */
-void process_table_fork(struct process_table *table, pid_t parent, pid_t child);
+void mapping_table_fork(struct mapping_table *table, pid_t parent, pid_t child);
 /** The process called exec, or its last thread ended: its mappings are forgotten. */
-void process_table_forget(struct process_table *table, pid_t pid);
+void mapping_table_forget(struct mapping_table *table, pid_t pid);
 /** Replaces the process's mappings with those in /proc/PID/maps. False if that cannot be read. */
-bool process_table_scan(struct process_table *table, pid_t pid);
+bool mapping_table_scan(struct mapping_table *table, pid_t pid);
 
 struct mapping {
     uint64_t start, end;
@@ -48,14 +48,14 @@ struct mapping_list {
     size_t count;
 };
 
-struct mapping_list process_table_mappings(struct process_table *table, pid_t pid);
+struct mapping_list mapping_table_mappings(struct mapping_table *table, pid_t pid);
 /** The mapping that holds the address, or null. */
 const struct mapping *mapping_list_find(struct mapping_list list, uint64_t runtime_addr);
 /** Asks /proc whether the thread still has that binary mapped there. */
 bool mapping_is_current(const struct mapping *mapping, pid_t tid);
 
-/** As process_table_scan, through a thread, since the first thread may have ended. */
-bool process_table_scan_thread(struct process_table *table, pid_t pid, pid_t tid);
+/** As mapping_table_scan, through a thread, since the first thread may have ended. */
+bool mapping_table_scan_thread(struct mapping_table *table, pid_t pid, pid_t tid);
 /** Makes up for lost events: adds what /proc has where nothing is known. False if asked too often.
  */
-bool process_table_fill_gaps(struct process_table *table, pid_t pid, pid_t tid);
+bool mapping_table_fill_gaps(struct mapping_table *table, pid_t pid, pid_t tid);

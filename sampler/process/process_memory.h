@@ -1,7 +1,7 @@
 // Another process's memory, and the list of its mappings.
 #pragma once
 
-#include "process/process_table.h"
+#include "process/mapping_table.h"
 
 /** Copies from a process up to the first page that it lacks. Returns how much. */
 size_t read_process_memory(pid_t tid, uint64_t runtime_addr, void *out, size_t length);

@@ -1,4 +1,4 @@
-#include "process/process_table.h"
+#include "process/mapping_table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,8 +6,8 @@
 
 #include "binary/sorted.h"
 #include "fireside/base/units.h"
-#include "process/address_space.h"
 #include "process/binary.h"
+#include "process/process_memory.h"
 
 #define FILL_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -18,14 +18,14 @@ struct process {
     int64_t next_fill_ns;
 };
 
-struct process_table {
+struct mapping_table {
     struct binary_set binaries;
     struct map processes; // By pid.
 };
 
-struct process_table *process_table_create(binary_listener *listener, void *context)
+struct mapping_table *mapping_table_create(binary_listener *listener, void *context)
 {
-    struct process_table *table = NEW(struct process_table);
+    struct mapping_table *table = NEW(struct mapping_table);
     table->binaries = (struct binary_set){ .listener = listener, .context = context };
     return table;
 }
@@ -36,7 +36,7 @@ static void process_destroy(struct process *process)
     free(process);
 }
 
-void process_table_destroy(struct process_table *table)
+void mapping_table_destroy(struct mapping_table *table)
 {
     struct map_entry entry;
     for (size_t cursor = 0; map_next(&table->processes, &cursor, &entry);)
@@ -46,13 +46,13 @@ void process_table_destroy(struct process_table *table)
     free(table);
 }
 
-static struct process *find_process(const struct process_table *table, pid_t pid)
+static struct process *find_process(const struct mapping_table *table, pid_t pid)
 {
     const uint64_t *slot = map_find(&table->processes, (uint64_t)pid);
     return slot ? (struct process *)(uintptr_t)*slot : NULL;
 }
 
-static struct process *find_or_add_process(struct process_table *table, pid_t pid)
+static struct process *find_or_add_process(struct mapping_table *table, pid_t pid)
 {
     struct process *process = find_process(table, pid);
     if (!process) {
@@ -82,7 +82,7 @@ const struct mapping *mapping_list_find(struct mapping_list list, uint64_t runti
     return index < list.count && list.at[index].start <= runtime_addr ? &list.at[index] : NULL;
 }
 
-struct mapping_list process_table_mappings(struct process_table *table, pid_t pid)
+struct mapping_list mapping_table_mappings(struct mapping_table *table, pid_t pid)
 {
     return list_of(find_process(table, pid));
 }
@@ -113,14 +113,14 @@ static void insert(struct process *process, struct mapping added)
     process->mappings.count = old.count - (past - first) + count;
 }
 
-static struct binary *jit_of(struct process_table *table, struct process *process)
+static struct binary *jit_of(struct mapping_table *table, struct process *process)
 {
     if (!process->jit)
         process->jit = binary_set_add_jit(&table->binaries, process->pid);
     return process->jit;
 }
 
-static void add_mapping(struct process_table *table, struct process *process, pid_t tid,
+static void add_mapping(struct mapping_table *table, struct process *process, pid_t tid,
                         const struct mapping_event *event)
 {
     uint64_t end = event->start + event->length;
@@ -133,12 +133,12 @@ static void add_mapping(struct process_table *table, struct process *process, pi
         insert(process, (struct mapping){ event->start, end, binary_bias(binary, event), binary });
 }
 
-void process_table_map(struct process_table *table, pid_t pid, const struct mapping_event *event)
+void mapping_table_map(struct mapping_table *table, pid_t pid, const struct mapping_event *event)
 {
     add_mapping(table, find_or_add_process(table, pid), pid, event);
 }
 
-void process_table_forget(struct process_table *table, pid_t pid)
+void mapping_table_forget(struct mapping_table *table, pid_t pid)
 {
     struct process *process = find_process(table, pid);
     if (process) {
@@ -147,19 +147,19 @@ void process_table_forget(struct process_table *table, pid_t pid)
     }
 }
 
-void process_table_fork(struct process_table *table, pid_t parent, pid_t child)
+void mapping_table_fork(struct mapping_table *table, pid_t parent, pid_t child)
 {
     if (parent == child)
         return;
-    process_table_forget(table, child);
+    mapping_table_forget(table, child);
     // Inherited run-time code stays the parent's, whose perf map names it.
-    struct mapping_list inherited = process_table_mappings(table, parent);
+    struct mapping_list inherited = mapping_table_mappings(table, parent);
     struct process *process = find_or_add_process(table, child);
     for (size_t i = 0; i < inherited.count; i++)
         vec_push(&process->mappings, inherited.at[i]);
 }
 
-static bool scan(struct process_table *table, struct process *process, pid_t tid, bool replace)
+static bool scan(struct mapping_table *table, struct process *process, pid_t tid, bool replace)
 {
     AUTO(maps_reader_deinit) struct maps_reader maps = { 0 };
     if (!maps_reader_init(&maps, tid))
@@ -175,17 +175,17 @@ static bool scan(struct process_table *table, struct process *process, pid_t tid
     return true;
 }
 
-bool process_table_scan_thread(struct process_table *table, pid_t pid, pid_t tid)
+bool mapping_table_scan_thread(struct mapping_table *table, pid_t pid, pid_t tid)
 {
     return scan(table, find_or_add_process(table, pid), tid, true);
 }
 
-bool process_table_scan(struct process_table *table, pid_t pid)
+bool mapping_table_scan(struct mapping_table *table, pid_t pid)
 {
-    return process_table_scan_thread(table, pid, pid);
+    return mapping_table_scan_thread(table, pid, pid);
 }
 
-bool process_table_fill_gaps(struct process_table *table, pid_t pid, pid_t tid)
+bool mapping_table_fill_gaps(struct mapping_table *table, pid_t pid, pid_t tid)
 {
     struct process *process = find_process(table, pid);
     int64_t now_ns = clock_now_ns();

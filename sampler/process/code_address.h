@@ -15,7 +15,7 @@ enum binary_kind {
     BINARY_JIT,  // The anonymous code of one process. Addresses are those at run time.
 };
 
-struct binary_notice {
+struct binary_info {
     binary_id id;
     enum binary_kind kind;
     int32_t pid;         // The first process to map it, whose root folder `path` is relative to.
