@@ -4,7 +4,7 @@
 #include "cli/help.h"
 #include "cli/terminal.h"
 #include "cli/version.h"
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 
 extern const struct command record_command;
 extern const struct command sample_command;
@@ -29,16 +29,16 @@ const struct command *const commands[] = {
 
 static struct error *find_command(const char *name, const struct command **out)
 {
-    struct speller speller = { .typed = name };
+    struct suggestions suggestions = { .typed = name };
     for (const struct command *const *command = commands; *command; command++) {
         if (strcmp((*command)->name, name) == 0) {
             *out = *command;
             return NULL;
         }
         if ((*command)->summary)
-            speller_offer(&speller, (*command)->name);
+            suggestions_offer(&suggestions, (*command)->name);
     }
-    AUTO(free) char *hint = speller_hint(&speller);
+    AUTO(free) char *hint = suggestions_hint(&suggestions);
     if (!*hint && access(name, F_OK) == 0)
         return error_new(ERROR_USAGE, "'%s' is not a command; try 'fireside %s %s'", name,
                          access(name, X_OK) == 0 ? "record --" : "open", name);

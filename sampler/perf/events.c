@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "capture/permissions.h"
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "fireside/base/units.h"
 #include "unwind/cpu.h"
 
@@ -64,20 +64,20 @@ static bool parse_raw_code(struct slice name, struct event *out)
 static struct error *parse_name(struct slice name, struct event *out)
 {
     AUTO(free) char *typed = mem_strndup(name.at, name.length);
-    struct speller speller = { .typed = typed };
+    struct suggestions suggestions = { .typed = typed };
     for (size_t i = 0; i < COUNT_OF(named_events); i++) {
         const struct named_event *known = &named_events[i];
         if (slice_is(name, known->event.name) || (name.length && slice_is(name, known->alias))) {
             *out = known->event;
             return NULL;
         }
-        speller_offer(&speller, known->event.name);
+        suggestions_offer(&suggestions, known->event.name);
     }
     if (parse_raw_code(name, out))
         return NULL;
     if (slice_is(name, "task-clock") || slice_is(name, "cpu-clock"))
         return error_new(ERROR_USAGE, "%s is always recorded, as the metric 'time'", typed);
-    AUTO(free) char *hint = speller_hint(&speller);
+    AUTO(free) char *hint = suggestions_hint(&suggestions);
     return error_new(ERROR_USAGE, "there is no event '%s'%s ('--event list' shows them all)", typed,
                      hint);
 }

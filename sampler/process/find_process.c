@@ -1,7 +1,7 @@
 // Finds a running process by its name.
 #include <unistd.h>
 
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "fireside/recorder.h"
 #include "process/procfs.h"
 
@@ -91,10 +91,10 @@ struct error *recorder_find_process(struct process_search search, pid_t *pid)
     if (!found.count && search.accepts_part)
         collect(search.name, true, &found, &others);
     if (!found.count) {
-        struct speller speller = { .typed = search.name };
+        struct suggestions suggestions = { .typed = search.name };
         vec_each (other, &others)
-            speller_offer(&speller, *other);
-        AUTO(free) char *hint = speller_hint(&speller);
+            suggestions_offer(&suggestions, *other);
+        AUTO(free) char *hint = suggestions_hint(&suggestions);
         return error_new(ERROR_NOT_FOUND, "no process is named '%s'%s", search.name,
                          *hint ? hint : "; add --wait to wait for one to start");
     }

@@ -1,6 +1,6 @@
 #include "symbols/lookup.h"
 
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "process/binary.h"
 #include "symbols/demangle.h"
 #include "symbols/module.h"
@@ -9,8 +9,8 @@ struct search {
     const char *name;
     address_list *runtime_addrs;
     bool inlined, indirect;
-    struct speller speller;
-    string_list offered; // What the speller borrows.
+    struct suggestions suggestions;
+    string_list offered; // What the suggestions borrow.
 };
 
 /** "parse" is also "json::Reader::parse" and "parse<int>", unless something is just "parse". */
@@ -28,14 +28,14 @@ static bool is_named(const char *function, const char *name, bool loosely)
 
 static void offer(struct search *search, const char *name)
 {
-    struct speller trial = { .typed = search->name };
-    speller_offer(&trial, name);
-    for (size_t i = 0; i < search->speller.count; i++)
-        if (strcmp(search->speller.nearest[i], name) == 0)
+    struct suggestions trial = { .typed = search->name };
+    suggestions_offer(&trial, name);
+    for (size_t i = 0; i < search->suggestions.count; i++)
+        if (strcmp(search->suggestions.nearest[i], name) == 0)
             return;
     if (trial.count) {
         vec_push(&search->offered, mem_strdup(name));
-        speller_offer(&search->speller, vec_last(&search->offered));
+        suggestions_offer(&search->suggestions, vec_last(&search->offered));
     }
 }
 
@@ -74,7 +74,7 @@ static void note_inlined(void *context, const char *name)
 
 static struct error *explain_absence(const struct search *search)
 {
-    AUTO(free) char *hint = speller_hint(&search->speller);
+    AUTO(free) char *hint = suggestions_hint(&search->suggestions);
     if (search->indirect)
         return error_new(ERROR_NOT_FOUND,
                          "'%s' has a version for each kind of processor; name the one that a "
@@ -102,7 +102,9 @@ struct error *lookup_function(struct mapping_table *processes, pid_t pid, const 
     }
 
     AUTO(vec_deinit) address_list found = { 0 };
-    struct search search = { .name = name, .runtime_addrs = &found, .speller = { .typed = name } };
+    struct search search = { .name = name,
+                             .runtime_addrs = &found,
+                             .suggestions = { .typed = name } };
     for (int loosely = 0; loosely <= 1 && !found.count; loosely++)
         for (size_t i = 0; i < mappings.count; i++)
             if (modules[i])

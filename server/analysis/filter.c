@@ -1,13 +1,15 @@
 #include "analysis/filter.h"
 
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "fireside/base/units.h"
 
-static void add_notice(string_list *notices, const char *what, const struct speller *speller)
+static void add_notice(string_list *notices, const char *what,
+                       const struct suggestions *suggestions)
 {
-    AUTO(free) char *hint = speller_hint_or_list(speller);
+    AUTO(free) char *hint = suggestions_hint_or_list(suggestions);
     if (notices)
-        vec_push(notices, mem_format("this profile has no %s '%s'%s", what, speller->typed, hint));
+        vec_push(notices,
+                 mem_format("this profile has no %s '%s'%s", what, suggestions->typed, hint));
 }
 
 /** A thread's own name or id wins, since a main thread shares both with its process. */
@@ -42,10 +44,10 @@ static void choose_threads(struct filter *filter, string_list *notices)
     vec_each (who, &filter->query->threads) {
         if (mark_threads(profile, *who, filter->keeps_thread))
             continue;
-        struct speller speller = { .typed = *who };
+        struct suggestions suggestions = { .typed = *who };
         for (thread_id t = 1; t < profile->threads.count; t++)
-            speller_offer(&speller, profile_text(profile, profile->threads.name[t]));
-        add_notice(notices, "thread", &speller);
+            suggestions_offer(&suggestions, profile_text(profile, profile->threads.name[t]));
+        add_notice(notices, "thread", &suggestions);
     }
 }
 
@@ -66,20 +68,20 @@ static void gather_region(struct filter *filter, string_list *notices)
 {
     const struct profile *profile = filter->profile;
     const struct span_table *spans = &profile->spans;
-    struct speller speller = { .typed = filter->query->region };
+    struct suggestions suggestions = { .typed = filter->query->region };
     for (uint32_t i = 0; i < spans->count; i++) {
         const char *name = profile_text(profile, spans->name[i]);
         if (spans->kind[i] != SPAN_REGION)
             continue;
-        if (strcmp(name, speller.typed) == 0)
+        if (strcmp(name, suggestions.typed) == 0)
             vec_push(&filter->region,
                      (struct stretch){ thread_identity(profile, spans->thread[i]), spans->start[i],
                                        spans->start[i] + spans->duration[i] });
         else if (!filter->region.count)
-            speller_offer(&speller, name);
+            suggestions_offer(&suggestions, name);
     }
     if (!filter->region.count)
-        add_notice(notices, "region", &speller);
+        add_notice(notices, "region", &suggestions);
     vec_sort(&filter->region, by_thread_then_start);
     size_t kept = 0;
     vec_each (next, &filter->region) {

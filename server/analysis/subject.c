@@ -4,7 +4,7 @@
 #include "analysis/idle.h"
 #include "fireside/base/map.h"
 #include "fireside/base/sink.h"
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "fireside/base/vec.h"
 
 enum place_detail { PLACE_NONE, PLACE_SHORT, PLACE_LINE, PLACE_FULL };
@@ -204,10 +204,10 @@ struct error *subjects_resolve(const struct subjects *subjects, const char *refe
         if (!invalid && memchr(matches, true, subjects->count))
             return NULL;
     }
-    struct speller speller = { .typed = reference };
+    struct suggestions suggestions = { .typed = reference };
     for (subject_id s = 1; s < subjects->count; s++)
-        speller_offer(&speller, subjects->at[s].name);
-    AUTO(free) char *hint = speller_hint(&speller);
+        suggestions_offer(&suggestions, subjects->at[s].name);
+    AUTO(free) char *hint = suggestions_hint(&suggestions);
     if (invalid && !*hint)
         return error_new(ERROR_NOT_FOUND, "this profile has no function '%s' (%s)", reference,
                          invalid->message);

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/help.h"
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "fireside/base/units.h"
 
 /** By name if `name` has a length, else by letter. */
@@ -19,13 +19,13 @@ static struct error *unknown_flag(const struct command *command, const char *wor
                                   struct slice name)
 {
     AUTO(free) char *typed = mem_strndup(name.at, name.length);
-    struct speller speller = { .typed = typed };
+    struct suggestions suggestions = { .typed = typed };
     struct flag_cursor cursor = { .command = command };
     for (const struct flag *flag; (flag = flag_next(&cursor));)
-        speller_offer(&speller, flag->name);
-    if (speller.count && name.length > 1)
+        suggestions_offer(&suggestions, flag->name);
+    if (suggestions.count && name.length > 1)
         return error_new(ERROR_USAGE, "%s has no flag %s; did you mean --%s?", command->name, word,
-                         speller.nearest[0]);
+                         suggestions.nearest[0]);
     return error_new(ERROR_USAGE, "%s has no flag %s; see 'fireside %s --help'", command->name,
                      word, command->name);
 }

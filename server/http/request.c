@@ -4,7 +4,7 @@
 
 #include "codec/output.h"
 #include "fireside/base/escape.h"
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/writer.h"
 
@@ -83,13 +83,13 @@ int64_t request_body_length(const struct request *request)
 
 static struct error *check_member(const char *key, const char *const *members)
 {
-    struct speller speller = { .typed = key };
+    struct suggestions suggestions = { .typed = key };
     for (; *members; members++) {
         if (strcmp(*members, key) == 0)
             return NULL;
-        speller_offer(&speller, *members);
+        suggestions_offer(&suggestions, *members);
     }
-    AUTO(free) char *hint = speller_hint(&speller);
+    AUTO(free) char *hint = suggestions_hint(&suggestions);
     return error_new(ERROR_USAGE, "the body cannot have a member '%s'%s", key, hint);
 }
 

@@ -1,6 +1,6 @@
 #include "import/detect.h"
 
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "import/text.h"
 
 enum { MAX_TITLE_LINES = 40, MARKUP_HEAD_BYTES = 1024 };
@@ -70,16 +70,16 @@ struct error *detect_by_name(const char *name, const struct importer **out)
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (strcmp(name, aliases[i].alias) == 0)
             name = aliases[i].name;
-    struct speller speller = { .typed = name };
+    struct suggestions suggestions = { .typed = name };
     for (size_t i = 0; importers[i]; i++) {
         if (strcmp(name, importers[i]->name) == 0) {
             *out = importers[i];
             return NULL;
         }
-        speller_offer(&speller, importers[i]->name);
+        suggestions_offer(&suggestions, importers[i]->name);
     }
     AUTO(free) char *names = format_names();
-    AUTO(free) char *hint = speller_hint(&speller);
+    AUTO(free) char *hint = suggestions_hint(&suggestions);
     return error_new(ERROR_USAGE, "there is no format '%s'; --from takes %s%s", name, names, hint);
 }
 

@@ -1,5 +1,5 @@
 #include "fireside/base/escape.h"
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "fireside/base/tree.h"
 #include "fireside/base/units.h"
 #include "support/unit.h"
@@ -86,18 +86,18 @@ TEST(quantities_read_and_print)
 
 TEST(a_slip_finds_its_name)
 {
-    struct speller speller = { .typed = "reocrd" };
+    struct suggestions suggestions = { .typed = "reocrd" };
     const char *names[] = { "report", "record", "serve" };
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        speller_offer(&speller, names[i]);
-    AUTO(free) char *hint = speller_hint(&speller);
+        suggestions_offer(&suggestions, names[i]);
+    AUTO(free) char *hint = suggestions_hint(&suggestions);
     assert_string_equal(hint, "; did you mean 'record'?");
 
-    struct speller far = { .typed = "(" };
+    struct suggestions far = { .typed = "(" };
     const char *others[] = { "", "a", "b", "a", "c", "d", "e", "f" };
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        speller_offer(&far, others[i]);
-    AUTO(free) char *list = speller_hint_or_list(&far);
+        suggestions_offer(&far, others[i]);
+    AUTO(free) char *list = suggestions_hint_or_list(&far);
     assert_string_equal(list, "; it has 'a', 'b', 'c', 'd', 'e' and more");
 }
 

@@ -6,7 +6,7 @@
 #include "analysis/diff/moved.h"
 #include "analysis/diff/names.h"
 #include "analysis/diff/reshape.h"
-#include "fireside/base/spelling.h"
+#include "fireside/base/suggestions.h"
 #include "fireside/profile/header.h"
 
 struct reading comparison_reading(const struct comparison *comparison, size_t run, struct cost cost,
@@ -49,10 +49,10 @@ struct error *comparison_resolve(const struct comparison *comparison, const char
         inexact ? subjects_resolve(subjects, reference, lenient, marks) : NULL;
     if (!missing)
         return NULL;
-    struct speller speller = { .typed = reference };
+    struct suggestions suggestions = { .typed = reference };
     for (subject_id s = 1; s < subjects->count; s++)
-        speller_offer(&speller, subjects->at[s].name);
-    AUTO(free) char *hint = speller_hint(&speller);
+        suggestions_offer(&suggestions, subjects->at[s].name);
+    AUTO(free) char *hint = suggestions_hint(&suggestions);
     return error_new(ERROR_NOT_FOUND, "neither side has a function '%s'%s", reference, hint);
 }
 
