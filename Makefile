@@ -27,7 +27,6 @@ LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 includes = -Iinclude $(if $(filter sampler/%,$1),-Isampler,$(if $(filter tests/%,$1),-Isampler -Iserver -Itests,-Iserver))
 
 SOURCES := $(sort $(wildcard sampler/*.c sampler/*/*.c server/*/*.c server/*/*/*.c))
-WEB := $(sort $(shell find web -type f \( -name '*.html' -o -name '*.css' -o -name '*.js' -o -name '*.svg' \)))
 GENERATED := build/generated/assets.c build/generated/version.c
 
 # The same sources are built in several ways, each in its own folder of build/.
@@ -62,10 +61,6 @@ build/asan/fireside build/tsan/fireside: build/%/fireside: build/%/server/main.o
 # Writes standard input to the target, but leaves it alone if nothing changed.
 update = { mkdir -p $(@D); cat >$@.new; if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi; }
 
-build/generated/assets.list: always
-	@echo $(WEB) | $(update)
-build/generated/assets.c: .make/embed build/generated/assets.list $(WEB)
-	@.make/embed $(WEB) >$@
 build/generated/version.c: always
 	@printf 'const char fireside_version[] = "%s", fireside_commit[] = "%s";\n' $(VERSION) \
 		"$$(git -c safe.directory='$(CURDIR)' describe --always --dirty --abbrev=12 --exclude '*' 2>/dev/null || echo unknown)" | $(update)

@@ -62,7 +62,7 @@ static struct error *html_write(const struct selection *selection,
     struct error *error = write_answers(profile, metric, name, &answers);
     selection_cache_forget(profile);
     TRY(error);
-    struct html_page page = { name, "css/viewer.css", "profile/export.js",
+    struct html_page page = { name, "views/viewer.css", "profile/export.js",
                               sink_contents(&answers) };
     return html_page_write(&page, sink);
 }

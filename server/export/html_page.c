@@ -1,7 +1,7 @@
 #include "export/html_page.h"
 
 #include "fireside/base/escape.h"
-#include "page/bundle.h"
+#include "page/assets.h"
 
 enum { LEAST_BYTES_PER_BOX = 25 };
 
@@ -15,32 +15,15 @@ static void write_script_text(struct sink *sink, struct slice code)
     }
 }
 
-static struct error *write_script(const char *path, struct sink *sink)
+static void fill_marker(const struct html_page *page, struct slice marker, struct sink *sink)
 {
-    AUTO(sink_deinit) struct sink code = { 0 };
-    TRY(bundle_write(path, &code));
-    sink_text(sink, "<script type=\"module\">\n");
-    write_script_text(sink, sink_contents(&code));
-    sink_text(sink, "</script>");
-    return NULL;
-}
-
-static struct error *write_styles(const char *path, struct sink *sink)
-{
-    sink_text(sink, "<style>\n");
-    TRY(bundle_write(path, sink));
-    sink_text(sink, "</style>");
-    return NULL;
-}
-
-static struct error *fill_marker(const struct html_page *page, struct slice marker,
-                                 struct sink *sink)
-{
-    if (slice_is(marker, "styles"))
-        return write_styles(page->styles, sink);
-    if (slice_is(marker, "script"))
-        return write_script(page->script, sink);
-    if (slice_is(marker, "title")) {
+    if (slice_is(marker, "styles")) {
+        sink_printf(sink, "<style>\n%s</style>", asset_find(page->styles)->bytes);
+    } else if (slice_is(marker, "script")) {
+        sink_text(sink, "<script type=\"module\">\n");
+        write_script_text(sink, slice_of(asset_find(page->script)->bytes));
+        sink_text(sink, "</script>");
+    } else if (slice_is(marker, "title")) {
         sink_text(sink, "<title>");
         escape_xml(sink, page->title);
         sink_text(sink, "</title>");
@@ -50,17 +33,16 @@ static struct error *fill_marker(const struct html_page *page, struct slice mark
             sink_slice(sink, *next == '<' ? SLICE("\\u003c") : (struct slice){ next, 1 });
         sink_text(sink, "</script>");
     }
-    return NULL;
 }
 
 struct error *html_page_write(const struct html_page *page, struct sink *sink)
 {
-    AUTO(sink_deinit) struct sink template = { 0 };
-    TRY(bundle_write("export.html", &template));
-    for (struct slice rest = sink_contents(&template); rest.length;) {
+    if (!asset_find(page->styles) || !asset_find(page->script))
+        return error_new(ERROR_SYSTEM, "this build lacks %s or %s", page->styles, page->script);
+    for (struct slice rest = slice_of(asset_find("views/export.html")->bytes); rest.length;) {
         struct slice line = slice_take_until(&rest, '\n'), marker = line;
         if (slice_take_prefix(&marker, "<!--") && slice_take_suffix(&marker, "-->"))
-            TRY(fill_marker(page, marker, sink));
+            fill_marker(page, marker, sink);
         else
             sink_slice(sink, line);
         sink_char(sink, '\n');

@@ -7,12 +7,12 @@ enum { HTML_MAX_ANSWER_BYTES = 5 * 1000 * 1000 }; // For all the graphs in a fil
 
 struct html_page {
     const char *title;
-    const char *styles; // The style sheet to start from, as "css/viewer.css".
+    const char *styles; // The style sheet to start from, as "views/viewer.css".
     const char *script; // The module to start from, as "profile/export.js".
     struct slice json;  // It becomes <script type="application/json" id="profile">.
 };
 
-/** Fills in web/export.html. */
+/** Fills in web/views/export.html. */
 MUST_USE struct error *html_page_write(const struct html_page *page, struct sink *sink);
 
 /** Writes the JSON of a graph that has at most `limit` boxes, the widest. */

@@ -16,7 +16,6 @@ struct site {
     char *local_url;
     const char *prefix; // The path of --base-url, or "".
     bool is_local_only;
-    struct static_files *files;
     struct answer_cache *answers;
     struct upload_board *uploads;
     sem_t *large_queries; // Turns at working out an answer about a large profile.

@@ -7,7 +7,6 @@
 #include "http/answer_cache.h"
 #include "http/crypto.h"
 #include "http/exchange.h"
-#include "http/static_files.h"
 #include "http/upload.h"
 
 enum {
@@ -141,7 +140,6 @@ struct error *server_start(const struct server_options *options, struct store *s
         .prefix = slice_end(public_host),
         .is_local_only = options->base_url ? host_is_loopback(authority_host(public_host))
                                            : listener->is_loopback,
-        .files = static_files_create(),
         .answers = answer_cache_create((size_t)store->options->cache_bytes / ANSWER_CACHE_SHARE),
         .uploads = upload_board_create(),
         .large_queries = &server->large_queries,
@@ -175,7 +173,6 @@ void server_stop(struct server *server)
     close_auto(&server->retired_socket);
     upload_board_destroy(server->site.uploads);
     answer_cache_destroy(server->site.answers);
-    static_files_destroy(server->site.files);
     free(server->site.local_url);
     free(server);
 }

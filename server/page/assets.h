@@ -1,12 +1,14 @@
-// The files of web/, embedded in the binary. The build generates the table.
+// The page's files, bundled and embedded in the binary by .make/web.mk.
 #pragma once
 
-#include <stddef.h>
+#include "fireside/base/slice.h"
 
 struct asset {
-    const char *path;  // Below web/, as "css/base.css".
+    const char *path;  // That of its entry point below web/, as "profile/main.js".
     const char *bytes; // Followed by a NUL.
     size_t length;
+    struct slice gzip;  // The same bytes, compressed.
+    const char *digest; // Of the bytes, in hexadecimal.
 };
 
 /** Sorted by path, and ended by a row with a null path. */

@@ -15,17 +15,17 @@ static void put_shading(struct json_writer *json, const struct box_change *boxes
         diff_put_amount(json, NULL, boxes[i].less);
 }
 
-static struct error *answer_graph(const struct diff_asked *asked)
+static struct error *answer_graph(const struct diff_question *question)
 {
-    const struct comparison *comparison = asked->comparison;
-    struct reply *reply = asked->reply;
+    const struct comparison *comparison = question->comparison;
+    struct reply *reply = question->reply;
     struct graph_request request;
-    TRY(graph_request_from_params(asked->params, &request));
-    diff_put_search(asked, NULL);
+    TRY(graph_request_from_params(question->params, &request));
+    diff_put_search(question, NULL);
     request.matches = reply->matches;
     AUTO(graph_deinit) struct graph graph = { 0 };
     TRY(graph_build(comparison->sources, comparison->run_count, reply->subjects, &request, &graph));
-    AUTO(free) struct box_change *boxes = boxes_judge(comparison, &graph, asked->kind);
+    AUTO(free) struct box_change *boxes = boxes_judge(comparison, &graph, question->kind);
     json_open_object(&reply->json, "boxes");
     reply_box_columns(reply, &graph, comparison->whole.base + comparison->whole.new);
     diff_put_cost_columns(&reply->json, boxes->cost, sizeof *boxes, graph.boxes.count);
@@ -35,16 +35,16 @@ static struct error *answer_graph(const struct diff_asked *asked)
     return NULL;
 }
 
-static struct error *answer_locate(const struct diff_asked *asked)
+static struct error *answer_locate(const struct diff_question *question)
 {
-    return reply_locate(asked->reply, asked->params, asked->comparison->sources,
-                        asked->comparison->run_count);
+    return reply_locate(question->reply, question->params, question->comparison->sources,
+                        question->comparison->run_count);
 }
 
-static const struct question {
+static const struct handler {
     const char *name;
-    struct error *(*answer)(const struct diff_asked *asked);
-} questions[] = {
+    struct error *(*answer)(const struct diff_question *question);
+} handlers[] = {
     { "summary", diff_answer_summary },   { "graph", answer_graph },
     { "locate", answer_locate },          { "functions", diff_answer_functions },
     { "function", diff_answer_function }, { "source", diff_answer_source },
@@ -72,18 +72,18 @@ static void describe_comparison(struct reply *reply, const struct comparison *co
     reply_texts(reply, "notices", &comparison->notices);
 }
 
-struct error *page_answer_comparison(const struct comparison *comparison, const char *question,
+struct error *page_answer_comparison(const struct comparison *comparison, const char *name,
                                      const struct params *params, struct sink *out)
 {
-    if (strcmp(question, "meta") == 0) {
+    if (strcmp(name, "meta") == 0) {
         diff_answer_meta(comparison, &(struct json_writer){ .sink = out });
         return NULL;
     }
-    const struct question *known = questions;
-    while (known < questions + COUNT_OF(questions) && strcmp(known->name, question) != 0)
+    const struct handler *known = handlers;
+    while (known < handlers + COUNT_OF(handlers) && strcmp(known->name, name) != 0)
         known++;
-    if (known == questions + COUNT_OF(questions))
-        return error_new(ERROR_NOT_FOUND, "there is no question '%s' about a diff", question);
+    if (known == handlers + COUNT_OF(handlers))
+        return error_new(ERROR_NOT_FOUND, "there is no question '%s' about a diff", name);
 
     static const char *const kinds[] = { [COST_SELF] = "self", [COST_TOTAL] = "total" };
     size_t kind = COST_SELF;
@@ -92,7 +92,7 @@ struct error *page_answer_comparison(const struct comparison *comparison, const 
     AUTO(reply_deinit) struct reply reply;
     reply_begin(&reply, out, comparison_subjects(comparison), NULL, false);
     describe_comparison(&reply, comparison);
-    TRY(known->answer(&(struct diff_asked){ params, comparison, kind, &reply, &groups }));
+    TRY(known->answer(&(struct diff_question){ params, comparison, kind, &reply, &groups }));
     reply_end(&reply);
     return NULL;
 }
@@ -116,7 +116,7 @@ static struct error *read_options(const struct params *params, struct comparison
 }
 
 struct error *page_answer_diff(struct profile *const *base, size_t base_count,
-                               struct profile *const *new, size_t new_count, const char *question,
+                               struct profile *const *new, size_t new_count, const char *name,
                                const struct params *params, struct sink *out)
 {
     AUTO(free) struct profile **runs = mem_alloc(base_count + new_count, sizeof *runs);
@@ -128,5 +128,5 @@ struct error *page_answer_diff(struct profile *const *base, size_t base_count,
     TRY(read_options(params, &request));
     AUTO(comparison_release) struct comparison *comparison = NULL;
     TRY(comparison_get(&request, &comparison));
-    return page_answer_comparison(comparison, question, params, out);
+    return page_answer_comparison(comparison, name, params, out);
 }

@@ -61,33 +61,33 @@ void diff_put_cost_columns(struct json_writer *json, const struct change *first,
             }
 }
 
-void diff_put_rows(const struct diff_asked *asked, const char *key, const struct change_row *rows,
-                   size_t count, bool with_notes)
+void diff_put_rows(const struct diff_question *question, const char *key,
+                   const struct change_row *rows, size_t count, bool with_notes)
 {
-    struct json_writer *json = &asked->reply->json;
+    struct json_writer *json = &question->reply->json;
     json_open_object(json, key);
     json_put_column (json, "subject", i, count)
-        reply_subject(asked->reply, NULL, rows[i].subject);
+        reply_subject(question->reply, NULL, rows[i].subject);
     diff_put_cost_columns(json, count ? rows->cost : NULL, sizeof *rows, count);
     if (with_notes)
         json_put_column (json, "note", i, count) {
-            AUTO(free) char *note = wording_move(asked->comparison, rows[i].subject);
+            AUTO(free) char *note = wording_move(question->comparison, rows[i].subject);
             json_put_text(json, NULL, note);
         }
     json_close_object(json);
 }
 
-void diff_put_search(const struct diff_asked *asked, const change_rows *rows)
+void diff_put_search(const struct diff_question *question, const change_rows *rows)
 {
-    const struct comparison *comparison = asked->comparison;
-    struct reply *reply = asked->reply;
+    const struct comparison *comparison = question->comparison;
+    struct reply *reply = question->reply;
     AUTO(vec_deinit) cost_rows present = { 0 };
     for (subject_id s = 1; !rows && s < reply->subjects->count; s++)
         if (comparison->functions[s].presence != PRESENCE_NEITHER)
             vec_push(&present, (struct cost_row){ .subject = s, .cost.total = 1 });
     for (size_t i = 0; rows && i < rows->count; i++)
         vec_push(&present, (struct cost_row){ .subject = rows->at[i].subject, .cost.total = 1 });
-    if (!reply_search(reply, asked->params, &present))
+    if (!reply_search(reply, question->params, &present))
         return;
 
     struct change cost[COST_KIND_COUNT] = { 0 };

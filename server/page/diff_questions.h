@@ -4,7 +4,7 @@
 #include "analysis/diff/rows.h"
 #include "page/reply.h"
 
-struct diff_asked {
+struct diff_question {
     const struct params *params;
     const struct comparison *comparison;
     enum cost_kind kind;
@@ -18,14 +18,14 @@ void diff_put_cost(struct json_writer *json, const struct change cost[COST_KIND_
 void diff_put_cost_columns(struct json_writer *json, const struct change *first, size_t stride,
                            size_t count);
 /** A table of functions, or of groups or edges, which have no notes. */
-void diff_put_rows(const struct diff_asked *asked, const char *key, const struct change_row *rows,
-                   size_t count, bool with_notes);
+void diff_put_rows(const struct diff_question *question, const char *key,
+                   const struct change_row *rows, size_t count, bool with_notes);
 /** If there is a `q`, marks its matches among `rows` (null for the functions) and writes `search`.
  */
-void diff_put_search(const struct diff_asked *asked, const change_rows *rows);
+void diff_put_search(const struct diff_question *question, const change_rows *rows);
 
 void diff_answer_meta(const struct comparison *comparison, struct json_writer *json);
-struct error *diff_answer_summary(const struct diff_asked *asked);
-struct error *diff_answer_functions(const struct diff_asked *asked);
-struct error *diff_answer_function(const struct diff_asked *asked);
-struct error *diff_answer_source(const struct diff_asked *asked);
+struct error *diff_answer_summary(const struct diff_question *question);
+struct error *diff_answer_functions(const struct diff_question *question);
+struct error *diff_answer_function(const struct diff_question *question);
+struct error *diff_answer_source(const struct diff_question *question);

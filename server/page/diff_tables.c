@@ -13,17 +13,17 @@ static void put_runs(struct json_writer *json, const char *key, const struct rea
         diff_put_amount(json, NULL, row[run].value);
 }
 
-struct error *diff_answer_summary(const struct diff_asked *asked)
+struct error *diff_answer_summary(const struct diff_question *question)
 {
-    const struct comparison *comparison = asked->comparison;
-    struct json_writer *json = &asked->reply->json;
+    const struct comparison *comparison = question->comparison;
+    struct json_writer *json = &question->reply->json;
     AUTO(vec_deinit) subject_list ranked = { 0 };
-    comparison_rank(comparison, asked->kind, &ranked);
-    AUTO(free) char *sentence = wording_verdict(comparison, asked->kind, &ranked);
+    comparison_rank(comparison, question->kind, &ranked);
+    AUTO(free) char *sentence = wording_verdict(comparison, question->kind, &ranked);
     AUTO(string_list_deinit) string_list notes = { 0 };
     wording_notes(comparison, &notes);
     json_put_text(json, "sentence", sentence);
-    reply_texts(asked->reply, "notes", &notes);
+    reply_texts(question->reply, "notes", &notes);
     json_open_object(json, "whole");
     diff_put_cost(json, comparison->functions[0].cost);
     put_runs(json, "runsTotal", comparison_row(comparison, 0, COST_TOTAL), comparison->run_count);
@@ -31,13 +31,13 @@ struct error *diff_answer_summary(const struct diff_asked *asked)
 
     size_t changed = 0;
     vec_each (subject, &ranked)
-        changed += comparison->functions[*subject].cost[asked->kind].verdict != VERDICT_NOISE;
+        changed += comparison->functions[*subject].cost[question->kind].verdict != VERDICT_NOISE;
     json_put_int(json, "changed", (int64_t)changed);
     json_put_int(json, "count", (int64_t)ranked.count);
     ranked.count = MIN(ranked.count, MIN(changed + SUMMARY_OTHERS, (size_t)SUMMARY_CHANGES));
     AUTO(vec_deinit) change_rows rows = { 0 };
     rows_of_functions(comparison, &ranked, &rows);
-    diff_put_rows(asked, "rows", rows.at, rows.count, true);
+    diff_put_rows(question, "rows", rows.at, rows.count, true);
     return NULL;
 }
 
@@ -72,15 +72,15 @@ static int in_order(const void *left, const void *right, void *context)
 }
 
 /** The rows come ranked, which is BY_CHANGE. */
-static struct error *sort_rows(const struct diff_asked *asked, change_rows *rows)
+static struct error *sort_rows(const struct diff_question *question, change_rows *rows)
 {
     static const char *const keys[] = { "change", "amount", "relative", "base",
                                         "new",    "name",   "module" };
-    struct order order = { BY_CHANGE, asked->kind, asked->reply->subjects };
-    TRY(params_choice(asked->params, "sort", keys, COUNT_OF(keys), &order.key));
+    struct order order = { BY_CHANGE, question->kind, question->reply->subjects };
+    TRY(params_choice(question->params, "sort", keys, COUNT_OF(keys), &order.key));
     if (order.key != BY_CHANGE && rows->count)
         qsort_r(rows->at, rows->count, sizeof *rows->at, in_order, &order);
-    for (size_t i = 0; params_flag(asked->params, "reverse") && i < rows->count / 2; i++) {
+    for (size_t i = 0; params_flag(question->params, "reverse") && i < rows->count / 2; i++) {
         struct change_row row = rows->at[i];
         rows->at[i] = rows->at[rows->count - 1 - i];
         rows->at[rows->count - 1 - i] = row;
@@ -89,58 +89,59 @@ static struct error *sort_rows(const struct diff_asked *asked, change_rows *rows
 }
 
 /** The index of the row that the parameter `find` names, or -1. */
-static int64_t find_row(const struct diff_asked *asked, const change_rows *rows)
+static int64_t find_row(const struct diff_question *question, const change_rows *rows)
 {
-    const struct subjects *subjects = asked->reply->subjects;
+    const struct subjects *subjects = question->reply->subjects;
     AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, subjects->count);
-    error_free(subjects_resolve(subjects, params_text(asked->params, "find"), false, marks));
+    error_free(subjects_resolve(subjects, params_text(question->params, "find"), false, marks));
     vec_each (row, rows)
         if (marks[row->subject])
             return row - rows->at;
     return -1;
 }
 
-struct error *diff_answer_functions(const struct diff_asked *asked)
+struct error *diff_answer_functions(const struct diff_question *question)
 {
-    struct reply *reply = asked->reply;
+    struct reply *reply = question->reply;
     enum grouping grouping;
-    TRY(grouping_from_params(asked->params, &grouping));
+    TRY(grouping_from_params(question->params, &grouping));
     AUTO(vec_deinit) change_rows rows = { 0 };
     if (grouping == GROUP_BY_FUNCTION) {
         AUTO(vec_deinit) subject_list ranked = { 0 };
-        comparison_rank(asked->comparison, asked->kind, &ranked);
-        rows_of_functions(asked->comparison, &ranked, &rows);
+        comparison_rank(question->comparison, question->kind, &ranked);
+        rows_of_functions(question->comparison, &ranked, &rows);
     } else {
-        rows_of_groups(asked->comparison, grouping, asked->groups, &rows);
-        rows_rank(&rows, asked->kind);
-        reply->subjects = asked->groups; // No more than the functions, and none is mentioned yet.
+        rows_of_groups(question->comparison, grouping, question->groups, &rows);
+        rows_rank(&rows, question->kind);
+        reply->subjects =
+            question->groups; // No more than the functions, and none is mentioned yet.
     }
-    diff_put_search(asked, grouping == GROUP_BY_FUNCTION ? NULL : &rows);
+    diff_put_search(question, grouping == GROUP_BY_FUNCTION ? NULL : &rows);
     size_t kept = 0, first, count;
     vec_each (row, &rows)
         if (!reply->matches || reply->matches[row->subject])
             rows.at[kept++] = *row;
     rows.count = kept;
-    TRY(sort_rows(asked, &rows));
-    TRY(page_of_rows(asked->params, rows.count, &first, &count));
+    TRY(sort_rows(question, &rows));
+    TRY(page_of_rows(question->params, rows.count, &first, &count));
     json_put_int(&reply->json, "count", (int64_t)rows.count);
-    if (params_text(asked->params, "find"))
-        json_put_int(&reply->json, "found", find_row(asked, &rows));
-    diff_put_rows(asked, "rows", count ? rows.at + first : NULL, count,
+    if (params_text(question->params, "find"))
+        json_put_int(&reply->json, "found", find_row(question, &rows));
+    diff_put_rows(question, "rows", count ? rows.at + first : NULL, count,
                   grouping == GROUP_BY_FUNCTION);
     sink_text(json_put_raw(&reply->json, "ratios"), "[]");
     return NULL;
 }
 
 /** Of several functions that a name means, the heaviest stands for them. */
-static struct error *choose_function(const struct diff_asked *asked, uint8_t **marks,
+static struct error *choose_function(const struct diff_question *question, uint8_t **marks,
                                      subject_id *chosen)
 {
-    const struct subjects *subjects = asked->reply->subjects;
-    TRY(marks_from_params(asked->params, subjects, marks));
+    const struct subjects *subjects = question->reply->subjects;
+    TRY(marks_from_params(question->params, subjects, marks));
     double heaviest = -1;
     for (subject_id s = 1; s < subjects->count; s++) {
-        const struct change *total = &asked->comparison->functions[s].cost[COST_TOTAL];
+        const struct change *total = &question->comparison->functions[s].cost[COST_TOTAL];
         if ((*marks)[s] && total->base + total->new > heaviest) {
             heaviest = total->base + total->new;
             *chosen = s;
@@ -148,17 +149,17 @@ static struct error *choose_function(const struct diff_asked *asked, uint8_t **m
     }
     memset(*marks, false, subjects->count);
     (*marks)[*chosen] = true;
-    reply_subject(asked->reply, "subject", *chosen);
+    reply_subject(question->reply, "subject", *chosen);
     return NULL;
 }
 
-struct error *diff_answer_function(const struct diff_asked *asked)
+struct error *diff_answer_function(const struct diff_question *question)
 {
-    const struct comparison *comparison = asked->comparison;
-    struct json_writer *json = &asked->reply->json;
+    const struct comparison *comparison = question->comparison;
+    struct json_writer *json = &question->reply->json;
     AUTO(free) uint8_t *marks = NULL;
     subject_id subject = 0;
-    TRY(choose_function(asked, &marks, &subject));
+    TRY(choose_function(question, &marks, &subject));
     AUTO(free) char *note = wording_move(comparison, subject);
     json_open_object(json, "cost");
     diff_put_cost(json, comparison->functions[subject].cost);
@@ -172,8 +173,8 @@ struct error *diff_answer_function(const struct diff_asked *asked)
     AUTO(vec_deinit) change_rows callers = { 0 };
     AUTO(vec_deinit) change_rows callees = { 0 };
     rows_of_neighbours(comparison, marks, &callers, &callees);
-    diff_put_rows(asked, "callers", callers.at, MIN(callers.count, MAX_NEIGHBOURS), false);
-    diff_put_rows(asked, "callees", callees.at, MIN(callees.count, MAX_NEIGHBOURS), false);
+    diff_put_rows(question, "callers", callers.at, MIN(callers.count, MAX_NEIGHBOURS), false);
+    diff_put_rows(question, "callees", callees.at, MIN(callees.count, MAX_NEIGHBOURS), false);
     return NULL;
 }
 
@@ -188,13 +189,13 @@ static void put_no_instructions(struct json_writer *json)
     json_close_object(json);
 }
 
-struct error *diff_answer_source(const struct diff_asked *asked)
+struct error *diff_answer_source(const struct diff_question *question)
 {
-    const struct comparison *comparison = asked->comparison;
-    struct json_writer *json = &asked->reply->json;
+    const struct comparison *comparison = question->comparison;
+    struct json_writer *json = &question->reply->json;
     AUTO(free) uint8_t *marks = NULL;
     subject_id subject = 0;
-    TRY(choose_function(asked, &marks, &subject));
+    TRY(choose_function(question, &marks, &subject));
     AUTO(vec_deinit) listing_lines lines = { 0 };
     listing_create(comparison, marks, &lines);
 

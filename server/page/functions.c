@@ -47,29 +47,30 @@ static int in_order(const void *left, const void *right, void *context)
     return COMPARE(b->cost.self, a->cost.self) ?: strcmp(first->name, second->name) ?: COMPARE(a->subject, b->subject);
 }
 
-static struct error *sort_rows(const struct asked *asked, cost_rows *rows)
+static struct error *sort_rows(const struct question *question, cost_rows *rows)
 {
     static const char *const keys[] = { "self",         "total", "calls", "selfPerCall",
                                         "totalPerCall", "name",  "module" };
-    struct order order = { BY_SELF, params_flag(asked->params, "reverse") ? -1 : 1,
-                           asked->reply->subjects };
-    TRY(params_choice(asked->params, "sort", keys, COUNT_OF(keys), &order.key));
+    struct order order = { BY_SELF, params_flag(question->params, "reverse") ? -1 : 1,
+                           question->reply->subjects };
+    TRY(params_choice(question->params, "sort", keys, COUNT_OF(keys), &order.key));
     costs_rank(rows, order.subjects);
     if (order.key != BY_SELF || order.direction < 0)
         qsort_r(rows->at, rows->count, sizeof *rows->at, in_order, &order);
     return NULL;
 }
 
-static void put_ratios(const struct asked *asked, const struct cost_row *rows, size_t count)
+static void put_ratios(const struct question *question, const struct cost_row *rows, size_t count)
 {
-    struct json_writer *json = &asked->reply->json;
-    uint32_t subjects = asked->reply->subjects->count;
+    struct json_writer *json = &question->reply->json;
+    uint32_t subjects = question->reply->subjects->count;
     struct metric_ratio ratios[MAX_METRIC_RATIOS];
-    size_t known = metric_ratios(asked->source.selection->profile, ratios);
+    size_t known = metric_ratios(question->source.selection->profile, ratios);
     json_put_column (json, "ratios", r, known) {
-        AUTO(free) int64_t *above = self_by_subject(&asked->source, subjects, ratios[r].numerator);
+        AUTO(free) int64_t *above =
+            self_by_subject(&question->source, subjects, ratios[r].numerator);
         AUTO(free) int64_t *below =
-            self_by_subject(&asked->source, subjects, ratios[r].denominator);
+            self_by_subject(&question->source, subjects, ratios[r].denominator);
         json_open_object(json, NULL);
         json_put_text(json, "name", ratios[r].name);
         json_put_text(json, "description", ratios[r].description);
@@ -82,25 +83,25 @@ static void put_ratios(const struct asked *asked, const struct cost_row *rows, s
 }
 
 /** Where the function that `find` names stands among the rows, or -1. */
-static void put_found(const struct asked *asked, const cost_rows *rows)
+static void put_found(const struct question *question, const cost_rows *rows)
 {
-    const char *reference = params_text(asked->params, "find");
+    const char *reference = params_text(question->params, "find");
     if (!reference)
         return;
-    AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, asked->reply->subjects->count);
-    error_free(subjects_resolve(asked->reply->subjects, reference, false, marks));
+    AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, question->reply->subjects->count);
+    error_free(subjects_resolve(question->reply->subjects, reference, false, marks));
     size_t row = 0;
     while (row < rows->count && !marks[rows->at[row].subject])
         row++;
-    json_put_int(&asked->reply->json, "found", row < rows->count ? (int64_t)row : -1);
+    json_put_int(&question->reply->json, "found", row < rows->count ? (int64_t)row : -1);
 }
 
-struct error *answer_functions(const struct asked *asked)
+struct error *answer_functions(const struct question *question)
 {
-    struct reply *reply = asked->reply;
+    struct reply *reply = question->reply;
     AUTO(vec_deinit) cost_rows rows = { 0 };
-    costs_by_subject(&asked->source, reply->subjects->count, &rows);
-    if (answer_search(asked, &rows)) {
+    costs_by_subject(&question->source, reply->subjects->count, &rows);
+    if (answer_search(question, &rows)) {
         size_t kept = 0;
         vec_each (row, &rows)
             if (reply->matches[row->subject])
@@ -108,22 +109,22 @@ struct error *answer_functions(const struct asked *asked)
         rows.count = kept;
     }
     size_t first, count;
-    TRY(sort_rows(asked, &rows));
-    TRY(page_of_rows(asked->params, rows.count, &first, &count));
+    TRY(sort_rows(question, &rows));
+    TRY(page_of_rows(question->params, rows.count, &first, &count));
     json_put_int(&reply->json, "count", (int64_t)rows.count);
     json_open_object(&reply->json, "rows");
     reply_row_columns(reply, rows.at + first, count);
     json_close_object(&reply->json);
-    put_ratios(asked, rows.at + first, count);
-    put_found(asked, &rows);
+    put_ratios(question, rows.at + first, count);
+    put_found(question, &rows);
     return NULL;
 }
 
 /** Puts the heaviest of the marked subjects, and returns their costs together. */
-static struct cost_row put_marked(const struct asked *asked, const uint8_t *marks)
+static struct cost_row put_marked(const struct question *question, const uint8_t *marks)
 {
     AUTO(vec_deinit) cost_rows rows = { 0 };
-    costs_by_subject(&asked->source, asked->reply->subjects->count, &rows);
+    costs_by_subject(&question->source, question->reply->subjects->count, &rows);
     struct cost_row heaviest = { 0 };
     int64_t calls = 0, count = 0;
     vec_each (row, &rows) {
@@ -133,9 +134,9 @@ static struct cost_row put_marked(const struct asked *asked, const uint8_t *mark
             heaviest = *row;
         calls += row->calls;
     }
-    reply_subject(asked->reply, "subject", heaviest.subject);
+    reply_subject(question->reply, "subject", heaviest.subject);
     if (count > 1)
-        heaviest.cost = costs_of_marked(&asked->source, marks);
+        heaviest.cost = costs_of_marked(&question->source, marks);
     heaviest.calls = calls;
     return heaviest;
 }
@@ -148,18 +149,18 @@ static void put_neighbours(struct reply *reply, const char *key, const cost_rows
     json_close_object(&reply->json);
 }
 
-struct error *answer_function(const struct asked *asked)
+struct error *answer_function(const struct question *question)
 {
-    struct reply *reply = asked->reply;
+    struct reply *reply = question->reply;
     AUTO(free) uint8_t *marks = NULL;
-    TRY(marks_from_params(asked->params, reply->subjects, &marks));
-    struct cost_row row = put_marked(asked, marks);
+    TRY(marks_from_params(question->params, reply->subjects, &marks));
+    struct cost_row row = put_marked(question, marks);
     json_open_object(&reply->json, "cost");
     reply_cost(reply, row.cost);
     json_put_int(&reply->json, "calls", row.calls);
     json_close_object(&reply->json);
     AUTO(neighbours_deinit) struct neighbours neighbours = { 0 };
-    neighbours_find(&asked->source, reply->subjects->count, marks, &neighbours);
+    neighbours_find(&question->source, reply->subjects->count, marks, &neighbours);
     put_neighbours(reply, "callers", &neighbours.callers);
     put_neighbours(reply, "callees", &neighbours.callees);
     return NULL;
@@ -197,13 +198,13 @@ static void put_instructions(struct reply *reply, const struct instruction_cost 
     json_close_object(json);
 }
 
-struct error *answer_source(const struct asked *asked)
+struct error *answer_source(const struct question *question)
 {
-    struct reply *reply = asked->reply;
-    const struct selection *selection = asked->source.selection;
+    struct reply *reply = question->reply;
+    const struct selection *selection = question->source.selection;
     AUTO(free) uint8_t *marks = NULL;
-    TRY(marks_from_params(asked->params, reply->subjects, &marks));
-    put_marked(asked, marks);
+    TRY(marks_from_params(question->params, reply->subjects, &marks));
+    put_marked(question, marks);
     AUTO(annotation_deinit) struct annotation annotation;
     annotation_create(selection, marks, &annotation);
     put_lines(reply, annotation.lines.at, annotation.lines.count);

@@ -4,17 +4,17 @@
 #include "analysis/amount.h"
 #include "page/questions.h"
 
-bool answer_search(const struct asked *asked, const cost_rows *by_subject)
+bool answer_search(const struct question *question, const cost_rows *by_subject)
 {
-    struct reply *reply = asked->reply;
-    const char *pattern = params_text(asked->params, "q");
+    struct reply *reply = question->reply;
+    const char *pattern = params_text(question->params, "q");
     if (!pattern || !*pattern)
         return false;
     AUTO(vec_deinit) cost_rows rows = { 0 };
     if (!by_subject)
-        costs_by_subject(&asked->source, reply->subjects->count, &rows);
-    reply_search(reply, asked->params, by_subject ?: &rows);
-    struct cost cost = costs_of_marked(&asked->source, reply->matches);
+        costs_by_subject(&question->source, reply->subjects->count, &rows);
+    reply_search(reply, question->params, by_subject ?: &rows);
+    struct cost cost = costs_of_marked(&question->source, reply->matches);
     reply_weight(reply, "total", cost.total);
     if (reply->has_samples)
         json_put_int(&reply->json, "samples", cost.total_samples);
@@ -22,15 +22,15 @@ bool answer_search(const struct asked *asked, const cost_rows *by_subject)
     return true;
 }
 
-static struct error *answer_graph(const struct asked *asked)
+static struct error *answer_graph(const struct question *question)
 {
-    struct reply *reply = asked->reply;
+    struct reply *reply = question->reply;
     struct graph_request request;
-    TRY(graph_request_from_params(asked->params, &request));
-    answer_search(asked, NULL);
+    TRY(graph_request_from_params(question->params, &request));
+    answer_search(question, NULL);
     request.matches = reply->matches;
     AUTO(graph_deinit) struct graph graph = { 0 };
-    TRY(graph_build(&asked->source, 1, reply->subjects, &request, &graph));
+    TRY(graph_build(&question->source, 1, reply->subjects, &request, &graph));
     json_open_object(&reply->json, "boxes");
     reply_box_columns(reply, &graph, amount_value(reply->metric, (double)graph.costs->total));
     reply_cost_columns(reply, graph.costs, sizeof *graph.costs, graph.boxes.count);
@@ -39,16 +39,16 @@ static struct error *answer_graph(const struct asked *asked)
     return NULL;
 }
 
-static struct error *answer_locate(const struct asked *asked)
+static struct error *answer_locate(const struct question *question)
 {
-    return reply_locate(asked->reply, asked->params, &asked->source, 1);
+    return reply_locate(question->reply, question->params, &question->source, 1);
 }
 
-static const struct question {
+static const struct handler {
     const char *name;
-    struct error *(*answer)(const struct asked *asked);
+    struct error *(*answer)(const struct question *question);
     bool takes_group;
-} questions[] = {
+} handlers[] = {
     { "graph", answer_graph, false },        { "locate", answer_locate, false },
     { "functions", answer_functions, true }, { "function", answer_function, false },
     { "source", answer_source, false },      { "activity", answer_activity, false },
@@ -70,14 +70,14 @@ static void describe_selection(struct reply *reply, const struct selection *sele
     reply_texts(reply, "notices", &selection->notices);
 }
 
-static struct error *ask(const struct profile *profile, const struct question *question,
+static struct error *ask(const struct profile *profile, const struct handler *handler,
                          const struct params *params, struct sink *out)
 {
     AUTO(query_deinit) struct query query = { 0 };
     AUTO(selection_release) struct selection *selection = NULL;
     enum grouping grouping = GROUP_BY_FUNCTION;
     TRY(params_query(params, &query));
-    TRY(question->takes_group ? grouping_from_params(params, &grouping) : NULL);
+    TRY(handler->takes_group ? grouping_from_params(params, &grouping) : NULL);
     TRY(selection_get(profile, &query, &selection));
 
     AUTO(subjects_deinit) struct subjects groups = { 0 };
@@ -88,23 +88,23 @@ static struct error *ask(const struct profile *profile, const struct question *q
     reply_begin(&reply, out, group_of ? &groups : &selection->subjects,
                 &profile->metrics[selection->metric], selection->samples_before);
     describe_selection(&reply, selection);
-    TRY(question->answer(&(struct asked){ params, { selection, group_of, 0 }, &reply }));
+    TRY(handler->answer(&(struct question){ params, { selection, group_of, 0 }, &reply }));
     reply_end(&reply);
     return NULL;
 }
 
-struct error *page_answer(const struct profile *profile, const char *question,
+struct error *page_answer(const struct profile *profile, const char *name,
                           const struct params *params, struct sink *out)
 {
-    if (strcmp(question, "meta") == 0) {
+    if (strcmp(name, "meta") == 0) {
         struct json_writer json = { .sink = out };
         json_open_object(&json, NULL);
         answer_meta(profile, &json);
         json_close_object(&json);
         return NULL;
     }
-    for (size_t i = 0; i < COUNT_OF(questions); i++)
-        if (strcmp(question, questions[i].name) == 0)
-            return ask(profile, &questions[i], params, out);
-    return error_new(ERROR_NOT_FOUND, "there is no question '%s'", question);
+    for (size_t i = 0; i < COUNT_OF(handlers); i++)
+        if (strcmp(name, handlers[i].name) == 0)
+            return ask(profile, &handlers[i], params, out);
+    return error_new(ERROR_NOT_FOUND, "there is no question '%s'", name);
 }

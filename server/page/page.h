@@ -7,5 +7,5 @@
 #include "page/params.h"
 
 /** An unknown question is ERROR_NOT_FOUND, a bad parameter ERROR_USAGE. Discard `out` on error. */
-MUST_USE struct error *page_answer(const struct profile *profile, const char *question,
+MUST_USE struct error *page_answer(const struct profile *profile, const char *name,
                                    const struct params *params, struct sink *out);

@@ -10,22 +10,22 @@ enum { DEFAULT_STEPS = 600, MAX_STEPS = 16384, MAX_CELLS = 4 << 20 };
 enum { MAX_LANES = 64, DEFAULT_DEPTH = 512, MAX_BOXES_IN_LANE = 1 << 21 };
 enum { FLAG_INLINED = 1, FLAG_WAITING = 8 };
 
-static struct error *read_window(const struct asked *asked, struct time_window *out)
+static struct error *read_window(const struct question *question, struct time_window *out)
 {
-    const struct profile *profile = asked->source.selection->profile;
+    const struct profile *profile = question->source.selection->profile;
     if (!profile->has_times && !profile->spans.count)
         return error_new(ERROR_USAGE, "this profile has no times");
     double start = 0, end = 0, steps = DEFAULT_STEPS;
-    TRY(params_real(asked->params, "start", 0, 0x1p61, &start));
-    TRY(params_real(asked->params, "end", 0, 0x1p62, &end));
-    TRY(params_real(asked->params, "steps", 1, MAX_STEPS, &steps));
+    TRY(params_real(question->params, "start", 0, 0x1p61, &start));
+    TRY(params_real(question->params, "end", 0, 0x1p62, &end));
+    TRY(params_real(question->params, "steps", 1, MAX_STEPS, &steps));
     *out = (struct time_window){ (int64_t)start, (int64_t)ceil(end), (uint32_t)steps };
-    if (!params_text(asked->params, "end"))
+    if (!params_text(question->params, "end"))
         out->end = MAX(timeline_duration(profile), out->start + 1);
     if (out->end <= out->start)
         return error_new(ERROR_USAGE, "the end must come after the start");
-    json_put_int(&asked->reply->json, "start", out->start);
-    json_put_int(&asked->reply->json, "end", out->end);
+    json_put_int(&question->reply->json, "start", out->start);
+    json_put_int(&question->reply->json, "end", out->end);
     return NULL;
 }
 
@@ -37,12 +37,12 @@ static void put_steps(struct reply *reply, const char *key, const double *weight
     }
 }
 
-struct error *answer_activity(const struct asked *asked)
+struct error *answer_activity(const struct question *question)
 {
-    const struct selection *selection = asked->source.selection;
+    const struct selection *selection = question->source.selection;
     struct time_window window;
-    TRY(read_window(asked, &window));
-    struct slice lanes = slice_of(params_text(asked->params, "lanes") ?: "0:0");
+    TRY(read_window(question, &window));
+    struct slice lanes = slice_of(params_text(question->params, "lanes") ?: "0:0");
     int64_t first = 0, end = 0;
     if (!parse_integer(slice_take_until(&lanes, ':'), 0, INT32_MAX, &first) ||
         !parse_integer(lanes, first, INT32_MAX, &end))
@@ -55,9 +55,9 @@ struct error *answer_activity(const struct asked *asked)
     AUTO(free) double *by_thread = NEW_ARRAY(double, count *window.steps);
     AUTO(free) double *together = NEW_ARRAY(double, window.steps);
     timeline_activity(selection, window, (thread_id)first, (thread_id)end, by_thread, together);
-    put_steps(asked->reply, "all", together, window.steps);
-    json_put_column (&asked->reply->json, "lanes", lane, count)
-        put_steps(asked->reply, NULL, by_thread + lane * window.steps, window.steps);
+    put_steps(question->reply, "all", together, window.steps);
+    json_put_column (&question->reply->json, "lanes", lane, count)
+        put_steps(question->reply, NULL, by_thread + lane * window.steps, window.steps);
     return NULL;
 }
 
@@ -100,11 +100,11 @@ static void put_spans(struct json_writer *json, const struct profile *profile,
     json_close_object(json);
 }
 
-static void put_lane(const struct asked *asked, thread_id thread, struct time_window window,
+static void put_lane(const struct question *question, thread_id thread, struct time_window window,
                      uint32_t depth)
 {
-    const struct selection *selection = asked->source.selection;
-    struct json_writer *json = &asked->reply->json;
+    const struct selection *selection = question->source.selection;
+    struct json_writer *json = &question->reply->json;
     AUTO(vec_deinit) chart_boxes boxes = { 0 };
     AUTO(vec_deinit) chart_spans spans = { 0 };
     if (selection->profile->has_times)
@@ -112,29 +112,29 @@ static void put_lane(const struct asked *asked, thread_id thread, struct time_wi
     timeline_spans(selection->profile, thread, window, &spans);
     json_open_object(json, NULL);
     json_put_int(json, "thread", thread);
-    put_boxes(asked->reply, boxes.at, boxes.count);
+    put_boxes(question->reply, boxes.at, boxes.count);
     put_spans(json, selection->profile, spans.at, spans.count);
     json_close_object(json);
 }
 
-struct error *answer_timeline(const struct asked *asked)
+struct error *answer_timeline(const struct question *question)
 {
     struct time_window window;
     int64_t depth = DEFAULT_DEPTH, lanes = 0;
-    TRY(read_window(asked, &window));
-    TRY(params_integer(asked->params, "depth", 1, INT32_MAX, &depth));
+    TRY(read_window(question, &window));
+    TRY(params_integer(question->params, "depth", 1, INT32_MAX, &depth));
     depth = MIN(depth, MAX_BOXES_IN_LANE / window.steps);
-    json_put_column (&asked->reply->json, "lanes", i, asked->params->count) {
-        struct params one = { &asked->params->at[i], 1 };
+    json_put_column (&question->reply->json, "lanes", i, question->params->count) {
+        struct params one = { &question->params->at[i], 1 };
         int64_t thread = -1;
-        TRY(params_integer(&one, "lane", 0, asked->source.selection->profile->threads.count - 1,
+        TRY(params_integer(&one, "lane", 0, question->source.selection->profile->threads.count - 1,
                            &thread));
         if (thread < 0)
             continue;
         if (++lanes > MAX_LANES)
             return error_new(ERROR_USAGE, "ask for at most %d lanes at once", MAX_LANES);
-        put_lane(asked, (thread_id)thread, window, (uint32_t)depth);
+        put_lane(question, (thread_id)thread, window, (uint32_t)depth);
     }
-    answer_search(asked, NULL);
+    answer_search(question, NULL);
     return NULL;
 }

@@ -149,7 +149,7 @@ test('a name stays text in the page, in headers and in the log', async (t) => {
 test('assets and answers are compressed, and the same either way', async (t) => {
   const server = await serverFor(t);
   const id = await server.upload(foldedStacks(500));
-  for (const path of ['assets/css/base.css', `ui/p/${id}/graph`, `ui/p/${id}/graph`]) {
+  for (const path of ['assets/profile/main.css', `ui/p/${id}/graph`, `ui/p/${id}/graph`]) {
     const packed = await server.fetch(path);
     const plain = await server.fetch(path, { headers: { 'Accept-Encoding': 'identity' } });
     assert.deepEqual(

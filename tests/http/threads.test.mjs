@@ -24,7 +24,7 @@ test('the server’s threads share nothing unguarded', async (t) => {
         `ui/diff/${id}/${other}/graph`,
         `p/${id}`,
         `api/profiles/${id}/raw`,
-        'assets/css/base.css',
+        'assets/profile/main.css',
         'ui/library?q=ci',
         'ui/trend?name=ci&function=main',
         'ui/uploads/ticket',

@@ -1,5 +1,5 @@
 // The page of one stored profile.
-import { notesPanel } from '../library/notes.js';
+import { notesPanel } from './notes.js';
 import { serverSource } from '../model/data-source.js';
 import { requestJson } from '../model/request.js';
 import { button, iconButton } from '../ui/controls.js';
