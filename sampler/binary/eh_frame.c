@@ -23,15 +23,15 @@ static uint64_t read_encoded(struct cursor *cursor, unsigned encoding)
     }
 }
 
-/** What a function's entry takes from the common entry that it points to. */
-struct common_entry {
+/** What a function's FDE takes from the CIE that it points to. */
+struct cie {
     unsigned address_encoding;
     bool signal_frame;
 };
 
-static bool read_common_entry(struct slice bytes, uint64_t offset, struct common_entry *out)
+static bool read_cie(struct slice bytes, uint64_t offset, struct cie *out)
 {
-    *out = (struct common_entry){ DW_EH_PE_absptr, false };
+    *out = (struct cie){ DW_EH_PE_absptr, false };
     const char *augmentation = bytes_string(bytes, offset + 9); // After length, id and version.
     if (augmentation[0] != 'z')
         return !augmentation[0];
@@ -51,21 +51,20 @@ static bool read_common_entry(struct slice bytes, uint64_t offset, struct common
     return !cursor.failed;
 }
 
-static bool read_function(const struct eh_frame *table, uint64_t offset,
-                          struct eh_frame_function *out)
+static bool read_fde(const struct eh_frame *table, uint64_t offset, struct eh_frame_function *out)
 {
     struct cursor cursor = cursor_at(table->bytes, offset + 4);
-    uint64_t distance_to_common = cursor_unsigned(&cursor, 4);
-    struct common_entry common;
-    if (!distance_to_common || distance_to_common > offset + 4 ||
-        !read_common_entry(table->bytes, offset + 4 - distance_to_common, &common))
+    uint64_t distance_to_cie = cursor_unsigned(&cursor, 4);
+    struct cie cie;
+    if (!distance_to_cie || distance_to_cie > offset + 4 ||
+        !read_cie(table->bytes, offset + 4 - distance_to_cie, &cie))
         return false;
-    out->entry = table->elf_addr + offset;
-    out->start = read_encoded(&cursor, common.address_encoding);
-    if ((common.address_encoding & BASE_MASK) == DW_EH_PE_pcrel)
-        out->start += out->entry + 8;
-    out->end = out->start + read_encoded(&cursor, common.address_encoding);
-    out->signal_frame = common.signal_frame;
+    out->fde = table->elf_addr + offset;
+    out->start = read_encoded(&cursor, cie.address_encoding);
+    if ((cie.address_encoding & BASE_MASK) == DW_EH_PE_pcrel)
+        out->start += out->fde + 8;
+    out->end = out->start + read_encoded(&cursor, cie.address_encoding);
+    out->signal_frame = cie.signal_frame;
     return !cursor.failed;
 }
 
@@ -108,7 +107,7 @@ static void build_index(struct eh_frame *table)
     uint64_t length;
     for (uint64_t at = 0; (length = bytes_unsigned(table->bytes, at, 4)); at += 4 + length) {
         struct eh_frame_function function;
-        if (read_function(table, at, &function) && function.end > function.start)
+        if (read_fde(table, at, &function) && function.end > function.start)
             vec_push(&table->rows,
                      (struct eh_frame_row){ (int32_t)(function.start - table->base), (int32_t)at });
     }
@@ -149,7 +148,7 @@ static const struct eh_frame_row *previous_row(const struct eh_frame *table, uin
 bool eh_frame_find(const struct eh_frame *table, uint64_t elf_addr, struct eh_frame_function *out)
 {
     const struct eh_frame_row *row = previous_row(table, elf_addr);
-    return row && read_function(table, table->base + (uint64_t)row->entry - table->elf_addr, out) &&
+    return row && read_fde(table, table->base + (uint64_t)row->fde - table->elf_addr, out) &&
            elf_addr >= out->start && elf_addr < out->end;
 }
 

@@ -6,7 +6,7 @@
 
 /** A row of the search table, laid out as in .eh_frame_hdr. Both are relative to `base`. */
 struct eh_frame_row {
-    int32_t start, entry;
+    int32_t start, fde;
 };
 
 struct eh_frame {
@@ -18,7 +18,7 @@ struct eh_frame {
 
 struct eh_frame_function {
     uint64_t start, end;
-    uint64_t entry;    // The address of its rules.
+    uint64_t fde;      // The address of its FDE, which holds its rules.
     bool signal_frame; // Its caller was interrupted, and made no call.
 };
 

@@ -2,6 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "fireside/base/sink.h"
@@ -22,6 +24,24 @@ int open_regular_file(const char *path)
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int open_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd >= 0) // Section headers come last. A failed write leaves no ELF file, which is noticed.
+        fd_write_all(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+    return fd;
+}
+
+bool elf_drop_sections(int fd)
+{
+    Elf64_Ehdr header;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header)
+        return false;
+    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+    return pwrite(fd, &header, sizeof header, 0) == sizeof header;
 }
 
 struct elf_image *elf_image_open(int fd)
@@ -72,6 +92,23 @@ const GElf_Phdr *elf_image_segment_at(const struct elf_image *image, uint64_t el
         if (segment->p_type == PT_LOAD && elf_addr - segment->p_vaddr < segment->p_filesz)
             return segment;
     return NULL;
+}
+
+bool elf_image_is_program(const struct elf_image *image)
+{
+    return image->header.e_type == ET_EXEC || elf_image_segment(image, PT_INTERP);
+}
+
+uint64_t elf_image_code_shift(const struct elf_image *image, uint64_t file_offset, uint64_t length)
+{
+    // lld packs segments, so each has its own distance between address and file offset, and the
+    // first page of the executable one also holds the end of the one before.
+    vec_each (segment, &image->segments)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            segment->p_offset < file_offset + length &&
+            file_offset < segment->p_offset + segment->p_filesz)
+            return segment->p_vaddr - segment->p_offset;
+    return 0;
 }
 
 /** Where the address is in the file. Shortens `*length` to what its segment holds. */

@@ -29,6 +29,12 @@ DEFINE_AUTO(struct elf_image, elf_image_close)
 /** Whether the file has been overwritten in place, so that nothing more can be read from it. */
 bool elf_image_changed(const struct elf_image *image);
 
+/** As against a library: it has an interpreter or a fixed address. */
+bool elf_image_is_program(const struct elf_image *image);
+/** What to add to a file offset, in the code that this part of the file holds, to get its address.
+ */
+uint64_t elf_image_code_shift(const struct elf_image *image, uint64_t file_offset, uint64_t length);
+
 /** The first segment of that type, or null. */
 const GElf_Phdr *elf_image_segment(const struct elf_image *image, uint32_t type);
 /** The loaded segment that holds the address, or null. */
@@ -58,3 +64,7 @@ ALLOCATES char *elf_image_build_id(const struct elf_image *image);
 
 /** Opens a regular file for reading, or gives -1. Never blocks on a FIFO or wakes a device. */
 int open_regular_file(const char *path);
+/** Every 64-bit process has the same vdso, so a copy of ours stands in for theirs. Or -1. */
+int open_vdso(void);
+/** Makes a file of loaded segments say that it has no section headers, which are never loaded. */
+bool elf_drop_sections(int fd);

@@ -43,7 +43,7 @@ struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct
         binary_id binary = reader->shared_ids.at[code_address_binary(user.frames[i])];
         vec_push(frames, code_address_make(binary, user.frames[i]));
     }
-    return (struct unwound_stack){ frames->at, frames->count, user.end };
+    return (struct unwound_stack){ frames->at, frames->count, .end = user.end };
 }
 
 code_address stack_reader_place(struct stack_reader *reader, pid_t pid, uint64_t runtime_addr)

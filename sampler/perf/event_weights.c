@@ -133,8 +133,8 @@ void event_weights_finish(struct event_weights *weights, struct task_identity ta
                                     "slower and misses none");
         struct observation rest = { .task = target, .time_ns = end_ns };
         describe(account, count - account->sampled, &rest);
-        observer_report(
-            observer, &rest,
-            (struct unwound_stack){ &account->place, account->place != 0, STACK_CUT_UNREADABLE });
+        observer_report(observer, &rest,
+                        (struct unwound_stack){ &account->place, account->place != 0,
+                                                .end = STACK_CUT_UNREADABLE });
     }
 }

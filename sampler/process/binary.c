@@ -1,10 +1,10 @@
 #include "process/binary.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "process/mapped_file.h"
+#include "process/procfs.h"
 
 void binary_set_deinit(struct binary_set *set)
 {
@@ -31,43 +31,42 @@ static struct binary *add(struct binary_set *set, struct binary fields, struct s
     binary->path = mem_strndup(path.at, path.length);
     vec_push(&set->all, binary);
 
-    struct binary_info notice = { binary->id, binary->kind, binary->pid, binary->inner_pid, "" };
-    snprintf(notice.path, sizeof notice.path, "%s", binary->path);
+    struct binary_info info = { binary->id, binary->kind, binary->pid, binary->inner_pid, "" };
+    snprintf(info.path, sizeof info.path, "%s", binary->path);
     if (set->listener)
-        set->listener(set->context, &notice, binary->fd);
+        set->listener(set->context, &info, binary->fd);
     return binary;
 }
 
 /** The last number on the NSpid line of its status. */
 static pid_t inner_pid_of(pid_t pid)
 {
-    AUTO(free) char *path = mem_format("/proc/%d/status", pid);
-    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char status[4096];
-    ssize_t length = read(fd, status, sizeof status);
-    struct slice text = { status, (size_t)MAX(length, 0) };
-    const char *start = slice_find(text, "\nNSpid:");
+    AUTO(free) char *status = procfs_read(NULL, "/proc/%d/status", pid);
     uint64_t inner = (uint64_t)pid;
-    if (start) {
-        text = slice_between(start + 1, slice_end(text));
-        for (struct slice line = slice_take_until(&text, '\n'); line.length;) {
-            struct slice word = slice_take_word(&line);
-            slice_take_decimal(&word, &inner);
-        }
+    for (struct slice line = procfs_field(status ?: "", "NSpid"); line.length;) {
+        struct slice word = slice_take_word(&line);
+        slice_take_decimal(&word, &inner);
     }
     return (pid_t)inner;
 }
 
 struct binary *binary_set_add_jit(struct binary_set *set, pid_t pid)
 {
-    struct binary jit = {
-        .kind = BINARY_JIT, .fd = -1, .pid = pid, .inner_pid = inner_pid_of(pid)
-    };
+    struct binary jit = { .kind = BINARY_JIT, .fd = -1 };
+    if (set->opener) {
+        AUTO(free) char *path = mem_format("/tmp/perf-%d.map", pid);
+        jit.fd = set->opener(set->context, &(struct mapping_event){ .path = path });
+    } else {
+        jit.pid = pid;
+        jit.inner_pid = inner_pid_of(pid);
+    }
     return add(set, jit, SLICE("[jit]"));
 }
 
 int open_perf_map(pid_t pid, pid_t inner_pid)
 {
+    if (!pid)
+        return -1;
     AUTO(free) char *process = mem_format("/proc/%d", pid);
     struct stat owner, file;
     bool alive = stat(process, &owner) == 0;
@@ -93,7 +92,8 @@ static bool is_anonymous(struct slice path)
 /** A file that we hold open keeps its inode, so only writing over it makes this one stale. */
 static bool is_still_good(const struct binary *binary, const struct mapping_event *event)
 {
-    return binary && binary->image && event->inode && !elf_image_changed(binary->image);
+    return binary && binary->image && (event->inode || !binary->pid) &&
+           !elf_image_changed(binary->image);
 }
 
 struct binary *binary_set_file(struct binary_set *set, pid_t tid, const struct mapping_event *event)
@@ -109,7 +109,9 @@ struct binary *binary_set_file(struct binary_set *set, pid_t tid, const struct m
     if (is_still_good(known, event) || (known && vdso))
         return known;
 
-    int fd = vdso ? open_vdso() : open_mapped_file(tid, event, path);
+    int fd = set->opener ? set->opener(set->context, event)
+             : vdso      ? open_vdso()
+                         : open_mapped_file(tid, event, path);
     if (fd < 0 && known && !known->image)
         return known;
     struct elf_image *image = elf_image_open(fd);
@@ -117,7 +119,9 @@ struct binary *binary_set_file(struct binary_set *set, pid_t tid, const struct m
         close_auto(&fd);
         return NULL;
     }
-    struct binary file = { .kind = BINARY_FILE, .fd = fd, .image = image, .pid = tid };
+    struct binary file = {
+        .kind = BINARY_FILE, .fd = fd, .image = image, .pid = set->opener ? 0 : tid
+    };
     struct binary *binary = add(set, file, path);
     *slot = (uintptr_t)binary;
     return binary;
@@ -128,14 +132,7 @@ uint64_t binary_bias(const struct binary *binary, const struct mapping_event *ev
     if (binary->kind == BINARY_JIT)
         return 0;
     uint64_t file_start = event->start - event->file_offset;
-    if (!binary->image)
-        return file_start;
-    // lld packs segments, so each has its own distance between address and file offset, and the
-    // first page of the executable one also holds the end of the one before.
-    vec_each (segment, &binary->image->segments)
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
-            segment->p_offset < event->file_offset + event->length &&
-            event->file_offset < segment->p_offset + segment->p_filesz)
-            return file_start - (segment->p_vaddr - segment->p_offset);
-    return file_start;
+    return file_start -
+           (binary->image ? elf_image_code_shift(binary->image, event->file_offset, event->length)
+                          : 0);
 }

@@ -3,7 +3,20 @@
 
 #include "binary/elf_image.h"
 #include "fireside/base/map.h"
-#include "process/mapping_table.h"
+#include "process/code_address.h"
+#include "process/process_memory.h"
+
+/**
+ * Hears of each binary once, before any address in it is handed out. `fd` is -1 if it could not be
+ * opened, and otherwise stays open as long as the table: pass it on with dup or SCM_RIGHTS.
+ */
+typedef void binary_listener(void *context, const struct binary_info *info, int fd);
+
+/**
+ * A descriptor for the file of a saved mapping, or -1. It is also asked for "[vdso]", and for
+ * "/tmp/perf-PID.map" when a process first maps anonymous code.
+ */
+typedef int binary_opener(void *context, const struct mapping_event *event);
 
 struct binary {
     binary_id id;
@@ -11,11 +24,12 @@ struct binary {
     char *path;
     int fd;                  // -1 if it could not be opened.
     struct elf_image *image; // Null then, and for compiled-at-run-time code.
-    pid_t pid, inner_pid;    // As in its notice.
+    pid_t pid, inner_pid;    // As in struct binary_info.
 };
 
 struct binary_set {
     binary_listener *listener; // May be null.
+    binary_opener *opener;     // Null for live processes.
     void *context;
     VEC(struct binary *) all;
     struct map by_identity;

@@ -18,12 +18,12 @@ enum binary_kind {
 struct binary_info {
     binary_id id;
     enum binary_kind kind;
-    int32_t pid;         // The first process to map it, whose root folder `path` is relative to.
+    int32_t pid;         // The first process to map it, whose root `path` is relative to; or 0.
     int32_t inner_pid;   // That process's id in its own namespace, which names its perf map.
     char path[PATH_MAX]; // Only the bytes up to the NUL need be sent.
 };
 
-/** A place in a binary, which means the same in every process: the id above 48 bits of address. */
+/** An address in a binary, the same in every process: the id above 48 bits of address. */
 typedef uint64_t code_address;
 
 static inline code_address code_address_make(binary_id binary, uint64_t address)
@@ -31,13 +31,13 @@ static inline code_address code_address_make(binary_id binary, uint64_t address)
     return (uint64_t)binary << 48 | (address & ((UINT64_C(1) << 48) - 1));
 }
 
-static inline binary_id code_address_binary(code_address place)
+static inline binary_id code_address_binary(code_address code)
 {
-    return (binary_id)(place >> 48);
+    return (binary_id)(code >> 48);
 }
 
-static inline uint64_t code_address_offset(code_address place)
+static inline uint64_t code_address_offset(code_address code)
 {
-    uint64_t address = code_address_make(BINARY_NONE, place);
-    return code_address_binary(place) == BINARY_KERNEL ? address | UINT64_C(0xffff) << 48 : address;
+    uint64_t address = code_address_make(BINARY_NONE, code);
+    return code_address_binary(code) == BINARY_KERNEL ? address | UINT64_C(0xffff) << 48 : address;
 }

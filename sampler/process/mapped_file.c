@@ -3,24 +3,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/auxv.h>
+#include <limits.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "binary/elf_image.h"
-#include "fireside/base/sink.h"
-#include "process/process_memory.h"
 
 enum { BLOCK_BYTES = 16 << 10 };
-
-int open_vdso(void)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-    if (fd >= 0) // Section headers come last. A failed write leaves no ELF file, which is noticed.
-        fd_write_all(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
-    return fd;
-}
 
 /** overlayfs and btrfs give stat another device than the mapping, and other high bits of the inode.
  */
@@ -99,11 +88,7 @@ static int copy_from_memory(pid_t tid, const struct mapping_event *event)
     for (bool executable; maps_reader_next(&maps, &mapping, &executable);)
         if (mapping.inode == event->inode)
             copy_mapping(tid, &mapping, fd);
-    Elf64_Ehdr header;
-    if (pread(fd, &header, sizeof header, 0) != sizeof header)
-        return -1;
-    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-    return pwrite(fd, &header, sizeof header, 0) < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return elf_drop_sections(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
 int open_mapped_file(pid_t tid, const struct mapping_event *event, struct slice path)

@@ -6,8 +6,6 @@
 
 #include "binary/sorted.h"
 #include "fireside/base/units.h"
-#include "process/binary.h"
-#include "process/process_memory.h"
 
 #define FILL_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -23,11 +21,23 @@ struct mapping_table {
     struct map processes; // By pid.
 };
 
-struct mapping_table *mapping_table_create(binary_listener *listener, void *context)
+struct mapping_table *mapping_table_create_offline(binary_opener *opener, binary_listener *listener,
+                                                   void *context)
 {
     struct mapping_table *table = NEW(struct mapping_table);
-    table->binaries = (struct binary_set){ .listener = listener, .context = context };
+    table->binaries =
+        (struct binary_set){ .listener = listener, .opener = opener, .context = context };
     return table;
+}
+
+struct mapping_table *mapping_table_create(binary_listener *listener, void *context)
+{
+    return mapping_table_create_offline(NULL, listener, context);
+}
+
+bool mapping_table_is_offline(const struct mapping_table *table)
+{
+    return table->binaries.opener;
 }
 
 static void process_destroy(struct process *process)
@@ -162,7 +172,7 @@ void mapping_table_fork(struct mapping_table *table, pid_t parent, pid_t child)
 static bool scan(struct mapping_table *table, struct process *process, pid_t tid, bool replace)
 {
     AUTO(maps_reader_deinit) struct maps_reader maps = { 0 };
-    if (!maps_reader_init(&maps, tid))
+    if (mapping_table_is_offline(table) || !maps_reader_init(&maps, tid))
         return false;
     if (replace)
         process->mappings.count = 0;
@@ -198,9 +208,8 @@ bool mapping_table_fill_gaps(struct mapping_table *table, pid_t pid, pid_t tid)
 bool mapping_is_current(const struct mapping *mapping, pid_t tid)
 {
     const struct binary *binary = mapping->binary;
-    // Only libraries are unloaded. Programs have an interpreter or a fixed address.
-    if (!binary->image || binary->path[0] != '/' || binary->image->header.e_type == ET_EXEC ||
-        elf_image_segment(binary->image, PT_INTERP))
+    // Only libraries are unloaded.
+    if (!binary->image || binary->path[0] != '/' || elf_image_is_program(binary->image))
         return true;
     char name[80], link[PATH_MAX];
     snprintf(name, sizeof name, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,

@@ -3,27 +3,20 @@
 // it, so one that is then deleted or rebuilt keeps its own symbols. One thread at a time.
 #pragma once
 
-#include <sys/types.h>
-
 #include "fireside/base/error.h"
-#include "process/code_address.h"
-
-/**
- * Hears of each binary once, before any address in it is handed out. `fd` is -1 if it could not be
- * opened, and otherwise stays open as long as the table: pass it on with dup or SCM_RIGHTS.
- */
-typedef void binary_listener(void *context, const struct binary_info *notice, int fd);
-
-/** An executable mapping, as PERF_RECORD_MMAP2 or /proc/PID/maps gives it. */
-struct mapping_event {
-    uint64_t start, length, file_offset;
-    uint64_t inode; // 0 if unknown.
-    const char *path;
-};
+#include "process/binary.h"
 
 struct mapping_table;
 
 ALLOCATES struct mapping_table *mapping_table_create(binary_listener *listener, void *context);
+/**
+ * For processes that are gone, or ran on another machine. Files come from `opener`, and neither the
+ * table nor its unwinder looks at /proc or at any process. Both callbacks get `context`.
+ */
+ALLOCATES struct mapping_table *mapping_table_create_offline(binary_opener *opener,
+                                                             binary_listener *listener,
+                                                             void *context);
+bool mapping_table_is_offline(const struct mapping_table *table);
 void mapping_table_destroy(struct mapping_table *table);
 DEFINE_AUTO(struct mapping_table, mapping_table_destroy)
 

@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "fireside/base/sink.h"
+#include "process/procfs.h"
 
 size_t read_process_memory(pid_t tid, uint64_t runtime_addr, void *out, size_t length)
 {
@@ -22,13 +22,7 @@ size_t read_process_memory(pid_t tid, uint64_t runtime_addr, void *out, size_t l
 
 bool maps_reader_init(struct maps_reader *reader, pid_t tid)
 {
-    AUTO(free) char *path = mem_format("/proc/%d/maps", tid);
-    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    AUTO(sink_deinit) struct sink text = { 0 };
-    char block[16 << 10];
-    for (ssize_t count; (count = read(fd, block, sizeof block)) > 0;)
-        sink_write(&text, block, (size_t)count);
-    reader->text = reader->rest = sink_take_string(&text);
+    reader->text = reader->rest = procfs_read(NULL, "/proc/%d/maps", tid) ?: mem_strdup("");
     return reader->text[0];
 }
 

@@ -1,9 +1,18 @@
 // Another process's memory, and the list of its mappings.
 #pragma once
 
-#include "process/mapping_table.h"
+#include <sys/types.h>
 
-/** Copies from a process up to the first page that it lacks. Returns how much. */
+#include "fireside/base/memory.h"
+
+/** An executable mapping, as PERF_RECORD_MMAP2 or /proc/PID/maps gives it. */
+struct mapping_event {
+    uint64_t start, length, file_offset;
+    uint64_t inode; // 0 if unknown.
+    const char *path;
+};
+
+/** Copies from a process up to the first page that it lacks. Returns how much: none for tid 0. */
 size_t read_process_memory(pid_t tid, uint64_t runtime_addr, void *out, size_t length);
 
 /** A snapshot of /proc/TID/maps. */

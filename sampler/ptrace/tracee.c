@@ -172,8 +172,9 @@ void tracee_report(struct tracee_table *table, struct tracee *tracee, struct obs
     if (seen->kind != OBSERVED_THREAD)
         refresh_name(tracee);
     seen->task = tracee->task;
-    observer_report(table->plan->observer, seen,
-                    (struct unwound_stack){ tracee->frames.at, tracee->frames.count, tracee->end });
+    observer_report(
+        table->plan->observer, seen,
+        (struct unwound_stack){ tracee->frames.at, tracee->frames.count, .end = tracee->end });
 }
 
 void tracee_flush_row(struct tracee_table *table, struct tracee *tracee)

@@ -44,19 +44,19 @@ static int keep_if_matching(int fd, struct wanted wanted)
 
 static int find_under(const char *root, const char *path, const char *link, struct wanted wanted)
 {
-    AUTO(string_list_deinit) string_list places = { 0 };
+    AUTO(string_list_deinit) string_list paths = { 0 };
     if (wanted.build_id[0])
-        vec_push(&places, mem_format("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root,
-                                     wanted.build_id, wanted.build_id + 2));
+        vec_push(&paths, mem_format("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root,
+                                    wanted.build_id, wanted.build_id + 2));
     if (link) {
         int folder = (int)(path_basename(path) - path);
-        vec_push(&places, mem_format("%s%.*s.debug/%s", root, folder, path, link));
-        vec_push(&places, mem_format("%s" DEBUG_FOLDER "%.*s%s", root, folder, path, link));
-        vec_push(&places, mem_format("%s%.*s%s", root, folder, path, link));
+        vec_push(&paths, mem_format("%s%.*s.debug/%s", root, folder, path, link));
+        vec_push(&paths, mem_format("%s" DEBUG_FOLDER "%.*s%s", root, folder, path, link));
+        vec_push(&paths, mem_format("%s%.*s%s", root, folder, path, link));
     }
     int fd = -1;
-    for (size_t i = 0; fd < 0 && i < places.count; i++)
-        fd = keep_if_matching(open_regular_file(places.at[i]), wanted);
+    for (size_t i = 0; fd < 0 && i < paths.count; i++)
+        fd = keep_if_matching(open_regular_file(paths.at[i]), wanted);
     return fd;
 }
 

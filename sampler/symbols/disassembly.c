@@ -2,7 +2,7 @@
 #include <capstone.h>
 #include <inttypes.h>
 
-#include "symbols/places.h"
+#include "symbols/locations.h"
 #include "unwind/cpu.h"
 
 enum {
@@ -13,13 +13,13 @@ enum {
     LONGEST_FUNCTION = 1 << 20,
 };
 
-/** A function, or one piece of it, and the run of sorted places that lie in it. */
+/** A function, or one piece of it, and the run of sorted locations that lie in it. */
 struct hot_code {
     struct module *module;
     struct code_extent extent;
     function_id function;
-    const struct place *places;
-    size_t place_count;
+    const struct location *locations;
+    size_t location_count;
     uint64_t self_hits, total_hits;
 };
 
@@ -32,53 +32,51 @@ struct disassembler {
     struct map written; // Copies of a binary share their functions' rows.
 };
 
-static int compare_places(const void *a, const void *b)
+static int compare_locations(const void *a, const void *b)
 {
-    return COMPARE(((const struct place *)a)->address, ((const struct place *)b)->address);
+    return COMPARE(((const struct location *)a)->address, ((const struct location *)b)->address);
 }
 
 static int compare_heat(const void *first, const void *second)
 {
     const struct hot_code *a = first, *b = second;
     int order = COMPARE(b->self_hits, a->self_hits) ?: COMPARE(b->total_hits, a->total_hits);
-    return order ?: compare_places(a->places, b->places);
+    return order ?: compare_locations(a->locations, b->locations);
 }
 
-static void group_by_function(const struct symbolizer *symbolizer, const struct place *places,
+static void group_by_function(const struct locations *locations, const struct location *sorted,
                               hot_code_list *out)
 {
-    for (size_t i = 0; i < symbolizer->places.count; i++) {
-        const struct place *place = &places[i];
-        const struct named_binary *binary = place_binary(symbolizer, place);
-        if (!binary || binary->module->image->header.e_machine != cpu.elf_machine)
+    for (size_t i = 0; i < locations->all.count; i++) {
+        const struct location *location = &sorted[i];
+        if (!location->module || location->module->image->header.e_machine != cpu.elf_machine)
             continue;
         struct code_extent extent =
-            module_extent(binary->module, code_address_offset(place->address));
+            module_extent(location->module, code_address_offset(location->address));
         if (extent.end <= extent.start)
             continue;
-        if (!out->count || vec_last(out).module != binary->module ||
+        if (!out->count || vec_last(out).module != location->module ||
             vec_last(out).extent.start != extent.start) {
-            frame_id outermost = symbolizer->frames.at[place->first_frame];
+            frame_id outermost = locations->frames.at[location->first_frame];
             vec_push(out, (struct hot_code){
-                              .module = binary->module,
+                              .module = location->module,
                               .extent = extent,
-                              .function = symbolizer->builder->profile->frames.function[outermost],
-                              .places = place,
+                              .function = locations->builder->profile->frames.function[outermost],
+                              .locations = location,
                           });
         }
-        vec_last(out).place_count = (size_t)(place - vec_last(out).places) + 1;
-        vec_last(out).self_hits += place->self_hits;
-        vec_last(out).total_hits += place->total_hits;
+        vec_last(out).location_count = (size_t)(location - vec_last(out).locations) + 1;
+        vec_last(out).self_hits += location->self_hits;
+        vec_last(out).total_hits += location->total_hits;
     }
 }
 
 /** " <name>" for a direct call or jump, as objdump adds it. The caller frees it. */
 static char *describe_target(const struct hot_code *code, const cs_insn *instruction)
 {
-    struct slice operand = slice_of(instruction->op_str);
-    uint64_t target = 0;
-    if (!slice_starts_with(operand, "0x") || !slice_take_hex(&operand, &target) || operand.length ||
-        strcmp(instruction->mnemonic, "push") == 0 || strcmp(instruction->mnemonic, "ret") == 0)
+    struct effect effect = cpu_instruction_effect(instruction);
+    uint64_t target = (uint64_t)effect.value;
+    if (effect.kind != EFFECT_CALL && effect.kind != EFFECT_JUMP && effect.kind != EFFECT_BRANCH)
         return mem_strdup("");
     if (target > code->extent.start && target < code->extent.end)
         return mem_format(" <+%" PRIu64 ">", target - code->extent.start);
@@ -110,9 +108,10 @@ static void write_instruction(struct disassembler *disassembler, const struct ho
 /** A sample's own address is sure to start an instruction. The next such after `elf_addr`. */
 static uint64_t next_sure_start(const struct hot_code *code, size_t from, uint64_t elf_addr)
 {
-    for (size_t i = from; i < code->place_count; i++) {
-        // A caller's place is the last byte of its call.
-        uint64_t start = code_address_offset(code->places[i].address) + !code->places[i].self_hits;
+    for (size_t i = from; i < code->location_count; i++) {
+        // A caller's location is the last byte of its call.
+        uint64_t start =
+            code_address_offset(code->locations[i].address) + !code->locations[i].self_hits;
         if (start > elf_addr)
             return start;
     }
@@ -124,13 +123,13 @@ static void disassemble(struct disassembler *disassembler, const struct hot_code
     uint64_t start = code->extent.start, size = MIN(code->extent.end - start, LONGEST_FUNCTION);
     AUTO(free) uint8_t *bytes = mem_alloc(size, 1);
     size = elf_image_read(code->module->image, start, bytes, size);
-    size_t near = 0; // The first place that is not yet far behind.
+    size_t near = 0; // The first location that is not yet far behind.
     for (uint64_t at = start, next; at < start + size; at = next) {
-        while (near < code->place_count &&
-               code_address_offset(code->places[near].address) + CONTEXT_BYTES < at)
+        while (near < code->location_count &&
+               code_address_offset(code->locations[near].address) + CONTEXT_BYTES < at)
             near++;
         bool whole = size <= LONGEST_WHOLE_FUNCTION;
-        if (!whole && near == code->place_count)
+        if (!whole && near == code->location_count)
             break;
         const uint8_t *cursor = bytes + (at - start);
         size_t left = start + size - at;
@@ -139,28 +138,29 @@ static void disassemble(struct disassembler *disassembler, const struct hot_code
                                       disassembler->instruction);
         if (!decoded)
             next = next_sure_start(code, near, at);
-        if (whole || next + CONTEXT_BYTES > code_address_offset(code->places[near].address))
+        if (whole || next + CONTEXT_BYTES > code_address_offset(code->locations[near].address))
             write_instruction(disassembler, code, at, decoded ? disassembler->instruction : NULL);
     }
 }
 
-void add_disassembly(struct symbolizer *symbolizer)
+void add_disassembly(const struct locations *locations)
 {
-    struct disassembler disassembler = { .builder = symbolizer->builder };
-    if (!symbolizer->places.count ||
+    struct disassembler disassembler = { .builder = locations->builder };
+    if (!locations->all.count ||
         cs_open(cpu.capstone_architecture, cpu.capstone_mode, &disassembler.capstone) != CS_ERR_OK)
         return;
+    cs_option(disassembler.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     disassembler.instruction = cs_malloc(disassembler.capstone);
 
-    AUTO(free) struct place *places =
-        mem_copy(symbolizer->places.at, symbolizer->places.count, sizeof *places);
-    qsort(places, symbolizer->places.count, sizeof *places, compare_places);
+    AUTO(free) struct location *sorted =
+        mem_copy(locations->all.at, locations->all.count, sizeof *sorted);
+    qsort(sorted, locations->all.count, sizeof *sorted, compare_locations);
     AUTO(vec_deinit) hot_code_list functions = { 0 };
-    group_by_function(symbolizer, places, &functions);
+    group_by_function(locations, sorted, &functions);
     vec_sort(&functions, compare_heat);
     vec_each (code, &functions)
         if (disassembler.written.count < MAX_INSTRUCTIONS &&
-            hits_are_notable(symbolizer, code->total_hits) &&
+            hits_are_notable(locations, code->total_hits) &&
             !elf_image_changed(code->module->image))
             disassemble(&disassembler, code);
 

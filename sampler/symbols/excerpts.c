@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "fireside/base/units.h"
-#include "symbols/places.h"
+#include "symbols/locations.h"
 
 enum {
     LARGEST_FILE = 16 << 20,
@@ -23,7 +23,7 @@ struct line_range {
 struct source_file {
     string_id path;
     uint64_t hits;
-    const struct named_binary *binary;
+    const struct module *module;
     VEC(struct line_range) ranges;
 };
 
@@ -35,17 +35,17 @@ struct excerpts {
 };
 
 static struct source_file *file_at(struct excerpts *excerpts, string_id path,
-                                   const struct named_binary *binary)
+                                   const struct module *module)
 {
     uint64_t *slot = map_slot(&excerpts->file_of_path, path);
     if (!*slot) {
-        vec_push(&excerpts->files, (struct source_file){ .path = path, .binary = binary });
+        vec_push(&excerpts->files, (struct source_file){ .path = path, .module = module });
         *slot = excerpts->files.count;
     }
     return &excerpts->files.at[*slot - 1];
 }
 
-static void want_frame(struct excerpts *excerpts, const struct named_binary *binary, frame_id frame,
+static void want_frame(struct excerpts *excerpts, const struct module *module, frame_id frame,
                        uint64_t hits)
 {
     const struct profile *profile = excerpts->builder->profile;
@@ -53,7 +53,7 @@ static void want_frame(struct excerpts *excerpts, const struct named_binary *bin
     uint32_t line = profile->frames.line[frame];
     if (!path || !line)
         return;
-    struct source_file *file = file_at(excerpts, path, binary);
+    struct source_file *file = file_at(excerpts, path, module);
     file->hits += hits;
     function_id function = profile->frames.function[frame];
     uint32_t head =
@@ -65,20 +65,19 @@ static void want_frame(struct excerpts *excerpts, const struct named_binary *bin
         vec_push(&file->ranges, (struct line_range){ head, head, false });
 }
 
-static void want_hot_functions(struct excerpts *excerpts, const struct symbolizer *symbolizer)
+static void want_hot_functions(struct excerpts *excerpts, const struct locations *locations)
 {
-    const struct profile *profile = symbolizer->builder->profile;
+    const struct profile *profile = locations->builder->profile;
     AUTO(free) uint64_t *hits = NEW_ARRAY(uint64_t, profile->functions.count);
-    vec_each (place, &symbolizer->places)
-        for (uint32_t level = 0; level < place->frame_count; level++)
-            hits[profile->frames.function[symbolizer->frames.at[place->first_frame + level]]] +=
-                place->total_hits;
-    vec_each (place, &symbolizer->places) {
-        const struct named_binary *binary = place_binary(symbolizer, place);
-        for (uint32_t level = 0; binary && level < place->frame_count; level++) {
-            frame_id frame = symbolizer->frames.at[place->first_frame + level];
-            if (hits_are_notable(symbolizer, hits[profile->frames.function[frame]]))
-                want_frame(excerpts, binary, frame, place->self_hits);
+    vec_each (location, &locations->all)
+        for (uint32_t level = 0; level < location->frame_count; level++)
+            hits[profile->frames.function[locations->frames.at[location->first_frame + level]]] +=
+                location->total_hits;
+    vec_each (location, &locations->all) {
+        for (uint32_t level = 0; location->module && level < location->frame_count; level++) {
+            frame_id frame = locations->frames.at[location->first_frame + level];
+            if (hits_are_notable(locations, hits[profile->frames.function[frame]]))
+                want_frame(excerpts, location->module, frame, location->self_hits);
         }
     }
 }
@@ -127,10 +126,10 @@ static char *read_source(struct excerpts *excerpts, const struct source_file *fi
         warn(excerpts, path, "cannot be read as text, so its source was left out");
         return NULL;
     }
-    if (is_newer(status.st_mtim, file->binary->status.st_mtim)) {
+    if (is_newer(status.st_mtim, file->module->image->status.st_mtim)) {
         AUTO(free) char *problem =
             mem_format("is newer than %s, so its lines may not match; rebuild and record again",
-                       path_basename(file->binary->path));
+                       path_basename(file->module->path));
         warn(excerpts, path, problem);
     }
     return TAKE(text);
@@ -180,10 +179,10 @@ static int compare_files(const void *first, const void *second)
     return COMPARE(b->hits, a->hits) ?: COMPARE(a->path, b->path);
 }
 
-void add_source_excerpts(struct symbolizer *symbolizer)
+void add_source_excerpts(const struct locations *locations)
 {
-    struct excerpts excerpts = { .builder = symbolizer->builder };
-    want_hot_functions(&excerpts, symbolizer);
+    struct excerpts excerpts = { .builder = locations->builder };
+    want_hot_functions(&excerpts, locations);
     want_instruction_lines(&excerpts);
     vec_sort(&excerpts.files, compare_files);
     vec_each (file, &excerpts.files) {
@@ -192,7 +191,7 @@ void add_source_excerpts(struct symbolizer *symbolizer)
         vec_deinit(&file->ranges);
     }
     if (excerpts.warning_count > MAX_WARNINGS)
-        header_warn(symbolizer->builder->profile,
+        header_warn(locations->builder->profile,
                     "%zu more source files were left out or are newer than their binary.",
                     excerpts.warning_count - MAX_WARNINGS);
     vec_deinit(&excerpts.files);

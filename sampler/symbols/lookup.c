@@ -1,7 +1,6 @@
 #include "symbols/lookup.h"
 
 #include "fireside/base/suggestions.h"
-#include "process/binary.h"
 #include "symbols/demangle.h"
 #include "symbols/module.h"
 

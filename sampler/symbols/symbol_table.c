@@ -206,9 +206,9 @@ static void merge_added(struct symbol_table *table, size_t sorted)
     AUTO(free) struct symbol *extra = mem_copy(all + sorted, added, sizeof *extra);
     qsort(extra, added, sizeof *extra, compare_symbols);
     while (added) {
-        struct symbol *place = &all[sorted + added - 1];
+        struct symbol *slot = &all[sorted + added - 1];
         bool old_is_later = sorted && compare_symbols(&all[sorted - 1], &extra[added - 1]) > 0;
-        *place = old_is_later ? all[--sorted] : extra[--added];
+        *slot = old_is_later ? all[--sorted] : extra[--added];
     }
 }
 

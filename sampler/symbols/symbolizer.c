@@ -3,14 +3,40 @@
 #include <unistd.h>
 
 #include "symbols/demangle.h"
-#include "symbols/places.h"
+#include "symbols/locations.h"
+#include "symbols/perf_map.h"
 
 enum { MAX_WARNINGS = 8 };
+
+struct named_binary {
+    enum binary_kind kind;
+    char *path;
+    pid_t pid;
+    int fd;
+    struct stat status; // When we were told of it.
+    bool opened;
+    struct module *module; // Null if it is unreadable.
+    module_id row;
+    struct perf_map perf_map;
+    uint64_t perf_map_read_at; // The value of `stack_count` then.
+};
+
+struct symbolizer {
+    struct builder *builder;
+    struct symbolizer_options options;
+    VEC(struct named_binary *) binaries; // By id; null where we were told of none.
+    VEC(struct named_binary *) others;   // Those that no sample led to, but a call count did.
+    bool tried_kernel;
+    struct symbol_table kernel;
+    struct locations seen;
+    struct map location_of_address; // To an index plus 1.
+    uint64_t warning_count;
+};
 
 struct symbolizer *symbolizer_create(struct builder *builder, struct symbolizer_options options)
 {
     struct symbolizer *symbolizer = NEW(struct symbolizer);
-    symbolizer->builder = builder;
+    symbolizer->builder = symbolizer->seen.builder = builder;
     symbolizer->options = options;
     const char *obstacle = options.debuginfod ? debuginfod_obstacle() : NULL;
     if (obstacle)
@@ -38,18 +64,19 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     vec_deinit(&symbolizer->binaries);
     vec_deinit(&symbolizer->others);
     symbol_table_deinit(&symbolizer->kernel);
-    map_deinit(&symbolizer->place_of_address);
-    vec_deinit(&symbolizer->places);
-    vec_deinit(&symbolizer->frames);
+    map_deinit(&symbolizer->location_of_address);
+    vec_deinit(&symbolizer->seen.all);
+    vec_deinit(&symbolizer->seen.frames);
     free(symbolizer);
 }
 
 static struct named_binary *binary_create(enum binary_kind kind, const char *path, int fd)
 {
     struct named_binary *binary = NEW(struct named_binary);
-    *binary = (struct named_binary){
-        .kind = kind, .path = mem_strdup(path), .fd = fd, .perf_map = { .fd = -1 }
-    };
+    *binary = (struct named_binary){ .kind = kind,
+                                     .path = mem_strdup(path),
+                                     .fd = kind == BINARY_JIT ? -1 : fd,
+                                     .perf_map = { .fd = kind == BINARY_JIT ? fd : -1 } };
     if (fd >= 0)
         fstat(fd, &binary->status);
     return binary;
@@ -74,30 +101,24 @@ static bool is_32_bit_program(int fd)
            header.e_ident[EI_CLASS] == ELFCLASS32 && header.e_entry;
 }
 
-void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_info *notice, int fd)
+void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_info *info, int fd)
 {
-    struct named_binary *binary = binary_create(notice->kind, notice->path, fd);
-    binary->pid = binary->perf_map.pid = notice->pid;
-    binary->perf_map.inner_pid = notice->inner_pid;
+    struct named_binary *binary = binary_create(info->kind, info->path, fd);
+    binary->pid = binary->perf_map.pid = info->pid;
+    binary->perf_map.inner_pid = info->inner_pid;
     if (is_32_bit_program(fd))
         warn_of_binary(symbolizer, "%s is 32-bit code, whose stacks cannot be unwound.",
-                       notice->path);
-    if (notice->id >= symbolizer->binaries.count)
-        vec_resize(&symbolizer->binaries, notice->id + 1);
-    binary_destroy(symbolizer->binaries.at[notice->id]);
-    symbolizer->binaries.at[notice->id] = binary;
+                       info->path);
+    if (info->id >= symbolizer->binaries.count)
+        vec_resize(&symbolizer->binaries, info->id + 1);
+    binary_destroy(symbolizer->binaries.at[info->id]);
+    symbolizer->binaries.at[info->id] = binary;
 }
 
 static struct named_binary *binary_of(const struct symbolizer *symbolizer, code_address address)
 {
     binary_id id = code_address_binary(address);
     return id < symbolizer->binaries.count ? symbolizer->binaries.at[id] : NULL;
-}
-
-struct named_binary *place_binary(const struct symbolizer *symbolizer, const struct place *place)
-{
-    struct named_binary *binary = binary_of(symbolizer, place->address);
-    return binary && binary->module ? binary : NULL;
 }
 
 static void open_binary(struct symbolizer *symbolizer, struct named_binary *binary)
@@ -122,14 +143,19 @@ static void open_binary(struct symbolizer *symbolizer, struct named_binary *bina
         builder_module(symbolizer->builder, slice_of(binary->path), slice_of(build_id ?: ""));
 }
 
+static function_id label_function(struct builder *builder, const char *name, module_id module,
+                                  uint8_t flags)
+{
+    string_id text = builder_string(builder, slice_of(name));
+    return builder_function(
+        builder, (struct function_row){ .name = text, .module = module, .flags = flags });
+}
+
 static frame_id label_frame(struct builder *builder, const char *name, module_id module,
                             uint8_t flags)
 {
-    struct function_row function = { .name = builder_string(builder, slice_of(name)),
-                                     .module = module,
-                                     .flags = flags };
-    return builder_frame(builder,
-                         (struct frame_row){ .function = builder_function(builder, function) });
+    return builder_frame(
+        builder, (struct frame_row){ .function = label_function(builder, name, module, flags) });
 }
 
 static function_id intern_function(struct builder *builder, const struct named_binary *binary,
@@ -155,7 +181,9 @@ static void add_file_frames(struct symbolizer *symbolizer, struct named_binary *
     open_binary(symbolizer, binary);
     if (!binary->module) {
         AUTO(free) char *name = mem_format("[%s]", path_basename(binary->path));
-        vec_push(&symbolizer->frames, label_frame(builder, name, binary->row, FUNCTION_UNKNOWN));
+        struct frame_row frame = { label_function(builder, name, binary->row, FUNCTION_UNKNOWN),
+                                   .address = elf_addr };
+        vec_push(&symbolizer->seen.frames, builder_frame(builder, frame));
         return;
     }
     AUTO(description_deinit) struct description description = { 0 };
@@ -171,7 +199,7 @@ static void add_file_frames(struct symbolizer *symbolizer, struct named_binary *
             .line = position->line,
             .inlined = level > 0,
         };
-        vec_push(&symbolizer->frames, builder_frame(builder, frame));
+        vec_push(&symbolizer->seen.frames, builder_frame(builder, frame));
     }
 }
 
@@ -206,32 +234,33 @@ static bool is_call_hook(struct symbolizer *symbolizer, struct named_binary *bin
     return symbol && slice_starts_with(slice_of(symbol->name), "__cyg_profile_func_");
 }
 
-static struct place *place_of(struct symbolizer *symbolizer, code_address address)
+static struct location *location_of(struct symbolizer *symbolizer, code_address address)
 {
-    uint64_t *slot = map_slot(&symbolizer->place_of_address, address);
+    uint64_t *slot = map_slot(&symbolizer->location_of_address, address);
     if (*slot)
-        return &symbolizer->places.at[*slot - 1];
+        return &symbolizer->seen.all.at[*slot - 1];
 
     struct builder *builder = symbolizer->builder;
     struct named_binary *binary = binary_of(symbolizer, address);
-    struct place place = {
+    struct location location = {
         .address = address,
-        .first_frame = (uint32_t)symbolizer->frames.count,
+        .first_frame = (uint32_t)symbolizer->seen.frames.count,
         .is_hook = binary && is_call_hook(symbolizer, binary, code_address_offset(address)),
     };
     if (code_address_binary(address) == BINARY_KERNEL)
-        vec_push(&symbolizer->frames, kernel_frame(symbolizer, code_address_offset(address)));
-    else if (place.is_hook)
-        vec_push(&symbolizer->frames,
+        vec_push(&symbolizer->seen.frames, kernel_frame(symbolizer, code_address_offset(address)));
+    else if (location.is_hook)
+        vec_push(&symbolizer->seen.frames,
                  label_frame(builder, "[call counting]", 0, FUNCTION_SYNTHETIC));
     else if (binary)
         add_file_frames(symbolizer, binary, code_address_offset(address));
     else
-        vec_push(&symbolizer->frames, label_frame(builder, "[unknown]", 0, FUNCTION_UNKNOWN));
-    place.frame_count = (uint32_t)symbolizer->frames.count - place.first_frame;
-    vec_push(&symbolizer->places, place);
-    *slot = symbolizer->places.count;
-    return &vec_last(&symbolizer->places);
+        vec_push(&symbolizer->seen.frames, label_frame(builder, "[unknown]", 0, FUNCTION_UNKNOWN));
+    location.module = binary ? binary->module : NULL;
+    location.frame_count = (uint32_t)symbolizer->seen.frames.count - location.first_frame;
+    vec_push(&symbolizer->seen.all, location);
+    *slot = symbolizer->seen.all.count;
+    return &vec_last(&symbolizer->seen.all);
 }
 
 /** These are not kept by address, since a runtime reuses its addresses. */
@@ -239,9 +268,9 @@ static frame_id jit_frame(struct symbolizer *symbolizer, struct named_binary *bi
                           uint64_t runtime_addr)
 {
     open_binary(symbolizer, binary);
-    if (binary->perf_map_read_at != symbolizer->stack_count)
+    if (binary->perf_map_read_at != symbolizer->seen.stack_count)
         perf_map_update(&binary->perf_map);
-    binary->perf_map_read_at = symbolizer->stack_count;
+    binary->perf_map_read_at = symbolizer->seen.stack_count;
     struct perf_map_entry *entry = perf_map_find(&binary->perf_map, runtime_addr);
     if (!entry)
         return label_frame(symbolizer->builder, "[jit]", binary->row,
@@ -255,7 +284,7 @@ stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *fra
                           bool cut)
 {
     struct builder *builder = symbolizer->builder;
-    symbolizer->stack_count++;
+    symbolizer->seen.stack_count++;
     stack_id stack =
         cut ? builder_stack(builder, 0, label_frame(builder, "[cut]", 0, FUNCTION_SYNTHETIC)) : 0;
     for (size_t i = count; i-- > 0;) {
@@ -265,23 +294,23 @@ stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *fra
             stack = builder_stack(builder, stack, frame);
             continue;
         }
-        struct place *place = place_of(symbolizer, frames[i]);
-        for (uint32_t level = 0; level < place->frame_count; level++)
-            stack =
-                builder_stack(builder, stack, symbolizer->frames.at[place->first_frame + level]);
-        if (place->is_hook) // Whatever it calls is part of its cost.
+        struct location *location = location_of(symbolizer, frames[i]);
+        for (uint32_t level = 0; level < location->frame_count; level++)
+            stack = builder_stack(builder, stack,
+                                  symbolizer->seen.frames.at[location->first_frame + level]);
+        if (location->is_hook) // Whatever it calls is part of its cost.
             break;
-        place->self_hits += i == 0 || code_address_binary(frames[i - 1]) == BINARY_KERNEL;
-        place->total_hits += place->counted_at != symbolizer->stack_count;
-        place->counted_at = symbolizer->stack_count;
+        location->self_hits += i == 0 || code_address_binary(frames[i - 1]) == BINARY_KERNEL;
+        location->total_hits += location->counted_at != symbolizer->seen.stack_count;
+        location->counted_at = symbolizer->seen.stack_count;
     }
     return stack;
 }
 
 void symbolizer_annotate(struct symbolizer *symbolizer)
 {
-    add_disassembly(symbolizer);
-    add_source_excerpts(symbolizer);
+    add_disassembly(&symbolizer->seen);
+    add_source_excerpts(&symbolizer->seen);
 }
 
 static struct named_binary *binary_at_path(struct symbolizer *symbolizer, const char *path)
@@ -299,9 +328,9 @@ static struct named_binary *binary_at_path(struct symbolizer *symbolizer, const 
 void symbolizer_functions_in_file(struct symbolizer *symbolizer, const char *path,
                                   uint64_t elf_addr, function_list *out)
 {
-    size_t first = symbolizer->frames.count;
+    size_t first = symbolizer->seen.frames.count;
     add_file_frames(symbolizer, binary_at_path(symbolizer, path), elf_addr);
-    for (size_t i = first; i < symbolizer->frames.count; i++)
-        vec_push(out, symbolizer->builder->profile->frames.function[symbolizer->frames.at[i]]);
-    symbolizer->frames.count = first;
+    for (size_t i = first; i < symbolizer->seen.frames.count; i++)
+        vec_push(out, symbolizer->builder->profile->frames.function[symbolizer->seen.frames.at[i]]);
+    symbolizer->seen.frames.count = first;
 }

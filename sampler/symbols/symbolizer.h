@@ -1,5 +1,5 @@
-// Turns places in binaries into named stacks in a builder, with inlined frames, files and lines.
-// It shares nothing with the unwinder but notices and addresses. The first address in a binary can
+// Turns addresses in binaries into named stacks in a builder, with inlined frames, files and lines.
+// It needs only the binaries' files, and no live process. The first address in a binary can
 // take a large part of a second, so keep it away from the rings. One thread at a time.
 #pragma once
 
@@ -21,8 +21,8 @@ ALLOCATES struct symbolizer *symbolizer_create(struct builder *builder,
 void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
 
-/** Takes ownership of `fd`, which may be -1. Its symbols are read when first needed. */
-void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_info *notice, int fd);
+/** Takes `fd`: the file, a perf map for BINARY_JIT, or -1. It is read when first needed. */
+void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_info *info, int fd);
 
 /**
  * The stack of `frames`, leaf first, under the root "[cut]" if `cut`. Kernel frames come first, as

@@ -2,8 +2,6 @@
 
 #include <capstone.h>
 
-#include "process/binary.h"
-
 enum {
     MAX_INSTRUCTIONS = 2000,
     MAX_OFFSET = 1 << 24,
@@ -51,7 +49,7 @@ static struct effect read_instruction(struct search *search, struct path *path)
     size_t length = search->block_length - offset;
     if (!cs_disasm_iter(search->capstone, &code, &length, &path->elf_addr, search->instruction))
         return (struct effect){ .kind = EFFECT_UNKNOWN };
-    return cpu_instruction_effect(search->instruction->mnemonic, search->instruction->op_str);
+    return cpu_instruction_effect(search->instruction);
 }
 
 static struct value value_of(const struct path *path, unsigned number, int64_t addend)
@@ -161,6 +159,7 @@ struct rule rule_from_code(const struct elf_image *image, uint64_t elf_addr, boo
     struct search search = { .image = image };
     if (cs_open(cpu.capstone_architecture, cpu.capstone_mode, &search.capstone) != CS_ERR_OK)
         return rule;
+    cs_option(search.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     search.instruction = cs_malloc(search.capstone);
     vec_push(&search.paths,
              (struct path){ elf_addr, .sp = { true, cpu.sp, 0 }, .fp = { true, cpu.fp, 0 } });

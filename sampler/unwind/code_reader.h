@@ -2,7 +2,7 @@
 // start-up functions have no unwind rules, but what they do on their way to returning is exact.
 #pragma once
 
-#include "binary/elf_image.h"
+#include "process/mapping_table.h"
 #include "unwind/rule.h"
 #include "unwind/stack_memory.h"
 

@@ -83,7 +83,7 @@ bool cpu_is_clone_child(const struct registers *registers);
 enum effect_kind {
     EFFECT_UNKNOWN, // It cannot be followed.
     EFFECT_NONE,
-    EFFECT_CALL,
+    EFFECT_CALL, // To `value`, which is 0 if it is indirect.
     EFFECT_RETURN,
     EFFECT_JUMP,   // To `value`.
     EFFECT_BRANCH, // To `value`, or onwards.
@@ -100,5 +100,7 @@ struct effect {
     int64_t value;
 };
 
-/** From an instruction as capstone spells it. */
-struct effect cpu_instruction_effect(const char *mnemonic, const char *operands);
+struct cs_insn;
+
+/** From an instruction that capstone has decoded with CS_OPT_DETAIL on. */
+struct effect cpu_instruction_effect(const struct cs_insn *instruction);

@@ -81,7 +81,7 @@ bool cpu_is_clone_child(const struct registers *registers)
     return false;
 }
 
-struct effect cpu_instruction_effect(const char *mnemonic, const char *operands)
+struct effect cpu_instruction_effect(const struct cs_insn *instruction)
 {
     return (struct effect){ .kind = EFFECT_UNKNOWN };
 }

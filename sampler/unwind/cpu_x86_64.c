@@ -189,91 +189,79 @@ bool cpu_is_clone_child(const struct registers *registers)
     return registers->known & BIT(RAX) && registers->value[RAX] == 0;
 }
 
-static bool is_one_of(struct slice name, const char *names)
+/** The stack pointer or preserved register that this is, or is part of; otherwise RAX. */
+static unsigned followed_register(x86_reg name)
 {
-    for (struct slice rest = slice_of(names); rest.length;)
-        if (slice_equals(slice_take_word(&rest), name))
-            return true;
-    return false;
-}
-
-/** The stack pointer or preserved register that the operand is, or is part of; otherwise RAX. */
-static unsigned register_named(struct slice operand)
-{
-    static const char *const spellings[COUNT] = {
-        [RBX] = "rbx ebx bx bl bh",   [RBP] = "rbp ebp bp bpl",     [RSP] = "rsp esp sp spl",
-        [R12] = "r12 r12d r12w r12b", [R13] = "r13 r13d r13w r13b", [R14] = "r14 r14d r14w r14b",
-        [R15] = "r15 r15d r15w r15b",
+    static const uint8_t numbers[X86_REG_ENDING] = {
+#define PARTS(number, a, b, c)                                                                     \
+    [X86_REG_##number] = (number), [X86_REG_##a] = (number), [X86_REG_##b] = (number),             \
+    [X86_REG_##c] = (number)
+        PARTS(RBX, EBX, BX, BL),      [X86_REG_BH] = RBX,           PARTS(RBP, EBP, BP, BPL),
+        PARTS(RSP, ESP, SP, SPL),     PARTS(R12, R12D, R12W, R12B), PARTS(R13, R13D, R13W, R13B),
+        PARTS(R14, R14D, R14W, R14B), PARTS(R15, R15D, R15W, R15B),
     };
-    for (unsigned number = 0; number < COUNT; number++)
-        if (is_one_of(operand, spellings[number] ?: ""))
-            return number;
-    return RAX;
+    return name < X86_REG_ENDING ? numbers[name] : RAX;
 }
 
-/** All of the text, as "8", "0x18" or "-0x80". */
-static bool parse_constant(struct slice text, int64_t *value)
+static unsigned register_of(const cs_x86_op *operand)
 {
-    bool negative = slice_take_prefix(&text, "-");
-    uint64_t size = 0;
-    bool whole =
-        text.length && char_is_digit(text.at[0]) && slice_take_hex(&text, &size) && !text.length;
-    *value = (int64_t)(negative ? -size : size);
-    return whole;
+    return operand->type == X86_OP_REG ? followed_register(operand->reg) : RAX;
 }
 
 /** For an instruction whose first operand, `target`, is a register that matters. */
-static struct effect effect_of_write(struct slice name, unsigned target, struct slice source)
+static struct effect effect_of_write(unsigned id, unsigned target, const cs_x86_op *source)
 {
-    struct effect copy = { EFFECT_COPY, target, target, 0 };
-    bool adds = slice_is(name, "add");
-    if ((adds || slice_is(name, "sub")) && parse_constant(source, &copy.value)) {
-        copy.value = adds ? copy.value : (int64_t)(0 - (uint64_t)copy.value);
-        return copy;
-    }
-    if (slice_is(name, "mov") && (copy.source = register_named(source)) != RAX)
-        return copy;
-    if (slice_is(name, "lea") && slice_take_prefix(&source, "[") &&
-        slice_take_suffix(&source, "]")) {
-        copy.source = register_named(slice_take_word(&source));
-        bool subtracts = slice_is(slice_take_word(&source), "-");
-        if (copy.source != RAX && parse_constant(slice_trim(source), &copy.value)) {
-            copy.value = subtracts ? -copy.value : copy.value;
-            return copy;
-        }
-    }
+    if ((id == X86_INS_ADD || id == X86_INS_SUB) && source->type == X86_OP_IMM)
+        return (struct effect){ EFFECT_COPY, target, target,
+                                id == X86_INS_ADD ? source->imm : -source->imm };
+    if (id == X86_INS_MOV && register_of(source) != RAX)
+        return (struct effect){ EFFECT_COPY, target, register_of(source), 0 };
+    if (id == X86_INS_LEA && !source->mem.index && followed_register(source->mem.base) != RAX)
+        return (struct effect){ EFFECT_COPY, target, followed_register(source->mem.base),
+                                source->mem.disp };
     return (struct effect){ .kind = EFFECT_WRITE, .target = target };
 }
 
-struct effect cpu_instruction_effect(const char *mnemonic, const char *operands)
+struct effect cpu_instruction_effect(const cs_insn *instruction)
 {
-    const char *prefix_end = strrchr(mnemonic, ' '); // As in "bnd jmp" and "repz ret".
-    struct slice name = slice_of(prefix_end ? prefix_end + 1 : mnemonic), rest = slice_of(operands);
-    struct slice first = slice_take_until(&rest, ','), second = slice_trim(rest);
-    struct effect effect = { .kind = EFFECT_UNKNOWN, .target = register_named(first) };
-    if (name.at[0] == 'j' || slice_starts_with(name, "loop")) {
-        if (parse_constant(first, &effect.value))
-            effect.kind = slice_is(name, "jmp") ? EFFECT_JUMP : EFFECT_BRANCH;
-        else if (slice_starts_with(first, "qword ptr [rip")) // A tail call through the GOT.
-            effect.kind = EFFECT_RETURN;
-    } else if (slice_is(name, "ret")) {
-        effect.kind = first.length ? EFFECT_UNKNOWN : EFFECT_RETURN;
-    } else if (slice_is(name, "call")) {
-        effect.kind = EFFECT_CALL;
-    } else if (is_one_of(name, "push pushfq")) {
-        effect = (struct effect){ EFFECT_COPY, RSP, RSP, -8 };
-    } else if (is_one_of(name, "pop popfq")) {
-        effect.kind = EFFECT_POP;
-    } else if (slice_is(name, "leave")) {
-        effect.kind = EFFECT_LEAVE;
-    } else if (slice_is(name, "xchg") && register_named(second) != RAX) {
-        return effect;
-    } else if (!is_one_of(name, "hlt int3 ud2 enter retf iretq")) {
-        bool writes = effect.target != RAX && !is_one_of(name, "cmp test");
-        effect = writes ? effect_of_write(name, effect.target, second)
-                        : (struct effect){ .kind = EFFECT_NONE };
+    const cs_detail *detail = instruction->detail;
+    const cs_x86_op *first = &detail->x86.operands[0], *second = first + 1;
+    unsigned id = instruction->id, target = register_of(first);
+    int64_t address = first->type == X86_OP_IMM ? first->imm : 0;
+    if (id == X86_INS_CALL)
+        return (struct effect){ EFFECT_CALL, .value = address };
+    if (memchr(detail->groups, X86_GRP_BRANCH_RELATIVE, detail->groups_count) &&
+        id != X86_INS_XBEGIN)
+        return (struct effect){ id == X86_INS_JMP ? EFFECT_JUMP : EFFECT_BRANCH, .value = address };
+    switch (id) {
+    case X86_INS_JMP: // Through the GOT it is a tail call.
+        return (struct effect){ .kind = first->type == X86_OP_MEM && first->mem.base == X86_REG_RIP
+                                            ? EFFECT_RETURN
+                                            : EFFECT_UNKNOWN };
+    case X86_INS_RET:
+        return (struct effect){ .kind = detail->x86.op_count ? EFFECT_UNKNOWN : EFFECT_RETURN };
+    case X86_INS_PUSH:
+    case X86_INS_PUSHFQ:
+        return (struct effect){ EFFECT_COPY, RSP, RSP, -8 };
+    case X86_INS_POP:
+    case X86_INS_POPFQ:
+        return (struct effect){ EFFECT_POP, .target = target };
+    case X86_INS_LEAVE:
+        return (struct effect){ .kind = EFFECT_LEAVE };
+    case X86_INS_HLT:
+    case X86_INS_INT3:
+    case X86_INS_UD2:
+    case X86_INS_ENTER:
+    case X86_INS_RETF:
+    case X86_INS_IRETQ:
+        return (struct effect){ .kind = EFFECT_UNKNOWN };
+    default:
+        if (id == X86_INS_XCHG && register_of(second) != RAX)
+            return (struct effect){ .kind = EFFECT_UNKNOWN };
+        return target == RAX || id == X86_INS_CMP || id == X86_INS_TEST
+                   ? (struct effect){ .kind = EFFECT_NONE }
+                   : effect_of_write(id, target, second);
     }
-    return effect;
 }
 
 #endif

@@ -1,14 +1,13 @@
 #include "unwind/jit_frames.h"
 
 #include "fireside/base/units.h"
-#include "process/binary.h"
 #include "unwind/code_reader.h"
 
 #define RECHECK_NS (20 * NS_PER_MS)
 
-void jit_knowledge_deinit(struct jit_knowledge *knowledge)
+void frame_pointer_cache_deinit(struct frame_pointer_cache *cache)
 {
-    map_deinit(&knowledge->next_check_ns);
+    map_deinit(&cache->next_check_ns);
 }
 
 /** V8 keeps frame pointers in all that it generates, including the built-ins in its own binary. */
@@ -22,13 +21,13 @@ static bool exports_v8(const struct elf_image *image)
 static bool has_perf_map(const struct binary *binary)
 {
     AUTO(close) int fd = open_perf_map(binary->pid, binary->inner_pid);
-    return fd >= 0;
+    return fd >= 0 || binary->fd >= 0;
 }
 
-static bool binary_keeps_frame_pointers(struct jit_knowledge *knowledge,
+static bool binary_keeps_frame_pointers(struct frame_pointer_cache *cache,
                                         const struct binary *binary)
 {
-    uint64_t *next_check_ns = map_find(&knowledge->next_check_ns, binary->id);
+    uint64_t *next_check_ns = map_find(&cache->next_check_ns, binary->id);
     if (next_check_ns && !*next_check_ns)
         return true;
     uint64_t now_ns = (uint64_t)clock_now_ns();
@@ -37,21 +36,21 @@ static bool binary_keeps_frame_pointers(struct jit_knowledge *knowledge,
     bool jit = binary->kind == BINARY_JIT;
     bool keeps = jit ? has_perf_map(binary) : binary->image && exports_v8(binary->image);
     uint64_t recheck_ns = jit ? now_ns + RECHECK_NS : UINT64_MAX;
-    *map_slot(&knowledge->next_check_ns, binary->id) = keeps ? 0 : recheck_ns;
+    *map_slot(&cache->next_check_ns, binary->id) = keeps ? 0 : recheck_ns;
     return keeps;
 }
 
-bool jit_keeps_frame_pointers(struct jit_knowledge *knowledge, struct mapping_list mappings,
+bool jit_keeps_frame_pointers(struct frame_pointer_cache *cache, struct mapping_list mappings,
                               const struct mapping *mapping)
 {
-    if (binary_keeps_frame_pointers(knowledge, mapping->binary))
+    if (binary_keeps_frame_pointers(cache, mapping->binary))
         return true;
     if (mapping->binary->kind != BINARY_JIT)
         return false;
     for (size_t i = 0; i < mappings.count; i++) {
         const struct binary *other = mappings.at[i].binary;
-        if (other->kind == BINARY_FILE && binary_keeps_frame_pointers(knowledge, other)) {
-            *map_slot(&knowledge->next_check_ns, mapping->binary->id) = 0;
+        if (other->kind == BINARY_FILE && binary_keeps_frame_pointers(cache, other)) {
+            *map_slot(&cache->next_check_ns, mapping->binary->id) = 0;
             return true;
         }
     }

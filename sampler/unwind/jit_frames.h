@@ -2,19 +2,19 @@
 // pointer, but only in a process that is known to keep one: anywhere else that would be a guess.
 #pragma once
 
-#include "fireside/base/map.h"
+#include "process/mapping_table.h"
 #include "unwind/rule.h"
 #include "unwind/stack_memory.h"
 
 /** What has been found out about each binary. A zeroed one is empty. */
-struct jit_knowledge {
+struct frame_pointer_cache {
     struct map next_check_ns; // By binary; 0 once it is known to keep frame pointers.
 };
 
-void jit_knowledge_deinit(struct jit_knowledge *knowledge);
+void frame_pointer_cache_deinit(struct frame_pointer_cache *cache);
 
 /** Whether code in `mapping` that has no rule keeps frame pointers. */
-bool jit_keeps_frame_pointers(struct jit_knowledge *knowledge, struct mapping_list mappings,
+bool jit_keeps_frame_pointers(struct frame_pointer_cache *cache, struct mapping_list mappings,
                               const struct mapping *mapping);
 
 /** `interrupted` means that the code stopped at any instruction, perhaps outside its frame. */

@@ -5,23 +5,27 @@
 #include "unwind/cpu.h"
 
 enum rule_kind {
-    RULE_NONE,        // The tables say nothing of this address.
-    RULE_OFFSETS,     // The fields of the rule say it all.
-    RULE_OUTERMOST,   // Nothing called this function.
-    RULE_EXPRESSION,  // Only libunwind can apply it, as for signal frames and realigned stacks.
-    RULE_OTHER_STACK, // The function switches stacks.
-    RULE_PLANTED,     // Just before a function that makecontext gives a new stack to return to.
-    RULE_CLONE_TAIL,  // Outermost in the new thread, and a frameless leaf in the old.
+    RULE_NONE,          // The tables say nothing of this address.
+    RULE_OFFSETS,       // The fields of the rule say it all.
+    RULE_OUTERMOST,     // Nothing called this function.
+    RULE_EXPRESSION,    // Only libunwind can apply it, as for signal frames and realigned stacks.
+    RULE_OTHER_STACK,   // The function switches stacks.
+    RULE_CONTEXT_START, // Just before a function that makecontext gives a new stack to return to.
+    RULE_CLONE_TAIL,    // Outermost in the new thread, and a frameless leaf in the old.
 };
 
 enum { RULE_MAX_SAVED = 11, WORD_BYTES = 8 };
 
 struct rule {
     uint8_t kind;
-    bool interrupted : 1; // The caller made no call, so its address is exact.
-    bool clobbers : 1;    // Preserved registers that are not in `saved` are lost.
-    uint8_t base;         // The frame address is this register plus `offset`.
-    int8_t return_word;   // In words from the frame address, as is `saved[].word`.
+    bool interrupted : 1;         // The caller made no call, so its address is exact.
+    bool clobbers : 1;            // Preserved registers that are not in `saved` are lost.
+    bool returns_by_register : 1; // As in vfork, and in leaves where there is a link register.
+    uint8_t base;                 // The frame address is this register plus `offset`.
+    union {
+        int8_t return_word; // In words from the frame address, as is `saved[].word`.
+        uint8_t return_register;
+    };
     int32_t offset;
     uint8_t saved_count;
     struct {

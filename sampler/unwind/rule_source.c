@@ -119,7 +119,7 @@ static struct rule well_known_rule(const struct rule_source *source, uint64_t el
         return (struct rule){ .kind = RULE_CLONE_TAIL };
     if (eh_frame_previous_start(&source->eh_frame, elf_addr + 1) == elf_addr + 1 &&
         length > before && !cpu_ends_with_call((struct slice){ code, before + 1 }))
-        return (struct rule){ .kind = RULE_PLANTED };
+        return (struct rule){ .kind = RULE_CONTEXT_START };
     return no_rule;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "process/process_memory.h"
-#include "unwind/unwind.h"
+#include "unwind/sample.h"
 
 enum { STACK_WINDOW_BYTES = 16 << 10 };
 

@@ -59,7 +59,7 @@ static bool read_table(const struct step_site *site, uint64_t runtime_addr, unw_
     const struct eh_frame *table = site->table;
     if (runtime_addr == ROW_ADDRESS) {
         struct eh_frame_row row = { (int32_t)(site->function.start - table->base),
-                                    (int32_t)(site->function.entry - table->base) };
+                                    (int32_t)(site->function.fde - table->base) };
         memcpy(value, &row, sizeof row);
         return true;
     }
@@ -169,6 +169,11 @@ static bool learn_register(unw_cursor_t *cursor, unsigned number, uint64_t frame
     unw_word_t value = 0;
     if (unw_get_reg(cursor, (unw_regnum_t)number, &value) < 0)
         return false;
+    uint64_t holder = (value >> TAG_SHIFT) - FIRST_TAG;
+    if (number == cpu.pc && holder < cpu.register_count && value == tag_of((unsigned)holder)) {
+        rule->return_register = (uint8_t)holder;
+        return rule->returns_by_register = true;
+    }
     return value == tag_of(number) ||
            rule_add_saved(rule, number, (int64_t)((value ^ LOADED_MARK) - frame));
 }
@@ -185,7 +190,8 @@ struct rule stepper_learn(struct stepper *stepper, const struct step_site *site)
         return (struct rule){ .kind = result == 0 ? RULE_OUTERMOST : RULE_NONE };
 
     unw_word_t frame = 0;
-    if (stepper->loads != 1 || unw_get_reg(&cursor, UNW_REG_SP, &frame) < 0)
+    unsigned loads = stepper->loads; // Any but that of the return address belongs to an expression.
+    if (unw_get_reg(&cursor, UNW_REG_SP, &frame) < 0)
         return expression;
     uint64_t base = (frame >> TAG_SHIFT) - FIRST_TAG;
     int64_t offset = (int64_t)(frame - tag_of((unsigned)base));
@@ -197,7 +203,7 @@ struct rule stepper_learn(struct stepper *stepper, const struct step_site *site)
     for (unsigned number = 0; number < cpu.register_count; number++)
         if (wanted & register_bit(number) && !learn_register(&cursor, number, frame, &rule))
             return expression;
-    return rule;
+    return loads == !rule.returns_by_register ? rule : expression;
 }
 
 bool stepper_step(struct stepper *stepper, const struct step_site *site,

@@ -1,7 +1,6 @@
 #include "unwind/unwind.h"
 
 #include "fireside/profile/profile.h"
-#include "process/binary.h"
 #include "unwind/code_reader.h"
 #include "unwind/jit_frames.h"
 #include "unwind/rule_source.h"
@@ -13,11 +12,12 @@ struct unwinder {
     struct mapping_table *processes;
     struct stepper *stepper;
     VEC(struct rule_source *) sources; // By binary, loaded when first needed.
-    struct map rule_of_place;          // To an index in `rules`.
+    struct map rule_of_address;        // To an index in `rules`.
     struct map rule_of_code; // The same, for those read from the code at an exact address.
     VEC(struct rule) rules;
-    struct jit_knowledge jit;
+    struct frame_pointer_cache jit;
     VEC(code_address) frames;
+    VEC(uint64_t) stack_pointers;
     struct stack_memory memory;
 };
 
@@ -46,11 +46,12 @@ void unwinder_destroy(struct unwinder *unwinder)
     vec_each (source, &unwinder->sources)
         rule_source_destroy(*source);
     vec_deinit(&unwinder->sources);
-    map_deinit(&unwinder->rule_of_place);
+    map_deinit(&unwinder->rule_of_address);
     map_deinit(&unwinder->rule_of_code);
     vec_deinit(&unwinder->rules);
-    jit_knowledge_deinit(&unwinder->jit);
+    frame_pointer_cache_deinit(&unwinder->jit);
     vec_deinit(&unwinder->frames);
+    vec_deinit(&unwinder->stack_pointers);
     stepper_destroy(unwinder->stepper);
     free(unwinder);
 }
@@ -67,18 +68,18 @@ static struct rule_source *source_of(struct unwinder *unwinder, const struct bin
 }
 
 static const struct rule *rule_at(struct unwinder *unwinder, const struct mapping *mapping,
-                                  code_address place)
+                                  code_address address)
 {
     static const struct rule no_rule = { .kind = RULE_NONE };
-    const uint64_t *index = map_find(&unwinder->rule_of_place, place);
+    const uint64_t *index = map_find(&unwinder->rule_of_address, address);
     if (index)
         return &unwinder->rules.at[*index];
     struct rule_source *source = source_of(unwinder, mapping->binary);
     if (!source)
         return &no_rule;
-    *map_slot(&unwinder->rule_of_place, place) = unwinder->rules.count;
+    *map_slot(&unwinder->rule_of_address, address) = unwinder->rules.count;
     vec_push(&unwinder->rules, rule_source_find(source, unwinder->stepper, mapping->bias,
-                                                code_address_offset(place)));
+                                                code_address_offset(address)));
     return &vec_last(&unwinder->rules);
 }
 
@@ -92,12 +93,16 @@ static inline bool apply_offsets(struct walk *walk, struct stack_memory *memory,
                                  const struct rule *rule)
 {
     struct registers *registers = &walk->registers;
-    if (!(registers->known & register_bit(rule->base)))
+    uint64_t needed = register_bit(rule->base) |
+                      (rule->returns_by_register ? register_bit(rule->return_register) : 0);
+    if ((registers->known & needed) != needed)
         return stop(walk, STACK_CUT_NO_REGISTER);
     uint64_t sp = registers->value[cpu.sp];
     uint64_t frame = registers->value[rule->base] + (uint64_t)rule->offset;
-    if (frame <= sp)
+    if (frame < sp || (frame == sp && !rule->returns_by_register))
         return stop(walk, STACK_CUT_UNREADABLE);
+    if (rule->returns_by_register)
+        registers->value[cpu.pc] = registers->value[rule->return_register];
 
     uint64_t known = rule->clobbers ? 0 : registers->known & cpu.preserved_registers;
     for (unsigned i = 0; i < rule->saved_count; i++) {
@@ -111,24 +116,24 @@ static inline bool apply_offsets(struct walk *walk, struct stack_memory *memory,
             known &= ~register_bit(number);
     }
     uint64_t slot = frame + (uint64_t)(rule->return_word * WORD_BYTES);
-    if (!stack_memory_read(memory, slot, &registers->value[cpu.pc]))
+    if (!rule->returns_by_register && !stack_memory_read(memory, slot, &registers->value[cpu.pc]))
         return stop(walk, stack_memory_diagnose(memory, slot));
     registers->value[cpu.sp] = frame;
     registers->known = known | register_bit(cpu.sp) | register_bit(cpu.pc);
     return true;
 }
 
-static bool apply_expression(struct unwinder *unwinder, struct walk *walk, code_address place)
+static bool apply_expression(struct unwinder *unwinder, struct walk *walk, code_address address)
 {
     struct step_site site;
     if (!rule_source_site(source_of(unwinder, walk->mapping->binary), walk->mapping->bias,
-                          code_address_offset(place), &site))
+                          code_address_offset(address), &site))
         return stop(walk, STACK_CUT_NO_RULE);
     return stepper_step(unwinder->stepper, &site, &unwinder->memory, &walk->registers, &walk->end);
 }
 
 static struct rule rule_without_tables(struct unwinder *unwinder, struct walk *walk,
-                                       code_address place)
+                                       code_address address)
 {
     if (jit_keeps_frame_pointers(&unwinder->jit, walk->mappings, walk->mapping))
         return jit_rule(walk->mappings, walk->mapping, &unwinder->memory, &walk->registers,
@@ -138,11 +143,11 @@ static struct rule rule_without_tables(struct unwinder *unwinder, struct walk *w
         return (struct rule){ .kind = RULE_NONE };
     bool after_call = !walk->interrupted;
     // A call's last byte can be the first of no other instruction, so one key serves both kinds.
-    uint64_t *index = map_slot(&unwinder->rule_of_code, place);
+    uint64_t *index = map_slot(&unwinder->rule_of_code, address);
     if (!*index) {
         vec_push(
             &unwinder->rules,
-            rule_from_code(source->image, code_address_offset(place) + after_call, after_call));
+            rule_from_code(source->image, code_address_offset(address) + after_call, after_call));
         *index = unwinder->rules.count;
     }
     struct rule rule = unwinder->rules.at[*index - 1];
@@ -154,10 +159,10 @@ static struct rule rule_without_tables(struct unwinder *unwinder, struct walk *w
     return rule;
 }
 
-/** Moves to the caller of the frame at `place`. False, with the reason set, if there is none. */
-static bool step(struct unwinder *unwinder, struct walk *walk, code_address place)
+/** Moves to the caller of the frame at `address`. False, with the reason set, if there is none. */
+static bool step(struct unwinder *unwinder, struct walk *walk, code_address address)
 {
-    const struct rule *rule = rule_at(unwinder, walk->mapping, place);
+    const struct rule *rule = rule_at(unwinder, walk->mapping, address);
     struct rule made;
     switch ((enum rule_kind)rule->kind) {
     case RULE_OFFSETS:
@@ -168,21 +173,21 @@ static bool step(struct unwinder *unwinder, struct walk *walk, code_address plac
         return stop(walk, STACK_CUT_UNREADABLE);
     case RULE_EXPRESSION:
         walk->interrupted = rule->interrupted;
-        return apply_expression(unwinder, walk, place);
+        return apply_expression(unwinder, walk, address);
     case RULE_CLONE_TAIL:
         if (cpu_is_clone_child(&walk->registers))
             return stop(walk, STACK_WHOLE);
         made = rule_above_sp(0);
         rule = &made;
         break;
-    case RULE_PLANTED:
+    case RULE_CONTEXT_START:
         if (!walk->interrupted) {
             vec_last(&unwinder->frames)++;
             return stop(walk, STACK_WHOLE);
         }
         __attribute__((fallthrough));
     case RULE_NONE:
-        made = rule_without_tables(unwinder, walk, place);
+        made = rule_without_tables(unwinder, walk, address);
         if (made.kind == RULE_NONE)
             return stop(walk, STACK_CUT_NO_RULE);
         rule = &made;
@@ -224,7 +229,7 @@ static enum stack_end walk_stack(struct unwinder *unwinder, const struct raw_sam
         .mappings = mapping_table_mappings(unwinder->processes, sample->pid),
         .interrupted = true,
     };
-    unwinder->frames.count = 0;
+    unwinder->frames.count = unwinder->stack_pointers.count = 0;
     stack_memory_init(&unwinder->memory, sample);
     for (bool more = true; more;) {
         // A return address may already belong to the next line, or the next function.
@@ -234,10 +239,11 @@ static enum stack_end walk_stack(struct unwinder *unwinder, const struct raw_sam
         } else if (!enter_mapping(&walk, sample, runtime_addr)) {
             more = stop(&walk, STACK_CUT_NO_RULE);
         } else {
-            code_address place =
+            code_address address =
                 code_address_make(walk.mapping->binary->id, runtime_addr - walk.mapping->bias);
-            vec_push(&unwinder->frames, place);
-            more = step(unwinder, &walk, place);
+            vec_push(&unwinder->frames, address);
+            vec_push(&unwinder->stack_pointers, walk.registers.value[cpu.sp]);
+            more = step(unwinder, &walk, address);
         }
     }
     *mappings_in_doubt = walk.mappings_in_doubt;
@@ -252,6 +258,12 @@ static bool refresh_mappings(struct mapping_table *processes, const struct raw_s
 
 struct unwound_stack unwinder_unwind(struct unwinder *unwinder, const struct raw_sample *sample)
 {
+    struct raw_sample saved;
+    if (mapping_table_is_offline(unwinder->processes)) { // Its id may be another thread's by now.
+        saved = *sample;
+        saved.tid = saved.live = 0;
+        sample = &saved;
+    }
     uint64_t needed = register_bit(cpu.pc) | register_bit(cpu.sp);
     if ((sample->registers.known & needed) != needed) {
         // Its binaries are announced all the same, since they tell why: they are 32-bit.
@@ -263,5 +275,6 @@ struct unwound_stack unwinder_unwind(struct unwinder *unwinder, const struct raw
     enum stack_end end = walk_stack(unwinder, sample, &in_doubt);
     if (in_doubt && refresh_mappings(unwinder->processes, sample))
         end = walk_stack(unwinder, sample, &in_doubt);
-    return (struct unwound_stack){ unwinder->frames.at, unwinder->frames.count, end };
+    return (struct unwound_stack){ unwinder->frames.at, unwinder->frames.count, end,
+                                   unwinder->stack_pointers.at };
 }

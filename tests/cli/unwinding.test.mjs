@@ -101,8 +101,10 @@ test('a realigned frame and a coroutine are whole', recordable, () => {
 });
 
 test('an untouched buffer on the stack cuts only the first samples', needs('perf engine'), () => {
-  const { all } = recordStacks(['--', program('frames'), 'buffer', '20000']);
-  assertCallers(all, 'leaf', fromMain('untouched_buffer'), 0.1);
+  const { all } = recordStacks(['--', program('frames'), 'mapped-later', '50000']);
+  assertCallers(all, 'buffer_mapped_later', /^\[cut\]$/, Number.MIN_VALUE);
+  assertCallers(all, 'leaf', fromMain('buffer_mapped_later'));
+  assert.ok(share(all, 'leaf') > 0.05, 'the program gave up waiting for its buffer to be mapped');
 });
 
 for (const name of ['frames', 'frames-lld']) {

@@ -144,7 +144,11 @@ static void fuzz_query(struct slice bytes)
 static const struct {
     const char *name;
     void (*run)(struct slice bytes);
-} other_targets[] = { { "json", fuzz_json }, { "index", fuzz_index }, { "query", fuzz_query } };
+} other_targets[] = { { "json", fuzz_json },
+                      { "index", fuzz_index },
+                      { "query", fuzz_query },
+                      { "eh-frame", fuzz_eh_frame },
+                      { "go-table", fuzz_go_table } };
 
 const char *fuzz_target_name(size_t index)
 {

@@ -1,5 +1,6 @@
-// What is fuzzed: every importer, the JSON tokenizer, the index reader and the query parser. A
-// target aborts if what it was given breaks a promise. Run from the root of the repository.
+// What is fuzzed: every importer, the JSON tokenizer, the index reader, the query parser and
+// the tables in binaries. A target aborts if what it was given breaks a promise. Run from the root
+// of the repository.
 #pragma once
 
 #include "fireside/base/slice.h"
@@ -11,6 +12,8 @@ void fuzz_target_run(const char *name, struct slice bytes);
 /** Aborts unless the tokenizer and jansson read the bytes alike, apart from their known
  * differences. */
 void fuzz_json(struct slice bytes);
+void fuzz_eh_frame(struct slice bytes);
+void fuzz_go_table(struct slice bytes);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))
 _Noreturn void fuzz_fail(const char *condition, const char *file, int line);

@@ -80,9 +80,9 @@ static char *name_addresses(int fd, const char *path)
     AUTO(builder_destroy) struct builder *builder = builder_create();
     AUTO(symbolizer_destroy) struct symbolizer *symbolizer =
         symbolizer_create(builder, (struct symbolizer_options){ 0 });
-    struct binary_info notice = { .id = BINARY_FIRST };
-    strcpy(notice.path, path);
-    symbolizer_add_binary(symbolizer, &notice, fd);
+    struct binary_info info = { .id = BINARY_FIRST };
+    strcpy(info.path, path);
+    symbolizer_add_binary(symbolizer, &info, fd);
     for (uint64_t elf_addr = 0x800; elf_addr < 0x1400; elf_addr += 61)
         symbolizer_stack(symbolizer, (code_address[]){ code_address_make(BINARY_FIRST, elf_addr) },
                          1, false);

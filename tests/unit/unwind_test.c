@@ -1,8 +1,9 @@
 // Unwinds made-up registers and stack bytes through code whose rules are written out below.
+#include <fcntl.h>
 #include <unistd.h>
 
-#include "process/binary.h"
 #include "support/unit.h"
+#include "symbols/symbolizer.h"
 #include "unwind/unwind.h"
 
 #if defined(__x86_64__)
@@ -27,6 +28,9 @@ __asm__(".text\n"
         "    .cfi_escape 0x0f, 3, 0x77, 0, 0x06\n"
         "    nop; .cfi_endproc\n"
 
+        "in_register: .cfi_startproc; .cfi_def_cfa_offset 0; .cfi_register rip, rdx\n"
+        "    nop; .cfi_endproc\n"
+
         "    nop\n"
         "bare: nop; nop; jmp *%rax\n"
 
@@ -39,7 +43,8 @@ __asm__(".text\n"
         "never_returns: call saver\n"
         "    ret\n");
 extern const char after_root[], after_framed[], saver[], saver_body[], saver_epilogue[], indirect[],
-    bare[], by_hand[], by_hand_loop[], realigner[], realigner_body[], never_returns[];
+    bare[], by_hand[], by_hand_loop[], realigner[], realigner_body[], never_returns[],
+    in_register[];
 
 #define SP UINT64_C(0x7000)
 #define WORD(index) (SP + 8 * (index))
@@ -63,7 +68,7 @@ static int tear_down(__attribute__((unused)) void **state)
     return 0;
 }
 
-static code_address place_of(const char *code)
+static code_address address_of(const char *code)
 {
     const struct mapping *mapping =
         mapping_list_find(mapping_table_mappings(processes, getpid()), CODE(code));
@@ -102,11 +107,84 @@ TEST(every_instruction_of_a_function_has_the_same_callers)
         struct raw_sample sample =
             sample_at(CODE(cases[row].pc), cases[row].fp, cases[row].stack, 6);
         struct unwound_stack stack = unwinder_unwind(unwinder, &sample);
-        code_address expected[] = { place_of(cases[row].pc), place_of(after_framed) - 1,
-                                    place_of(after_root) - 1 };
+        code_address expected[] = { address_of(cases[row].pc), address_of(after_framed) - 1,
+                                    address_of(after_root) - 1 };
         assert_int_equal(stack.end, STACK_WHOLE);
         assert_int_equal(stack.count, COUNT_OF(expected));
         assert_memory_equal(stack.frames, expected, sizeof expected);
+    }
+}
+
+TEST(a_return_address_may_be_in_a_register_and_frames_keep_their_stack_pointers)
+{
+    enum { RDX = 1 };
+    const uint64_t words[] = { JUNK, JUNK, CODE(after_root) }, expected[] = { SP, SP, WORD(3) };
+    struct raw_sample sample = sample_at(CODE(in_register), WORD(1), words, COUNT_OF(words));
+    assert_int_equal(unwinder_unwind(unwinder, &sample).end, STACK_CUT_NO_REGISTER);
+    sample.registers.value[RDX] = CODE(after_framed);
+    sample.registers.known |= 1 << RDX;
+    struct unwound_stack stack = unwinder_unwind(unwinder, &sample);
+    assert_int_equal(stack.end, STACK_WHOLE);
+    assert_int_equal(stack.count, 3);
+    assert_int_equal(stack.frames[1], address_of(after_framed) - 1);
+    assert_memory_equal(stack.stack_pointers, expected, sizeof expected);
+}
+
+static int open_saved(__attribute__((unused)) void *context, const struct mapping_event *event)
+{
+    return strcmp(event->path, "/elsewhere/app") ? -1 : open("/proc/self/exe", O_RDONLY);
+}
+
+static void name_saved(void *symbolizer, const struct binary_info *info, int fd)
+{
+    symbolizer_add_binary(symbolizer, info, fd < 0 ? fd : dup(fd));
+}
+
+TEST(a_saved_sample_is_unwound_and_named_with_no_process)
+{
+    AUTO(builder_destroy) struct builder *builder = builder_create();
+    AUTO(symbolizer_destroy) struct symbolizer *symbolizer =
+        symbolizer_create(builder, (struct symbolizer_options){ 0 });
+    AUTO(mapping_table_destroy) struct mapping_table *saved =
+        mapping_table_create_offline(open_saved, name_saved, symbolizer);
+    AUTO(unwinder_destroy) struct unwinder *offline = unwinder_create(saved);
+    // It has our id and had this file at another address, so to look at /proc would mislead.
+    const uint64_t moved = UINT64_C(1) << 32;
+    const struct mapping *ours =
+        mapping_list_find(mapping_table_mappings(processes, getpid()), CODE(saver));
+    uint64_t shift = elf_image_segment_at(ours->binary->image, CODE(saver) - ours->bias)->p_vaddr -
+                     elf_image_segment_at(ours->binary->image, CODE(saver) - ours->bias)->p_offset;
+    mapping_table_map(saved, getpid(),
+                      &(struct mapping_event){ ours->start + moved, ours->end - ours->start,
+                                               ours->start - ours->bias - shift,
+                                               .path = "/elsewhere/app" });
+    mapping_table_map(
+        saved, getpid(),
+        &(struct mapping_event){ 0x10000, 0x1000, 0x2000, .path = "/elsewhere/lost.so" });
+    const struct {
+        uint64_t pc;
+        const char *names;
+        uint64_t leaf_address;
+    } cases[] = {
+        { CODE(saver) + moved, "saver framed root ", CODE(saver) - ours->bias },
+        { 0x10123, "[lost.so] [cut] ", 0x2123 },
+        { CODE(saver), "[cut] ", 0 },
+    };
+    const uint64_t words[] = { CODE(after_framed) + moved, JUNK, CODE(after_root) + moved };
+    const struct profile *profile = builder->profile;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct raw_sample sample = sample_at(cases[i].pc, WORD(1), words, COUNT_OF(words));
+        struct unwound_stack unwound = unwinder_unwind(offline, &sample);
+        stack_id leaf =
+            symbolizer_stack(symbolizer, unwound.frames, unwound.count, unwound.end != STACK_WHOLE);
+        char names[100] = "";
+        for (stack_id stack = leaf; stack; stack = profile->stacks.parent[stack])
+            sprintf(strchr(names, 0), "%s ",
+                    profile_function_name(profile,
+                                          profile->frames.function[profile->stacks.frame[stack]]));
+        assert_string_equal(names, cases[i].names);
+        assert_int_equal(profile->frames.address[profile->stacks.frame[leaf]],
+                         cases[i].leaf_address);
     }
 }
 
@@ -197,6 +275,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_of_a_function_has_the_same_callers),
+        cmocka_unit_test(
+            a_return_address_may_be_in_a_register_and_frames_keep_their_stack_pointers),
+        cmocka_unit_test(a_saved_sample_is_unwound_and_named_with_no_process),
         cmocka_unit_test(a_stack_that_cannot_be_followed_is_cut_and_says_why),
         cmocka_unit_test(random_registers_and_stacks_give_only_mapped_frames),
         cmocka_unit_test(later_mappings_replace_just_what_they_overlap),

@@ -61,6 +61,20 @@ DISTINCT static void untouched_buffer(size_t size)
     __asm__ volatile("" : : "r"(buffer) : "memory");
 }
 
+/** Burns until something has mapped the buffer's pages, for 5 s at most, and then under `leaf`. */
+DISTINCT static void buffer_mapped_later(size_t size)
+{
+    char *buffer = alloca(size);
+    void *last_page = (void *)(((size_t)buffer + size - 4096) & ~(size_t)4095);
+    unsigned char mapped = 0;
+    for (int turn = 0; turn < 500 && !(mapped & 1); turn++) {
+        BURN(10);
+        mincore(last_page, 1, &mapped);
+    }
+    leaf();
+    __asm__ volatile("" : : "r"(buffer) : "memory");
+}
+
 /** gcc describes such a frame with a DWARF expression. */
 DISTINCT static void realigned(size_t size)
 {
@@ -160,6 +174,8 @@ int main(int argc, char **argv)
         second_descent();
     } else if (strcmp(kind, "buffer") == 0) {
         untouched_buffer(strtoul(arguments[0], NULL, 10));
+    } else if (strcmp(kind, "mapped-later") == 0) {
+        buffer_mapped_later(strtoul(arguments[0], NULL, 10));
     } else if (strcmp(kind, "realigned") == 0) {
         realigned((size_t)argc);
     } else if (strcmp(kind, "stubs") == 0) {
