@@ -26,7 +26,8 @@ LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 # Each half sees only include/ and itself, so a dependency cannot point the wrong way.
 includes = -Iinclude $(if $(filter sampler/%,$1),-Isampler,$(if $(filter tests/%,$1),-Isampler -Iserver -Itests,-Iserver))
 
-SOURCES := $(sort $(wildcard sampler/*.c sampler/*/*.c server/*/*.c server/*/*/*.c))
+CORE := $(sort $(wildcard sampler/base/*.c sampler/profile/*.c))
+SOURCES := $(sort $(wildcard sampler/*/*.c server/*/*.c server/*/*/*.c))
 GENERATED := build/generated/assets.c build/generated/version.c
 
 # The same sources are built in several ways, each in its own folder of build/.
@@ -37,12 +38,17 @@ tsan_FLAGS := -O0 -g1 -fsanitize=thread
 fuzz_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 fuzz_CC := clang
 
+# The core library, base/ and profile/, is linked last, so it can use nothing of the rest.
+archives = build/$1/libfireside.a build/$1/libfireside-core.a
+
 define variant_rules
 build/$1/%.o: %.c | packages-present
 	@mkdir -p $$(@D)
 	@echo "  CC  $$@"
 	@$$(or $$($1_CC),$$(CC)) $$(LANGUAGE) $$($1_FLAGS) $$(if $$(filter tests/%,$$<),,$$(WARNINGS)) $$(call includes,$$<) -MMD -MP -c $$< -o $$@
-build/$1/libfireside.a: $$(patsubst %.c,build/$1/%.o,$$(SOURCES) $$(GENERATED))
+build/$1/libfireside-core.a: $$(CORE:%.c=build/$1/%.o)
+build/$1/libfireside.a: $$(patsubst %.c,build/$1/%.o,$$(filter-out $$(CORE),$$(SOURCES)) $$(GENERATED))
+build/$1/libfireside.a build/$1/libfireside-core.a:
 	@rm -f $$@ && $$(AR) rcsT $$@ $$^
 endef
 $(foreach variant,$(VARIANTS),$(eval $(call variant_rules,$(variant))))
@@ -50,11 +56,11 @@ $(foreach variant,$(VARIANTS),$(eval $(call variant_rules,$(variant))))
 .PHONY: all deps packages-present clean always
 all: build/fireside
 
-build/fireside: build/release/server/main.o build/release/libfireside.a
+build/fireside: build/release/server/main.o $(call archives,release)
 	@echo "  LD  $@"
 	@$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-build/asan/fireside build/tsan/fireside: build/%/fireside: build/%/server/main.o build/%/libfireside.a
+build/asan/fireside build/tsan/fireside: build/%/fireside: build/%/server/main.o $(call archives,%)
 	@echo "  LD  $@"
 	@$(CC) $($*_FLAGS) $^ $(LDLIBS) -o $@
 

@@ -42,7 +42,7 @@ lint-js: $(NODE_TOOLS)
 # Each tests/unit/NAME_test.c is a cmocka program, built with ASan and UBSan.
 UNIT_TESTS := $(patsubst tests/unit/%.c,build/unit/%,$(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,build/asan/%.o,$(wildcard tests/support/*.c))
-build/unit/%: build/asan/tests/unit/%.o $(UNIT_SUPPORT) build/asan/libfireside.a
+build/unit/%: build/asan/tests/unit/%.o $(UNIT_SUPPORT) $(call archives,asan)
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(CC) $(asan_FLAGS) -fuse-ld=lld $^ $(LDLIBS) -lcmocka -o $@

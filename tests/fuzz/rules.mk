@@ -8,7 +8,7 @@ fuzz:
 	@$(MAKE) build/fuzz/fuzzer
 	@tests/fuzz/run build/fuzz/fuzzer $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-build/fuzz/fuzzer: $(patsubst %.c,build/fuzz/%.o,tests/fuzz/main.c $(FUZZ_SOURCES)) build/fuzz/libfireside.a
+build/fuzz/fuzzer: $(patsubst %.c,build/fuzz/%.o,tests/fuzz/main.c $(FUZZ_SOURCES)) $(call archives,fuzz)
 	@echo "  LD  $@"
 	@$(fuzz_CC) $(fuzz_FLAGS) -fsanitize=fuzzer -fuse-ld=lld $^ $(LDLIBS) -o $@
 

@@ -49,7 +49,7 @@ test-programs bench-programs: stacks-programs
 build/unit/symbols_test: | $(STACKS)/split
 
 bench-programs: build/bench/unwind_speed
-build/bench/unwind_speed: build/release/tests/bench/unwind_speed.o build/release/libfireside.a
+build/bench/unwind_speed: build/release/tests/bench/unwind_speed.o $(call archives,release)
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(CC) $^ $(LDLIBS) -o $@
