@@ -6,7 +6,6 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { scratch } from '../support/fireside.mjs';
 import {
-  assertNear,
   commandLine,
   engines,
   header,
@@ -21,12 +20,17 @@ import {
 } from '../support/recording.mjs';
 
 const [perf] = engines;
-const crowd = () => [workload('crowd'), '500', '4'];
+const THREADS = 500;
+const crowd = () => [workload('crowd'), `${THREADS}`, '10'];
 
-/** Checks that taken and lost samples, at about one a millisecond, add up to the CPU time. */
+/**
+ * Checks that taken and lost samples, at about one a millisecond, add up to the CPU time: none is
+ * invented, and no more is missing than the part of an interval that each thread had run at its end.
+ */
 function account(file, cpuMs) {
   const [taken, lost] = [weight(stacks(file)), header(file).lost_samples];
-  assertNear(taken + lost, cpuMs, 0.3 * cpuMs, `${taken} taken and ${lost} lost`);
+  const sums = `${taken} taken and ${lost} lost in ${cpuMs} ms`;
+  assert.ok(taken + lost <= 1.02 * cpuMs && taken + lost >= 0.98 * cpuMs - THREADS, sums);
   return { taken, lost };
 }
 

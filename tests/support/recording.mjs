@@ -29,10 +29,10 @@ export function runnable(program, name = path.basename(program)) {
 export const workload = (name, as) => runnable(path.join(root, 'build/workloads', name), as);
 
 /** The command line of `fireside ARGS`, under a seccomp filter if a `deny…` option is set. */
-export function commandLine(args, { denyPerf, denyBoth, denySession } = {}) {
+export function commandLine(args, { denyPerf, denyBoth, denySession, program = binary } = {}) {
   const denied = (denyBoth && 'both') || (denyPerf && 'perf') || (denySession && 'session');
   const filter = denied ? [workload('deny'), denied] : [];
-  return [...filter, runnable(binary), ...args];
+  return [...filter, runnable(program), ...args];
 }
 
 /** Runs `fireside ARGS` unprivileged. Other options are spawnSync's. */
@@ -57,10 +57,18 @@ export function recordOk(args, options) {
   return result;
 }
 
-const machine = runAsUser(['doctor']).stdout;
-/** Options for `test()` that skip it, visibly, unless `fireside doctor` says yes to all of these. */
+const PROBES = { 'perf engine': 'perf', 'ptrace engine': 'ptrace', 'scheduling group': 'group' };
+
+/** Asks the kernel, and not `fireside doctor`: a broken engine must fail its tests, not skip them. */
+function machineHas(ability) {
+  const { status, stderr } = spawnSync(workload('probe'), [PROBES[ability]], unprivileged);
+  assert.ok(status === 0 || status === 1, `the probe for ${ability} failed: ${stderr}`);
+  return status === 0;
+}
+
+/** Options for `test()` that skip it, visibly, unless this machine has all of these. */
 export function needs(...abilities) {
-  const missing = abilities.find((ability) => !new RegExp(`^${ability} +yes`, 'm').test(machine));
+  const missing = abilities.find((ability) => !machineHas(ability));
   return { skip: missing ? `this machine lacks: ${missing}` : false };
 }
 

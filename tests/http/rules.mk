@@ -1,2 +1,0 @@
-# threads.test.mjs runs the server under ThreadSanitizer.
-test-programs: build/tsan/fireside
