@@ -47,12 +47,11 @@ struct selection {
  */
 MUST_USE struct error *selection_create(const struct profile *profile, const struct query *query,
                                         struct selection **out);
-/** The same, through a cache that all threads share. */
+/** The same, through the profile's cache if it has one. */
 MUST_USE struct error *selection_get(const struct profile *profile, const struct query *query,
                                      struct selection **out);
-/** Bounds the memory that the cache keeps (256 MiB at first), and drops a profile's entries. */
-void selection_cache_set_budget(uint64_t bytes);
-void selection_cache_forget(const struct profile *profile);
+/** About how much memory it holds. */
+size_t selection_bytes(const struct selection *selection);
 void selection_release(struct selection *selection);
 DEFINE_AUTO(struct selection, selection_release)
 

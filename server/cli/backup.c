@@ -5,7 +5,7 @@
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "fireside/base/units.h"
-#include "store/upkeep.h"
+#include "store/maintenance.h"
 
 static const struct flag backup_flags[] = {
     { "output", 'o', "DIR", "another way to name the destination" },
@@ -32,9 +32,9 @@ static struct error *run_backup(const struct arguments *arguments,
     AUTO(free) char *root = NULL;
     TRY(serving_store_root(arguments, &root));
     signal(SIGXFSZ, SIG_IGN);
-    struct upkeep_counts counts = { 0 };
-    TRY(store_back_up(root, destination, (struct upkeep_watcher){ show_progress, show_problem },
-                      &counts));
+    struct maintenance_counts counts = { 0 };
+    TRY(store_back_up(root, destination,
+                      (struct maintenance_watcher){ show_progress, show_problem }, &counts));
     terminal_progress_end();
     if (counts.damaged_files)
         return error_new(ERROR_SYSTEM,

@@ -4,7 +4,7 @@
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "fireside/base/units.h"
-#include "store/upkeep.h"
+#include "store/maintenance.h"
 
 static void show_progress(size_t done, size_t count)
 {
@@ -25,8 +25,8 @@ static struct error *run_check(const struct arguments *arguments,
         arguments->operands.count ? mem_strdup(arguments->operands.at[0]) : NULL;
     if (!root)
         TRY(serving_store_root(arguments, &root));
-    struct upkeep_counts counts = { 0 };
-    TRY(store_verify(root, (struct upkeep_watcher){ show_progress, show_problem }, &counts));
+    struct maintenance_counts counts = { 0 };
+    TRY(store_verify(root, (struct maintenance_watcher){ show_progress, show_problem }, &counts));
     terminal_progress_end();
     if (counts.unused_files)
         terminal_say("files in blobs/ that no profile uses, which do no harm: %s",

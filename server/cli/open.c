@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "cli/browser.h"
-#include "cli/delivery.h"
 #include "cli/load.h"
 #include "cli/serving.h"
 #include "cli/terminal.h"
+#include "cli/uploader.h"
 
 const struct flag open_flags[] = {
     { "listen", 0, "HOST:PORT", "where to serve; by default " DEFAULT_LISTEN },
@@ -113,15 +113,15 @@ static struct error *serve_links(struct opening *opening, struct store *store, c
     return NULL;
 }
 
-/** `delivery` says how the paths are to be named and linked; this adds where they go. */
-static struct error *open_all(struct delivery delivery, const char *const *paths, size_t count,
+/** `uploader` says how the paths are to be named and linked; this adds where they go. */
+static struct error *open_all(struct uploader uploader, const char *const *paths, size_t count,
                               const char *query)
 {
-    AUTO(opening_deinit) struct opening opening = { delivery.arguments, .paths = paths,
+    AUTO(opening_deinit) struct opening opening = { uploader.arguments, .paths = paths,
                                                     .listener = LISTENER_NONE };
-    TRY(serving_server_options(delivery.arguments, &opening.options));
-    TRY(serving_token(delivery.arguments, &opening.options.token));
-    TRY(serving_store_options(delivery.arguments, &opening.store_options));
+    TRY(serving_server_options(uploader.arguments, &opening.options));
+    TRY(serving_token(uploader.arguments, &opening.options.token));
+    TRY(serving_store_options(uploader.arguments, &opening.store_options));
     opening.store_options.imports.timeout_ns = INT64_MAX / 2; // Ctrl-C is at hand.
     TRY(find_or_listen(&opening));
 
@@ -129,13 +129,13 @@ static struct error *open_all(struct delivery delivery, const char *const *paths
     if (!opening.site || opening.site_has_our_store)
         TRY(store_open(&opening.store_options, &store));
     struct client client = { .url = opening.site, .token = opening.options.token };
-    delivery.store = store;
-    delivery.client = &client;
-    delivery.as_diff = count == 2;
-    delivery.on_link = keep_link;
-    delivery.context = &opening.links;
-    delivery.side_links = &opening.side_links;
-    TRY(delivery_run(&delivery, paths, count));
+    uploader.store = store;
+    uploader.client = &client;
+    uploader.as_diff = count == 2;
+    uploader.on_link = keep_link;
+    uploader.context = &opening.links;
+    uploader.side_links = &opening.side_links;
+    TRY(uploader_run(&uploader, paths, count));
     if (opening.site)
         return show_links(&opening, store ? opening.site : "", query);
     return serve_links(&opening, store, query);
@@ -143,25 +143,25 @@ static struct error *open_all(struct delivery delivery, const char *const *paths
 
 struct error *open_paths(const struct arguments *arguments, const char *const *paths, size_t count)
 {
-    return open_all((struct delivery){ .arguments = arguments }, paths, count, "");
+    return open_all((struct uploader){ .arguments = arguments }, paths, count, "");
 }
 
 struct error *open_diff(const struct arguments *arguments, const char *base, const char *new,
                         const char *query)
 {
-    return open_all((struct delivery){ .arguments = arguments }, (const char *[]){ base, new }, 2,
+    return open_all((struct uploader){ .arguments = arguments }, (const char *[]){ base, new }, 2,
                     query);
 }
 
 static struct error *run_open(const struct arguments *arguments,
                               __attribute__((unused)) int *status)
 {
-    struct delivery delivery = { .arguments = arguments, .reads_naming_flags = true };
+    struct uploader uploader = { .arguments = arguments, .reads_naming_flags = true };
     if (arguments->operands.count)
-        return open_all(delivery, (const char *const *)arguments->operands.at,
+        return open_all(uploader, (const char *const *)arguments->operands.at,
                         arguments->operands.count, "");
     if (access("fireside.json", F_OK) == 0)
-        return open_all(delivery, (const char *[]){ "fireside.json" }, 1, "");
+        return open_all(uploader, (const char *[]){ "fireside.json" }, 1, "");
     return error_new(ERROR_USAGE, "open needs a file; 'fireside serve' shows those opened before");
 }
 

@@ -1,7 +1,7 @@
 // fireside push: files go to a team's server, and their links come back.
-#include "cli/delivery.h"
 #include "cli/load.h"
 #include "cli/serving.h"
+#include "cli/uploader.h"
 
 static const struct flag push_flags[] = {
     { "server", 0, "URL", "the server; by default FIRESIDE_SERVER" },
@@ -44,10 +44,10 @@ static struct error *run_push(const struct arguments *arguments,
         .token = token,
         .ca_file = arguments_text(arguments, "cacert", trusted && *trusted ? trusted : NULL),
         .retries = 5,
-        .on_retry = delivery_say_retry,
+        .on_retry = uploader_say_retry,
     };
     TRY(arguments_integer(arguments, "retries", 0, 1000, &client.retries));
-    struct delivery delivery = {
+    struct uploader uploader = {
         .arguments = arguments,
         .client = &client,
         .reads_naming_flags = true,
@@ -55,7 +55,7 @@ static struct error *run_push(const struct arguments *arguments,
         .as_diff = as_diff,
         .on_link = print_link,
     };
-    return delivery_run(&delivery, (const char *const *)arguments->operands.at,
+    return uploader_run(&uploader, (const char *const *)arguments->operands.at,
                         arguments->operands.count);
 }
 

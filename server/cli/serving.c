@@ -19,7 +19,7 @@
 #define ADDRESS_FILE "server.lock"
 
 enum { LARGE_BLOCK_BYTES = 4 << 20 };
-static const int64_t TIDY_EVERY_NS = 60 * NS_PER_SECOND, DRAIN_NS = 30 * NS_PER_SECOND,
+static const int64_t CLEAN_UP_EVERY_NS = 60 * NS_PER_SECOND, DRAIN_NS = 30 * NS_PER_SECOND,
                      DRAIN_TICK_NS = 10 * NS_PER_MS;
 
 // A reader that has stopped reading the log must not stop the server.
@@ -67,7 +67,7 @@ static bool ending_signal_within(int64_t ns)
 }
 
 /** If another server on the store holds the file already, `open` goes on finding that one. */
-static void advertise(struct serving *serving, const char *url)
+static void write_address_file(struct serving *serving, const char *url)
 {
     AUTO(error_free) struct error *taken = file_lock(serving->store->options->root, ADDRESS_FILE,
                                                      LOCK_EX | LOCK_NB, &serving->address_lock);
@@ -95,14 +95,14 @@ struct error *serving_start(const struct server_options *options, struct store *
     mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES);
     out->store = store;
     TRY(server_start(options, store, listener, &out->server));
-    advertise(out, options->base_url ? options->base_url : server_local_url(out->server));
+    write_address_file(out, options->base_url ? options->base_url : server_local_url(out->server));
     return NULL;
 }
 
-static void tidy(struct store *store)
+static void clean_up(struct store *store)
 {
     int64_t expired = 0;
-    AUTO(error_free) struct error *error = store_tidy(store, &expired);
+    AUTO(error_free) struct error *error = store_clean_up(store, &expired);
     AUTO(free) char *line =
         error     ? mem_format("fireside: cannot tidy the store: %s", error->message)
         : expired ? mem_format("fireside: --keep removed %" PRId64 " profiles", expired)
@@ -128,9 +128,9 @@ void serving_run(struct serving *serving)
 {
     int64_t keep_ns = serving->store->options->keep_ns;
     int64_t interval_ns =
-        keep_ns ? MIN(MAX(keep_ns / 10, NS_PER_SECOND / 5), TIDY_EVERY_NS) : TIDY_EVERY_NS;
+        keep_ns ? MIN(MAX(keep_ns / 10, NS_PER_SECOND / 5), CLEAN_UP_EVERY_NS) : CLEAN_UP_EVERY_NS;
     do
-        tidy(serving->store);
+        clean_up(serving->store);
     while (!ending_signal_within(interval_ns));
     flock(serving->address_lock, LOCK_UN);
     drain(serving->server);

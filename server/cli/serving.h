@@ -32,7 +32,8 @@ struct serving {
 /** From here on SIGINT and SIGTERM wait for serving_run. */
 MUST_USE struct error *serving_start(const struct server_options *options, struct store *store,
                                      struct listener *listener, struct serving *out);
-/** Keeps the store tidy until a signal comes, then lets the requests in progress finish. */
+/** Cleans up the store now and then until a signal comes, then lets the requests in progress
+ * finish. */
 void serving_run(struct serving *serving);
 void serving_deinit(struct serving *serving);
 DEFINE_AUTO_IN_PLACE(struct serving, serving_deinit)

@@ -59,9 +59,7 @@ static struct error *html_write(const struct selection *selection,
         mem_format("%s%s%s", options->title ? options->title : own_name,
                    options->subtitle ? " · " : "", options->subtitle ? options->subtitle : "");
     AUTO(sink_deinit) struct sink answers = { 0 };
-    struct error *error = write_answers(profile, metric, name, &answers);
-    selection_cache_forget(profile);
-    TRY(error);
+    TRY(write_answers(profile, metric, name, &answers));
     struct html_page page = { name, "views/viewer.css", "profile/export.js",
                               sink_contents(&answers) };
     return html_page_write(&page, sink);

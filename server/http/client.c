@@ -87,15 +87,15 @@ static void write_param(struct sink *path, const char *key, const char *value)
     escape_url(path, value);
 }
 
-static char *upload_path(const struct arrival *arrival)
+static char *upload_path(const struct entry_options *options)
 {
     AUTO(sink_deinit) struct sink path = { 0 };
     sink_text(&path, "/api/profiles");
-    write_param(&path, "name", arrival->name);
-    write_param(&path, "from", arrival->format);
+    write_param(&path, "name", options->name);
+    write_param(&path, "from", options->format);
     const char *key;
     json_t *value;
-    json_object_foreach (arrival->labels, key, value) {
+    json_object_foreach (options->labels, key, value) {
         AUTO(free) char *pair = mem_format("%s=%s", key, json_string_value(value));
         write_param(&path, "label", pair);
     }
@@ -148,7 +148,7 @@ static void send_file(struct transfer *transfer, const char *token, struct file_
     transfer_run(transfer);
 }
 
-static bool may_pass(const struct transfer *transfer)
+static bool is_transient(const struct transfer *transfer)
 {
     static const long statuses[] = { 408, 429, 500, 502, 503, 504 };
     static const CURLcode codes[] = {
@@ -194,14 +194,14 @@ static struct error *explain(const struct transfer *transfer, const struct clien
                                              : "check the address and any proxy");
 }
 
-struct error *client_upload(const struct client *client, int fd, const struct arrival *arrival,
-                            json_t **entry)
+struct error *client_upload(const struct client *client, int fd,
+                            const struct entry_options *options, json_t **entry)
 {
     struct file_part part = { .fd = fd,
                               .start = lseek(fd, 0, SEEK_CUR),
-                              .watcher = arrival->watcher };
+                              .watcher = options->watcher };
     part.size = lseek(fd, 0, SEEK_END) - part.start;
-    AUTO(free) char *path = upload_path(arrival);
+    AUTO(free) char *path = upload_path(options);
     int64_t pause_ns = FIRST_PAUSE_NS;
     for (int64_t attempt = 0;; attempt++, pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
         AUTO(transfer_deinit) struct transfer transfer = { 0 };
@@ -213,7 +213,7 @@ struct error *client_upload(const struct client *client, int fd, const struct ar
             return NULL;
         }
         AUTO(error_free) struct error *error = explain(&transfer, client);
-        if (attempt == client->retries || !may_pass(&transfer))
+        if (attempt == client->retries || !is_transient(&transfer))
             return TAKE(error);
         client->on_retry(error, pause_ns);
         nanosleep(&(struct timespec){ pause_ns / NS_PER_SECOND, pause_ns % NS_PER_SECOND }, NULL);

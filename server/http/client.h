@@ -19,4 +19,4 @@ bool client_finds_server(const struct client *client);
  * is told of the bytes sent. Trying again is safe, for the server stores the same upload once.
  */
 MUST_USE struct error *client_upload(const struct client *client, int fd,
-                                     const struct arrival *arrival, json_t **entry);
+                                     const struct entry_options *options, json_t **entry);

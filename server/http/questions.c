@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "export/export.h"
-#include "http/answer_cache.h"
 #include "http/links.h"
 #include "http/routes.h"
 #include "page/diff.h"
@@ -12,36 +11,37 @@
 enum { LARGE_INDEX_BYTES = 8 << 20 };
 
 /** The runs on one side of a diff, or a profile alone. */
-struct side {
+struct run_list {
     struct entry_list list;
     VEC(struct profile *) profiles;
 };
 
-static void side_deinit(struct side *side)
+static void run_list_deinit(struct run_list *side)
 {
     entry_list_deinit(&side->list);
     vec_each (profile, &side->profiles)
         profile_release(*profile);
     vec_deinit(&side->profiles);
 }
-DEFINE_AUTO_IN_PLACE(struct side, side_deinit)
+DEFINE_AUTO_IN_PLACE(struct run_list, run_list_deinit)
 
-static struct error *side_find(const struct request *request, const char *ids, struct side *side)
+static struct error *run_list_find(const struct request *request, const char *ids,
+                                   struct run_list *side)
 {
     return link_entries(request->site->store->catalogue, ids, &side->list);
 }
 
-static struct error *side_find_one(const struct request *request, struct side *side)
+static struct error *run_list_find_one(const struct request *request, struct run_list *side)
 {
     vec_push(&side->list.entries, (struct entry){ 0 });
     return request_entry(request, side->list.entries.at);
 }
 
-static struct error *side_open(const struct request *request, struct side *side)
+static struct error *run_list_open(const struct request *request, struct run_list *side)
 {
     vec_each (entry, &side->list.entries) {
         struct profile *profile = NULL;
-        TRY(indexes_get(request->site->store->indexes, &entry->content, &profile));
+        TRY(indexes_get(&request->site->store->indexes, &entry->content, &profile));
         vec_push(&side->profiles, profile);
     }
     return NULL;
@@ -51,8 +51,8 @@ static struct error *side_open(const struct request *request, struct side *side)
  * A query needs about as much memory as its profiles, so only a few on large ones run at once.
  * Queries on small ones never wait. Returns what to give back, or null.
  */
-static sem_t *take_turn(const struct request *request, const struct side *base,
-                        const struct side *new)
+static sem_t *wait_for_slot(const struct request *request, const struct run_list *base,
+                            const struct run_list *new)
 {
     size_t bytes = 0;
     vec_each (profile, &base->profiles)
@@ -66,61 +66,84 @@ static sem_t *take_turn(const struct request *request, const struct side *base,
 }
 DEFINE_AUTO(sem_t, sem_post)
 
-static void side_write_key(struct sink *key, const struct side *side)
+static void run_list_write_key(struct sink *key, const struct run_list *side)
 {
     vec_each (entry, &side->list.entries)
         sink_printf(key, "%s.%s,", entry->content.digest.text, entry->content.format);
     sink_char(key, '/');
 }
 
-static struct error *work_out(const struct request *request, struct side *base, struct side *new,
-                              const char *question, struct sink *answer)
+struct page_request {
+    const struct request *request;
+    struct run_list *base, *new; // `new` is empty unless the question is about a diff.
+    const char *question;
+};
+
+/** The answer is kept as it is sent, in a jansson string for the sake of its reference count. */
+static struct error *create_answer(const void *context, void **value, size_t *bytes)
 {
-    TRY(side_open(request, base));
-    TRY(side_open(request, new));
-    AUTO(sem_post) sem_t *turn = take_turn(request, base, new);
-    if (!new->profiles.count)
-        return page_answer(base->profiles.at[0], question, &request->params, answer);
-    return page_answer_diff(base->profiles.at, base->profiles.count, new->profiles.at,
-                            new->profiles.count, question, &request->params, answer);
+    const struct page_request *asked = context;
+    const struct request *request = asked->request;
+    struct run_list *base = asked->base, *new = asked->new;
+    AUTO(sink_deinit) struct sink text = { 0 };
+    AUTO(sink_deinit) struct sink packed = { 0 };
+    TRY(run_list_open(request, base));
+    TRY(run_list_open(request, new));
+    AUTO(sem_post) sem_t *slot = wait_for_slot(request, base, new);
+    TRY(new->profiles.count
+            ? page_answer_diff(base->profiles.at, base->profiles.count, new->profiles.at,
+                               new->profiles.count, asked->question, &request->params, &text)
+            : page_answer(base->profiles.at[0], asked->question, &request->params, &text));
+    bool is_packed =
+        request_takes_gzip(request) && compress_for_wire(&packed, sink_contents(&text));
+    struct slice answer = sink_contents(is_packed ? &packed : &text);
+    *value = json_stringn_nocheck(answer.at, *bytes = answer.length);
+    return *value ? NULL : error_new(ERROR_SYSTEM, "out of memory");
 }
 
-/** `new` is empty unless the question is about a diff. */
-static struct error *reply_answer(struct request *request, struct side *base, struct side *new,
-                                  const char *question)
+static void *retain_answer(void *answer)
 {
+    return json_incref(answer);
+}
+
+static void release_answer(void *answer)
+{
+    json_decref(answer);
+}
+
+/** A key names content and not ids, so an answer never goes stale. */
+static struct error *reply_answer(struct request *request, struct run_list *base,
+                                  struct run_list *new, const char *question)
+{
+    static const struct cache_kind kind = { create_answer, retain_answer, release_answer, NULL };
     AUTO(sink_deinit) struct sink text = { 0 };
-    side_write_key(&text, base);
-    side_write_key(&text, new);
+    run_list_write_key(&text, base);
+    run_list_write_key(&text, new);
     sink_printf(&text, "%zu:%s?%s", strlen(question), question, request->query);
     AUTO(free) char *key = sink_take_string(&text);
-
-    AUTO(sink_deinit) struct sink packed = { 0 };
-    bool takes_gzip = request_takes_gzip(request);
-    if (!takes_gzip || !answer_cache_get(request->site->answers, key, &packed)) {
-        TRY(work_out(request, base, new, question, &text));
-        if (takes_gzip && compress_for_wire(&packed, sink_contents(&text)))
-            answer_cache_put(request->site->answers, key, sink_contents(&packed));
-    }
-    reply_bytes(request, MHD_HTTP_OK, MEDIA_JSON, sink_contents(packed.length ? &packed : &text));
-    if (packed.length)
+    AUTO(json_decref) json_t *answer = NULL;
+    TRY(cache_get(request_takes_gzip(request) ? request->site->store->cache : NULL, &kind, key,
+                  &(struct page_request){ request, base, new, question }, &answer));
+    struct slice bytes = { json_string_value(answer), json_string_length(answer) };
+    reply_bytes(request, MHD_HTTP_OK, MEDIA_JSON, bytes);
+    if (slice_starts_with(bytes, "\x1f\x8b"))
         reply_header(request, "Content-Encoding", "gzip");
     return NULL;
 }
 
 struct error *handle_question(struct request *request)
 {
-    AUTO(side_deinit) struct side side = { 0 };
-    TRY(side_find_one(request, &side));
-    return reply_answer(request, &side, &(struct side){ 0 }, request->captures[1]);
+    AUTO(run_list_deinit) struct run_list side = { 0 };
+    TRY(run_list_find_one(request, &side));
+    return reply_answer(request, &side, &(struct run_list){ 0 }, request->captures[1]);
 }
 
 struct error *handle_diff_question(struct request *request)
 {
-    AUTO(side_deinit) struct side base = { 0 };
-    AUTO(side_deinit) struct side new = { 0 };
-    TRY(side_find(request, request->captures[0], &base));
-    TRY(side_find(request, request->captures[1], &new));
+    AUTO(run_list_deinit) struct run_list base = { 0 };
+    AUTO(run_list_deinit) struct run_list new = { 0 };
+    TRY(run_list_find(request, request->captures[0], &base));
+    TRY(run_list_find(request, request->captures[1], &new));
     return reply_answer(request, &base, &new, request->captures[2]);
 }
 
@@ -175,15 +198,15 @@ static struct error *reply_export(struct request *request, const struct exporter
 
 struct error *handle_export(struct request *request)
 {
-    AUTO(side_deinit) struct side side = { 0 };
-    TRY(side_find_one(request, &side));
+    AUTO(run_list_deinit) struct run_list side = { 0 };
+    TRY(run_list_find_one(request, &side));
     const char *format = params_text(&request->params, "to");
     const struct exporter *exporter = exporter_find(format ? format : "svg");
     if (!exporter)
         return error_new(ERROR_USAGE, "'%s' is not a format that can be exported", format);
     AUTO(selection_release) struct selection *selection = NULL;
-    TRY(side_open(request, &side));
-    AUTO(sem_post) sem_t *turn = take_turn(request, &side, &(struct side){ 0 });
+    TRY(run_list_open(request, &side));
+    AUTO(sem_post) sem_t *slot = wait_for_slot(request, &side, &(struct run_list){ 0 });
     TRY(select_for_export(request, exporter, side.profiles.at[0], &selection));
     return reply_export(request, exporter, selection, side.list.entries.at[0].name);
 }

@@ -4,22 +4,10 @@
 #include <microhttpd.h>
 
 #include "fireside/base/sink.h"
-#include "http/server.h"
+#include "http/site.h"
 #include "page/params.h"
 
 #define MEDIA_JSON "application/json"
-
-/** What every request shares. */
-struct site {
-    const struct server_options *options;
-    struct store *store;
-    char *local_url;
-    const char *prefix; // The path of --base-url, or "".
-    bool is_local_only;
-    struct answer_cache *answers;
-    struct upload_board *uploads;
-    sem_t *large_queries; // Turns at working out an answer about a large profile.
-};
 
 enum { MAX_CAPTURES = 3 };
 

@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "http/answer_cache.h"
 #include "http/crypto.h"
 #include "http/exchange.h"
 #include "http/upload.h"
@@ -13,7 +12,6 @@ enum {
     // Connections past the limit are accepted so that they can be told of it, up to this many.
     SPARE_CONNECTIONS = 256,
     CONNECTION_BUFFER_BYTES = 256 << 10, // It bounds a link's length, and sets an upload's stride.
-    ANSWER_CACHE_SHARE = 32,
     LARGE_QUERIES = 8,
 };
 
@@ -25,14 +23,6 @@ struct server {
     _Atomic int64_t connections, requests;
     atomic_bool is_draining;
 };
-
-void server_options_deinit(struct server_options *options)
-{
-    free(options->token);
-    free(options->base_url);
-    free(options->tls_certificate);
-    free(options->tls_key);
-}
 
 /** A connection within the limit has the server as its context, and one past it has none. */
 static void on_connection(void *context, __attribute__((unused)) struct MHD_Connection *connection,
@@ -47,8 +37,8 @@ static void on_connection(void *context, __attribute__((unused)) struct MHD_Conn
     }
 }
 
-static struct error *reason_to_turn_away(const struct server *server,
-                                         struct MHD_Connection *connection)
+static struct error *reason_to_refuse(const struct server *server,
+                                      struct MHD_Connection *connection)
 {
     if (server->is_draining)
         return error_new(ERROR_LIMIT, "the server is shutting down; try again shortly");
@@ -66,7 +56,7 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
     struct server *server = context;
     server->requests++;
     return exchange_begin(&server->site, connection, target ? target : "",
-                          reason_to_turn_away(server, connection));
+                          reason_to_refuse(server, connection));
 }
 
 static enum MHD_Result on_request(__attribute__((unused)) void *context,
@@ -140,8 +130,7 @@ struct error *server_start(const struct server_options *options, struct store *s
         .prefix = slice_end(public_host),
         .is_local_only = options->base_url ? host_is_loopback(authority_host(public_host))
                                            : listener->is_loopback,
-        .answers = answer_cache_create((size_t)store->options->cache_bytes / ANSWER_CACHE_SHARE),
-        .uploads = upload_board_create(),
+        .uploads = upload_list_create(),
         .large_queries = &server->large_queries,
     };
     if (!(server->daemon = start_daemon(server, listener->fd)))
@@ -171,8 +160,7 @@ void server_stop(struct server *server)
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     close_auto(&server->retired_socket);
-    upload_board_destroy(server->site.uploads);
-    answer_cache_destroy(server->site.answers);
+    upload_list_destroy(server->site.uploads);
     free(server->site.local_url);
     free(server);
 }

@@ -12,7 +12,7 @@ static struct error *add_function_cost(struct store *store, const struct entry *
 {
     AUTO(profile_release) struct profile *profile = NULL;
     AUTO(selection_release) struct selection *selection = NULL;
-    TRY(indexes_get(store->indexes, &entry->content, &profile));
+    TRY(indexes_get(&store->indexes, &entry->content, &profile));
     TRY(selection_get(profile, &(struct query){ 0 }, &selection));
     AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, selection->subjects.count);
     AUTO(error_free) struct error *absent =

@@ -9,8 +9,8 @@
 #include "store/naming.h"
 
 struct upload {
-    struct upload_board *board;
-    struct arrival arrival;
+    struct upload_list *list;
+    struct entry_options options;
     struct blob_writer *bytes;
     int64_t received;
     int socket;
@@ -19,22 +19,22 @@ struct upload {
     atomic_bool is_importing;
 };
 
-struct upload_board {
+struct upload_list {
     pthread_mutex_t mutex;
     VEC(struct upload *) uploads;
 };
 
-struct upload_board *upload_board_create(void)
+struct upload_list *upload_list_create(void)
 {
-    struct upload_board *board = NEW(struct upload_board);
-    pthread_mutex_init(&board->mutex, NULL);
-    return board;
+    struct upload_list *list = NEW(struct upload_list);
+    pthread_mutex_init(&list->mutex, NULL);
+    return list;
 }
 
-void upload_board_destroy(struct upload_board *board)
+void upload_list_destroy(struct upload_list *list)
 {
-    vec_deinit(&board->uploads);
-    free(board);
+    vec_deinit(&list->uploads);
+    free(list);
 }
 
 static struct error *check_size(const struct request *request, int64_t bytes)
@@ -68,19 +68,19 @@ struct error *upload_begin(struct request *request)
     struct upload *upload = request->upload = NEW(struct upload);
     upload->socket = request_socket(request);
     upload->ticket = request_header(request, "Fireside-Ticket");
-    upload->arrival = (struct arrival){
+    upload->options = (struct entry_options){
         .name = optional_param(request, "name"),
         .format = optional_param(request, "from"),
         .labels = json_object(),
         .watcher = { note_progress, upload },
     };
-    if (!upload->arrival.format)
-        upload->arrival.format = request->site->options->default_format;
-    TRY(arrival_check(&upload->arrival));
+    if (!upload->options.format)
+        upload->options.format = request->site->options->default_format;
+    TRY(entry_options_check(&upload->options));
     const struct params *params = &request->params;
     for (size_t i = 0; i < params->count; i++)
         if (strcmp(params->at[i].key, "label") == 0 && *params->at[i].value)
-            TRY(labels_add(upload->arrival.labels, params->at[i].value));
+            TRY(labels_add(upload->options.labels, params->at[i].value));
     int64_t length = MAX(request_body_length(request), 0);
     TRY(check_size(request, length));
     TRY(store_check_space(request->site->store, length));
@@ -99,22 +99,22 @@ struct error *upload_receive(struct request *request, struct slice bytes)
     return blob_writer_append(request->upload->bytes, bytes);
 }
 
-static void post(struct upload *upload, struct upload_board *board)
+static void list_add(struct upload *upload, struct upload_list *list)
 {
-    upload->board = board;
-    pthread_mutex_lock(&board->mutex);
-    vec_push(&board->uploads, upload);
-    pthread_mutex_unlock(&board->mutex);
+    upload->list = list;
+    pthread_mutex_lock(&list->mutex);
+    vec_push(&list->uploads, upload);
+    pthread_mutex_unlock(&list->mutex);
 }
 
-static void withdraw(const struct upload *upload)
+static void list_remove(const struct upload *upload)
 {
-    struct upload_board *board = upload->board;
-    pthread_mutex_lock(&board->mutex);
-    vec_each (posted, &board->uploads)
-        if (*posted == upload)
-            *posted = vec_pop(&board->uploads);
-    pthread_mutex_unlock(&board->mutex);
+    struct upload_list *list = upload->list;
+    pthread_mutex_lock(&list->mutex);
+    vec_each (listed, &list->uploads)
+        if (*listed == upload)
+            *listed = vec_pop(&list->uploads);
+    pthread_mutex_unlock(&list->mutex);
 }
 
 void upload_destroy(struct upload *upload)
@@ -123,7 +123,7 @@ void upload_destroy(struct upload *upload)
         return;
     if (upload->bytes)
         blob_writer_destroy(upload->bytes);
-    json_decref(upload->arrival.labels);
+    json_decref(upload->options.labels);
     free(upload);
 }
 
@@ -132,10 +132,10 @@ struct error *handle_upload(struct request *request)
     struct upload *upload = request->upload;
     AUTO(entry_deinit) struct entry entry = { 0 };
     bool is_new;
-    post(upload, request->site->uploads);
+    list_add(upload, request->site->uploads);
     struct error *error =
-        store_add(request->site->store, upload->bytes, &upload->arrival, &entry, &is_new);
-    withdraw(upload);
+        store_add(request->site->store, upload->bytes, &upload->options, &entry, &is_new);
+    list_remove(upload);
     TRY(error);
     AUTO(json_decref) json_t *json = entry_to_json(request, &entry);
     reply_json(request, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, json_incref(json));
@@ -146,18 +146,18 @@ struct error *handle_upload(struct request *request)
 
 struct error *handle_upload_progress(struct request *request)
 {
-    struct upload_board *board = request->site->uploads;
+    struct upload_list *list = request->site->uploads;
     const char *state = "unknown";
     double done = 0;
-    pthread_mutex_lock(&board->mutex);
-    vec_each (posted, &board->uploads) {
-        const struct upload *upload = *posted;
+    pthread_mutex_lock(&list->mutex);
+    vec_each (listed, &list->uploads) {
+        const struct upload *upload = *listed;
         if (strcmp(upload->ticket, request->captures[0]) == 0) {
             state = upload->is_importing ? "importing" : "waiting";
             done = (double)upload->imported / (double)MAX(upload->received, 1);
         }
     }
-    pthread_mutex_unlock(&board->mutex);
+    pthread_mutex_unlock(&list->mutex);
     reply_json(request, MHD_HTTP_OK, json_pack("{ss sf}", "state", state, "done", done));
     return NULL;
 }

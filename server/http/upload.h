@@ -3,9 +3,10 @@
 
 #include "http/request.h"
 
-/** Where imports post their progress, for the page that is waiting. Any thread may use it. */
-ALLOCATES struct upload_board *upload_board_create(void);
-void upload_board_destroy(struct upload_board *board);
+/** The uploads that are being imported, for the pages that show their progress. Any thread may use
+ * it. */
+ALLOCATES struct upload_list *upload_list_create(void);
+void upload_list_destroy(struct upload_list *list);
 
 /** Checks all that can be checked before the body arrives, and sets the request's `upload`. */
 MUST_USE struct error *upload_begin(struct request *request);

@@ -10,7 +10,7 @@
 
 DEFINE_AUTO(DIR, closedir)
 
-struct error *store_blame(struct error *error)
+struct error *error_as_system(struct error *error)
 {
     if (error && error->kind != ERROR_NO_SPACE)
         error->kind = ERROR_SYSTEM;
@@ -63,7 +63,8 @@ struct error *folder_list(const char *path, string_list *paths)
     return NULL;
 }
 
-struct error *draft_create(const char *root, struct draft *out)
+// On disk, temporary files are called drafts.
+struct error *temp_file_create(const char *root, struct temp_file *out)
 {
     AUTO(free) char *folder = mem_format("%s/drafts", root);
     TRY(folder_create(folder));
@@ -75,30 +76,30 @@ struct error *draft_create(const char *root, struct draft *out)
             return store_error("cannot write to the store");
         if (status.st_nlink)
             return NULL;
-        draft_deinit(out); // A sweep took it before it was locked.
+        temp_file_deinit(out); // A clean-up removed it before it was locked.
     }
 }
 
-struct error *draft_publish(struct draft *draft, const char *path)
+struct error *temp_file_rename(struct temp_file *file, const char *path)
 {
     AUTO(free) char *parent = parent_of(path);
     TRY(folder_create(parent));
-    if (rename(draft->path, path) < 0)
+    if (rename(file->path, path) < 0)
         return store_error("cannot write to the store");
-    free(TAKE(draft->path));
+    free(TAKE(file->path));
     return NULL;
 }
 
-void draft_deinit(struct draft *draft)
+void temp_file_deinit(struct temp_file *file)
 {
-    if (draft->path && draft->fd >= 0)
-        unlink(draft->path);
-    free(draft->path);
-    close_auto(&draft->fd);
-    *draft = DRAFT_NONE;
+    if (file->path && file->fd >= 0)
+        unlink(file->path);
+    free(file->path);
+    close_auto(&file->fd);
+    *file = TEMP_FILE_NONE;
 }
 
-struct error *drafts_sweep(const char *root)
+struct error *temp_files_clean_up(const char *root)
 {
     AUTO(free) char *folder = mem_format("%s/drafts", root);
     AUTO(string_list_deinit) string_list paths = { 0 };

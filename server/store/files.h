@@ -7,8 +7,8 @@
 #include "fireside/base/vec.h"
 
 /** Like error_from_errno, but a missing or forbidden file is the store's fault, not a caller's. */
-#define store_error(...) store_blame(error_from_errno(__VA_ARGS__))
-MUST_USE struct error *store_blame(struct error *error);
+#define store_error(...) error_as_system(error_from_errno(__VA_ARGS__))
+MUST_USE struct error *error_as_system(struct error *error);
 
 /** Whether a file was written to between two looks at it. */
 bool file_changed(const struct stat *before, const struct stat *after);
@@ -21,20 +21,20 @@ MUST_USE struct error *folder_sync_parent(const char *path);
 MUST_USE struct error *folder_list(const char *path, string_list *paths);
 
 /** A file being written. It is locked meanwhile, which tells it from one that a crash left. */
-struct draft {
+struct temp_file {
     int fd;
-    char *path; // Null before draft_create and after draft_publish.
+    char *path; // Null before temp_file_create and after temp_file_rename.
 };
-#define DRAFT_NONE ((struct draft){ .fd = -1 })
+#define TEMP_FILE_NONE ((struct temp_file){ .fd = -1 })
 
-MUST_USE struct error *draft_create(const char *root, struct draft *out);
+MUST_USE struct error *temp_file_create(const char *root, struct temp_file *out);
 /** Gives it its name, in place of any file that had it. The folder must be below the same root. */
-MUST_USE struct error *draft_publish(struct draft *draft, const char *path);
-/** Removes a draft that was not published. */
-void draft_deinit(struct draft *draft);
-DEFINE_AUTO_IN_PLACE(struct draft, draft_deinit)
-/** Removes the drafts of processes that have ended. */
-MUST_USE struct error *drafts_sweep(const char *root);
+MUST_USE struct error *temp_file_rename(struct temp_file *file, const char *path);
+/** Removes a temporary file that was not renamed. */
+void temp_file_deinit(struct temp_file *file);
+DEFINE_AUTO_IN_PLACE(struct temp_file, temp_file_deinit)
+/** Removes the temporary files of processes that have ended. */
+MUST_USE struct error *temp_files_clean_up(const char *root);
 
 /** Locks a file, as flock does, against threads and processes alike. Closing `*fd` unlocks it. */
 MUST_USE struct error *file_lock(const char *root, const char *name, int operation, int *fd);

@@ -26,7 +26,7 @@ static int spawn_child(char **argv, int input, const char *index_path, int repor
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-    // Opened afresh, because a duplicate would share the draft's lock.
+    // Opened afresh, because a duplicate would share the temporary file's lock.
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, index_path, O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&files, reports, STDERR_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
@@ -63,7 +63,7 @@ struct error *import_job_start(struct import_pool *pool, const char *root, int i
     (void)TEMP_FAILURE_RETRY(sem_wait(&pool->free_slots));
     job->pool = pool;
     job->deadline_ns = clock_now_ns() + pool->limits->timeout_ns;
-    TRY(draft_create(root, &job->index));
+    TRY(temp_file_create(root, &job->index));
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return store_error("cannot start an import");
@@ -74,22 +74,22 @@ struct error *import_job_start(struct import_pool *pool, const char *root, int i
 }
 
 /** What the child has said so far. */
-struct report {
+struct import_report {
     struct sink unread;
     uint64_t done, size;
     json_t *summary;
     char *message;
 };
 
-static void report_deinit(struct report *report)
+static void report_deinit(struct import_report *report)
 {
     sink_deinit(&report->unread);
     json_decref(report->summary);
     free(report->message);
 }
-DEFINE_AUTO_IN_PLACE(struct report, report_deinit)
+DEFINE_AUTO_IN_PLACE(struct import_report, report_deinit)
 
-static void report_take_line(struct report *report, struct slice line)
+static void report_take_line(struct import_report *report, struct slice line)
 {
     if (slice_take_prefix(&line, REPORT_PROGRESS)) {
         slice_take_decimal(&line, &report->done);
@@ -104,7 +104,7 @@ static void report_take_line(struct report *report, struct slice line)
 }
 
 /** False once the child has closed its end. */
-static bool report_read(struct report *report, int fd)
+static bool report_read(struct import_report *report, int fd)
 {
     char bytes[4096];
     ssize_t length = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof bytes));
@@ -120,7 +120,7 @@ static bool report_read(struct report *report, int fd)
 }
 
 static struct error *follow(const struct import_job *job, struct import_watcher watcher,
-                            struct report *report)
+                            struct import_report *report)
 {
     for (;;) {
         struct pollfd reports = { .fd = job->reports, .events = POLLIN };
@@ -164,7 +164,7 @@ static struct error *explain_failure(int status, const char *message)
 
 struct error *import_job_wait(struct import_job *job, struct import_watcher watcher)
 {
-    AUTO(report_deinit) struct report report = { 0 };
+    AUTO(report_deinit) struct import_report report = { 0 };
     TRY(follow(job, watcher, &report));
     int status = reap(job);
     if (status || !report.summary)
@@ -179,7 +179,7 @@ void import_job_deinit(struct import_job *job)
         kill(job->pid, SIGKILL);
     reap(job);
     close_auto(&job->reports);
-    draft_deinit(&job->index);
+    temp_file_deinit(&job->index);
     json_decref(job->summary);
     *job = IMPORT_JOB_NONE;
 }

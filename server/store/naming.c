@@ -61,8 +61,8 @@ json_t *labels_with_summary(json_t *given, const json_t *summary)
     json_t *labels = given ? json_copy(given) : json_object(), *value;
     const char *key;
     json_object_foreach (json_object_get(summary, "labels"), key, value) {
-        AUTO(error_free) struct error *unfit = label_check(key, value);
-        if (!unfit && json_object_size(labels) < MAX_LABELS && !json_object_get(labels, key))
+        AUTO(error_free) struct error *invalid = label_check(key, value);
+        if (!invalid && json_object_size(labels) < MAX_LABELS && !json_object_get(labels, key))
             json_object_set(labels, key, value);
     }
     return labels;

@@ -7,7 +7,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "analysis/selection.h"
 #include "fireside/base/units.h"
 #include "store/naming.h"
 
@@ -33,8 +32,8 @@ static struct error *open_catalogue(const char *root, struct catalogue **out)
     AUTO(free) char *mark = mem_format("%s/" STORE_BACKUP_MARK, root);
     TRY(folder_create(root));
     // Two processes that both create the store would race to switch its journal.
-    AUTO(close) int turn = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    flock(turn, LOCK_EX);
+    AUTO(close) int lock = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    flock(lock, LOCK_EX);
     struct stat status;
     if (access(blobs, F_OK) == 0 && (stat(path, &status) < 0 || !status.st_size))
         return error_new(ERROR_SYSTEM, "it has blobs/ but no " STORE_CATALOGUE
@@ -50,29 +49,31 @@ struct error *store_open(const struct store_options *options, struct store **out
     AUTO(catalogue_close) struct catalogue *catalogue = NULL;
     TRY(error_wrap(open_catalogue(options->root, &catalogue), "the store at %s", options->root));
     struct store *store = NEW(struct store);
-    *store = (struct store){ options, { options->root }, TAKE(catalogue), .indexes = NULL };
+    *store = (struct store){ options,
+                             { options->root },
+                             TAKE(catalogue),
+                             .cache = cache_create((size_t)options->cache_bytes) };
     import_pool_init(&store->imports, &options->imports);
-    store->indexes = indexes_create(&store->blobs, &store->imports, options->cache_bytes / 2);
-    selection_cache_set_budget((uint64_t)options->cache_bytes / 2);
+    store->indexes = (struct indexes){ &store->blobs, &store->imports, store->cache };
     *out = store;
     return NULL;
 }
 
 void store_close(struct store *store)
 {
-    indexes_destroy(store->indexes);
+    cache_destroy(store->cache);
     catalogue_close(store->catalogue);
     free(store);
 }
 
-struct error *arrival_check(const struct arrival *arrival)
+struct error *entry_options_check(const struct entry_options *options)
 {
     // The format becomes part of a file's name. The child knows which ones exist.
-    const char *format = arrival->format ? arrival->format : "";
+    const char *format = options->format ? options->format : "";
     size_t length = strspn(format, "abcdefghijklmnopqrstuvwxyz0123456789_-");
     if (format[length] || length >= sizeof(((struct content *)NULL)->format))
         return error_new(ERROR_USAGE, "'%s' is not the name of a format", format);
-    return arrival->name ? name_check(arrival->name) : NULL;
+    return options->name ? name_check(options->name) : NULL;
 }
 
 struct error *store_check_space(const struct store *store, int64_t bytes)
@@ -100,7 +101,7 @@ static struct error *collect_garbage(struct store *store)
         AUTO(string_list_deinit) string_list loose = { 0 };
         TRY(catalogue_loose(store->catalogue, &loose));
         vec_each (digest, &loose) {
-            TRY(indexes_remove(store->indexes, *digest));
+            TRY(indexes_remove(&store->indexes, *digest));
             TRY(blobs_remove(&store->blobs, *digest));
         }
         return loose.count ? catalogue_forget_loose(store->catalogue) : NULL;
@@ -108,16 +109,16 @@ static struct error *collect_garbage(struct store *store)
     return NULL;
 }
 
-static struct error *add_entry(struct store *store, const struct arrival *arrival,
+static struct error *add_entry(struct store *store, const struct entry_options *options,
                                struct entry *entry, bool *is_new)
 {
-    entry->name = arrival->name ? mem_strdup(arrival->name) : name_from_summary(entry->summary);
-    entry->labels = labels_with_summary(arrival->labels, entry->summary);
+    entry->name = options->name ? mem_strdup(options->name) : name_from_summary(entry->summary);
+    entry->labels = labels_with_summary(options->labels, entry->summary);
     return catalogue_add(store->catalogue, entry, is_new);
 }
 
 /** Adds the entry, giving it a summary, only if its content is in the store already and sound. */
-static struct error *add_if_stored(struct store *store, const struct arrival *arrival,
+static struct error *add_if_stored(struct store *store, const struct entry_options *options,
                                    struct entry *entry, bool *is_new)
 {
     AUTO(close) int lock = -1;
@@ -130,7 +131,7 @@ static struct error *add_if_stored(struct store *store, const struct arrival *ar
     if (damage)
         return NULL;
     entry->summary = TAKE(summary);
-    return add_entry(store, arrival, entry, is_new);
+    return add_entry(store, options, entry, is_new);
 }
 
 static struct error *start_import(struct store *store, int fd, const struct entry *entry,
@@ -140,26 +141,26 @@ static struct error *start_import(struct store *store, int fd, const struct entr
 }
 
 static struct error *sync_while_importing(struct blob_writer *bytes, struct import_job *job,
-                                          const struct arrival *arrival)
+                                          const struct entry_options *options)
 {
     TRY(blob_writer_sync(bytes));
-    return import_job_wait(job, arrival->watcher);
+    return import_job_wait(job, options->watcher);
 }
 
 /** `job` may have imported the same bytes already. */
 static struct error *add_written(struct store *store, struct blob_writer *bytes,
-                                 const struct arrival *arrival, struct import_job *job,
+                                 const struct entry_options *options, struct import_job *job,
                                  struct entry *entry, bool *is_new)
 {
-    entry->content.digest = blob_writer_seal(bytes, &entry->size);
-    TRY(add_if_stored(store, arrival, entry, is_new));
+    entry->content.digest = blob_writer_finish(bytes, &entry->size);
+    TRY(add_if_stored(store, options, entry, is_new));
     if (entry->summary)
         return NULL;
     if (!job->summary) {
         AUTO(close) int fd = -1;
         TRY(blob_writer_open(bytes, &fd));
         TRY(start_import(store, fd, entry, job));
-        TRY(sync_while_importing(bytes, job, arrival));
+        TRY(sync_while_importing(bytes, job, options));
     }
     entry->summary = json_incref(job->summary);
     TRY(store_check_space(store, 0));
@@ -169,38 +170,38 @@ static struct error *add_written(struct store *store, struct blob_writer *bytes,
     TRY(file_lock(store->options->root, STORE_BLOBS_LOCK, LOCK_SH, &lock));
     TRY(catalogue_mark_loose(store->catalogue, entry->content.digest.text));
     TRY(blob_writer_commit(bytes));
-    TRY(indexes_put(store->indexes, &entry->content, job));
-    return add_entry(store, arrival, entry, is_new);
+    TRY(indexes_put(&store->indexes, &entry->content, job));
+    return add_entry(store, options, entry, is_new);
 }
 
-static struct error *begin_entry(const struct arrival *arrival, struct entry *entry)
+static struct error *begin_entry(const struct entry_options *options, struct entry *entry)
 {
     snprintf(entry->content.format, sizeof entry->content.format, "%s",
-             arrival->format ? arrival->format : "");
-    return arrival_check(arrival);
+             options->format ? options->format : "");
+    return entry_options_check(options);
 }
 
 struct error *store_add(struct store *store, struct blob_writer *bytes,
-                        const struct arrival *arrival, struct entry *out, bool *is_new)
+                        const struct entry_options *options, struct entry *out, bool *is_new)
 {
     AUTO(import_job_deinit) struct import_job job = IMPORT_JOB_NONE;
-    TRY(begin_entry(arrival, out));
-    return add_written(store, bytes, arrival, &job, out, is_new);
+    TRY(begin_entry(options, out));
+    return add_written(store, bytes, options, &job, out, is_new);
 }
 
 /** People open the same file again and again, and its size says when that is worth finding out. */
 static struct error *add_file_if_stored(struct store *store, int fd, off_t start,
-                                        const struct arrival *arrival, struct entry *entry)
+                                        const struct entry_options *options, struct entry *entry)
 {
     bool is_likely, is_new;
     TRY(catalogue_has_size(store->catalogue, entry->size, &is_likely));
     if (!is_likely)
         return NULL;
     TRY(digest_of_file(fd, start, &entry->content.digest));
-    return add_if_stored(store, arrival, entry, &is_new);
+    return add_if_stored(store, options, entry, &is_new);
 }
 
-struct error *store_add_file(struct store *store, int fd, const struct arrival *arrival,
+struct error *store_add_file(struct store *store, int fd, const struct entry_options *options,
                              struct entry *out)
 {
     struct stat before, after;
@@ -208,8 +209,8 @@ struct error *store_add_file(struct store *store, int fd, const struct arrival *
     if (start < 0 || fstat(fd, &before) < 0)
         return error_from_errno("cannot read it");
     out->size = before.st_size - start;
-    TRY(begin_entry(arrival, out));
-    TRY(add_file_if_stored(store, fd, start, arrival, out));
+    TRY(begin_entry(options, out));
+    TRY(add_file_if_stored(store, fd, start, options, out));
     if (out->summary)
         return NULL;
 
@@ -221,25 +222,25 @@ struct error *store_add_file(struct store *store, int fd, const struct arrival *
     TRY(blob_writer_create(&store->blobs, &bytes));
     TRY(blob_writer_append_file(bytes, fd, start));
     if (job.pid)
-        TRY(sync_while_importing(bytes, &job, arrival));
+        TRY(sync_while_importing(bytes, &job, options));
     // The index must be of the bytes that were copied, and a recording may still be growing.
     if (fstat(fd, &after) < 0 || file_changed(&before, &after))
         import_job_deinit(&job);
-    return add_written(store, bytes, arrival, &job, out, &(bool){ false });
+    return add_written(store, bytes, options, &job, out, &(bool){ false });
 }
 
 struct error *store_remove(struct store *store, const char *id)
 {
     TRY(catalogue_remove(store->catalogue, id));
-    // The profile is gone either way; store_tidy tries again, and reports what fails.
+    // The profile is gone either way; store_clean_up tries again, and reports what fails.
     error_free(collect_garbage(store));
     return NULL;
 }
 
-struct error *store_tidy(struct store *store, int64_t *expired_count)
+struct error *store_clean_up(struct store *store, int64_t *expired_count)
 {
     int64_t now_ms = catalogue_now_ms(), keep_ns = store->options->keep_ns;
-    TRY(drafts_sweep(store->options->root));
+    TRY(temp_files_clean_up(store->options->root));
     TRY(catalogue_expire(store->catalogue, now_ms - TRASH_MS,
                          keep_ns ? now_ms - keep_ns / NS_PER_MS : 0, expired_count));
     return collect_garbage(store);

@@ -14,7 +14,7 @@
 struct store_options {
     char *root;
     struct import_limits imports;
-    int64_t cache_bytes; // For mapped profiles and the selections made from them.
+    int64_t cache_bytes; // For mapped profiles, and the selections and answers made from them.
     int64_t keep_ns;     // How long profiles are kept; 0 for ever.
 };
 void store_options_deinit(struct store_options *options);
@@ -25,7 +25,8 @@ struct store {
     struct blobs blobs;
     struct catalogue *catalogue;
     struct import_pool imports;
-    struct indexes *indexes;
+    struct cache *cache;
+    struct indexes indexes;
 };
 
 /** Creates the store if there is none. */
@@ -34,23 +35,24 @@ void store_close(struct store *store);
 DEFINE_AUTO(struct store, store_close)
 
 /** What comes with a profile's bytes. Any member may be null; all are borrowed. */
-struct arrival {
+struct entry_options {
     const char *name, *format;
     json_t *labels;
     struct import_watcher watcher;
 };
 
 /** Checks the name and the format, so that a bad one is refused before the bytes are sent. */
-MUST_USE struct error *arrival_check(const struct arrival *arrival);
+MUST_USE struct error *entry_options_check(const struct entry_options *options);
 /** Fails unless the disk has room for so many bytes and for the catalogue. */
 MUST_USE struct error *store_check_space(const struct store *store, int64_t bytes);
 /** Imports what was written, and returns once it and its entry are on disk. */
 MUST_USE struct error *store_add(struct store *store, struct blob_writer *bytes,
-                                 const struct arrival *arrival, struct entry *out, bool *is_new);
+                                 const struct entry_options *options, struct entry *out,
+                                 bool *is_new);
 /** The same for a seekable file, which is copied while it is imported. */
-MUST_USE struct error *store_add_file(struct store *store, int fd, const struct arrival *arrival,
-                                      struct entry *out);
+MUST_USE struct error *store_add_file(struct store *store, int fd,
+                                      const struct entry_options *options, struct entry *out);
 /** Removes the entry, and its bytes unless another entry shares them. */
 MUST_USE struct error *store_remove(struct store *store, const char *id);
 /** Removes what crashes left, what has been in the trash too long, and what is past its time. */
-MUST_USE struct error *store_tidy(struct store *store, int64_t *expired_count);
+MUST_USE struct error *store_clean_up(struct store *store, int64_t *expired_count);

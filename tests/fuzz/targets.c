@@ -83,7 +83,6 @@ static void ask(const struct profile *profile, const char *question, struct para
         AUTO(json_decref) json_t *parsed = json_loadb(reply.buffer, reply.length, 0, NULL);
         REQUIRE(json_is_object(parsed));
     }
-    selection_cache_forget(profile);
 }
 
 /** The bytes are edits to a good index, since almost no random file gets past its sizes. */

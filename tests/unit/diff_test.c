@@ -110,10 +110,8 @@ static struct comparison *compare_texts(const char *base, const char *new)
     };
     struct comparison *comparison = NULL;
     assert_ok(comparison_create(&request, &comparison));
-    for (size_t run = 0; run < COUNT_OF(runs); run++) {
-        selection_cache_forget(runs[run]);
+    for (size_t run = 0; run < COUNT_OF(runs); run++)
         profile_release(runs[run]);
-    }
     return comparison;
 }
 

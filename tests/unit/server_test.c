@@ -1,5 +1,4 @@
-// The server's small parts: addresses, names and the cache of answers.
-#include "http/answer_cache.h"
+// The server's small parts: addresses and names.
 #include "http/listener.h"
 #include "store/naming.h"
 #include "support/unit.h"
@@ -52,37 +51,12 @@ TEST(a_profile_with_no_name_takes_its_title_or_its_program)
     }
 }
 
-TEST(the_cache_gives_a_key_its_own_answer_and_keeps_to_its_budget)
-{
-    enum { KEYS = 300, BUDGET = 4000 };
-    struct answer_cache *cache = answer_cache_create(BUDGET);
-    uint64_t seed = 1;
-    for (int step = 0; step < 3000; step++) {
-        AUTO(free) char *key = mem_format("%u", random_below(&seed, KEYS));
-        AUTO(free) char *answer = mem_format("%0100d%s", 0, key);
-        AUTO(sink_deinit) struct sink found = { 0 };
-        if (!answer_cache_get(cache, key, &found)) {
-            answer_cache_put(cache, key, slice_of(answer));
-            assert_true(answer_cache_get(cache, key, &found));
-        }
-        assert_true(slice_is(sink_contents(&found), answer));
-    }
-    AUTO(sink_deinit) struct sink everything = { 0 };
-    for (int number = 0; number < KEYS; number++) {
-        AUTO(free) char *key = mem_format("%d", number);
-        answer_cache_get(cache, key, &everything);
-    }
-    assert_in_range(everything.length, BUDGET / 2, BUDGET);
-    answer_cache_destroy(cache);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_loopback_names_are_loopback),
         cmocka_unit_test(a_port_is_ours_only_while_we_listen_on_it),
         cmocka_unit_test(a_profile_with_no_name_takes_its_title_or_its_program),
-        cmocka_unit_test(the_cache_gives_a_key_its_own_answer_and_keeps_to_its_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

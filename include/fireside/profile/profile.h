@@ -191,6 +191,8 @@ struct profile {
     atomic_uint references;
     void *mapping; // If set, the columns point into this mapped index and own nothing.
     size_t mapping_bytes;
+    // Borrowed, or null: where what is derived from it is kept, under keys that hold its "%p ".
+    struct cache *cache;
 };
 
 struct profile *profile_retain(const struct profile *profile);

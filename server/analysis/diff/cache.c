@@ -1,20 +1,7 @@
 #include "analysis/diff/cache.h"
 
-#include <pthread.h>
-
+#include "fireside/base/cache.h"
 #include "fireside/base/sink.h"
-
-enum { SLOTS = 4 };
-
-static struct slot {
-    pthread_mutex_t making; // Held while the comparison is made or read, so it is made only once.
-    char *key;
-    struct comparison *comparison;
-    size_t users;
-    uint64_t last_used;
-} slots[SLOTS] = { [0 ... SLOTS - 1] = { .making = PTHREAD_MUTEX_INITIALIZER } };
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint64_t ticks;
 
 /** A cached comparison retains its profiles, so their addresses cannot come to mean others. */
 static char *request_key(const struct comparison_request *request)
@@ -29,56 +16,34 @@ static char *request_key(const struct comparison_request *request)
     return sink_take_string(&key);
 }
 
-/** The key's slot, or the stalest idle one made over to it, or null if all are in use. */
-static struct slot *claim(const char *key)
+static struct error *create(const void *request, void **value, size_t *bytes)
 {
-    struct slot *stalest = NULL;
-    for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
-        if (slot->key && strcmp(slot->key, key) == 0)
-            return slot;
-        if (!slot->users && (!stalest || slot->last_used < stalest->last_used))
-            stalest = slot;
-    }
-    if (stalest) {
-        comparison_release(TAKE(stalest->comparison));
-        free(stalest->key);
-        stalest->key = mem_strdup(key);
-    }
-    return stalest;
+    struct comparison *comparison = NULL;
+    TRY(comparison_create(request, &comparison));
+    size_t per_run = COST_KIND_COUNT * sizeof(struct reading) + sizeof(subject_id);
+    *bytes =
+        comparison_subjects(comparison)->count *
+        (sizeof(struct function_change) + sizeof(struct subject) + comparison->run_count * per_run);
+    // It keeps its selections, even once the cache has dropped them.
+    for (size_t run = 0; run < comparison->run_count; run++)
+        *bytes += selection_bytes(comparison->sources[run].selection);
+    *value = comparison;
+    return NULL;
+}
+
+static void *retain(void *comparison)
+{
+    return comparison_retain(comparison);
+}
+
+static void release(void *comparison)
+{
+    comparison_release(comparison);
 }
 
 struct error *comparison_get(const struct comparison_request *request, struct comparison **out)
 {
+    static const struct cache_kind kind = { create, retain, release, NULL };
     AUTO(free) char *key = request_key(request);
-    pthread_mutex_lock(&lock);
-    struct slot *slot = claim(key);
-    if (slot) {
-        slot->users++;
-        slot->last_used = ++ticks;
-    }
-    pthread_mutex_unlock(&lock);
-    if (!slot)
-        return comparison_create(request, out);
-
-    pthread_mutex_lock(&slot->making);
-    struct error *error = slot->comparison ? NULL : comparison_create(request, &slot->comparison);
-    if (!error)
-        *out = comparison_retain(slot->comparison);
-    pthread_mutex_unlock(&slot->making);
-
-    pthread_mutex_lock(&lock);
-    slot->users--;
-    pthread_mutex_unlock(&lock);
-    return error;
-}
-
-void comparison_cache_forget(const struct profile *profile)
-{
-    pthread_mutex_lock(&lock);
-    for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
-        for (size_t run = 0; !slot->users && slot->comparison && run < slot->comparison->run_count;
-             run++)
-            if (slot->comparison->sources[run].selection->profile == profile)
-                comparison_release(TAKE(slot->comparison));
-    pthread_mutex_unlock(&lock);
+    return cache_get(request->runs[0]->cache, &kind, key, request, out);
 }

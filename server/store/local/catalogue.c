@@ -3,7 +3,6 @@
 
 #include <gnutls/crypto.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "fireside/base/sink.h"
 #include "store/local/sql.h"
@@ -14,28 +13,6 @@
 #define SELECT_LABELS "SELECT key, value, count(*) FROM labels "
 #define COMMONEST_FIRST "GROUP BY key, value ORDER BY 3 DESC, 1, 2 LIMIT 30"
 #define WHERE_LIVE "WHERE trashed_ms IS NULL "
-
-void entry_deinit(struct entry *entry)
-{
-    free(entry->name);
-    json_decref(entry->labels);
-    json_decref(entry->summary);
-    *entry = (struct entry){ 0 };
-}
-
-void entry_list_deinit(struct entry_list *list)
-{
-    vec_each (entry, &list->entries)
-        entry_deinit(entry);
-    vec_deinit(&list->entries);
-}
-
-int64_t catalogue_now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static json_t *read_object(const struct sql *sql, int column)
 {

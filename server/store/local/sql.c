@@ -42,13 +42,13 @@ static void check(struct sql *sql, int code)
 
 static struct sql_connection *lock_connection(struct catalogue *catalogue, enum sql_access access)
 {
-    static atomic_uint turn;
+    static atomic_uint next;
     struct sql_connection *connection = &catalogue->writer;
     if (access == SQL_READ) {
         for (size_t i = 0; i < SQL_READERS; i++)
             if (pthread_mutex_trylock(&catalogue->readers[i].mutex) == 0)
                 return &catalogue->readers[i];
-        connection = &catalogue->readers[turn++ % SQL_READERS];
+        connection = &catalogue->readers[next++ % SQL_READERS];
     }
     pthread_mutex_lock(&connection->mutex);
     return connection;

@@ -1,4 +1,4 @@
-#include "store/upkeep.h"
+#include "store/maintenance.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -7,22 +7,22 @@
 #include "store/store.h"
 
 /** A store that is only read, and from which no blob is removed meanwhile. */
-struct held_store {
+struct locked_store {
     struct blobs blobs;
     struct catalogue *catalogue;
     int lock;
 };
-#define HELD_STORE_NONE ((struct held_store){ .lock = -1 })
+#define LOCKED_STORE_NONE ((struct locked_store){ .lock = -1 })
 
-static void held_store_deinit(struct held_store *store)
+static void locked_store_deinit(struct locked_store *store)
 {
     if (store->catalogue)
         catalogue_close(store->catalogue);
     close_auto(&store->lock);
 }
-DEFINE_AUTO_IN_PLACE(struct held_store, held_store_deinit)
+DEFINE_AUTO_IN_PLACE(struct locked_store, locked_store_deinit)
 
-static struct error *hold_store(const char *root, struct held_store *out)
+static struct error *lock_store(const char *root, struct locked_store *out)
 {
     AUTO(free) char *path = mem_format("%s/" STORE_CATALOGUE, root);
     if (access(path, F_OK) < 0)
@@ -34,7 +34,7 @@ static struct error *hold_store(const char *root, struct held_store *out)
 }
 
 static struct error *read_contents(struct catalogue *catalogue, string_list *digests,
-                                   struct upkeep_counts *counts)
+                                   struct maintenance_counts *counts)
 {
     AUTO(entry_list_deinit) struct entry_list list = { 0 };
     TRY(catalogue_list(catalogue, &(struct entry_filter){ .limit = 0 }, &list));
@@ -45,7 +45,7 @@ static struct error *read_contents(struct catalogue *catalogue, string_list *dig
 }
 
 static struct error *report_damage(struct catalogue *catalogue, const char *digest,
-                                   const struct error *damage, struct upkeep_watcher watcher)
+                                   const struct error *damage, struct maintenance_watcher watcher)
 {
     AUTO(string_list_deinit) string_list users = { 0 };
     TRY(catalogue_users(catalogue, digest, &users));
@@ -74,13 +74,13 @@ static struct error *find_unused(const struct blobs *blobs, const string_list *u
     return NULL;
 }
 
-struct error *store_verify(const char *root, struct upkeep_watcher watcher,
-                           struct upkeep_counts *out)
+struct error *store_verify(const char *root, struct maintenance_watcher watcher,
+                           struct maintenance_counts *out)
 {
-    AUTO(held_store_deinit) struct held_store store = HELD_STORE_NONE;
+    AUTO(locked_store_deinit) struct locked_store store = LOCKED_STORE_NONE;
     AUTO(string_list_deinit) string_list digests = { 0 };
     AUTO(string_list_deinit) string_list unused = { 0 };
-    TRY(hold_store(root, &store));
+    TRY(lock_store(root, &store));
     TRY(read_contents(store.catalogue, &digests, out));
     TRY(find_unused(&store.blobs, &digests, &unused));
     out->unused_files = (int64_t)unused.count;
@@ -112,7 +112,7 @@ static struct error *claim_destination(const char *root, const char *destination
                          "%s is neither empty nor an unused backup; choose a new folder",
                          destination);
     TRY(file_lock(destination, STORE_BACKUP_MARK, LOCK_EX, lock));
-    return drafts_sweep(destination);
+    return temp_files_clean_up(destination);
 }
 
 /** A blob that is damaged or missing is ERROR_BAD_INPUT, and is not copied. */
@@ -125,19 +125,19 @@ static struct error *copy_blob(const struct blobs *from, const struct blobs *to,
         return error_new(ERROR_BAD_INPUT, "%s", missing->message);
     TRY(blob_writer_create(to, &writer));
     TRY(blob_writer_append_file(writer, fd, 0));
-    if (strcmp(blob_writer_seal(writer, &(int64_t){ 0 }).text, digest) != 0)
+    if (strcmp(blob_writer_finish(writer, &(int64_t){ 0 }).text, digest) != 0)
         return error_new(ERROR_BAD_INPUT, "the stored file %s is damaged", digest);
     return blob_writer_commit(writer);
 }
 
-static struct error *copy_blobs(const struct held_store *store, const struct blobs *to,
-                                const string_list *digests, struct upkeep_watcher watcher,
-                                struct upkeep_counts *counts)
+static struct error *copy_blobs(const struct locked_store *store, const struct blobs *to,
+                                const string_list *digests, struct maintenance_watcher watcher,
+                                struct maintenance_counts *counts)
 {
     for (size_t i = 0; i < digests->count; i++) {
         watcher.progress(i, digests->count);
-        AUTO(error_free) struct error *lacking = blobs_verify(to, digests->at[i]);
-        if (!lacking)
+        AUTO(error_free) struct error *absent = blobs_verify(to, digests->at[i]);
+        if (!absent)
             continue;
         AUTO(error_free) struct error *error = copy_blob(&store->blobs, to, digests->at[i]);
         if (error && error->kind != ERROR_BAD_INPUT)
@@ -149,33 +149,33 @@ static struct error *copy_blobs(const struct held_store *store, const struct blo
     return NULL;
 }
 
-static struct error *take_snapshot(struct catalogue *catalogue, const struct draft *draft,
-                                   string_list *digests, struct upkeep_counts *counts)
+static struct error *take_snapshot(struct catalogue *catalogue, const struct temp_file *file,
+                                   string_list *digests, struct maintenance_counts *counts)
 {
     AUTO(catalogue_close) struct catalogue *snapshot = NULL;
-    TRY(catalogue_snapshot(catalogue, draft->path));
-    TRY(catalogue_open(draft->path, CATALOGUE_AS_IS, &snapshot));
+    TRY(catalogue_snapshot(catalogue, file->path));
+    TRY(catalogue_open(file->path, CATALOGUE_AS_IS, &snapshot));
     TRY(read_contents(snapshot, digests, counts));
-    return fsync(draft->fd) < 0 ? store_error("cannot write the catalogue") : NULL;
+    return fsync(file->fd) < 0 ? store_error("cannot write the catalogue") : NULL;
 }
 
 struct error *store_back_up(const char *root, const char *destination,
-                            struct upkeep_watcher watcher, struct upkeep_counts *out)
+                            struct maintenance_watcher watcher, struct maintenance_counts *out)
 {
-    AUTO(held_store_deinit) struct held_store store = HELD_STORE_NONE;
+    AUTO(locked_store_deinit) struct locked_store store = LOCKED_STORE_NONE;
     AUTO(close) int lock = -1;
-    AUTO(draft_deinit) struct draft snapshot = DRAFT_NONE;
+    AUTO(temp_file_deinit) struct temp_file snapshot = TEMP_FILE_NONE;
     AUTO(string_list_deinit) string_list digests = { 0 };
-    TRY(hold_store(root, &store));
+    TRY(lock_store(root, &store));
     TRY(claim_destination(root, destination, &lock));
-    TRY(draft_create(destination, &snapshot));
+    TRY(temp_file_create(destination, &snapshot));
     TRY(error_wrap(take_snapshot(store.catalogue, &snapshot, &digests, out), "%s", destination));
 
     // The catalogue takes its place only after its blobs, and the old one's blobs go only then.
     struct blobs copies = { destination };
     AUTO(free) char *path = mem_format("%s/" STORE_CATALOGUE, destination);
     TRY(copy_blobs(&store, &copies, &digests, watcher, out));
-    TRY(draft_publish(&snapshot, path));
+    TRY(temp_file_rename(&snapshot, path));
     TRY(folder_sync_parent(path));
     AUTO(string_list_deinit) string_list unused = { 0 };
     TRY(find_unused(&copies, &digests, &unused));

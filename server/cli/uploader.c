@@ -1,4 +1,4 @@
-#include "cli/delivery.h"
+#include "cli/uploader.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -21,18 +21,18 @@ const struct flag naming_flags[] = {
 };
 
 /** What became of the files of one path. */
-struct receipts {
+struct uploaded {
     string_list ids, links;
 };
 
-static void receipts_deinit(struct receipts *receipts)
+static void uploaded_deinit(struct uploaded *uploaded)
 {
-    string_list_deinit(&receipts->ids);
-    string_list_deinit(&receipts->links);
+    string_list_deinit(&uploaded->ids);
+    string_list_deinit(&uploaded->links);
 }
-DEFINE_AUTO_IN_PLACE(struct receipts, receipts_deinit)
+DEFINE_AUTO_IN_PLACE(struct uploaded, uploaded_deinit)
 
-void delivery_say_retry(const struct error *error, int64_t pause_ns)
+void uploader_say_retry(const struct error *error, int64_t pause_ns)
 {
     terminal_say("%s; trying again in %s", error->message, format_duration((double)pause_ns).text);
 }
@@ -98,70 +98,71 @@ static void show_warnings(const char *path, const json_t *summary)
             terminal_warn("%s: %s", path, json_string_value(warning));
 }
 
-static struct error *to_store(struct store *store, int fd, struct arrival *arrival,
-                              struct receipts *receipts)
+static struct error *to_store(struct store *store, int fd, struct entry_options *options,
+                              struct uploaded *uploaded)
 {
     AUTO(entry_deinit) struct entry entry = { 0 };
-    arrival->watcher.progress = show_import;
-    TRY(store_add_file(store, fd, arrival, &entry));
-    show_warnings(arrival->watcher.context, entry.summary);
-    vec_push(&receipts->ids, mem_strdup(entry.id));
-    vec_push(&receipts->links, link_to_entry(&entry));
+    options->watcher.progress = show_import;
+    TRY(store_add_file(store, fd, options, &entry));
+    show_warnings(options->watcher.context, entry.summary);
+    vec_push(&uploaded->ids, mem_strdup(entry.id));
+    vec_push(&uploaded->links, link_to_entry(&entry));
     return NULL;
 }
 
-static struct error *to_server(const struct client *client, int fd, struct arrival *arrival,
-                               struct receipts *receipts)
+static struct error *to_server(const struct client *client, int fd, struct entry_options *options,
+                               struct uploaded *uploaded)
 {
     AUTO(json_decref) json_t *entry = NULL;
-    arrival->watcher.progress = show_upload;
-    TRY(client_upload(client, fd, arrival, &entry));
-    show_warnings(arrival->watcher.context, entry);
-    vec_push(&receipts->ids, mem_strdup(summary_text(entry, "id")));
-    vec_push(&receipts->links, mem_strdup(summary_text(entry, "url")));
+    options->watcher.progress = show_upload;
+    TRY(client_upload(client, fd, options, &entry));
+    show_warnings(options->watcher.context, entry);
+    vec_push(&uploaded->ids, mem_strdup(summary_text(entry, "id")));
+    vec_push(&uploaded->links, mem_strdup(summary_text(entry, "url")));
     return NULL;
 }
 
-static struct error *deliver_file(const struct delivery *delivery, struct arrival arrival,
-                                  const char *path, bool is_run, struct receipts *receipts)
+static struct error *upload_file(const struct uploader *uploader, struct entry_options options,
+                                 const char *path, bool is_run, struct uploaded *uploaded)
 {
     AUTO(close) int fd = -1;
-    TRY(delivery->redacts ? open_redacted(delivery->arguments, path, &fd) : load_open(path, &fd));
+    TRY(uploader->redacts ? open_redacted(uploader->arguments, path, &fd) : load_open(path, &fd));
     AUTO(free) char *file_name = name_of_file(path, is_run);
     const char *shown = strcmp(path, "-") == 0 ? "standard input" : path;
-    arrival.name = arrival.name ? arrival.name : file_name;
-    arrival.watcher.context = (void *)shown;
-    return error_wrap(delivery->store ? to_store(delivery->store, fd, &arrival, receipts)
-                                      : to_server(delivery->client, fd, &arrival, receipts),
+    options.name = options.name ? options.name : file_name;
+    options.watcher.context = (void *)shown;
+    return error_wrap(uploader->store ? to_store(uploader->store, fd, &options, uploaded)
+                                      : to_server(uploader->client, fd, &options, uploaded),
                       "%s", shown);
 }
 
-static struct error *deliver_path(const struct delivery *delivery, const struct arrival *arrival,
-                                  const char *path, struct receipts *receipts)
+static struct error *upload_operand(const struct uploader *uploader,
+                                    const struct entry_options *options, const char *path,
+                                    struct uploaded *uploaded)
 {
     AUTO(string_list_deinit) string_list files = { 0 };
     TRY(load_list_runs(path, &files));
-    if (delivery->as_diff && files.count > MAX_RUNS)
+    if (uploader->as_diff && files.count > MAX_RUNS)
         return error_new(ERROR_USAGE, "%s has %zu runs, and a link can hold at most %d on a side",
                          path, files.count, MAX_RUNS);
     vec_each (file, &files) {
-        TRY(deliver_file(delivery, *arrival, *file, strcmp(*file, path) != 0, receipts));
-        if (!delivery->as_diff)
-            TRY(delivery->on_link(delivery->context, vec_last(&receipts->links)));
+        TRY(upload_file(uploader, *options, *file, strcmp(*file, path) != 0, uploaded));
+        if (!uploader->as_diff)
+            TRY(uploader->on_link(uploader->context, vec_last(&uploaded->links)));
     }
     return NULL;
 }
 
-static struct error *deliver_diff(const struct delivery *delivery, const struct arrival *arrival,
-                                  const char *const *paths)
+static struct error *upload_diff(const struct uploader *uploader,
+                                 const struct entry_options *options, const char *const *paths)
 {
-    AUTO(receipts_deinit) struct receipts base = { 0 };
-    AUTO(receipts_deinit) struct receipts new = { 0 };
-    TRY(deliver_path(delivery, arrival, paths[0], &base));
-    TRY(deliver_path(delivery, arrival, paths[1], &new));
-    if (delivery->side_links && base.links.count == 1 && new.links.count == 1) {
-        vec_push(delivery->side_links, mem_strdup(base.links.at[0]));
-        vec_push(delivery->side_links, mem_strdup(new.links.at[0]));
+    AUTO(uploaded_deinit) struct uploaded base = { 0 };
+    AUTO(uploaded_deinit) struct uploaded new = { 0 };
+    TRY(upload_operand(uploader, options, paths[0], &base));
+    TRY(upload_operand(uploader, options, paths[1], &new));
+    if (uploader->side_links && base.links.count == 1 && new.links.count == 1) {
+        vec_push(uploader->side_links, mem_strdup(base.links.at[0]));
+        vec_push(uploader->side_links, mem_strdup(new.links.at[0]));
     }
     // The server knows its public address, so the diff's link begins as the profiles' links do.
     const char *first = base.links.at[0], *id = strstr(first, base.ids.at[0]);
@@ -170,35 +171,36 @@ static struct error *deliver_diff(const struct delivery *delivery, const struct 
         slice_take_suffix(&site, "/diff/");
     AUTO(free) char *path = link_to_diff(&base.ids, &new.ids);
     AUTO(free) char *link = mem_format("%.*s%s", SLICE_ARGS(site), path);
-    return delivery->on_link(delivery->context, link);
+    return uploader->on_link(uploader->context, link);
 }
 
-static struct error *read_arrival(const struct delivery *delivery, struct arrival *arrival)
+static struct error *read_entry_options(const struct uploader *uploader,
+                                        struct entry_options *options)
 {
-    const struct arguments *arguments = delivery->arguments;
-    arrival->format = delivery->redacts ? NULL : arguments_text(arguments, "from", NULL);
-    if (delivery->reads_naming_flags) {
+    const struct arguments *arguments = uploader->arguments;
+    options->format = uploader->redacts ? NULL : arguments_text(arguments, "from", NULL);
+    if (uploader->reads_naming_flags) {
         AUTO(string_list_deinit) string_list pairs = { 0 };
         arguments_all(arguments, "label", &pairs);
         vec_each (pair, &pairs)
-            TRY(labels_add(arrival->labels, *pair));
-        arrival->name = arguments_text(arguments, "name", NULL);
+            TRY(labels_add(options->labels, *pair));
+        options->name = arguments_text(arguments, "name", NULL);
     }
-    return arrival_check(arrival);
+    return entry_options_check(options);
 }
 
-struct error *delivery_run(const struct delivery *delivery, const char *const *paths, size_t count)
+struct error *uploader_run(const struct uploader *uploader, const char *const *paths, size_t count)
 {
     AUTO(json_decref) json_t *labels = json_object();
-    struct arrival arrival = { .labels = labels };
-    TRY(read_arrival(delivery, &arrival));
-    if (delivery->as_diff)
-        return deliver_diff(delivery, &arrival, paths);
+    struct entry_options options = { .labels = labels };
+    TRY(read_entry_options(uploader, &options));
+    if (uploader->as_diff)
+        return upload_diff(uploader, &options, paths);
     struct error *last = NULL;
     // A server that is away or refuses the token would fail every file in the same way.
     for (size_t i = 0; i < count && !(last && last->kind == ERROR_SYSTEM); i++) {
-        AUTO(receipts_deinit) struct receipts receipts = { 0 };
-        struct error *error = deliver_path(delivery, &arrival, paths[i], &receipts);
+        AUTO(uploaded_deinit) struct uploaded uploaded = { 0 };
+        struct error *error = upload_operand(uploader, &options, paths[i], &uploaded);
         if (error && last)
             terminal_say("%s", last->message);
         if (error) {

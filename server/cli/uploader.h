@@ -7,7 +7,7 @@
 /** --name and --label. */
 extern const struct flag naming_flags[];
 
-struct delivery {
+struct uploader {
     const struct arguments *arguments; // For --from and the limits on an import.
     struct store *store;               // Where the files go; or if null,
     const struct client *client;       // to this server.
@@ -20,7 +20,7 @@ struct delivery {
 };
 
 /** Each path is a file, a folder of runs or "-". It goes on past a bad file, then fails. */
-MUST_USE struct error *delivery_run(const struct delivery *delivery, const char *const *paths,
+MUST_USE struct error *uploader_run(const struct uploader *uploader, const char *const *paths,
                                     size_t count);
 /** Says that an upload will be tried again; for a client's `on_retry`. */
-void delivery_say_retry(const struct error *error, int64_t pause_ns);
+void uploader_say_retry(const struct error *error, int64_t pause_ns);

@@ -1,0 +1,37 @@
+// A server's options, and what all its requests share.
+#pragma once
+
+#include "http/listener.h"
+#include "store/store.h"
+
+/** Strings are owned, and null when not given. */
+struct server_options {
+    char *token;
+    bool is_private;                 // Reading a profile needs the token too.
+    char *base_url;                  // With no slash at the end.
+    char *tls_certificate, *tls_key; // In PEM.
+    const char *default_format;      // Borrowed; for uploads that name none.
+    int64_t max_upload_bytes, max_connections, idle_timeout_ns;
+    /** Called with each line of the request log, from any thread. */
+    void (*log)(const char *line);
+    bool logs_only_failures;
+};
+
+static inline void server_options_deinit(struct server_options *options)
+{
+    free(options->token);
+    free(options->base_url);
+    free(options->tls_certificate);
+    free(options->tls_key);
+}
+DEFINE_AUTO_IN_PLACE(struct server_options, server_options_deinit)
+
+struct site {
+    const struct server_options *options;
+    struct store *store;
+    char *local_url;
+    const char *prefix; // The path of --base-url, or "".
+    bool is_local_only;
+    struct upload_list *uploads;
+    sem_t *large_queries; // Bounds the queries on large profiles that run at once.
+};
