@@ -1,8 +1,6 @@
 #include "fireside/base/units.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <strings.h>
 #include <time.h>
 
@@ -21,46 +19,6 @@ int64_t clock_read_ns(clockid_t clock)
 int64_t clock_now_ns(void)
 {
     return clock_read_ns(CLOCK_MONOTONIC);
-}
-
-struct formatted format_count(int64_t count)
-{
-    char digits[24];
-    int length = snprintf(digits, sizeof digits, "%" PRId64, count);
-    struct formatted out = { "" };
-    for (int i = 0, to = 0; i < length; i++) {
-        if (i && digits[i - 1] != '-' && (length - i) % 3 == 0)
-            out.text[to++] = ',';
-        out.text[to++] = digits[i];
-    }
-    return out;
-}
-
-/** Three significant figures in the largest of `units`, smallest first, that the value reaches. */
-static struct formatted format_scaled(double value, const struct unit *units, size_t count)
-{
-    size_t i = 0;
-    while (i + 1 < count && fabs(value) >= units[i + 1].size * 0.9995)
-        i++;
-    double scaled = value / units[i].size, size = fabs(scaled);
-    int decimals = size >= 99.95 || (!i && scaled == trunc(scaled)) ? 0 : size >= 9.995 ? 1 : 2;
-    struct formatted out;
-    snprintf(out.text, sizeof out.text, "%.*f %s", decimals, scaled, units[i].name);
-    return out;
-}
-
-struct formatted format_duration(double ns)
-{
-    static const struct unit units[] = { { "ns", 1 }, { "µs", 1e3 }, { "ms", 1e6 }, { "s", 1e9 } };
-    return ns == 0 ? (struct formatted){ "0 s" } : format_scaled(ns, units, COUNT_OF(units));
-}
-
-struct formatted format_bytes(double bytes)
-{
-    static const struct unit units[] = {
-        { "B", 1 }, { "KiB", 0x1p10 }, { "MiB", 0x1p20 }, { "GiB", 0x1p30 }, { "TiB", 0x1p40 },
-    };
-    return format_scaled(bytes, units, COUNT_OF(units));
 }
 
 static bool parse_scaled(struct slice text, const struct unit *units, size_t count, int64_t *out)

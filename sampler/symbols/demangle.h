@@ -13,5 +13,3 @@ enum { LONGEST_FUNCTION_NAME = 4096 };
 ALLOCATES char *demangle(const char *symbol);
 
 bool symbol_is_mangled(const char *symbol);
-/** Whether it is a piece split off a function, which no caller of the function enters first. */
-bool symbol_is_fragment(const char *symbol);

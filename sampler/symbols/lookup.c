@@ -1,6 +1,7 @@
 #include "symbols/lookup.h"
 
 #include "fireside/base/suggestions.h"
+#include "fireside/profile/names.h"
 #include "symbols/demangle.h"
 #include "symbols/module.h"
 
@@ -52,7 +53,8 @@ static void search_symbols(struct search *search, const struct module *module,
     vec_each (symbol, &module->symbols.symbols) {
         uint64_t runtime_addr = symbol->start + mapping->bias;
         if (runtime_addr < mapping->start || runtime_addr >= mapping->end ||
-            symbol_is_fragment(symbol->name) || slice_ends_with(slice_of(symbol->name), "@plt"))
+            name_is_fragment(slice_of(symbol->name)) ||
+            slice_ends_with(slice_of(symbol->name), "@plt"))
             continue;
         AUTO(free) char *name = demangle(symbol->name);
         bool found = is_named(name, search->name, loosely) || !strcmp(symbol->name, search->name);

@@ -19,18 +19,17 @@ double amount_value(const struct metric *metric, double weight)
     return weight / (double)divisor_of(metric);
 }
 
+struct formatted format_value(double value, const char *unit)
+{
+    if (strcmp(unit, UNIT_NANOSECONDS) == 0)
+        return format_duration(value);
+    return strcmp(unit, UNIT_BYTES) == 0 ? format_bytes(value) : format_number(value);
+}
+
 struct formatted amount_format(const struct profile *profile, metric_id metric, double weight)
 {
-    double value = amount_value(&profile->metrics[metric], weight);
-    if (strcmp(profile_metric_unit(profile, metric), UNIT_NANOSECONDS) == 0)
-        return format_duration(value);
-    if (strcmp(profile_metric_unit(profile, metric), UNIT_BYTES) == 0)
-        return format_bytes(value);
-    if (fabs(value) < 0x1p62 && (value == trunc(value) || fabs(value) >= 1000))
-        return format_count(llround(value));
-    struct formatted out;
-    snprintf(out.text, sizeof out.text, "%.4g", value);
-    return out;
+    return format_value(amount_value(&profile->metrics[metric], weight),
+                        profile_metric_unit(profile, metric));
 }
 
 void amount_write(struct sink *sink, const struct metric *metric, int64_t weight)
@@ -48,9 +47,12 @@ void amount_write(struct sink *sink, const struct metric *metric, int64_t weight
 struct formatted format_share(double part, double whole)
 {
     double percent = whole != 0 ? 100 * part / whole : 0;
-    struct formatted out = { "<0.1%" };
-    if (percent <= 0 || percent >= 0.05)
-        snprintf(out.text, sizeof out.text, "%.1f%%", percent);
+    if (percent > 0 && percent < 0.05)
+        return (struct formatted){ "<0.1%" };
+    bool is_all = fabs(percent - 100) < 1e-10;
+    struct formatted out = { ">99.9%" };
+    if (is_all || percent < 99.95 || percent > 100)
+        snprintf(out.text, sizeof out.text, "%.*f%%", percent != 0 && !is_all, percent);
     return out;
 }
 

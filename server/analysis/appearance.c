@@ -4,6 +4,7 @@
 #include "analysis/subject.h"
 #include "fireside/base/map.h"
 #include "fireside/base/sink.h"
+#include "fireside/profile/names.h"
 
 /** Up to the first '.', so that another version of a library keeps its colour. */
 static uint64_t hash_stem(const char *text)
@@ -27,23 +28,6 @@ struct subject_colour subject_colour(const struct subject *subject)
         hues[subject->kind].first + (int)(family % (uint64_t)hues[subject->kind].count),
         (int)((own >> 32) % 100),
     };
-}
-
-/** Without ".part.0", " [clone .cold]", a Rust hash and the like. */
-static struct slice without_suffixes(struct slice name)
-{
-    static const char *const suffixes[] = { " [clone ", ".constprop.", ".isra.",     ".part.",
-                                            ".llvm.",   ".lto_priv.",  ".localalias" };
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const char *found = slice_find(name, suffixes[i]);
-        if (found && found > name.at)
-            name = slice_between(name.at, found);
-    }
-    slice_take_suffix(&name, ".cold");
-    const char *hash = slice_find_last(name, "::h");
-    if (hash && slice_end(name) - hash == 19 && strspn(hash + 3, "0123456789abcdef") >= 16)
-        name = slice_between(name.at, hash);
-    return name;
 }
 
 static bool is_word(char c)
@@ -138,7 +122,7 @@ static void write_bare(struct sink *bare, struct slice rest)
 
 char *name_shorten(const char *name)
 {
-    struct slice text = without_suffixes(slice_of(name));
+    struct slice text = name_without_suffixes(slice_of(name));
     slice_take_suffix(&text, " const");
     bool has_parameters = slice_ends_with(text, ")") && !slice_find(text, " (") &&
                           is_word(*text.at) && !slice_find(text, "/");

@@ -73,40 +73,57 @@ void costs_by_subject(const struct source *source, uint32_t subject_count, cost_
         apply_tallies(source, out);
 }
 
-static int by_self(const void *left, const void *right, void *context)
+const char *const row_order_names[ROW_ORDER_COUNT] = { "self",        "total",        "calls",
+                                                       "selfPerCall", "totalPerCall", "name",
+                                                       "module" };
+
+static double order_value(struct row_key row, enum row_order order)
 {
-    const struct cost_row *a = left, *b = right;
-    const struct subjects *subjects = context;
-    if (a->cost.self != b->cost.self)
-        return COMPARE(b->cost.self, a->cost.self);
-    if (a->cost.total != b->cost.total)
-        return COMPARE(b->cost.total, a->cost.total);
-    int order = strcmp(subjects->at[a->subject].name, subjects->at[b->subject].name);
-    return order ? order : COMPARE(a->subject, b->subject);
+    double weight = order == ROWS_BY_SELF || order == ROWS_BY_SELF_PER_CALL ? row.self : row.total;
+    if (order == ROWS_BY_SELF || order == ROWS_BY_TOTAL)
+        return weight;
+    return order == ROWS_BY_CALLS ? row.calls : row.calls > 0 ? weight / row.calls : -1;
 }
 
-static int by_total(const void *left, const void *right)
+int row_compare(struct row_key a, struct row_key b, enum row_order order)
 {
-    const struct cost_row *a = left, *b = right;
-    if (a->cost.total != b->cost.total)
-        return COMPARE(b->cost.total, a->cost.total);
-    return a->calls != b->calls ? COMPARE(b->calls, a->calls) : COMPARE(a->subject, b->subject);
+    int first = order == ROWS_BY_NAME ? strcasecmp(a.subject->name, b.subject->name)
+                : order == ROWS_BY_MODULE
+                    ? strcmp(path_basename(a.subject->module), path_basename(b.subject->module))
+                    : COMPARE(order_value(b, order), order_value(a, order));
+    if (first)
+        return first;
+    if (a.self != b.self || a.total != b.total)
+        return COMPARE(b.self, a.self) ?: COMPARE(b.total, a.total);
+    return strcmp(a.subject->name, b.subject->name) ?: COMPARE(a.subject, b.subject);
 }
 
-static void drop_empty(cost_rows *rows)
+struct ranking {
+    const struct subjects *subjects;
+    enum row_order order;
+};
+
+static struct row_key key_of(const struct cost_row *row, const struct ranking *ranking)
+{
+    return (struct row_key){ &ranking->subjects->at[row->subject], (double)row->cost.self,
+                             (double)row->cost.total, (double)row->calls };
+}
+
+static int in_order(const void *a, const void *b, void *ranking)
+{
+    return row_compare(key_of(a, ranking), key_of(b, ranking), ((struct ranking *)ranking)->order);
+}
+
+void costs_rank(cost_rows *rows, const struct subjects *subjects, enum row_order order)
 {
     size_t kept = 0;
     vec_each (row, rows)
         if (row->subject && (row->cost.total || row->calls))
             rows->at[kept++] = *row;
     rows->count = kept;
-}
-
-void costs_rank(cost_rows *rows, const struct subjects *subjects)
-{
-    drop_empty(rows);
     if (rows->count)
-        qsort_r(rows->at, rows->count, sizeof *rows->at, by_self, (void *)subjects);
+        qsort_r(rows->at, rows->count, sizeof *rows->at, in_order,
+                &(struct ranking){ subjects, order });
 }
 
 struct cost costs_of_marked(const struct source *source, const uint8_t *marks)
@@ -160,20 +177,18 @@ static void add_sampled_edges(const struct source *source, const uint8_t *marks,
     }
 }
 
-void neighbours_find(const struct source *source, uint32_t subject_count, const uint8_t *marks,
-                     struct neighbours *out)
+void neighbours_find(const struct source *source, const struct subjects *subjects,
+                     const uint8_t *marks, struct neighbours *out)
 {
     cost_rows *lists[] = { &out->callers, &out->callees };
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        start_rows(lists[i], subject_count);
+        start_rows(lists[i], subjects->count);
     if (!has_exact_edges(source->selection) || !source->selection->profile->edges.count)
         add_sampled_edges(source, marks, out);
     if (selection_keeps_all(source->selection))
         add_edges(source, marks, out);
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        drop_empty(lists[i]);
-        vec_sort(lists[i], by_total);
-    }
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        costs_rank(lists[i], subjects, ROWS_BY_TOTAL);
 }
 
 void neighbours_deinit(struct neighbours *neighbours)

@@ -16,8 +16,27 @@ typedef VEC(struct cost_row) cost_rows;
 
 /** A row for each of `subject_count` subjects, in that order. Row 0 is the root. */
 void costs_by_subject(const struct source *source, uint32_t subject_count, cost_rows *out);
-/** Drops the root and the rows with no cost and no calls; sorts by self, total, then name. */
-void costs_rank(cost_rows *rows, const struct subjects *subjects);
+
+enum row_order {
+    ROWS_BY_SELF,
+    ROWS_BY_TOTAL,
+    ROWS_BY_CALLS,
+    ROWS_BY_SELF_PER_CALL,
+    ROWS_BY_TOTAL_PER_CALL,
+    ROWS_BY_NAME,
+    ROWS_BY_MODULE,
+    ROW_ORDER_COUNT
+};
+extern const char *const row_order_names[ROW_ORDER_COUNT];
+
+struct row_key {
+    const struct subject *subject;
+    double self, total, calls;
+};
+/** The order of every table of functions. Ties go by self cost, total cost, then name. */
+int row_compare(struct row_key a, struct row_key b, enum row_order order);
+/** Drops the root and the rows with no cost and no calls, and sorts the rest. */
+void costs_rank(cost_rows *rows, const struct subjects *subjects, enum row_order order);
 /** The cost of the marked subjects together, each sample counted once. */
 struct cost costs_of_marked(const struct source *source, const uint8_t *marks);
 
@@ -29,7 +48,7 @@ struct neighbours {
     cost_rows callers, callees;
 };
 
-void neighbours_find(const struct source *source, uint32_t subject_count, const uint8_t *marks,
-                     struct neighbours *out);
+void neighbours_find(const struct source *source, const struct subjects *subjects,
+                     const uint8_t *marks, struct neighbours *out);
 void neighbours_deinit(struct neighbours *neighbours);
 DEFINE_AUTO_IN_PLACE(struct neighbours, neighbours_deinit)

@@ -60,7 +60,7 @@ static uint64_t thread_identity(const struct profile *profile, thread_id thread)
 
 static int by_thread_then_start(const void *left, const void *right)
 {
-    const struct stretch *a = left, *b = right;
+    const struct time_span *a = left, *b = right;
     return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->start, b->start);
 }
 
@@ -75,8 +75,8 @@ static void gather_region(struct filter *filter, string_list *notices)
             continue;
         if (strcmp(name, suggestions.typed) == 0)
             vec_push(&filter->region,
-                     (struct stretch){ thread_identity(profile, spans->thread[i]), spans->start[i],
-                                       spans->start[i] + spans->duration[i] });
+                     (struct time_span){ thread_identity(profile, spans->thread[i]),
+                                         spans->start[i], spans->start[i] + spans->duration[i] });
         else if (!filter->region.count)
             suggestions_offer(&suggestions, name);
     }
@@ -85,7 +85,7 @@ static void gather_region(struct filter *filter, string_list *notices)
     vec_sort(&filter->region, by_thread_then_start);
     size_t kept = 0;
     vec_each (next, &filter->region) {
-        struct stretch *last = kept ? &filter->region.at[kept - 1] : NULL;
+        struct time_span *last = kept ? &filter->region.at[kept - 1] : NULL;
         if (last && last->thread == next->thread && next->start <= last->end)
             last->end = MAX(last->end, next->end);
         else
@@ -112,7 +112,7 @@ void filter_deinit(struct filter *filter)
 
 bool filter_region_covers(const struct filter *filter, thread_id thread, int64_t time)
 {
-    struct stretch moment = { thread_identity(filter->profile, thread), time, time };
+    struct time_span moment = { thread_identity(filter->profile, thread), time, time };
     size_t low = 0, high = filter->region.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -121,6 +121,6 @@ bool filter_region_covers(const struct filter *filter, thread_id thread, int64_t
         else
             high = middle;
     }
-    const struct stretch *before = low ? &filter->region.at[low - 1] : NULL;
+    const struct time_span *before = low ? &filter->region.at[low - 1] : NULL;
     return before && before->thread == moment.thread && time < before->end;
 }

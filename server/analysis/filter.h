@@ -4,7 +4,7 @@
 #include "analysis/query.h"
 #include "fireside/profile/profile.h"
 
-struct stretch {
+struct time_span {
     uint64_t thread;
     int64_t start, end;
 };
@@ -12,8 +12,8 @@ struct stretch {
 struct filter {
     const struct profile *profile;
     const struct query *query;
-    uint8_t *keeps_thread;      // Null keeps all.
-    VEC(struct stretch) region; // In order, and not overlapping.
+    uint8_t *keeps_thread;        // Null keeps all.
+    VEC(struct time_span) region; // In order, and not overlapping.
 };
 
 /** Borrows the profile and the query. Names that are not there add to `notices`, if it is given. */

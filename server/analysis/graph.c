@@ -52,7 +52,7 @@ struct walk {
     VEC(struct item) children;
     VEC(subject_id) child_subjects;
     VEC(struct group) groups;
-    uint32_t *group_of; // For each subject: its place in `groups`, plus one.
+    uint32_t *group_of; // For each subject: its position in `groups`, plus one.
 };
 
 static double scale_of(const struct walk *walk, uint32_t source)
@@ -322,45 +322,45 @@ static int by_depth_then_rank(const void *left, const void *right, void *context
                                             : COMPARE(walk->ranks.at[a], walk->ranks.at[b]);
 }
 
-/** Each box's place in preorder. The caller frees it. */
-static uint32_t *preorder_places(struct walk *walk)
+/** Each box's position in preorder. The caller frees it. */
+static uint32_t *preorder_positions(struct walk *walk)
 {
     uint32_t count = (uint32_t)walk->graph->boxes.count;
     AUTO(free) uint32_t *order = mem_alloc(count, sizeof *order);
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
     qsort_r(order, count, sizeof *order, by_depth_then_rank, walk);
-    uint32_t *place = mem_alloc(count, sizeof *place);
+    uint32_t *position = mem_alloc(count, sizeof *position);
     AUTO(free) uint32_t *parent = mem_alloc(count, sizeof *parent);
     for (uint32_t i = 0; i < count; i++) {
-        place[order[i]] = i;
-        parent[i] = place[walk->graph->boxes.at[order[i]].parent];
+        position[order[i]] = i;
+        parent[i] = position[walk->graph->boxes.at[order[i]].parent];
     }
     AUTO(free) uint32_t *in_preorder = tree_preorder_places(parent, count);
     for (uint32_t i = 0; i < count; i++)
-        place[i] = in_preorder[place[i]];
-    return place;
+        position[i] = in_preorder[position[i]];
+    return position;
 }
 
 static void arrange(struct walk *walk)
 {
     struct graph *graph = walk->graph;
-    AUTO(free) uint32_t *place = preorder_places(walk);
+    AUTO(free) uint32_t *position = preorder_positions(walk);
     AUTO(free) struct box *formed = graph->boxes.at;
     size_t count = graph->boxes.capacity = graph->boxes.count, sources = graph->source_count;
     graph->boxes.at = mem_alloc(count, sizeof(struct box));
     graph->costs = mem_alloc(count * sources, sizeof(struct cost));
     for (size_t i = 0; i < count; i++) {
-        struct box *box = &graph->boxes.at[place[i]];
+        struct box *box = &graph->boxes.at[position[i]];
         *box = formed[i];
-        box->parent = place[box->parent];
+        box->parent = position[box->parent];
         box->x = i ? box->x / formed[0].width : 0;
         box->width = i ? box->width / formed[0].width : 1;
-        memcpy(graph->costs + place[i] * sources, walk->costs.at + i * sources,
+        memcpy(graph->costs + position[i] * sources, walk->costs.at + i * sources,
                sources * sizeof(struct cost));
     }
-    graph->zoom = place[graph->zoom];
-    graph->keep = place[graph->keep];
+    graph->zoom = position[graph->zoom];
+    graph->keep = position[graph->keep];
 }
 
 struct error *graph_build(const struct source *sources, size_t source_count,

@@ -12,7 +12,7 @@ enum {
 };
 
 /** A line or an address, and the cost met there. */
-struct place {
+struct site {
     uint32_t owner; // A file's string, or a function.
     uint64_t position;
     struct cost cost;
@@ -22,8 +22,8 @@ struct place {
     bool is_own; // In one of the marked functions, and not only in code inlined into them.
 };
 
-struct places {
-    VEC(struct place) all;
+struct sites {
+    VEC(struct site) all;
     struct map index;
 };
 
@@ -32,49 +32,49 @@ static uint64_t key_of(uint32_t owner, uint64_t position)
     return hash_combine(hash_u64(position), owner);
 }
 
-static struct place *place_at(struct places *places, uint32_t owner, uint64_t position)
+static struct site *site_at(struct sites *sites, uint32_t owner, uint64_t position)
 {
-    uint64_t *row = map_slot(&places->index, key_of(owner, position));
+    uint64_t *row = map_slot(&sites->index, key_of(owner, position));
     if (!*row) {
-        vec_push(&places->all, (struct place){ .owner = owner, .position = position });
-        *row = places->all.count;
+        vec_push(&sites->all, (struct site){ .owner = owner, .position = position });
+        *row = sites->all.count;
     }
-    return &places->all.at[*row - 1];
+    return &sites->all.at[*row - 1];
 }
 
-static void places_deinit(struct places *places)
+static void sites_deinit(struct sites *sites)
 {
-    vec_deinit(&places->all);
-    map_deinit(&places->index);
+    vec_deinit(&sites->all);
+    map_deinit(&sites->index);
 }
-DEFINE_AUTO_IN_PLACE(struct places, places_deinit)
+DEFINE_AUTO_IN_PLACE(struct sites, sites_deinit)
 
 static int by_owner_then_position(const void *left, const void *right, void *context)
 {
-    const struct place *a = left, *b = right;
+    const struct site *a = left, *b = right;
     if (a->owner == b->owner)
         return COMPARE(a->position, b->position);
     uint64_t weight_a = *map_find(context, a->owner), weight_b = *map_find(context, b->owner);
     return weight_a != weight_b ? COMPARE(weight_b, weight_a) : COMPARE(a->owner, b->owner);
 }
 
-/** Each owner's places together and in order; the marked functions' own first, then the heaviest.
+/** Each owner's sites together and in order; the marked functions' own first, then the heaviest.
  */
-static void sort_places(struct places *places)
+static void sort_sites(struct sites *sites)
 {
     AUTO(map_deinit) struct map weight = { 0 };
-    vec_each (place, &places->all) {
-        uint64_t *sum = map_slot(&weight, place->owner);
-        *sum = (*sum + (uint64_t)place->cost.self) | (uint64_t)place->is_own << 63;
+    vec_each (site, &sites->all) {
+        uint64_t *sum = map_slot(&weight, site->owner);
+        *sum = (*sum + (uint64_t)site->cost.self) | (uint64_t)site->is_own << 63;
     }
-    if (places->all.count)
-        qsort_r(places->all.at, places->all.count, sizeof(struct place), by_owner_then_position,
+    if (sites->all.count)
+        qsort_r(sites->all.at, sites->all.count, sizeof(struct site), by_owner_then_position,
                 &weight);
-    map_deinit(&places->index);
+    map_deinit(&sites->index);
 }
 
-static void gather(const struct selection *selection, const uint8_t *marks, struct places *lines,
-                   struct places *addresses, struct cost *unplaced)
+static void gather(const struct selection *selection, const uint8_t *marks, struct sites *lines,
+                   struct sites *addresses, struct cost *unplaced)
 {
     const struct call_tree *tree = &selection->tree;
     const struct profile *profile = selection->profile;
@@ -89,7 +89,7 @@ static void gather(const struct selection *selection, const uint8_t *marks, stru
             continue;
         string_id file = frames->file[frame] ?: profile->functions.file[frames->function[frame]];
         if (frames->line[frame]) {
-            struct place *line = place_at(lines, file, frames->line[frame]);
+            struct site *line = site_at(lines, file, frames->line[frame]);
             cost_add_node(&line->cost, selection, n, &line->counted_until);
             line->is_own |= is_own;
         } else {
@@ -101,7 +101,7 @@ static void gather(const struct selection *selection, const uint8_t *marks, stru
         while (frames->inlined[tree->frame[host]] && tree->parent[host])
             host = tree->parent[host];
         function_id function = frames->function[tree->frame[host]];
-        struct place *address = place_at(addresses, function, frames->address[frame]);
+        struct site *address = site_at(addresses, function, frames->address[frame]);
         cost_add_node(&address->cost, selection, n, &address->counted_until);
         address->is_own = marks[function];
         address->file = file; // The innermost frame comes last.
@@ -109,16 +109,16 @@ static void gather(const struct selection *selection, const uint8_t *marks, stru
     }
 }
 
-static void add_if_known(struct places *lines, const struct map *texts, string_id file,
+static void add_if_known(struct sites *lines, const struct map *texts, string_id file,
                          int64_t first, int64_t last)
 {
     for (int64_t line = MAX(first, 1); line <= MIN(last, UINT32_MAX); line++)
         if (map_find(texts, key_of(file, (uint64_t)line)))
-            place_at(lines, file, (uint64_t)line);
+            site_at(lines, file, (uint64_t)line);
 }
 
 static void add_context(const struct profile *profile, const uint8_t *marks,
-                        const struct map *texts, struct places *lines)
+                        const struct map *texts, struct sites *lines)
 {
     const struct function_table *functions = &profile->functions;
     size_t costed = lines->all.count;
@@ -127,7 +127,7 @@ static void add_context(const struct profile *profile, const uint8_t *marks,
             continue;
         int64_t first = functions->line[f], last = first;
         for (size_t i = 0; i < costed; i++) {
-            struct place line = lines->all.at[i];
+            struct site line = lines->all.at[i];
             if (line.is_own && line.owner == functions->file[f] &&
                 (int64_t)line.position < first + MAX_OWN_LINES)
                 last = MAX(last, (int64_t)line.position);
@@ -135,13 +135,13 @@ static void add_context(const struct profile *profile, const uint8_t *marks,
         add_if_known(lines, texts, functions->file[f], first - 1, last);
     }
     for (size_t i = 0; i < costed; i++) {
-        struct place line = lines->all.at[i];
+        struct site line = lines->all.at[i];
         add_if_known(lines, texts, line.owner, (int64_t)line.position - CONTEXT_LINES,
                      (int64_t)line.position + CONTEXT_LINES);
     }
     // A gap of a line or two takes as much room to mark as to show.
     for (size_t i = 0, shown = lines->all.count; i < shown; i++) {
-        struct place line = lines->all.at[i];
+        struct site line = lines->all.at[i];
         for (int64_t gap = 1; gap <= MAX_FILLED_GAP; gap++)
             if (map_find(&lines->index, key_of(line.owner, line.position + gap + 1)))
                 add_if_known(lines, texts, line.owner, (int64_t)line.position + 1,
@@ -159,7 +159,7 @@ static int by_cost(const void *left, const void *right)
     return strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
 }
 
-static void list_lines(const struct profile *profile, const uint8_t *marks, struct places *lines,
+static void list_lines(const struct profile *profile, const uint8_t *marks, struct sites *lines,
                        struct annotation *out)
 {
     const struct source_table *sources = &profile->sources;
@@ -168,7 +168,7 @@ static void list_lines(const struct profile *profile, const uint8_t *marks, stru
         *map_slot(&texts, key_of(sources->file[i], sources->line[i])) = sources->text[i];
     if (marks && sources->count)
         add_context(profile, marks, &texts, lines);
-    sort_places(lines);
+    sort_sites(lines);
     vec_each (line, &lines->all) {
         const uint64_t *text = map_find(&texts, key_of(line->owner, line->position));
         vec_push(&out->lines,
@@ -202,7 +202,7 @@ static void append_listing(const listing *rows, bool is_own, struct annotation *
 }
 
 /** `costs` are those of one function, in order. */
-static void list_function(const struct profile *profile, const struct place *costs, size_t count,
+static void list_function(const struct profile *profile, const struct site *costs, size_t count,
                           struct annotation *out)
 {
     const struct instruction_table *known = &profile->instructions;
@@ -214,7 +214,7 @@ static void list_function(const struct profile *profile, const struct place *cos
                                                        profile_text(profile, known->text[i]),
                                                        profile_text(profile, known->file[i]),
                                                        known->line[i], (struct cost){ 0 } });
-    for (const struct place *cost = costs; cost < costs + count; cost++)
+    for (const struct site *cost = costs; cost < costs + count; cost++)
         vec_push(&rows, (struct instruction_cost){ function, cost->position, NULL,
                                                    profile_text(profile, cost->file), cost->line,
                                                    cost->cost });
@@ -237,13 +237,13 @@ static void list_function(const struct profile *profile, const struct place *cos
 void annotation_create(const struct selection *selection, const uint8_t *marks,
                        struct annotation *out)
 {
-    AUTO(places_deinit) struct places lines = { 0 };
-    AUTO(places_deinit) struct places addresses = { 0 };
+    AUTO(sites_deinit) struct sites lines = { 0 };
+    AUTO(sites_deinit) struct sites addresses = { 0 };
     *out = (struct annotation){ 0 };
     gather(selection, marks, &lines, &addresses, &out->unplaced);
     list_lines(selection->profile, marks, &lines, out);
-    sort_places(&addresses);
-    const struct place *all = addresses.all.at;
+    sort_sites(&addresses);
+    const struct site *all = addresses.all.at;
     for (size_t first = 0, end = 0; first < addresses.all.count; first = end) {
         while (end < addresses.all.count && all[end].owner == all[first].owner)
             end++;

@@ -2,7 +2,6 @@
 
 #include "analysis/filter.h"
 #include "analysis/idle.h"
-#include "analysis/transform.h"
 #include "fireside/base/sink.h"
 
 static struct error *choose_metric(const struct profile *profile, const char *name, metric_id *out)
@@ -88,7 +87,8 @@ static void apply(struct selection *selection, const struct query *query,
     if (missing)
         vec_push(&selection->notices, TAKE(missing->message));
     struct call_tree tree;
-    AUTO(free) node_id *went = transform_tree(selection, transform->kind, marks, &tree);
+    AUTO(free) node_id *went =
+        transform_tree(selection->profile, &selection->tree, transform->kind, marks, &tree);
     if (selection->owns_tree)
         call_tree_deinit(&selection->tree);
     selection->tree = tree;

@@ -2,22 +2,7 @@
 // selection never changes, so any number of threads may read it.
 #pragma once
 
-#include "analysis/query.h"
-#include "analysis/subject.h"
-
-typedef uint32_t node_id;
-#define NODE_NONE UINT32_MAX
-
-/**
- * In preorder: node 0 is the root, and the subtree of n is the nodes from n up to end[n]. Siblings
- * may have the same function (at different lines, say); graph.h merges them. Nodes may weigh 0.
- */
-struct call_tree {
-    uint32_t count;
-    node_id *parent, *end;
-    frame_id *frame;
-    subject_id *function; // A row of the selection's `subjects`.
-};
+#include "analysis/transform.h"
 
 struct selection {
     struct profile *profile; // Retained.

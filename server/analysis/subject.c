@@ -7,23 +7,23 @@
 #include "fireside/base/suggestions.h"
 #include "fireside/base/vec.h"
 
-enum place_detail { PLACE_NONE, PLACE_SHORT, PLACE_LINE, PLACE_FULL };
+enum qualifier { QUALIFIER_NONE, QUALIFIER_SHORT, QUALIFIER_LINE, QUALIFIER_FULL };
 
 const char *const subject_kind_names[] = {
     [KIND_PROGRAM] = "program", [KIND_LIBRARY] = "library", [KIND_KERNEL] = "kernel",
     [KIND_UNKNOWN] = "unknown", [KIND_WAITING] = "waiting", [KIND_SYNTHETIC] = "synthetic",
 };
 
-static void write_reference(struct sink *sink, const struct subject *subject,
-                            enum place_detail detail)
+static void write_reference(struct sink *sink, const struct subject *subject, enum qualifier detail)
 {
-    const char *module = detail == PLACE_FULL ? subject->module : path_basename(subject->module);
-    const char *file = detail == PLACE_FULL ? subject->file : path_basename(subject->file);
+    const char *module =
+        detail == QUALIFIER_FULL ? subject->module : path_basename(subject->module);
+    const char *file = detail == QUALIFIER_FULL ? subject->file : path_basename(subject->file);
     sink->length = 0;
     sink_text(sink, subject->name);
-    if (detail == PLACE_SHORT)
+    if (detail == QUALIFIER_SHORT)
         sink_printf(sink, " [%s]", *file ? file : module);
-    else if (detail != PLACE_NONE)
+    else if (detail != QUALIFIER_NONE)
         sink_printf(sink, " [%s%s%s:%u]", module, *module ? " " : "", file, subject->line);
 }
 
@@ -32,15 +32,15 @@ void subjects_finish(struct subjects *subjects, struct subject *at, uint32_t cou
     *subjects = (struct subjects){ count, at, NEW_ARRAY(uint8_t, count) };
     AUTO(sink_deinit) struct sink text = { 0 };
     // Those that clash at one level of detail move on to the next.
-    for (enum place_detail detail = PLACE_NONE; detail < PLACE_FULL; detail++) {
+    for (enum qualifier detail = QUALIFIER_NONE; detail < QUALIFIER_FULL; detail++) {
         AUTO(map_deinit) struct map first_with = { 0 };
         for (subject_id s = 1; s < count; s++) {
-            if (subjects->place_detail[s] != detail)
+            if (subjects->qualifier[s] != detail)
                 continue;
             write_reference(&text, &at[s], detail);
             uint64_t *first = map_slot(&first_with, hash_bytes(text.buffer, text.length));
             if (*first)
-                subjects->place_detail[s] = subjects->place_detail[*first] = detail + 1;
+                subjects->qualifier[s] = subjects->qualifier[*first] = detail + 1;
             else
                 *first = s;
         }
@@ -50,7 +50,7 @@ void subjects_finish(struct subjects *subjects, struct subject *at, uint32_t cou
 void subjects_deinit(struct subjects *subjects)
 {
     free(subjects->at);
-    free(subjects->place_detail);
+    free(subjects->qualifier);
     *subjects = (struct subjects){ 0 };
 }
 
@@ -166,7 +166,7 @@ struct subject_key subject_key(const struct subject *subject)
 char *subject_reference(const struct subjects *subjects, subject_id id)
 {
     struct sink text = { 0 };
-    write_reference(&text, &subjects->at[id], subjects->place_detail[id]);
+    write_reference(&text, &subjects->at[id], subjects->qualifier[id]);
     return sink_take_string(&text);
 }
 
@@ -177,7 +177,7 @@ static bool mark_exact(const struct subjects *subjects, struct slice wanted, uin
     for (subject_id s = 1; s < subjects->count; s++) {
         if (!slice_starts_with(wanted, subjects->at[s].name))
             continue;
-        for (enum place_detail detail = PLACE_NONE; detail <= PLACE_FULL; detail++) {
+        for (enum qualifier detail = QUALIFIER_NONE; detail <= QUALIFIER_FULL; detail++) {
             write_reference(&text, &subjects->at[s], detail);
             if (slice_equals(sink_contents(&text), wanted))
                 marks[s] = found = true;

@@ -30,7 +30,7 @@ struct subject {
 struct subjects {
     uint32_t count;
     struct subject *at;
-    uint8_t *place_detail; // How much of its place tells it from others of its name; 0 if unique.
+    uint8_t *qualifier; // How much of its path tells it from others of its name; 0 if unique.
 };
 
 /** Takes `at`, and works out the rest. */
@@ -52,7 +52,7 @@ ALLOCATES subject_id *subjects_group(const struct subjects *functions, enum grou
 
 /**
  * A reference is how a link or a flag names functions: `name` means all of that name, and
- * `name [place]` one of them, by its file or module. This gives the shortest, to free.
+ * `name [qualifier]` one of them, by its file or module. This gives the shortest, to free.
  */
 ALLOCATES char *subject_reference(const struct subjects *subjects, subject_id id);
 /**

@@ -1,5 +1,7 @@
 #include "analysis/timeline.h"
 
+#include <inttypes.h>
+
 #include "analysis/filter.h"
 #include "fireside/base/map.h"
 #include "fireside/base/units.h"
@@ -23,6 +25,22 @@ static int64_t usual_gap(const struct sample_table *samples)
     }
     vec_sort(&gaps, by_value);
     return gaps.count ? gaps.at[gaps.count / 2] : NS_PER_MS;
+}
+
+char *profile_thread_label(const struct profile *profile, thread_id thread)
+{
+    const char *name = profile_text(profile, profile->threads.name[thread]);
+    int64_t tid = profile->threads.tid[thread];
+    if (*name && tid)
+        return mem_format("%s (%" PRId64 ")", name, tid);
+    return *name ? mem_strdup(name) : mem_format("%" PRId64, tid);
+}
+
+int64_t profile_interval_ns(const struct profile *profile)
+{
+    int64_t interval = header_integer(profile, "interval_ns");
+    int64_t rate = header_integer(profile, "rate_hz");
+    return interval > 0 ? interval : rate > 0 ? NS_PER_SECOND / rate : 0;
 }
 
 static bool is_time(const struct profile *profile, metric_id metric)
@@ -242,14 +260,14 @@ void timeline_spans(const struct profile *profile, thread_id thread, struct time
             region_rows = MAX(region_rows, depth + 1);
             vec_push(&open_until, moment->end);
         }
-        uint64_t *place = map_slot(&latest, depth);
-        struct chart_span *before = *place ? &out->at[*place - 1] : NULL;
+        uint64_t *row_after = map_slot(&latest, depth);
+        struct chart_span *before = *row_after ? &out->at[*row_after - 1] : NULL;
         if (before && moment->end - before->start < 2 * MIN(step, PROFILE_MAX_VALUE)) {
             before->end = MAX(before->end, moment->end);
             before->count++;
         } else {
             vec_push(out, (struct chart_span){ moment->start, moment->end, moment->row, 1, depth });
-            *place = out->count;
+            *row_after = out->count;
         }
     }
     for (size_t i = first; i < out->count; i++)

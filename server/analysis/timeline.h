@@ -9,6 +9,10 @@ struct time_window {
     uint32_t steps;
 };
 
+/** As "worker (1234)". The caller frees it. */
+ALLOCATES char *profile_thread_label(const struct profile *profile, thread_id thread);
+/** The time between samples, or 0 if it is unknown. */
+int64_t profile_interval_ns(const struct profile *profile);
 /** When the last sample or span ends. */
 int64_t timeline_duration(const struct profile *profile);
 /** How long a sample lasts: its time where that is a metric, else the sampling interval. */

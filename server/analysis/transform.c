@@ -23,11 +23,9 @@ static struct call_tree tree_with_room(uint32_t count)
 }
 
 /** Every transform but one only leaves nodes out, which keeps the rest in preorder. */
-static node_id *thin_out(const struct selection *selection, enum transform_kind kind,
-                         const uint8_t *marks, struct call_tree *out)
+static node_id *thin_out(const struct profile *profile, const struct call_tree *old,
+                         enum transform_kind kind, const uint8_t *marks, struct call_tree *out)
 {
-    const struct call_tree *old = &selection->tree;
-    const struct profile *profile = selection->profile;
     node_id *went = mem_alloc(old->count, sizeof *went);
     went[0] = kind == TRANSFORM_FOCUS ? NODE_NONE : 0;
     for (node_id n = 1; n < old->count; n++) {
@@ -79,11 +77,12 @@ struct visit {
  * A node whose function is already on its new path moves up beside that one. As siblings they share
  * a box, and each keeps its own line.
  */
-static node_id *parents_without_recursion(const struct selection *selection, const uint8_t *marks)
+static node_id *parents_without_recursion(const struct profile *profile,
+                                          const struct call_tree *old, const uint8_t *marks)
 {
-    const struct call_tree *old = &selection->tree;
     node_id *parent = NEW_ARRAY(node_id, old->count);
-    AUTO(free) uint32_t *depth_of = NEW_ARRAY(uint32_t, selection->subjects.count);
+    AUTO(free) uint32_t *depth_of =
+        NEW_ARRAY(uint32_t, profile->functions.count + profile->modules.count);
     AUTO(vec_deinit) VEC(node_id) path = { 0 }; // By new depth; stale past the present one.
     AUTO(vec_deinit) VEC(struct visit) visits = { 0 };
     vec_push(&visits, (struct visit){ 0 });
@@ -108,11 +107,10 @@ static node_id *parents_without_recursion(const struct selection *selection, con
     return parent;
 }
 
-static node_id *fold_recursion(const struct selection *selection, const uint8_t *marks,
-                               struct call_tree *out)
+static node_id *fold_recursion(const struct profile *profile, const struct call_tree *old,
+                               const uint8_t *marks, struct call_tree *out)
 {
-    const struct call_tree *old = &selection->tree;
-    AUTO(free) node_id *parent = parents_without_recursion(selection, marks);
+    AUTO(free) node_id *parent = parents_without_recursion(profile, old, marks);
     node_id *went = tree_preorder_places(parent, old->count);
     out->count = old->count;
     for (node_id n = 1; n < old->count; n++) {
@@ -123,12 +121,12 @@ static node_id *fold_recursion(const struct selection *selection, const uint8_t 
     return went;
 }
 
-node_id *transform_tree(const struct selection *selection, enum transform_kind kind,
-                        const uint8_t *marks, struct call_tree *out)
+node_id *transform_tree(const struct profile *profile, const struct call_tree *old,
+                        enum transform_kind kind, const uint8_t *marks, struct call_tree *out)
 {
-    *out = tree_with_room(selection->tree.count);
-    node_id *went = kind == TRANSFORM_FOLD_RECURSION ? fold_recursion(selection, marks, out)
-                                                     : thin_out(selection, kind, marks, out);
+    *out = tree_with_room(old->count);
+    node_id *went = kind == TRANSFORM_FOLD_RECURSION ? fold_recursion(profile, old, marks, out)
+                                                     : thin_out(profile, old, kind, marks, out);
     out->end = tree_subtree_ends(out->parent, out->count);
     return went;
 }

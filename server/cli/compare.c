@@ -164,7 +164,7 @@ static struct error *run_compare(const struct arguments *arguments, int *status)
     for (int side = 0; side < SIDE_COUNT; side++) {
         vec_push(folders, mem_format("%s/%s", session.folder, side_names[side]));
         TRY(prepare_side(vec_last(folders)));
-        options.names[side] = operands[side];
+        options.view.names[side] = operands[side];
     }
     TRY(run_all(&session));
     terminal_say("the runs are in %s and %s", folders->at[SIDE_BASE], folders->at[SIDE_NEW]);

@@ -1,12 +1,12 @@
 // fireside convert: any profile that we read, in any format that we write.
 #include <unistd.h>
 
+#include "analysis/path_tree.h"
 #include "cli/convert_flags.h"
 #include "cli/load.h"
 #include "cli/query_flags.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
-#include "export/path_tree.h"
 #include "export/redact.h"
 #include "export/rewrite.h"
 #include "fireside/profile/header.h"

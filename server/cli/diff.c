@@ -10,6 +10,7 @@
 #include "cli/query_flags.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
+#include "export/diff_picture.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
 
@@ -50,15 +51,15 @@ struct error *diff_options_read(const struct arguments *arguments, struct diff_o
                            : arguments_is(arguments, "weights", "samples") ? WEIGHTS_SAMPLES
                                                                            : WEIGHTS_AS_DECLARED,
         .request.min_effect = DEFAULT_MIN_EFFECT,
-        .kind = arguments_is(arguments, "cost", "total") ? COST_TOTAL : COST_SELF,
-        .format = text_format_named(arguments_text(arguments, "format", "text")),
-        .lists_noise = arguments_has(arguments, "all"),
+        .view.kind = arguments_is(arguments, "cost", "total") ? COST_TOTAL : COST_SELF,
+        .view.format = text_format_named(arguments_text(arguments, "format", "text")),
+        .view.lists_noise = arguments_has(arguments, "all"),
         .fail_above = NAN,
 
     };
     TRY(read_percent(arguments, "min-effect", &out->request.min_effect));
     TRY(read_percent(arguments, "fail-above", &out->fail_above));
-    TRY(arguments_integer(arguments, "limit", 1, INT32_MAX, &out->limit));
+    TRY(arguments_integer(arguments, "limit", 1, INT32_MAX, &out->view.limit));
     return query_from_arguments(arguments, &out->query);
 }
 
@@ -123,11 +124,13 @@ static struct error *write_picture(const struct arguments *arguments,
                                    const struct comparison *comparison,
                                    const struct diff_options *options)
 {
+    struct export_options layout;
+    TRY(picture_options(arguments, &layout));
     AUTO(output_destroy) struct output *output = NULL;
     TRY(output_open(options->output, &output));
     TRY(has_extension(options->output, ".svg")
-            ? diff_write_svg(comparison, options, arguments, output_sink(output))
-            : diff_write_html(comparison, options, output_sink(output)));
+            ? diff_write_svg(comparison, &options->view, layout, output_sink(output))
+            : diff_write_html(comparison, &options->view, output_sink(output)));
     return output_finish(output);
 }
 
@@ -143,7 +146,15 @@ static struct error *write_results(const struct arguments *arguments,
     }
     AUTO(output_destroy) struct output *output = NULL;
     TRY(output_open(path, &output));
-    diff_write_report(comparison, options, path ? -1 : STDOUT_FILENO, output_sink(output));
+    struct diff_view view = options->view;
+    if (view.format == FORMAT_TEXT && !path) {
+        view.width = terminal_width(STDOUT_FILENO);
+        view.has_colour = terminal_has_colour(STDOUT_FILENO);
+    }
+    AUTO(string_list_deinit) string_list asides = { 0 };
+    diff_write_report(comparison, &view, output_sink(output), &asides);
+    vec_each (aside, &asides)
+        terminal_say("%s", *aside);
     return output_finish(output);
 }
 
@@ -157,7 +168,7 @@ static bool exceeds_limit(const struct comparison *comparison, const struct diff
     subject_id worst = 0;
     double worst_amount = 0, base = comparison->whole.base;
     for (subject_id s = 0; s < comparison_subjects(comparison)->count; s++) {
-        enum cost_kind kind = s ? options->kind : COST_TOTAL;
+        enum cost_kind kind = s ? options->view.kind : COST_TOTAL;
         double amount = change_amount(&comparison->functions[s].cost[kind]);
         // A function is named in preference to the whole run.
         if (comparison_net_verdict(comparison, s, kind) == VERDICT_SLOWER &&
@@ -169,9 +180,9 @@ static bool exceeds_limit(const struct comparison *comparison, const struct diff
     if (worst_amount > 0)
         terminal_say("%s is slower by %s, which is more than %g%% of the base's total of %s",
                      worst ? comparison_subjects(comparison)->at[worst].name : "the whole run",
-                     measure_format(&comparison->measure, worst_amount, false).text,
+                     diff_metric_format(&comparison->metric, worst_amount, false).text,
                      100 * options->fail_above,
-                     measure_format(&comparison->measure, base, false).text);
+                     diff_metric_format(&comparison->metric, base, false).text);
     return worst_amount > 0;
 }
 
@@ -244,11 +255,11 @@ static struct error *run_diff(const struct arguments *arguments, int *status)
     TRY(diff_options_read(arguments, &options));
     options.output = arguments_text(arguments, "output", NULL);
     if (!arguments_has(arguments, "format"))
-        options.format = format_for_path(options.output);
+        options.view.format = format_for_path(options.output);
     for (int side = 0; side < SIDE_COUNT; side++)
-        options.names[side] = count == 1 ? (side ? "the second column" : "the first column")
-                              : strcmp(paths[side], "-") == 0 ? "standard input"
-                                                              : paths[side];
+        options.view.names[side] = count == 1 ? (side ? "the second column" : "the first column")
+                                   : strcmp(paths[side], "-") == 0 ? "standard input"
+                                                                   : paths[side];
     return diff_paths(arguments, &options, paths, status);
 }
 

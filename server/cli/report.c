@@ -3,10 +3,14 @@
 
 #include <unistd.h>
 
+#include "analysis/amount.h"
+#include "cli/convert_flags.h"
 #include "cli/load.h"
 #include "cli/query_flags.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
+
+#define TERMINAL_MIN_SHARE 0.5
 
 static const struct view {
     const char *name;
@@ -80,6 +84,79 @@ static struct error *choose_view(const struct arguments *arguments, const struct
                      stray, other->name);
 }
 
+static struct error *check_same_unit(const struct selection *first, const struct selection *other)
+{
+    const char *unit = profile_metric_unit(first->profile, first->metric);
+    const char *other_unit = profile_metric_unit(other->profile, other->metric);
+    if (strcmp(unit, other_unit) == 0)
+        return NULL;
+    return error_new(ERROR_USAGE, "its metric is in %s, and the first file's in %s", other_unit,
+                     unit);
+}
+
+/** One run of many may lack a function or a thread, so that is a warning for now. */
+static struct error *add_run(struct runs *runs, const struct profile *profile, const char *path,
+                             struct query *query)
+{
+    struct selection *selection;
+    TRY(selection_create(profile, query, &selection));
+    vec_push(&runs->each, selection);
+    TRY(check_same_unit(runs->each.at[0], selection));
+    vec_each (notice, &selection->notices)
+        terminal_warn("%s: %s", path, *notice);
+    if (selection->idle_hidden)
+        terminal_say("%s: %s of it was idle, and is hidden", path,
+                     format_share(selection->idle_hidden, selection->unfiltered_total).text);
+    // The first file decides the metric for the rest.
+    return query_set(query, "metric", profile_metric_name(profile, selection->metric));
+}
+
+static struct error *load_each(struct runs *runs, const struct arguments *arguments,
+                               struct query *query)
+{
+    vec_each (operand, &arguments->operands)
+        TRY(load_list_runs(*operand, &runs->paths));
+    bool any_has_all_names = false;
+    vec_each (path, &runs->paths) {
+        AUTO(profile_release) struct profile *profile = NULL;
+        TRY(load_profile(arguments, *path, &profile));
+        if (runs->paths.count > 1) {
+            TRY(error_wrap(add_run(runs, profile, *path, query), "%s", *path));
+        } else {
+            struct selection *selection;
+            TRY(select_for_command(profile, query, &selection));
+            vec_push(&runs->each, selection);
+        }
+        any_has_all_names |= !vec_last(&runs->each)->notices.count;
+    }
+    if (!any_has_all_names)
+        return error_new(ERROR_NOT_FOUND, "none of the files has all that the flags name");
+    return NULL;
+}
+
+static struct error *read_view_flags(const struct arguments *arguments, struct report *report)
+{
+    report->function = arguments_text(arguments, "function", NULL);
+    report->group = arguments_text(arguments, "group", "function");
+    report->order = report->compares_total ? ROWS_BY_TOTAL : ROWS_BY_SELF;
+    for (enum row_order order = 0; order < ROW_ORDER_COUNT; order++)
+        if (arguments_is(arguments, "sort", row_order_names[order]))
+            report->order = order;
+    int64_t depth = 0;
+    TRY(arguments_integer(arguments, "top", 0, INT32_MAX, &report->top));
+    TRY(arguments_integer(arguments, "depth", 1, INT32_MAX, &depth));
+    double min_share = report->width && report->top < 0 ? TERMINAL_MIN_SHARE : 0;
+    bool is_percent;
+    TRY(arguments_threshold(arguments, "min-share", &min_share, &is_percent));
+    report->tree = (struct graph_request){
+        .inverted = arguments_has(arguments, "invert"),
+        .min_width = min_share / 100,
+        .max_depth = (uint32_t)depth,
+        .max_boxes = report->top > 0 ? (uint32_t)report->top + 1 : 0, // The root is no row.
+    };
+    return NULL;
+}
+
 static void report_deinit(struct report *report)
 {
     runs_deinit(&report->runs);
@@ -95,7 +172,6 @@ static struct error *run_report(const struct arguments *arguments, int *status)
     const struct view *view;
     TRY(choose_view(arguments, &view));
     AUTO(report_deinit) struct report report = {
-        .arguments = arguments,
         .format = text_format_named(arguments_text(arguments, "format", "text")),
         .top = -1,
         .compares_total = arguments_is(arguments, "cost", "total") ||
@@ -106,14 +182,15 @@ static struct error *run_report(const struct arguments *arguments, int *status)
         report.width = terminal_width(STDOUT_FILENO);
         report.has_colour = terminal_has_colour(STDOUT_FILENO);
     }
-    TRY(arguments_integer(arguments, "top", 0, INT32_MAX, &report.top));
+    TRY(read_view_flags(arguments, &report));
     TRY(query_from_arguments(arguments, &report.query));
     AUTO(output_destroy) struct output *output = NULL;
     TRY(output_open(path, &output));
     report.out = output_sink(output);
 
-    TRY(runs_load(&report.runs, arguments, &report.query,
-                  view->sums_runs || arguments_has(arguments, "merge")));
+    TRY(load_each(&report.runs, arguments, &report.query));
+    TRY(runs_finish(&report.runs, &report.query,
+                    view->sums_runs || arguments_has(arguments, "merge")));
     if (arguments_is(arguments, "group", "file"))
         runs_group(&report.runs, GROUP_BY_FILE);
     if (arguments_is(arguments, "group", "module"))

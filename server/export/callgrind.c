@@ -40,8 +40,8 @@ static int64_t *costs_at(struct writer *writer, function_id function, frame_id f
 {
     const struct frame_table *frames = &writer->profile->frames;
     uint32_t line = frames->line[frame];
-    uint32_t place = line ? writer->profile->functions.count + frame : function;
-    uint64_t *slot = map_slot(&writer->entry_of, pair(place, callee));
+    uint32_t location = line ? writer->profile->functions.count + frame : function;
+    uint64_t *slot = map_slot(&writer->entry_of, pair(location, callee));
     if (!*slot) {
         string_id file =
             line && frames->file[frame] ? frames->file[frame] : writer->file_of[function];
@@ -161,7 +161,7 @@ static void write_costs(const struct writer *writer, const int64_t *costs)
     sink_char(writer->sink, '\n');
 }
 
-static int by_place(const void *a, const void *b)
+static int by_location(const void *a, const void *b)
 {
     const struct entry *x = a, *y = b;
     uint64_t x_call = pair(x->function, x->callee), y_call = pair(y->function, y->callee);
@@ -172,7 +172,7 @@ static int by_place(const void *a, const void *b)
 /** Frames at several addresses may share a line. */
 static void merge_entries(struct writer *writer)
 {
-    vec_sort(&writer->entries, by_place);
+    vec_sort(&writer->entries, by_location);
     size_t kept = 0;
     vec_each (entry, &writer->entries) {
         const struct entry *last = kept ? &writer->entries.at[kept - 1] : NULL;
@@ -181,7 +181,7 @@ static void merge_entries(struct writer *writer)
         // A count is known only for the pair of functions, so it cannot be split between lines.
         bool is_counted =
             is_same_call && map_find(&writer->calls, pair(entry->function, entry->callee));
-        if (!last || (by_place(last, entry) != 0 && !is_counted)) {
+        if (!last || (by_location(last, entry) != 0 && !is_counted)) {
             writer->entries.at[kept++] = *entry;
             continue;
         }

@@ -1,23 +1,16 @@
-// A comparison as a differential flame graph, in a file that needs no server.
+#include "export/diff_picture.h"
+
 #include <math.h>
 #include <stdio.h>
 
 #include "analysis/diff/boxes.h"
 #include "analysis/diff/wording.h"
-#include "cli/convert_flags.h"
-#include "cli/diff.h"
 #include "codec/json_writer.h"
 #include "export/html_page.h"
+#include "export/palette.h"
 #include "export/svg_graph.h"
 #include "page/diff.h"
 
-enum {
-    GREY = 0xdedfe2,
-    MORE_FAINT = 0xf6c9b6,
-    MORE_STRONG = 0xf0764a,
-    LESS_FAINT = 0xc0d6f2,
-    LESS_STRONG = 0x62a0ea,
-};
 enum { TOP_DOWN_BYTES = 3 << 20, INVERTED_BYTES = 1 << 20 };
 
 struct picture {
@@ -26,30 +19,12 @@ struct picture {
     enum cost_kind kind;
 };
 
-static uint32_t blend(uint32_t from, uint32_t to, double amount)
-{
-    uint32_t colour = 0;
-    for (int shift = 0; shift < 24; shift += 8) {
-        double start = from >> shift & 0xff, end = to >> shift & 0xff;
-        colour |= (uint32_t)lround(start + (end - start) * amount) << shift;
-    }
-    return colour;
-}
-
-/** The scale is fixed: it is strongest from twice or half the cost, whatever else changed. */
-static uint32_t colour_of(const struct change *change)
-{
-    double strength = fmin(1, fabs(log2(change->new / change->base)));
-    return change->new > change->base ? blend(MORE_FAINT, MORE_STRONG, 0.4 + 0.6 * strength)
-                                      : blend(LESS_FAINT, LESS_STRONG, 0.4 + 0.6 * strength);
-}
-
-static void write_change(struct sink *sink, const char *label, const struct measure *measure,
+static void write_change(struct sink *sink, const char *label, const struct diff_metric *metric,
                          const struct change *change, bool is_changed)
 {
-    sink_printf(sink, "%s %s to %s, %s", label, measure_format(measure, change->base, false).text,
-                measure_format(measure, change->new, false).text,
-                change_format_relative(change).text);
+    sink_printf(
+        sink, "%s %s to %s, %s", label, diff_metric_format(metric, change->base, false).text,
+        diff_metric_format(metric, change->new, false).text, change_format_relative(change).text);
     if (!is_changed)
         sink_text(sink, isnan(change->low) ? ", noise unknown" : ", within noise");
 }
@@ -60,10 +35,10 @@ static void describe(void *context, uint32_t index, struct svg_paint *paint, str
     const struct box_change *box = &picture->boxes[index];
     const struct change *total = &box->cost[COST_TOTAL], *chosen = &box->cost[picture->kind];
     double extent = fmax(total->base, total->new), net = box->more - box->less;
-    *paint = (struct svg_paint){ .fill = GREY };
+    *paint = (struct svg_paint){ .fill = SAME_GREY };
     if (box->own != 0) {
         paint->fill = (picture->kind == COST_SELF ? net : box->own) > 0 ? MORE_FAINT : LESS_FAINT;
-        paint->mark_fill = colour_of(chosen);
+        paint->mark_fill = palette_change(chosen->base, chosen->new);
         paint->marked = fabs(box->own) / extent;
         paint->sign = box->own > 0 ? "+ " : "\u2212 ";
     } else if (net != 0) {
@@ -73,42 +48,39 @@ static void describe(void *context, uint32_t index, struct svg_paint *paint, str
     enum presence presence = presence_of(total);
     paint->outlined = presence == PRESENCE_REMOVED && (box->own != 0 || net != 0);
 
-    const struct measure *measure = &picture->comparison->measure;
+    const struct diff_metric *metric = &picture->comparison->metric;
     if (presence == PRESENCE_ADDED || presence == PRESENCE_REMOVED)
         sink_printf(details, "%s; ", presence_name(presence));
-    write_change(details, "total", measure, total,
+    write_change(details, "total", metric, total,
                  total->verdict || (picture->kind == COST_TOTAL && box->own != 0));
     const struct change *self = &box->cost[COST_SELF];
     if (self->base + self->new > 0)
-        write_change(details, "; self", measure, self,
+        write_change(details, "; self", metric, self,
                      self->verdict || (picture->kind == COST_SELF && box->own != 0));
 }
 
 static const struct svg_legend_entry legend[] = {
     { "half the cost or less", { .fill = LESS_STRONG } },
     { "less", { .fill = LESS_FAINT } },
-    { "within noise", { .fill = GREY } },
+    { "within noise", { .fill = SAME_GREY } },
     { "more", { .fill = MORE_FAINT } },
     { "twice the cost or more", { .fill = MORE_STRONG } },
     { "gone", { .fill = LESS_STRONG, .outlined = true } },
     { 0 },
 };
 
-static char *title_of(const struct diff_options *options)
+static char *title_of(const struct diff_view *view)
 {
-    return mem_format("%s \u2192 %s", options->names[SIDE_BASE], options->names[SIDE_NEW]);
+    return mem_format("%s \u2192 %s", view->names[SIDE_BASE], view->names[SIDE_NEW]);
 }
 
-struct error *diff_write_svg(const struct comparison *comparison,
-                             const struct diff_options *options, const struct arguments *arguments,
-                             struct sink *sink)
+struct error *diff_write_svg(const struct comparison *comparison, const struct diff_view *view,
+                             struct export_options layout, struct sink *sink)
 {
-    struct export_options layout;
-    TRY(picture_options(arguments, &layout));
     AUTO(vec_deinit) subject_list ranked = { 0 };
-    comparison_rank(comparison, options->kind, &ranked);
-    AUTO(free) char *title = title_of(options);
-    AUTO(free) char *verdict = wording_verdict(comparison, options->kind, &ranked);
+    comparison_rank(comparison, view->kind, &ranked);
+    AUTO(free) char *title = title_of(view);
+    AUTO(free) char *verdict = wording_verdict(comparison, view->kind, &ranked);
     layout.title = layout.title ?: title;
     layout.subtitle = layout.subtitle ?: verdict;
 
@@ -116,8 +88,8 @@ struct error *diff_write_svg(const struct comparison *comparison,
     AUTO(graph_deinit) struct graph graph = { 0 };
     TRY(graph_build(comparison->sources, comparison->run_count, comparison_subjects(comparison),
                     &request, &graph));
-    AUTO(free) struct box_change *boxes = boxes_judge(comparison, &graph, options->kind);
-    struct picture picture = { comparison, boxes, options->kind };
+    AUTO(free) struct box_change *boxes = boxes_judge(comparison, &graph, view->kind);
+    struct picture picture = { comparison, boxes, view->kind };
     svg_graph_write(
         &(struct svg_graph){ &graph, comparison_subjects(comparison), describe, &picture, legend },
         &layout, sink);
@@ -152,23 +124,23 @@ static struct error *ask_inverted(void *context, uint32_t limit, struct sink *ou
     return ask(context, "graph", true, limit, out);
 }
 
-struct error *diff_write_html(const struct comparison *comparison,
-                              const struct diff_options *options, struct sink *sink)
+struct error *diff_write_html(const struct comparison *comparison, const struct diff_view *view,
+                              struct sink *sink)
 {
-    struct embedding embedding = { comparison, options->kind == COST_SELF ? "self" : "total" };
+    struct embedding embedding = { comparison, view->kind == COST_SELF ? "self" : "total" };
     AUTO(sink_deinit) struct sink answers = { 0 };
     struct json_writer json = { .sink = &answers };
     json_open_object(&json, NULL);
     json_put_text(&json, "cost", embedding.cost);
     json_put_column (&json, "names", side, SIDE_COUNT)
-        json_put_text(&json, NULL, options->names[side]);
+        json_put_text(&json, NULL, view->names[side]);
     TRY(ask(&embedding, "meta", false, 0, json_put_raw(&json, "meta")));
     TRY(ask(&embedding, "summary", false, 0, json_put_raw(&json, "summary")));
     TRY(html_fit_graph(ask_top_down, &embedding, TOP_DOWN_BYTES, json_put_raw(&json, "topDown")));
     TRY(html_fit_graph(ask_inverted, &embedding, INVERTED_BYTES, json_put_raw(&json, "inverted")));
     json_close_object(&json);
 
-    AUTO(free) char *title = title_of(options);
+    AUTO(free) char *title = title_of(view);
     struct html_page page = { title, "diff/diff.css", "diff/export.js", sink_contents(&answers) };
     return html_page_write(&page, sink);
 }

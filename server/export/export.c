@@ -1,11 +1,9 @@
 #include "export/export.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <strings.h>
 
 #include "analysis/copy.h"
-#include "fireside/base/units.h"
 #include "fireside/profile/header.h"
 
 extern const struct exporter json_exporter;
@@ -91,22 +89,6 @@ char *export_profile_name(const struct profile *profile, const struct export_opt
         return mem_strdup(header_text(profile, "title"));
     AUTO(free) char *command = header_command_line(profile);
     return mem_strdup(*command ? command : options->name ? options->name : "profile");
-}
-
-char *export_thread_label(const struct profile *profile, thread_id thread)
-{
-    const char *name = profile_text(profile, profile->threads.name[thread]);
-    int64_t tid = profile->threads.tid[thread];
-    if (*name && tid)
-        return mem_format("%s (%" PRId64 ")", name, tid);
-    return *name ? mem_strdup(name) : mem_format("%" PRId64, tid);
-}
-
-int64_t export_interval_ns(const struct profile *profile)
-{
-    int64_t interval = header_integer(profile, "interval_ns");
-    int64_t rate = header_integer(profile, "rate_hz");
-    return interval > 0 ? interval : rate > 0 ? NS_PER_SECOND / rate : 0;
 }
 
 module_id export_program_module(const struct profile *profile)

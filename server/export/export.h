@@ -47,7 +47,7 @@ const struct exporter *exporter_for_path(const char *path);
 /** The metric to select when none was asked for, or null for the profile's default. */
 const char *exporter_metric(const struct exporter *exporter, const struct profile *profile);
 
-// For exporters and reports.
+// For exporters.
 
 /** What the selection keeps, as a profile, and the selection's metric within it. */
 MUST_USE struct error *export_materialise(const struct selection *selection, struct profile **out,
@@ -55,10 +55,6 @@ MUST_USE struct error *export_materialise(const struct selection *selection, str
 /** The header's title or command, else the options' name, else "profile". The caller frees it. */
 ALLOCATES char *export_profile_name(const struct profile *profile,
                                     const struct export_options *options);
-/** As "worker (1234)". The caller frees it. */
-ALLOCATES char *export_thread_label(const struct profile *profile, thread_id thread);
-/** The time between samples, or 0 if it is unknown. */
-int64_t export_interval_ns(const struct profile *profile);
 /** The module that is the program itself, or 0. */
 module_id export_program_module(const struct profile *profile);
 /** The weight that stands for 1 of the metric's unit. */

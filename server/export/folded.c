@@ -1,7 +1,7 @@
 // One "a;b;c COUNT" line for each distinct stack, in the byte order of the stacks.
 #include "analysis/amount.h"
+#include "analysis/path_tree.h"
 #include "export/export.h"
-#include "export/path_tree.h"
 #include "fireside/base/escape.h"
 
 /**

@@ -1,11 +1,12 @@
 // pprof's profile.proto, gzipped. Samples of one stack in one thread are summed.
 #include <time.h>
 
+#include "analysis/path_tree.h"
+#include "analysis/timeline.h"
 #include "codec/output.h"
 #include "codec/pprof_fields.h"
 #include "codec/protobuf.h"
 #include "export/export.h"
-#include "export/path_tree.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/header.h"
 
@@ -75,11 +76,12 @@ static void write_header(struct encoder *encoder)
                                (uint64_t)timegm(&start) * NS_PER_SECOND);
     protobuf_write_integer(encoder->out, PROFILE_DURATION,
                            (uint64_t)MAX(header_integer(profile, "duration_ns"), 0));
-    if (export_interval_ns(profile)) {
+    if (profile_interval_ns(profile)) {
         bool is_wall = strcmp(header_text(profile, "mode"), "wall") == 0;
         write_value_type(encoder, PROFILE_PERIOD_TYPE,
                          add_string(encoder, is_wall ? "wall" : "cpu"), UNIT_NANOSECONDS);
-        protobuf_write_integer(encoder->out, PROFILE_PERIOD, (uint64_t)export_interval_ns(profile));
+        protobuf_write_integer(encoder->out, PROFILE_PERIOD,
+                               (uint64_t)profile_interval_ns(profile));
     }
     AUTO(free) char *command = header_command_line(profile);
     if (*command)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "analysis/timeline.h"
 #include "export/export.h"
 #include "export/sample_tree.h"
 #include "fireside/base/escape.h"
@@ -78,18 +79,18 @@ static void write_function(const struct printer *printer, function_id function)
 }
 
 /** As "main  (in app) + 731,744,...  [0x1a2b,0x1a38,...]  main.c:12". */
-static void write_place(const struct printer *printer, const struct sample_place *place)
+static void write_location(const struct printer *printer, const struct sample_location *location)
 {
     const struct frame_table *frames = &printer->profile->frames;
     struct sink *sink = printer->sink;
-    frame_id first = place->first, second = place->second;
+    frame_id first = location->first, second = location->second;
     write_function(printer, frames->function[first]);
     if (!printer->profile->functions.module[frames->function[first]]) {
         if (!frames->address[first] && !frames->line[first])
             return;
         sink_text(sink, "  (in <unknown binary>)");
     }
-    const char *more = place->has_more ? ",..." : "";
+    const char *more = location->has_more ? ",..." : "";
     sink_printf(sink, " + %u", frames->offset[first]);
     if (second)
         sink_printf(sink, ",%u%s", frames->offset[second], more);
@@ -124,10 +125,11 @@ typedef VEC(struct step) steps;
 
 static int lightest_first(const void *a, const void *b, void *context)
 {
-    const struct sample_place *places = context;
+    const struct sample_location *locations = context;
     path_id x = ((const struct step *)a)->path, y = ((const struct step *)b)->path;
-    return places[x].total != places[y].total ? COMPARE(places[x].total, places[y].total)
-                                              : COMPARE(y, x);
+    return locations[x].total != locations[y].total
+               ? COMPARE(locations[x].total, locations[y].total)
+               : COMPARE(y, x);
 }
 
 static void push_children(const struct printer *printer, steps *pending, struct step child)
@@ -141,7 +143,7 @@ static void push_children(const struct printer *printer, steps *pending, struct 
     if (pending->count == first)
         return;
     qsort_r(pending->at + first, pending->count - first, sizeof child, lightest_first,
-            printer->tree->places.at);
+            printer->tree->locations.at);
     pending->at[first].is_followed = false;
 }
 
@@ -155,12 +157,12 @@ static void write_call_graph(const struct printer *printer)
     while (pending.count) {
         struct step step = vec_pop(&pending);
         const struct path *path = &printer->tree->paths.paths.at[step.path];
-        const struct sample_place *place = &printer->tree->places.at[step.path];
+        const struct sample_location *location = &printer->tree->locations.at[step.path];
         indent.length = step.indent_length;
         sink_slice(printer->sink, sink_contents(&indent));
-        sink_printf(printer->sink, "%" PRId64 " ", place->total);
+        sink_printf(printer->sink, "%" PRId64 " ", location->total);
         if (path->parent)
-            write_place(printer, place);
+            write_location(printer, location);
         else
             write_thread(printer, path->key);
         sink_char(printer->sink, '\n');
@@ -198,8 +200,8 @@ static void write_summaries(const struct printer *printer)
     struct sink *sink = printer->sink;
     AUTO(free) int64_t *rows = NEW_ARRAY(int64_t, profile->frames.count);
     AUTO(free) int64_t *self = NEW_ARRAY(int64_t, profile->functions.count);
-    for (path_id path = 1; path < printer->tree->places.count; path++) {
-        frame_id frame = printer->tree->places.at[path].first;
+    for (path_id path = 1; path < printer->tree->locations.count; path++) {
+        frame_id frame = printer->tree->locations.at[path].first;
         rows[frame]++;
         self[profile->frames.function[frame]] += printer->tree->paths.paths.at[path].self;
     }
@@ -208,7 +210,7 @@ static void write_summaries(const struct printer *printer)
     sink_text(sink, "\nTotal number in stack (recursive counted multiple, when >=5):\n");
     vec_each (frame, &frames) {
         sink_printf(sink, "        %" PRId64 "       ", frame->count);
-        write_place(printer, &(struct sample_place){ .first = frame->id });
+        write_location(printer, &(struct sample_location){ .first = frame->id });
         sink_char(sink, '\n');
     }
     AUTO(vec_deinit) tallies functions = { 0 };
@@ -253,7 +255,7 @@ static void write_images(const struct printer *printer, module_id program)
 /** The format counts samples, so time with no known interval is cut into enough of them. */
 static int64_t choose_interval(const struct profile *profile, metric_id metric, bool is_time)
 {
-    int64_t interval = export_interval_ns(profile);
+    int64_t interval = profile_interval_ns(profile);
     if (interval)
         return interval;
     int64_t total_ns = profile_metric_total(profile, metric) / export_unit_weight(profile, metric);

@@ -1,12 +1,12 @@
 // The call graph as macOS's `sample` arranges it. Threads are the top level, keyed by their row.
-// Below them a function has a row for each place that it calls from, and for each line that samples
-// end in.
+// Below them a function has a row for each location that it calls from, and for each line that
+// samples end in.
 #pragma once
 
-#include "export/path_tree.h"
+#include "analysis/path_tree.h"
 
 /** The frames that one row stands for. */
-struct sample_place {
+struct sample_location {
     frame_id first, second; // At different addresses; 0 if there is no second.
     bool has_more;
     int64_t total;
@@ -14,7 +14,7 @@ struct sample_place {
 
 struct sample_tree {
     struct path_tree paths;
-    VEC(struct sample_place) places; // For each path.
+    VEC(struct sample_location) locations; // For each path.
 };
 
 /** `counts` has the weight of each of the profile's samples. */

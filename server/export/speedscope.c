@@ -1,5 +1,6 @@
 // speedscope's own JSON: a sampled profile for each thread, in time order, in the chosen metric.
 #include "analysis/amount.h"
+#include "analysis/timeline.h"
 #include "export/export.h"
 #include "fireside/base/escape.h"
 #include "fireside/base/vec.h"
@@ -54,7 +55,7 @@ static void write_lane(const struct profile *profile, metric_id metric, const st
     const char *unit = profile_metric_unit(profile, metric);
     bool knows_unit = strcmp(unit, UNIT_NANOSECONDS) == 0 || strcmp(unit, UNIT_BYTES) == 0;
     thread_id thread = lane->count ? profile->samples.thread[lane->rows[0]] : 0;
-    AUTO(free) char *label = thread ? export_thread_label(profile, thread) : NULL;
+    AUTO(free) char *label = thread ? profile_thread_label(profile, thread) : NULL;
     sink_text(sink, "\n{\"type\":\"sampled\",\"name\":");
     escape_json(sink, label ? label : profile_name);
     sink_printf(sink,

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/amount.h"
+#include "export/palette.h"
 #include "export/svg_graph.h"
 #include "fireside/profile/header.h"
 
@@ -12,36 +13,10 @@ struct painter {
     struct subject_colour *colours; // For each subject; a hue of 0 has yet to be worked out.
 };
 
-/** The page's light theme (web/model/colours.js), in percent. A hue of 0 keeps the subject's. */
-static const struct tone {
-    const char *label;
-    int hue, saturation, lightness;
-} kinds[SUBJECT_KIND_COUNT] = {
-    [KIND_PROGRAM] = { "program", 0, 94, 73 },   [KIND_LIBRARY] = { "library", 0, 58, 78 },
-    [KIND_KERNEL] = { "kernel", 112, 36, 74 },   [KIND_UNKNOWN] = { "no symbol", 35, 9, 81 },
-    [KIND_WAITING] = { "waiting", 220, 26, 88 }, [KIND_SYNTHETIC] = { "not code", 35, 12, 88 },
+static const char *const kind_labels[SUBJECT_KIND_COUNT] = {
+    [KIND_PROGRAM] = "program",   [KIND_LIBRARY] = "library", [KIND_KERNEL] = "kernel",
+    [KIND_UNKNOWN] = "no symbol", [KIND_WAITING] = "waiting", [KIND_SYNTHETIC] = "not code",
 };
-
-static uint32_t rgb_of(double hue, double saturation, double lightness)
-{
-    static const int phases[] = { 0, 8, 4 }; // Of red, green and blue, in twelfths of the wheel.
-    double reach = saturation * MIN(lightness, 1 - lightness);
-    uint32_t rgb = 0;
-    for (size_t i = 0; i < COUNT_OF(phases); i++) {
-        double place = fmod(phases[i] + hue / 30, 12);
-        double level = lightness - reach * fmax(-1, fmin(1, fmin(place - 3, 9 - place)));
-        rgb = rgb << 8 | (uint32_t)lround(255 * level);
-    }
-    return rgb;
-}
-
-static uint32_t fill_of(enum subject_kind kind, struct subject_colour colour, bool inlined)
-{
-    const struct tone *tone = &kinds[kind];
-    double lightness = tone->lightness + (colour.shade - 50) / 14.0 + (inlined ? 10 : 0);
-    return rgb_of(tone->hue ? tone->hue : colour.hue, tone->saturation / 100.0,
-                  MIN(lightness, 94) / 100);
-}
 
 /** As "2.86 s, 2,851 samples, 23.10%"; with only a count, it reads as flamegraph.pl's does. */
 static void write_weight(const struct painter *painter, struct cost cost, struct sink *details)
@@ -77,7 +52,7 @@ static void describe_box(void *context, uint32_t index, struct svg_paint *paint,
     struct subject_colour *colour = &painter->colours[box->subject];
     if (!colour->hue)
         *colour = subject_colour(subject);
-    paint->fill = fill_of(subject->kind, *colour, box->inlined);
+    paint->fill = palette_fill(subject->kind, *colour, box->inlined);
     write_weight(painter, graph_cost(painter->graph, index, 0), details);
     if (*subject->module)
         sink_printf(details, ", %sin %s", box->inlined ? "inlined " : "",
@@ -98,7 +73,8 @@ static void make_legend(const struct painter *painter,
     for (enum subject_kind kind = 0; kind < SUBJECT_KIND_COUNT; kind++)
         if (first[kind])
             legend[count++] = (struct svg_legend_entry){
-                kinds[kind].label, { .fill = fill_of(kind, subject_colour(first[kind]), false) }
+                kind_labels[kind],
+                { .fill = palette_fill(kind, subject_colour(first[kind]), false) }
             };
     legend[count > 1 ? count : 0].label = NULL;
 }

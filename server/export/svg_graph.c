@@ -22,9 +22,9 @@ struct canvas {
     struct sink *sink;
     int top, bottom; // Of the rows of boxes.
     int height;
-    int64_t steps;              // In a pixel: a power of ten, to which places are rounded.
+    int64_t steps;              // In a pixel: a power of ten, to which positions are rounded.
     double left, scale;         // From a box's x to pixels.
-    uint32_t *place_of_subject; // In `labels`, plus one.
+    uint32_t *label_of_subject; // In `labels`, plus one.
     VEC(struct label) labels;
 };
 
@@ -63,13 +63,13 @@ static char *escaped_with(void (*escape)(struct sink *, const char *), const cha
 
 static uint32_t label_of(struct canvas *canvas, subject_id subject)
 {
-    if (!canvas->place_of_subject[subject]) {
+    if (!canvas->label_of_subject[subject]) {
         char *name = escaped_with(escape_terminal, canvas->drawing->subjects->at[subject].name);
         vec_push(&canvas->labels,
                  (struct label){ name, name_shorten(name), escaped_with(escape_xml, name) });
-        canvas->place_of_subject[subject] = (uint32_t)canvas->labels.count;
+        canvas->label_of_subject[subject] = (uint32_t)canvas->labels.count;
     }
-    return canvas->place_of_subject[subject] - 1;
+    return canvas->label_of_subject[subject] - 1;
 }
 
 static void write_label(struct canvas *canvas, const struct label *label, const char *sign,
@@ -131,11 +131,11 @@ static void write_box(struct canvas *canvas, uint32_t index, struct sink *detail
     double width = MIN(box->width * canvas->scale, options->width - 2 * PICTURE_MARGIN);
     int row = (int)box->depth * options->row_height;
     int y = options->icicle ? canvas->top + row : canvas->bottom - row - options->row_height;
-    uint32_t place = label_of(canvas, box->subject);
-    const struct label *label = &canvas->labels.at[place];
+    uint32_t number = label_of(canvas, box->subject);
+    const struct label *label = &canvas->labels.at[number];
 
     struct sink *sink = canvas->sink;
-    write_attribute(sink, "<g data-name", place, 1);
+    write_attribute(sink, "<g data-name", number, 1);
     if (paint.sign) {
         sink_text(sink, " data-sign=\"");
         escape_xml(sink, paint.sign);
@@ -277,9 +277,9 @@ static void write_names(const struct canvas *canvas)
 void svg_graph_write(const struct svg_graph *drawing, const struct export_options *options,
                      struct sink *sink)
 {
-    AUTO(free) uint32_t *places = NEW_ARRAY(uint32_t, drawing->subjects->count);
+    AUTO(free) uint32_t *numbers = NEW_ARRAY(uint32_t, drawing->subjects->count);
     struct canvas canvas = {
-        .drawing = drawing, .options = options, .sink = sink, .place_of_subject = places
+        .drawing = drawing, .options = options, .sink = sink, .label_of_subject = numbers
     };
     lay_out(&canvas);
     write_heading(&canvas);

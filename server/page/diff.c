@@ -59,8 +59,8 @@ static void describe_comparison(struct reply *reply, const struct comparison *co
         unfiltered += (double)source->selection->unfiltered_total * source->scale;
         idle += (double)source->selection->idle_hidden * source->scale;
     }
-    json_put_text(json, "metric", comparison->measure.name);
-    json_put_text(json, "unit", comparison->measure.unit);
+    json_put_text(json, "metric", comparison->metric.name);
+    json_put_text(json, "unit", comparison->metric.unit);
     json_put_text(json, "samples", NULL);
     diff_put_amount(json, "total", comparison->whole.base + comparison->whole.new);
     diff_put_amount(json, "baseTotal", comparison->whole.base);

@@ -32,17 +32,17 @@ static void put_metrics(const struct comparison *comparison, struct json_writer 
 {
     const struct profile *first = profile_of(comparison, 0);
     json_open_array(json, "metrics");
-    put_metric(json, comparison->measure.name, comparison->measure.unit);
+    put_metric(json, comparison->metric.name, comparison->metric.unit);
     for (metric_id m = 0; m < first->metric_count && !header_flag(first, "two_sided"); m++) {
         const char *name = profile_metric_name(first, m);
-        bool is_offered = strcmp(name, comparison->measure.name) != 0;
+        bool is_offered = strcmp(name, comparison->metric.name) != 0;
         for (size_t run = 1; run < comparison->run_count; run++)
             is_offered &= profile_find_metric(profile_of(comparison, run), name) != METRIC_NONE;
         if (is_offered)
             put_metric(json, name, profile_metric_unit(first, m));
     }
     json_close_array(json);
-    json_put_text(json, "defaultMetric", comparison->measure.name);
+    json_put_text(json, "defaultMetric", comparison->metric.name);
 }
 
 struct named_thread {
@@ -57,7 +57,7 @@ static void put_threads(const struct comparison *comparison, struct json_writer 
     AUTO(map_deinit) struct map known = { 0 };
     for (size_t run = 0; run < comparison->run_count; run++) {
         const struct profile *profile = profile_of(comparison, run);
-        const int64_t *weight = profile->samples.weight[comparison->measure.runs[run].metric];
+        const int64_t *weight = profile->samples.weight[comparison->metric.runs[run].metric];
         AUTO(free) int64_t *totals = NEW_ARRAY(int64_t, profile->threads.count);
         for (uint32_t i = 0; i < profile->samples.count; i++)
             totals[profile->samples.thread[i]] += weight[i];

@@ -61,14 +61,13 @@ static int in_order(const void *left, const void *right, void *context)
 {
     const struct order *order = context;
     const struct change_row *a = left, *b = right;
-    const struct subject *first = &order->subjects->at[a->subject];
-    const struct subject *second = &order->subjects->at[b->subject];
-    int result = order->key == BY_NAME ? strcasecmp(first->name, second->name)
-                 : order->key == BY_MODULE
-                     ? strcmp(path_basename(first->module), path_basename(second->module))
-                     : COMPARE(sort_value(&b->cost[order->kind], order->key),
-                               sort_value(&a->cost[order->kind], order->key));
-    return result ?: COMPARE(a->subject, b->subject);
+    int result = order->key >= BY_NAME ? 0
+                                       : COMPARE(sort_value(&b->cost[order->kind], order->key),
+                                                 sort_value(&a->cost[order->kind], order->key));
+    return result
+               ?: row_compare((struct row_key){ .subject = &order->subjects->at[a->subject] },
+                              (struct row_key){ .subject = &order->subjects->at[b->subject] },
+                              order->key == BY_MODULE ? ROWS_BY_MODULE : ROWS_BY_NAME);
 }
 
 /** The rows come ranked, which is BY_CHANGE. */
@@ -80,11 +79,8 @@ static struct error *sort_rows(const struct diff_question *question, change_rows
     TRY(params_choice(question->params, "sort", keys, COUNT_OF(keys), &order.key));
     if (order.key != BY_CHANGE && rows->count)
         qsort_r(rows->at, rows->count, sizeof *rows->at, in_order, &order);
-    for (size_t i = 0; params_flag(question->params, "reverse") && i < rows->count / 2; i++) {
-        struct change_row row = rows->at[i];
-        rows->at[i] = rows->at[rows->count - 1 - i];
-        rows->at[rows->count - 1 - i] = row;
-    }
+    if (params_flag(question->params, "reverse"))
+        vec_reverse(rows);
     return NULL;
 }
 

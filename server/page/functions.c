@@ -7,56 +7,13 @@
 
 enum { MAX_NEIGHBOURS = 500, MAX_INSTRUCTIONS = 20000 };
 
-enum sort_key {
-    BY_SELF,
-    BY_TOTAL,
-    BY_CALLS,
-    BY_SELF_PER_CALL,
-    BY_TOTAL_PER_CALL,
-    BY_NAME,
-    BY_MODULE
-};
-
-struct order {
-    size_t key;
-    int direction;
-    const struct subjects *subjects;
-};
-
-static long double measure(const struct cost_row *row, size_t key)
-{
-    long double weight =
-        key == BY_SELF || key == BY_SELF_PER_CALL ? row->cost.self : row->cost.total;
-    if (key == BY_SELF || key == BY_TOTAL)
-        return weight;
-    return key == BY_CALLS ? row->calls : row->calls ? weight / row->calls : -1;
-}
-
-static int in_order(const void *left, const void *right, void *context)
-{
-    const struct order *order = context;
-    const struct cost_row *a = left, *b = right;
-    const struct subject *first = &order->subjects->at[a->subject];
-    const struct subject *second = &order->subjects->at[b->subject];
-    int result = order->key == BY_NAME ? strcasecmp(first->name, second->name)
-                 : order->key == BY_MODULE
-                     ? strcmp(path_basename(first->module), path_basename(second->module))
-                     : COMPARE(measure(b, order->key), measure(a, order->key));
-    if (result)
-        return result > 0 ? order->direction : -order->direction;
-    return COMPARE(b->cost.self, a->cost.self) ?: strcmp(first->name, second->name) ?: COMPARE(a->subject, b->subject);
-}
-
 static struct error *sort_rows(const struct question *question, cost_rows *rows)
 {
-    static const char *const keys[] = { "self",         "total", "calls", "selfPerCall",
-                                        "totalPerCall", "name",  "module" };
-    struct order order = { BY_SELF, params_flag(question->params, "reverse") ? -1 : 1,
-                           question->reply->subjects };
-    TRY(params_choice(question->params, "sort", keys, COUNT_OF(keys), &order.key));
-    costs_rank(rows, order.subjects);
-    if (order.key != BY_SELF || order.direction < 0)
-        qsort_r(rows->at, rows->count, sizeof *rows->at, in_order, &order);
+    size_t order = ROWS_BY_SELF;
+    TRY(params_choice(question->params, "sort", row_order_names, ROW_ORDER_COUNT, &order));
+    costs_rank(rows, question->reply->subjects, (enum row_order)order);
+    if (params_flag(question->params, "reverse"))
+        vec_reverse(rows);
     return NULL;
 }
 
@@ -160,7 +117,7 @@ struct error *answer_function(const struct question *question)
     json_put_int(&reply->json, "calls", row.calls);
     json_close_object(&reply->json);
     AUTO(neighbours_deinit) struct neighbours neighbours = { 0 };
-    neighbours_find(&question->source, reply->subjects->count, marks, &neighbours);
+    neighbours_find(&question->source, reply->subjects, marks, &neighbours);
     put_neighbours(reply, "callers", &neighbours.callers);
     put_neighbours(reply, "callees", &neighbours.callees);
     return NULL;

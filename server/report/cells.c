@@ -188,15 +188,14 @@ void report_key_cells(struct text_table *table, const struct subject *subject)
 void report_name_columns(const struct report *report, struct text_table *table, const char *heading)
 {
     const struct subjects *subjects = report->runs.subjects;
-    const char *group = arguments_text(report->arguments, "group", "function");
-    bool of_functions = strcmp(group, "function") == 0, has_modules = false;
+    bool of_functions = strcmp(report->group, "function") == 0, has_modules = false;
     for (subject_id id = 2; of_functions && id < subjects->count; id++)
         has_modules |= strcmp(subjects->at[id].module, subjects->at[1].module) != 0;
     text_table_column(table,
                       (struct text_column){ NULL, report_csv_key(report, "unit"), CELL_WORD, 0 });
     text_table_column(table,
                       (struct text_column){ has_modules ? "module" : NULL, NULL, CELL_TEXT, 4 });
-    text_table_column(table, (struct text_column){ heading ? heading : group, NULL,
+    text_table_column(table, (struct text_column){ heading ? heading : report->group, NULL,
                                                    of_functions ? CELL_NAME : CELL_PATH, 0 });
 }
 
@@ -209,7 +208,7 @@ void report_name_cells(const struct report *report, struct text_table *table, co
     text_table_cell(table, path_basename(subject->module));
     text_table_style(table, STYLE_DIM);
     // The module's column cannot tell two static functions of one name apart.
-    bool needs_file = report->runs.subjects->place_detail[id] && *subject->file;
+    bool needs_file = report->runs.subjects->qualifier[id] && *subject->file;
     AUTO(free) char *reference = needs_file ? subject_reference(report->runs.subjects, id) : NULL;
     text_table_indented(table, prefix, reference ? reference : subject->name);
 }

@@ -1,10 +1,9 @@
-// A comparison as text, Markdown, CSV or JSON.
+#include "report/diff.h"
+
 #include <math.h>
 #include <stdio.h>
 
 #include "analysis/diff/wording.h"
-#include "cli/diff.h"
-#include "cli/terminal.h"
 #include "codec/json_writer.h"
 #include "fireside/base/escape.h"
 #include "report/text_width.h"
@@ -13,16 +12,16 @@ enum { DEFAULT_ROWS = 20, DIGITS = 15 };
 /** A function that came or went is listed from this share of the run, even within noise. */
 #define NOTABLE_SHARE 0.005
 
-struct report {
+struct diff_report {
     const struct comparison *comparison;
-    const struct diff_options *options;
+    const struct diff_view *view;
     subject_list ranked;
     struct text_table table;
     size_t rows, changes_left_out;
     struct sink *sink;
 };
 
-static void add_columns(struct report *report, bool has_notes)
+static void add_columns(struct diff_report *report, bool has_notes)
 {
     const struct text_column columns[] = {
         { NULL, "name", CELL_NAME, 0 },       { NULL, "module", CELL_PATH, 0 },
@@ -37,12 +36,12 @@ static void add_columns(struct report *report, bool has_notes)
         text_table_column(&report->table, columns[i]);
 }
 
-static void add_amount(struct report *report, double amount, bool plus)
+static void add_amount(struct diff_report *report, double amount, bool plus)
 {
     char exact[32] = "";
     if (isfinite(amount))
         snprintf(exact, sizeof exact, "%.*g", DIGITS, amount);
-    struct formatted shown = measure_format(&report->comparison->measure, amount, plus);
+    struct formatted shown = diff_metric_format(&report->comparison->metric, amount, plus);
     text_table_value(&report->table, isfinite(amount) ? shown.text : "", exact);
 }
 
@@ -53,18 +52,18 @@ static char *note_of(const struct comparison *comparison, subject_id subject)
                                                          : mem_strdup("noise unknown");
 }
 
-static void add_row(struct report *report, subject_id id)
+static void add_row(struct diff_report *report, subject_id id)
 {
     const struct comparison *comparison = report->comparison;
     const struct subject *subject = &comparison_subjects(comparison)->at[id];
     const struct function_change *function = &comparison->functions[id];
-    const struct change *change = &function->cost[report->options->kind];
+    const struct change *change = &function->cost[report->view->kind];
     struct text_table *table = &report->table;
-    enum verdict net = comparison_net_verdict(comparison, id, report->options->kind);
+    enum verdict net = comparison_net_verdict(comparison, id, report->view->kind);
     enum cell_style style = !net ? STYLE_DIM : net == VERDICT_SLOWER ? STYLE_RED : STYLE_BLUE;
     AUTO(free) char *reference = subject_reference(comparison_subjects(comparison), id);
     AUTO(free) char *note = note_of(comparison, id);
-    AUTO(free) char *interval = wording_interval(&comparison->measure, change);
+    AUTO(free) char *interval = wording_interval(&comparison->metric, change);
 
     text_table_cell(table, subject->name);
     text_table_cell(table, subject->module);
@@ -90,27 +89,26 @@ static void add_row(struct report *report, subject_id id)
     report->rows++;
 }
 
-static bool is_listed(const struct report *report, subject_id subject)
+static bool is_listed(const struct diff_report *report, subject_id subject)
 {
     const struct comparison *comparison = report->comparison;
     const struct function_change *function = &comparison->functions[subject];
-    const struct change *change = &function->cost[report->options->kind];
-    return !text_format_is_for_people(report->options->format) || report->options->lists_noise ||
+    const struct change *change = &function->cost[report->view->kind];
+    return !text_format_is_for_people(report->view->format) || report->view->lists_noise ||
            change->verdict ||
            (!design_knows_noise(&comparison->model.design) && change_amount(change) != 0) ||
            (function->presence != PRESENCE_BOTH &&
             fabs(change_amount(change)) >= NOTABLE_SHARE * comparison->whole.base);
 }
 
-static size_t row_limit(const struct diff_options *options)
+static size_t row_limit(const struct diff_view *view)
 {
-    if (options->limit)
-        return (size_t)options->limit;
-    return text_format_is_for_people(options->format) && !options->lists_noise ? DEFAULT_ROWS
-                                                                               : SIZE_MAX;
+    if (view->limit)
+        return (size_t)view->limit;
+    return text_format_is_for_people(view->format) && !view->lists_noise ? DEFAULT_ROWS : SIZE_MAX;
 }
 
-static void fill_table(struct report *report)
+static void fill_table(struct diff_report *report)
 {
     const struct comparison *comparison = report->comparison;
     bool has_notes = false;
@@ -118,16 +116,16 @@ static void fill_table(struct report *report)
         has_notes |= comparison->functions[*subject].moved_with && is_listed(report, *subject);
     add_columns(report, has_notes);
     vec_each (subject, &report->ranked)
-        if (report->rows < row_limit(report->options) && is_listed(report, *subject))
+        if (report->rows < row_limit(report->view) && is_listed(report, *subject))
             add_row(report, *subject);
-        else if (comparison->functions[*subject].cost[report->options->kind].verdict)
+        else if (comparison->functions[*subject].cost[report->view->kind].verdict)
             report->changes_left_out++;
 }
 
-static void write_paragraph(const struct report *report, const char *text, bool is_strong)
+static void write_paragraph(const struct diff_report *report, const char *text, bool is_strong)
 {
     struct sink *sink = report->sink;
-    if (report->options->format == FORMAT_MARKDOWN) {
+    if (report->view->format == FORMAT_MARKDOWN) {
         sink_text(sink, is_strong ? "**" : "");
         escape_markdown(sink, text);
         sink_text(sink, is_strong ? "**\n\n" : "\n\n");
@@ -139,20 +137,21 @@ static void write_paragraph(const struct report *report, const char *text, bool 
 }
 
 /** "New: ./app, 5 runs, 1.31 s a run (+9.2%; +80 ms to +140 ms allowing for noise)". */
-static void write_side(const struct report *report, enum side side)
+static void write_side(const struct diff_report *report, enum side side)
 {
     const struct comparison *comparison = report->comparison;
-    const struct measure *measure = &comparison->measure;
+    const struct diff_metric *metric = &comparison->metric;
     const struct change *whole = &comparison->whole;
     size_t runs = comparison->model.design.runs[side];
     struct sink text = { 0 };
-    sink_printf(&text, "%s: %s, %zu run%s, %s", side == SIDE_BASE ? "Base" : "New",
-                report->options->names[side], runs, runs > 1 ? "s" : "",
-                measure_format(measure, side == SIDE_BASE ? whole->base : whole->new, false).text);
-    if (strcmp(measure->unit, UNIT_NANOSECONDS) != 0)
-        sink_printf(&text, " %s", measure->name);
+    sink_printf(
+        &text, "%s: %s, %zu run%s, %s", side == SIDE_BASE ? "Base" : "New",
+        report->view->names[side], runs, runs > 1 ? "s" : "",
+        diff_metric_format(metric, side == SIDE_BASE ? whole->base : whole->new, false).text);
+    if (strcmp(metric->unit, UNIT_NANOSECONDS) != 0)
+        sink_printf(&text, " %s", metric->name);
     sink_text(&text, runs > 1 ? " a run" : "");
-    AUTO(free) char *interval = wording_interval(measure, whole);
+    AUTO(free) char *interval = wording_interval(metric, whole);
     if (side == SIDE_NEW && comparison->model.design.by_share)
         sink_text(&text, " once scaled");
     else if (side == SIDE_NEW && *interval)
@@ -162,11 +161,11 @@ static void write_side(const struct report *report, enum side side)
     write_paragraph(report, line, false);
 }
 
-static void write_for_people(struct report *report, const char *sentence, string_list *notes)
+static void write_for_people(struct diff_report *report, const char *sentence, string_list *notes)
 {
 
     write_paragraph(report, sentence, true);
-    bool is_text = report->options->format == FORMAT_TEXT;
+    bool is_text = report->view->format == FORMAT_TEXT;
     sink_text(report->sink, is_text ? "\n" : "");
     write_side(report, SIDE_BASE);
     write_side(report, SIDE_NEW);
@@ -177,7 +176,7 @@ static void write_for_people(struct report *report, const char *sentence, string
         size_t rest = report->ranked.count - report->rows;
         AUTO(sink_deinit) struct sink footer = { 0 };
         sink_printf(&footer, "Costs are %s, per run.",
-                    report->options->kind == COST_SELF ? "each function's own" : "with callees");
+                    report->view->kind == COST_SELF ? "each function's own" : "with callees");
         if (report->changes_left_out)
             sink_printf(&footer, " %s more changed; --all lists them.",
                         format_count((int64_t)report->changes_left_out).text);
@@ -202,7 +201,7 @@ static void put_change(struct json_writer *json, const struct change *change)
     json_put_text(json, "verdict", verdict_name(change->verdict));
 }
 
-static void put_function(struct json_writer *json, const struct report *report, subject_id id)
+static void put_function(struct json_writer *json, const struct diff_report *report, subject_id id)
 {
     const struct subject *subject = &comparison_subjects(report->comparison)->at[id];
     const struct function_change *function = &report->comparison->functions[id];
@@ -211,14 +210,15 @@ static void put_function(struct json_writer *json, const struct report *report, 
     json_put_text(json, "name", subject->name);
     json_put_text(json, "module", subject->module);
     json_put_text(json, "file", subject->file);
-    put_change(json, &function->cost[report->options->kind]);
+    put_change(json, &function->cost[report->view->kind]);
     json_put_text(json, "presence", presence_name(function->presence));
     if (note)
         json_put_text(json, "note", note);
     json_close_object(json);
 }
 
-static void write_json(const struct report *report, const char *sentence, const string_list *notes)
+static void write_json(const struct diff_report *report, const char *sentence,
+                       const string_list *notes)
 {
     const struct comparison *comparison = report->comparison;
     struct json_writer json = { .sink = report->sink };
@@ -226,9 +226,9 @@ static void write_json(const struct report *report, const char *sentence, const 
     json_put_column (&json, "runs", side, SIDE_COUNT)
         json_put_int(&json, NULL, (int64_t)comparison->model.design.runs[side]);
     json_put_text(&json, "summary", sentence);
-    json_put_text(&json, "metric", comparison->measure.name);
-    json_put_text(&json, "unit", comparison->measure.unit);
-    json_put_text(&json, "cost", report->options->kind == COST_SELF ? "self" : "total");
+    json_put_text(&json, "metric", comparison->metric.name);
+    json_put_text(&json, "unit", comparison->metric.unit);
+    json_put_text(&json, "cost", report->view->kind == COST_SELF ? "self" : "total");
     json_put_text(&json, "scale", comparison->model.design.by_share ? "share" : "absolute");
     put_change(&json, &comparison->whole);
     AUTO(sink_deinit) struct sink joined = { 0 };
@@ -237,34 +237,34 @@ static void write_json(const struct report *report, const char *sentence, const 
     AUTO(free) char *note = sink_take_string(&joined);
     if (*note)
         json_put_text(&json, "note", note);
-    json_put_column (&json, "functions", i, MIN(report->ranked.count, row_limit(report->options)))
+    json_put_column (&json, "functions", i, MIN(report->ranked.count, row_limit(report->view)))
         put_function(&json, report, report->ranked.at[i]);
     json_close_object(&json);
     sink_char(report->sink, '\n');
 }
 
-void diff_write_report(const struct comparison *comparison, const struct diff_options *options,
-                       int terminal, struct sink *sink)
+void diff_write_report(const struct comparison *comparison, const struct diff_view *view,
+                       struct sink *sink, string_list *asides)
 {
-    struct report report = { comparison, options, .table.format = options->format, .sink = sink };
-    if (options->format == FORMAT_TEXT && terminal >= 0) {
-        report.table.width = terminal_width(terminal);
-        report.table.has_colour = terminal_has_colour(terminal);
-    }
-    comparison_rank(comparison, options->kind, &report.ranked);
-    AUTO(free) char *sentence = wording_verdict(comparison, options->kind, &report.ranked);
+    struct diff_report report = {
+        comparison, view,
+        .table = { .format = view->format, .width = view->width, .has_colour = view->has_colour },
+        .sink = sink
+    };
+    comparison_rank(comparison, view->kind, &report.ranked);
+    AUTO(free) char *sentence = wording_verdict(comparison, view->kind, &report.ranked);
     AUTO(string_list_deinit) string_list notes = { 0 };
     wording_notes(comparison, &notes);
-    if (options->format != FORMAT_JSON)
+    if (view->format != FORMAT_JSON)
         fill_table(&report);
 
-    if (options->format == FORMAT_JSON) {
+    if (view->format == FORMAT_JSON) {
         write_json(&report, sentence, &notes);
-    } else if (options->format == FORMAT_CSV) {
+    } else if (view->format == FORMAT_CSV) {
         text_table_write(&report.table, sink);
-        terminal_say("%s", sentence);
+        vec_push(asides, TAKE(sentence));
         vec_each (note, &notes)
-            terminal_say("%s", *note);
+            vec_push(asides, TAKE(*note));
     } else {
         write_for_people(&report, sentence, &notes);
     }

@@ -9,7 +9,7 @@
 /** A subject over all the runs. */
 struct entry {
     subject_id subject;
-    const char *name;
+    const struct subject *names;
     struct mean_cost mean;
     int64_t calls; // Summed.
 };
@@ -53,23 +53,19 @@ static void listing_add(struct listing *listing, size_t run, const cost_rows *ro
     }
 }
 
-static int in_order(const void *a, const void *b, void *order)
+static struct row_key key_of(const struct entry *entry)
 {
-    const struct entry *x = a, *y = b;
-    int by_name = strcmp(x->name, y->name), by_total = COMPARE(y->mean.total, x->mean.total);
-    int first = strcmp(order, "total") == 0   ? by_total
-                : strcmp(order, "calls") == 0 ? COMPARE(y->calls, x->calls)
-                : strcmp(order, "name") == 0  ? by_name
-                                              : 0;
-    const int keys[] = { first, COMPARE(y->mean.self, x->mean.self), by_total, by_name };
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (keys[i])
-            return keys[i];
-    return COMPARE(x->subject, y->subject);
+    return (struct row_key){ entry->names, entry->mean.self, entry->mean.total,
+                             (double)entry->calls };
 }
 
-/** Makes an entry of each subject that has a cost or calls. `order` is a value of --sort. */
-static void listing_sort(struct listing *listing, const char *order)
+static int in_order(const void *a, const void *b, void *order)
+{
+    return row_compare(key_of(a), key_of(b), *(enum row_order *)order);
+}
+
+/** Makes an entry of each subject that has a cost or calls. */
+static void listing_sort(struct listing *listing, enum row_order order)
 {
     const struct subjects *subjects = listing->report->runs.subjects;
     vec_reserve(&listing->entries, 1);
@@ -77,10 +73,9 @@ static void listing_sort(struct listing *listing, const char *order)
         struct mean_cost mean = report_mean(listing->report, costs_of(listing, id));
         if (mean.self > 0 || mean.total > 0 || listing->calls[id])
             vec_push(&listing->entries,
-                     (struct entry){ id, subjects->at[id].name, mean, listing->calls[id] });
+                     (struct entry){ id, &subjects->at[id], mean, listing->calls[id] });
     }
-    qsort_r(listing->entries.at, listing->entries.count, sizeof(struct entry), in_order,
-            (void *)order);
+    qsort_r(listing->entries.at, listing->entries.count, sizeof(struct entry), in_order, &order);
 }
 
 static bool has_calls(const struct listing *listing)
@@ -181,7 +176,7 @@ static void write_flat_table(struct report *report, const struct listing *listin
     report_name_columns(report, &table, NULL);
     for (const struct entry *entry = listing->entries.at; entry < listing->entries.at + limit;
          entry++) {
-        report_key_cells(&table, &report->runs.subjects->at[entry->subject]);
+        report_key_cells(&table, entry->names);
         report_cost_cells(report, &table, costs_of(listing, entry->subject));
         calls_cell(report, &table, entry->calls);
         per_call_cells(report, &table, entry);
@@ -208,8 +203,7 @@ struct error *report_flat(struct report *report)
         costs_by_subject(&report->runs.sources[run], report->runs.subjects->count, &rows);
         listing_add(&listing, run, &rows);
     }
-    listing_sort(&listing, arguments_text(report->arguments, "sort",
-                                          report->compares_total ? "total" : "self"));
+    listing_sort(&listing, report->order);
     AUTO(ratios_deinit) struct ratios ratios = { 0 };
     ratios_init(&ratios, report);
 
@@ -220,8 +214,7 @@ struct error *report_flat(struct report *report)
         report_say(report, "%s: %s.", ratios.kinds[i].name, ratios.kinds[i].description);
     size_t limit = report_row_limit(report, listing.entries.count);
     write_flat_table(report, &listing, &ratios, limit);
-    report_say_left_out(report, listing.entries.count - limit,
-                        arguments_text(report->arguments, "group", "function"));
+    report_say_left_out(report, listing.entries.count - limit, report->group);
     return NULL;
 }
 
@@ -241,7 +234,7 @@ static void list_sides(struct listing sides[SIDE_COUNT], const struct report *re
             if (!marks[row->subject])
                 *row = (struct cost_row){ .subject = row->subject };
         AUTO(neighbours_deinit) struct neighbours neighbours = { 0 };
-        neighbours_find(&report->runs.sources[run], subject_count, marks, &neighbours);
+        neighbours_find(&report->runs.sources[run], report->runs.subjects, marks, &neighbours);
         listing_add(&sides[SIDE_FUNCTION], run, &rows);
         listing_add(&sides[SIDE_CALLERS], run, &neighbours.callers);
         listing_add(&sides[SIDE_CALLEES], run, &neighbours.callees);
@@ -283,7 +276,7 @@ static size_t side_rows(const struct report *report, struct text_table *table,
         enum cell_style style = side == SIDE_FUNCTION ? STYLE_BOLD : STYLE_PLAIN;
         text_table_cell(table, side_names[side]);
         text_table_style(table, style);
-        report_key_cells(table, &report->runs.subjects->at[entry->subject]);
+        report_key_cells(table, entry->names);
         side_cost_cells(report, table, costs_of(listing, entry->subject), side);
         calls_cell(report, table, entry->calls);
         report_name_cells(report, table, side == SIDE_FUNCTION ? "" : "  ", entry->subject);
@@ -313,7 +306,7 @@ static void write_sides(struct report *report, const struct listing sides[SIDE_C
 
 struct error *report_callers(struct report *report)
 {
-    if (!arguments_has(report->arguments, "function"))
+    if (!report->function)
         return error_new(ERROR_USAGE, "--view callers needs --function NAME; the flat view lists "
                                       "the names");
     AUTO(free) uint8_t *marks = NULL;
@@ -323,7 +316,7 @@ struct error *report_callers(struct report *report)
         listing_init(&sides[side], report);
     list_sides(sides, report, marks);
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        listing_sort(&sides[side], "total");
+        listing_sort(&sides[side], ROWS_BY_TOTAL);
 
     report_begin(report, "For a caller or callee, total is the cost that passes through that call, "
                          "and self the part that ends in the function called.");

@@ -1,6 +1,6 @@
 // The words and the JSON around a report's tables.
 #include "analysis/amount.h"
-#include "export/export.h"
+#include "analysis/timeline.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
 #include "report/report.h"
@@ -62,9 +62,9 @@ static void write_sampling(const struct report *report, struct sink *line)
     bool is_clocked = first->metric == profile->default_metric ||
                       first->metric == profile_counts_metric(profile, profile->default_metric);
     const char *mode = header_text(profile, "mode");
-    if (is_clocked && export_interval_ns(profile))
+    if (is_clocked && profile_interval_ns(profile))
         sink_printf(line, " Interval: %s%s.",
-                    format_duration((double)export_interval_ns(profile)).text,
+                    format_duration((double)profile_interval_ns(profile)).text,
                     strcmp(mode, "wall") == 0  ? " of wall-clock time, in every thread"
                     : strcmp(mode, "cpu") == 0 ? " of CPU time"
                                                : "");
@@ -151,9 +151,9 @@ static void open_json(struct report *report)
         sink_text(out, ",\"samples\":");
         sink_int(out, selection_cost(selection, 0).total_samples);
     }
-    if (export_interval_ns(profile)) {
+    if (profile_interval_ns(profile)) {
         sink_text(out, ",\"interval_ns\":");
-        sink_int(out, export_interval_ns(profile));
+        sink_int(out, profile_interval_ns(profile));
     }
     if (header_flag(profile, "estimated"))
         sink_text(out, ",\"estimated\":true");
@@ -234,6 +234,6 @@ struct error *report_mark_function(const struct report *report, uint8_t **marks)
 {
     const struct subjects *subjects = report->runs.subjects;
     *marks = NEW_ARRAY(uint8_t, subjects->count);
-    return subjects_resolve(subjects, arguments_text(report->arguments, "function", ""), true,
-                            *marks);
+    return (report_has_many_runs(report) ? matching_resolve : subjects_resolve)(
+        subjects, report->function, true, *marks);
 }

@@ -20,12 +20,6 @@ struct row {
 };
 typedef VEC(struct row) rows;
 
-/** Otherwise the view ranks the lines of the whole profile. */
-static bool is_of_function(const struct report *report)
-{
-    return arguments_has(report->arguments, "function");
-}
-
 static char *expand_tabs(const char *text)
 {
     struct sink out = { 0 };
@@ -79,7 +73,7 @@ static void add_columns(const struct report *report, struct text_table *table, c
         { NULL, "function", CELL_NAME, 0 },
     };
     const struct text_column after[] = {
-        { is_of_function(report) ? NULL : "function", NULL, CELL_TEXT, 1 },
+        { report->function ? NULL : "function", NULL, CELL_TEXT, 1 },
         { "line", NULL, CELL_PATH, is_assembly },
         { is_assembly ? "address" : NULL, has_addresses ? "address" : NULL, CELL_WORD, 0 },
         { text_heading, "text", CELL_TEXT, 0 },
@@ -108,13 +102,13 @@ static void add_row(const struct report *report, struct text_table *table, const
     else
         report_blank_cells(table, REPORT_COST_COLUMNS);
     text_table_cell(table, row->function);
-    AUTO(free) char *place =
+    AUTO(free) char *location =
         row->line ? mem_format("%s:%s", path_basename(row->file ? row->file : ""), line) : NULL;
-    text_table_cell(table, place ? place : "");
+    text_table_cell(table, location ? location : "");
     text_table_style(table, STYLE_DIM);
     text_table_cell(table, address);
     AUTO(free) char *expanded = expand_tabs(row->text);
-    text_table_value(table, expanded + (is_of_function(report) ? 0 : strspn(expanded, " ")),
+    text_table_value(table, expanded + (report->function ? 0 : strspn(expanded, " ")),
                      row->text ? row->text : "");
     text_table_style(table, is_hot ? STYLE_RED : row->cost.total ? STYLE_BOLD : STYLE_PLAIN);
 }
@@ -151,7 +145,7 @@ static void add_rows(const struct report *report, struct text_table *table, cons
 
 static void write_listings(struct report *report, rows *lines, rows *instructions)
 {
-    bool of_function = is_of_function(report);
+    bool of_function = report->function;
     size_t hidden = choose_rows(report, lines, of_function);
     hidden += choose_rows(report, instructions, true);
     AUTO(text_table_deinit) struct text_table table = report_table(report);
@@ -215,7 +209,7 @@ static void list_rows(const struct report *report, const struct annotation *anno
 
 struct error *report_lines(struct report *report)
 {
-    const char *function = arguments_text(report->arguments, "function", NULL);
+    const char *function = report->function;
     AUTO(free) uint8_t *marks = NULL;
     if (function)
         TRY(report_mark_function(report, &marks));

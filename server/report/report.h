@@ -1,18 +1,23 @@
 // What the views of `fireside report` share. A view fills tables; this writes them in any format.
 #pragma once
 
+#include "analysis/costs.h"
+#include "analysis/graph.h"
 #include "report/runs.h"
 #include "report/text_table.h"
 
 struct report {
-    const struct arguments *arguments;
     struct query query;
     struct runs runs;
     enum text_format format;
     size_t width; // Of the terminal, or 0.
     bool has_colour;
-    int64_t top;         // --top: 0 for all, and -1 if it was not given.
-    bool compares_total; // With several runs, their columns hold total cost, not self cost.
+    int64_t top;          // --top: 0 for all, and -1 if it was not given.
+    bool compares_total;  // With several runs, their columns hold total cost, not self cost.
+    const char *function; // --function, or null.
+    const char *group;    // What a row stands for: "function", "file" or "module".
+    enum row_order order;
+    struct graph_request tree;
     struct sink *out;
 };
 
@@ -25,7 +30,7 @@ MUST_USE struct error *report_stacks(struct report *report);
 MUST_USE struct error *report_syscalls(struct report *report);
 MUST_USE struct error *report_regions(struct report *report);
 
-// report_layout.c: the frame around the tables.
+// layout.c: the frame around the tables.
 
 /** Says what the numbers mean, ending with the view's own `legend`. In JSON, opens the object. */
 void report_begin(struct report *report, const char *legend);
@@ -45,7 +50,7 @@ void report_say_left_out(struct report *report, size_t count, const char *noun);
 /** Marks the functions that --function names, a byte for each subject, for the caller to free. */
 MUST_USE struct error *report_mark_function(const struct report *report, uint8_t **marks);
 
-// report_cells.c: costs and names as columns. `costs` has one for each run.
+// cells.c: costs and names as columns. `costs` has one for each run.
 
 /** The first run, which is the only one for a view that sums them. */
 static inline const struct selection *report_selection(const struct report *report)

@@ -1,8 +1,7 @@
-// The files of a report under one query, with their functions matched by name.
+// The files of a report under one query, with their functions matched.
 #pragma once
 
-#include "analysis/selection.h"
-#include "cli/command.h"
+#include "analysis/match.h"
 
 struct runs {
     string_list paths;            // Every file that was read.
@@ -10,12 +9,14 @@ struct runs {
     struct source *sources;       // The same, numbered as `subjects` is.
     const struct subjects *subjects;
 
-    struct subjects matched, groups; // Private.
+    // Private.
+    struct matching matching;
+    struct subjects groups;
+    VEC(subject_id *) grouped;
 };
 
-/** Reads the operands, files or folders of them. If `merge` is set, they are summed. */
-MUST_USE struct error *runs_load(struct runs *runs, const struct arguments *arguments,
-                                 struct query *query, bool merge);
+/** Follows the filling of `paths` and `each`. If `merge` is set, the runs are summed. */
+MUST_USE struct error *runs_finish(struct runs *runs, const struct query *query, bool merge);
 /** Makes files or modules the subjects. */
 void runs_group(struct runs *runs, enum grouping grouping);
 void runs_deinit(struct runs *runs);

@@ -1,7 +1,7 @@
 // The most common whole stacks, innermost frame first, as a debugger would show them.
 #include "analysis/amount.h"
-#include "export/export.h"
-#include "export/path_tree.h"
+#include "analysis/path_tree.h"
+#include "analysis/timeline.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
 #include "report/report.h"
@@ -28,21 +28,21 @@ static void stacks_deinit(struct stacks *stacks)
 }
 DEFINE_AUTO_IN_PLACE(struct stacks, stacks_deinit)
 
-/** `place_of_node` counts from 1, and is 0 for a node that is not shown. */
+/** `rank_of_node` counts from 1, and is 0 for a node that is not shown. */
 static void add_threads(struct stacks *stacks, const struct selection *selection,
-                        const uint32_t *place_of_node)
+                        const uint32_t *rank_of_node)
 {
     const struct sample_table *samples = &selection->profile->samples;
     AUTO(map_deinit) struct map seen = { 0 };
     for (uint32_t row = 0; row < samples->count; row++) {
         node_id node = selection->node_of_sample[row];
         int64_t weight = samples->weight[selection->metric][row];
-        if (node == NODE_NONE || !place_of_node[node] || !weight)
+        if (node == NODE_NONE || !rank_of_node[node] || !weight)
             continue;
-        struct stack *stack = &stacks->shown.at[place_of_node[node] - 1];
+        struct stack *stack = &stacks->shown.at[rank_of_node[node] - 1];
         stack->waiting += samples->waiting[row] ? weight : 0;
         thread_id thread = samples->thread[row];
-        if (thread && !(*map_slot(&seen, (uint64_t)place_of_node[node] << 32 | thread))++)
+        if (thread && !(*map_slot(&seen, (uint64_t)rank_of_node[node] << 32 | thread))++)
             vec_push(&stack->threads, thread);
     }
 }
@@ -59,22 +59,22 @@ static void find_stacks(const struct report *report, struct stacks *stacks)
         report->top < 0 ? MIN(count, DEFAULT_STACK_COUNT) : report_row_limit(report, count);
     stacks->left_out = count - limit;
     vec_resize(&stacks->shown, limit);
-    AUTO(free) uint32_t *place_of_path = NEW_ARRAY(uint32_t, tree.paths.count);
+    AUTO(free) uint32_t *rank_of_path = NEW_ARRAY(uint32_t, tree.paths.count);
     for (uint32_t i = 0; i < limit; i++)
-        place_of_path[ranked[i]] = i + 1;
+        rank_of_path[ranked[i]] = i + 1;
 
-    AUTO(free) uint32_t *place_of_node = NEW_ARRAY(uint32_t, selection->tree.count);
+    AUTO(free) uint32_t *rank_of_node = NEW_ARRAY(uint32_t, selection->tree.count);
     for (node_id node = 0; node < selection->tree.count; node++) {
         struct cost cost = selection_cost(selection, node);
-        if (!cost.self || !(place_of_node[node] = place_of_path[path_of[node]]))
+        if (!cost.self || !(rank_of_node[node] = rank_of_path[path_of[node]]))
             continue;
-        struct stack *stack = &stacks->shown.at[place_of_node[node] - 1];
+        struct stack *stack = &stacks->shown.at[rank_of_node[node] - 1];
         if (!stack->weight || cost.self > selection_self(selection, stack->example))
             stack->example = node;
         stack->weight += cost.self;
         stack->samples += cost.self_samples;
     }
-    add_threads(stacks, selection, place_of_node);
+    add_threads(stacks, selection, rank_of_node);
 }
 
 static void say_stack(struct report *report, const struct stack *stack, size_t rank)
@@ -97,7 +97,7 @@ static void say_stack(struct report *report, const struct stack *stack, size_t r
         sink_printf(&line, ", waiting for %s of it",
                     format_share((double)stack->waiting, weight).text);
     for (size_t i = 0; i < MIN(stack->threads.count, MOST_THREADS_NAMED); i++) {
-        AUTO(free) char *label = export_thread_label(profile, stack->threads.at[i]);
+        AUTO(free) char *label = profile_thread_label(profile, stack->threads.at[i]);
         sink_printf(&line, "%s%s",
                     i                          ? ", "
                     : stack->threads.count > 1 ? ", in threads "
@@ -137,7 +137,7 @@ static void frame_rows(const struct report *report, struct text_table *table,
         frame_id frame = selection->tree.frame[node];
         uint32_t line = profile->frames.line[frame];
         const char *file = profile_text(profile, profile->frames.file[frame]);
-        AUTO(free) char *place =
+        AUTO(free) char *location =
             line ? mem_format("%s:%u%s", path_basename(file), line,
                               profile->frames.inlined[frame] ? " (inlined)" : "")
                  : mem_strdup(path_basename(subject->module));
@@ -151,7 +151,7 @@ static void frame_rows(const struct report *report, struct text_table *table,
         else
             text_table_cell(table, "");
         text_table_cell(table, subject->name);
-        text_table_cell(table, place);
+        text_table_cell(table, location);
         text_table_style(table, STYLE_DIM);
     }
 }
@@ -166,7 +166,7 @@ static void open_json_stack(struct report *report, const struct stack *stack)
     amount_write(report->out, metric, stack->waiting);
     sink_text(report->out, ",\"threads\":[");
     vec_each (thread, &stack->threads) {
-        AUTO(free) char *label = export_thread_label(selection->profile, *thread);
+        AUTO(free) char *label = profile_thread_label(selection->profile, *thread);
         sink_text(report->out, thread == stack->threads.at ? "" : ",");
         escape_json(report->out, label);
     }

@@ -1,12 +1,10 @@
 // The call tree, from the root down or from the leaves up.
 #include "analysis/graph.h"
-#include "cli/convert_flags.h"
 #include "fireside/profile/header.h"
 #include "report/report.h"
 
 // Deeper rows say their level, lest the text grow as the square of the depth.
 enum { MOST_PREFIX_LEVELS = 200 };
-#define TERMINAL_MIN_SHARE 0.5
 
 /** Where a box's row stands among the lines of the tree. */
 struct branch {
@@ -69,26 +67,9 @@ static void write_tree(struct report *report, const struct graph *graph)
     report_write_table(report, "tree", &table);
 }
 
-static struct error *read_request(const struct report *report, struct graph_request *request)
-{
-    int64_t depth = 0;
-    TRY(arguments_integer(report->arguments, "depth", 1, INT32_MAX, &depth));
-    double min_share = report->width && report->top < 0 ? TERMINAL_MIN_SHARE : 0;
-    bool is_percent;
-    TRY(arguments_threshold(report->arguments, "min-share", &min_share, &is_percent));
-    *request = (struct graph_request){
-        .inverted = arguments_has(report->arguments, "invert"),
-        .min_width = min_share / 100,
-        .max_depth = (uint32_t)depth,
-        .max_boxes = report->top > 0 ? (uint32_t)report->top + 1 : 0, // The root is no row.
-    };
-    return NULL;
-}
-
 struct error *report_tree(struct report *report)
 {
-    struct graph_request request;
-    TRY(read_request(report, &request));
+    struct graph_request request = report->tree;
     AUTO(graph_deinit) struct graph graph = { 0 };
     TRY(graph_build(report->runs.sources, report->runs.each.count, report->runs.subjects, &request,
                     &graph));

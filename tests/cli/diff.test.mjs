@@ -34,10 +34,9 @@ function profile(leaves, { header = {}, metrics, weigh = (samples) => [samples] 
   return scratchFile('run.json', JSON.stringify({ format: 'fireside', version: 1, header, chunks: [chunk] }));
 }
 
-test('identical sides seldom raise an alarm, under steady or erratic noise', () => {
-  const results = [...trials(20, 100, { drift: 0.08 }), ...trials(20, 200, { drift: 0.08, erratic: true })];
-  // Forty trials at a rate of 3% to 5% may well give three or four. The benchmark measures the rate.
-  assert.ok(count(results, raisesAlarm) <= 4, `${count(results, raisesAlarm)} alarms`);
+test('identical sides raise an alarm at most at the nominal rate of 3%', () => {
+  const alarms = count(trials(200, 100, { drift: 0.08, functions: 100 }), raisesAlarm);
+  assert.ok(alarms <= 6, `${alarms} alarms in 200 trials`);
 });
 
 test('+30% in a function with 5% of the time is found, and its interval holds the truth', () => {
@@ -113,6 +112,17 @@ test('renames, load addresses and library versions are not changes', () => {
   assert.ok(result.functions.every(({ presence }) => presence === 'both'));
   const focused = diff(...pair(...sides), '--focus', 'checksum.isra.0');
   assert.deepEqual([focused.base, focused.new], [900, 900]);
+});
+
+test('a report of several files matches functions as a diff does', () => {
+  const sides = pair({ 'main;checksum.constprop.0': 900 }, { 'main;checksum.isra.0': 800 });
+  const { functions } = JSON.parse(ok(['report', ...sides, '--format', 'json']));
+  const rows = functions.filter(({ name }) => name.startsWith('checksum'));
+  assert.deepEqual(
+    rows.map(({ name, runs }) => [name, runs]),
+    [['checksum', [900, 800]]],
+  );
+  assert.match(ok(['report', ...sides, '--function', 'checksum.isra.0']), /function.* checksum/);
 });
 
 test('a part split from a function joins it', () => {

@@ -1,9 +1,10 @@
 #include <math.h>
 
 #include "analysis/diff/boxes.h"
+#include "analysis/diff/compare.h"
 #include "analysis/diff/distribution.h"
-#include "analysis/diff/names.h"
 #include "fireside/base/sink.h"
+#include "fireside/profile/names.h"
 #include "support/unit.h"
 
 TEST(critical_values_match_the_tables)

@@ -97,7 +97,7 @@ TEST(each_filter_keeps_the_right_samples)
             select_with(cases[i].key, cases[i].value);
         AUTO(vec_deinit) cost_rows rows = { 0 };
         costs_by_subject(&(struct source){ selection }, selection->subjects.count, &rows);
-        costs_rank(&rows, &selection->subjects);
+        costs_rank(&rows, &selection->subjects, ROWS_BY_SELF);
         assert_int_equal(selection_total(selection, 0), cases[i].total);
         assert_int_equal(selection->notices.count, cases[i].notices);
         if (cases[i].top)

@@ -1,20 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { formatRelative, stepThrough, strengthOf } from '../../web/diff/changes.js';
+import { stepThrough, strengthOf } from '../../web/diff/changes.js';
 import { shadeBoxes } from '../../web/diff/shading.js';
-
-test('a relative change is against the base, and only a vanished cost is gone', () => {
-  const cases = [
-    [100, 131, '+31%'],
-    [100, 95.8, '−4.2%'],
-    [100, 240, '×2.4'],
-    [1000, 3, '−99.7%'],
-    [0, 5, 'new'],
-    [5, 0, 'gone'],
-    [0, 0, '0%'],
-  ];
-  for (const [base, next, text] of cases) assert.equal(formatRelative({ base, next }), text);
-});
 
 test('the colour scale is fixed and symmetric', () => {
   assert.equal(

@@ -72,7 +72,7 @@ test('figures have a unit, and no more digits than they deserve', () => {
     [formatAmount(1_572_864, 'bytes'), '1.50 MiB'],
     [formatAmount(2851, 'samples'), '2,851 samples'],
     [formatAmount(1, 'samples'), '1 sample'],
-    [formatAmount(4.2e9, 'count', 'cycles'), '4.20 G cycles'],
+    [formatAmount(4.2e9, 'count', 'cycles'), '4,200,000,000 cycles'],
     [formatPercent(0.2306), '23.1%'],
     [formatPercent(1e-9), '<0.1%'],
     [formatPercent(0.99999), '>99.9%'],

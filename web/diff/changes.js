@@ -55,13 +55,13 @@ const signOf = (value) => (value > 0 ? '+' : value < 0 ? '−' : '');
 /** "+12.0 ms". @param {number} value @param {string} unit */
 export const formatSigned = (value, unit) => signOf(value) + formatValue(Math.abs(value), unit);
 
-/** "+31%", "×2.4", "new" or "gone": always against the base's own cost. @param {Sides} change */
+/** "+31%", "×2.4", or "from 0": always against the base's own cost. @param {Sides} change */
 export function formatRelative({ base, next }) {
   if (base === next) return '0%';
-  if (!base || !next) return base ? 'gone' : 'new';
+  if (!base) return 'from 0';
   if (next >= 2 * base) return `×${formatSignificant(next / base, 2)}`;
   const percent = (100 * Math.abs(next - base)) / base;
-  return `${signOf(next - base)}${percent.toFixed(percent < 9.95 || percent > 99.4 ? 1 : 0)}%`;
+  return `${signOf(next - base)}${percent.toFixed(percent < 9.95 || (percent > 99.4 && percent < 100) ? 1 : 0)}%`;
 }
 
 /** "40.0 ms → 52.0 ms". @param {Sides} change @param {string} unit */

@@ -1,4 +1,5 @@
-// Numbers as people read them: with a unit, and with no more digits than sampling supports.
+// Numbers as people read them: with a unit, and with no more digits than sampling supports. The terminal
+// words them alike, and tests/fixtures/rules.json holds the two to each other.
 
 /** @type {Record<string, [number, string][]>} Each unit's steps, largest first. */
 const UNIT_STEPS = {
@@ -80,7 +81,9 @@ export function unitWord(unit, metric = '') {
  */
 export function formatAmount(value, unit, metric, samples) {
   const word = unitWord(unit, metric);
-  const text = formatValue(value, unit, samples);
+  // Only a table's cell is too narrow for all the digits of a large count.
+  const isCount = !Object.hasOwn(UNIT_STEPS, unit) && Math.abs(value) >= 1e7;
+  const text = isCount ? formatCount(value) : formatValue(value, unit, samples);
   return word ? `${text} ${value === 1 && word === 'samples' ? 'sample' : word}` : text;
 }
 

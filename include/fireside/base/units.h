@@ -20,6 +20,7 @@ struct formatted {
 };
 
 struct formatted format_count(int64_t count); // 12,361
+struct formatted format_number(double value); // 12,361, 3.75: whole, or to three figures
 struct formatted format_duration(double ns);  // 2.86 s, 412 ms
 struct formatted format_bytes(double bytes);  // 1.50 MiB
 

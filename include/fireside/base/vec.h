@@ -47,6 +47,12 @@
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->count > 1 ? qsort((vec)->at, (vec)->count, sizeof(__typeof__(*(vec)->at)), (compare))  \
                       : (void)0)
+#define vec_reverse(vec)                                                                           \
+    for (size_t low_ = 0, high_ = (vec)->count; low_ + 1 < high_; low_++) {                        \
+        __typeof__(*(vec)->at) item_ = (vec)->at[low_];                                            \
+        (vec)->at[low_] = (vec)->at[--high_];                                                      \
+        (vec)->at[high_] = item_;                                                                  \
+    }
 /** Loops with `item` pointing at each item. The vector must not grow meanwhile. */
 #define vec_each(item, vec)                                                                        \
     for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count; item++)

@@ -2,7 +2,7 @@
 // comparisons are kept. Any thread may call it.
 #pragma once
 
-#include "analysis/diff/comparison.h"
+#include "analysis/diff/compare.h"
 
 /** Like comparison_create, through the first run's cache. */
 MUST_USE struct error *comparison_get(const struct comparison_request *request,

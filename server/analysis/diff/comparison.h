@@ -2,23 +2,13 @@
 // comparison never changes, so any number of threads may read it.
 #pragma once
 
-#include "analysis/diff/match.h"
-#include "analysis/diff/measure.h"
+#include "analysis/diff/metric.h"
+#include "analysis/diff/statistics.h"
+#include "analysis/match.h"
 #include "analysis/selection.h"
 
 enum cost_kind { COST_SELF, COST_TOTAL, COST_KIND_COUNT };
 enum presence { PRESENCE_NEITHER, PRESENCE_REMOVED, PRESENCE_ADDED, PRESENCE_BOTH };
-enum weights { WEIGHTS_AS_DECLARED, WEIGHTS_SAMPLES, WEIGHTS_EXACT };
-
-struct comparison_request {
-    struct profile *const *runs; // The base's, then the new.
-    size_t run_counts[SIDE_COUNT];
-    const struct query *query;
-    enum weights weights;
-    bool by_share;     // Scale every run to the base's mean total.
-    bool swap_columns; // Of a two-sided profile.
-    double min_effect; // As in struct design.
-};
 
 struct function_change {
     struct change cost[COST_KIND_COUNT];
@@ -28,12 +18,12 @@ struct function_change {
 };
 
 struct comparison {
-    struct measure measure;
+    struct diff_metric metric;
     struct matching matching;
     struct noise_model model;
     size_t run_count;
     struct source *sources; // For each run. In a graph of them, a width is base + new.
-    double *factors;        // For each run, what a weight of 1 is in the measure's unit.
+    double *factors;        // For each run, what a weight of 1 is in the metric's unit.
     bool weights_are_samples;
 
     struct change whole;
@@ -47,9 +37,6 @@ struct comparison {
     atomic_uint references;
 };
 
-/** Sides that cannot be compared are ERROR_USAGE. It keeps what it needs of the request. */
-MUST_USE struct error *comparison_create(const struct comparison_request *request,
-                                         struct comparison **out);
 struct comparison *comparison_retain(struct comparison *comparison);
 void comparison_release(struct comparison *comparison);
 DEFINE_AUTO(struct comparison, comparison_release)
@@ -83,6 +70,6 @@ void comparison_rank(const struct comparison *comparison, enum cost_kind kind, s
 /** The function's verdict, but noise where its cost only moved. */
 enum verdict comparison_net_verdict(const struct comparison *comparison, subject_id subject,
                                     enum cost_kind kind);
-/** Like subjects_resolve, but any build's spelling of the name will do. */
+/** matching_resolve, with an error that speaks of both sides. */
 MUST_USE struct error *comparison_resolve(const struct comparison *comparison,
                                           const char *reference, bool lenient, uint8_t *marks);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/diff/distribution.h"
-#include "analysis/diff/model.h"
+#include "analysis/diff/fitting.h"
 #include "fireside/base/vec.h"
 
 enum { REFINEMENTS = 4, SHIFT_CANDIDATES = 24 };
@@ -17,63 +17,65 @@ enum { REFINEMENTS = 4, SHIFT_CANDIDATES = 24 };
 #define NO_SHIFT_VOTES 1.5
 /** Runs never seem steadier than this, however well a few of them agree. */
 #define LEAST_DRIFT 0.002
-/** A run with few samples says little about its pace, which is then held within about this of 1. */
+/** A run with few samples says little about its slowdown, which is then held within about this
+ * of 1. */
 #define PLAUSIBLE_DRIFT 0.3
 /** No more than this factor between the sides is ever put down to drift. */
 #define MOST_SHIFT 2.0
 
-double drift_weight(double mean, double grain)
+double drift_weight(double mean, double per_sample)
 {
-    return mean > 0 ? 1 / (grain / mean + square(ASSUMED_JITTER)) : 0;
+    return mean > 0 ? 1 / (per_sample / mean + square(ASSUMED_JITTER)) : 0;
 }
 
 /** A mean of each cost's ratio to its side's mean, in which wild ratios count less (Huber's). */
-static double run_pace(const struct noise_model *model, const struct panel *panel,
-                       const struct summary *summaries, size_t run)
+static double run_slowdown(const struct noise_model *model, const struct heavy_rows *heavy,
+                           const struct summary *summaries, size_t run)
 {
     enum side side = design_side(&model->design, run);
-    double pace = model->drift[run];
+    double slowdown = model->drift[run];
     for (int step = 0; step < REFINEMENTS; step++) {
         double weights = 1 / square(PLAUSIBLE_DRIFT), sum = weights;
-        for (size_t i = 0; i < panel->count; i++) {
+        for (size_t i = 0; i < heavy->count; i++) {
             double mean = summaries[i].mean[side];
             if (mean <= 0)
                 continue;
-            double ratio = panel->rows[i][run].value / mean;
-            double weight = drift_weight(mean, summaries[i].grain[side]);
-            weight /= fmax(1, fabs(ratio / pace - 1) * sqrt(weight) / 2);
+            double ratio = heavy->rows[i][run].value / mean;
+            double weight = drift_weight(mean, summaries[i].per_sample[side]);
+            weight /= fmax(1, fabs(ratio / slowdown - 1) * sqrt(weight) / 2);
             sum += weight * ratio;
             weights += weight;
         }
-        pace = fmax(sum / weights, LEAST_PACE); // What is left of an empty run shows as spread.
+        slowdown =
+            fmax(sum / weights, LEAST_SLOWDOWN); // What is left of an empty run shows as spread.
     }
-    return pace;
+    return slowdown;
 }
 
 /** The caller frees them. */
-static struct summary *summarise(const struct noise_model *model, const struct panel *panel)
+static struct summary *summarise(const struct noise_model *model, const struct heavy_rows *heavy)
 {
-    struct summary *summaries = NEW_ARRAY(struct summary, panel->count);
-    for (size_t i = 0; i < panel->count; i++)
-        summaries[i] = summary_of(model, panel->rows[i]);
+    struct summary *summaries = NEW_ARRAY(struct summary, heavy->count);
+    for (size_t i = 0; i < heavy->count; i++)
+        summaries[i] = summary_of(model, heavy->rows[i]);
     return summaries;
 }
 
-void drift_fit(struct noise_model *model, const struct panel *panel)
+void drift_fit(struct noise_model *model, const struct heavy_rows *heavy)
 {
     const struct design *design = &model->design;
-    AUTO(free) struct summary *summaries = summarise(model, panel);
-    double mean_pace[SIDE_COUNT] = { 0 }, precision[SIDE_COUNT] = { 0 };
+    AUTO(free) struct summary *summaries = summarise(model, heavy);
+    double mean_slowdown[SIDE_COUNT] = { 0 }, precision[SIDE_COUNT] = { 0 };
     for (size_t run = 0; run < design_run_count(design); run++) {
         enum side side = design_side(design, run);
-        model->drift[run] = run_pace(model, panel, summaries, run);
-        mean_pace[side] += model->drift[run] / (double)design->runs[side];
+        model->drift[run] = run_slowdown(model, heavy, summaries, run);
+        mean_slowdown[side] += model->drift[run] / (double)design->runs[side];
     }
     for (size_t run = 0; run < design_run_count(design); run++)
-        model->drift[run] /= mean_pace[design_side(design, run)];
-    for (size_t i = 0; i < panel->count; i++)
+        model->drift[run] /= mean_slowdown[design_side(design, run)];
+    for (size_t i = 0; i < heavy->count; i++)
         for (int side = 0; side < SIDE_COUNT; side++)
-            precision[side] += drift_weight(summaries[i].mean[side], summaries[i].grain[side]);
+            precision[side] += drift_weight(summaries[i].mean[side], summaries[i].per_sample[side]);
     model->drift_precision = fmax(precision[SIDE_BASE], precision[SIDE_NEW]);
 }
 
@@ -106,13 +108,13 @@ struct shift_trial {
 
 static struct shift_trial try_shift(const struct shift_search *search, double log_shift)
 {
-    double prior_misfit = square(log_shift / search->prior_deviation), pace = exp(log_shift);
+    double prior_misfit = square(log_shift / search->prior_deviation), slowdown = exp(log_shift);
     struct shift_trial trial = { .misfit = NO_SHIFT_VOTES * fmin(prior_misfit, square(OUTLIER)) };
     if (prior_misfit < square(OUTLIER))
         trial.precision = 1 / square(search->prior_deviation);
     double pull = -log_shift * trial.precision;
     for (size_t i = 0; i < search->count; i++) {
-        struct summary summary = summary_at_pace(search->summaries[i], pace);
+        struct summary summary = summary_at_slowdown(search->summaries[i], slowdown);
         struct difference_variance parts = summary_variance(&search->model->design, &summary);
         double variance = parts.sampling + square(search->model->typical_jitter) * parts.scale;
         double difference = summary.mean[SIDE_NEW] - summary.mean[SIDE_BASE];
@@ -146,11 +148,11 @@ static double best_candidate(const struct shift_search *search)
     return best;
 }
 
-void shift_fit(struct noise_model *model, const struct panel *panel)
+void shift_fit(struct noise_model *model, const struct heavy_rows *heavy)
 {
-    AUTO(free) struct summary *summaries = summarise(model, panel);
+    AUTO(free) struct summary *summaries = summarise(model, heavy);
     double limit = fmin(drift_reach(model, SHIFT_LIMIT_ALPHA), log(MOST_SHIFT));
-    struct shift_search search = { model, summaries, panel->count, limit / OUTLIER };
+    struct shift_search search = { model, summaries, heavy->count, limit / OUTLIER };
     struct shift_trial trial = { .better = best_candidate(&search) };
     for (int step = 0; step < REFINEMENTS; step++)
         trial = try_shift(&search, trial.better);

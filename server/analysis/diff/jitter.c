@@ -3,10 +3,10 @@
 // (empirical Bayes). It has no fixed shape: one erratic function among steady ones is believed.
 #include <math.h>
 
-#include "analysis/diff/model.h"
+#include "analysis/diff/fitting.h"
 #include "fireside/base/vec.h"
 
-enum { FITTED_ROWS = 200, FITTING_STEPS = 100, LEAST_WITNESSES = 7 };
+enum { FITTED_ROWS = 200, FITTING_STEPS = 100, LEAST_FUNCTIONS = 7 };
 
 // The levels run from 0.3% to about 180%.
 #define LEAST_JITTER 0.003
@@ -38,14 +38,14 @@ static void spread_likelihood(const struct noise_model *model, const struct summ
             continue;
         // A heavy cost pulls the drift towards itself, which hides its spread. So it is measured
         // against the drift of the others, which has an error of its own.
-        double own = drift_weight(mean, summary->grain[side]);
+        double own = drift_weight(mean, summary->per_sample[side]);
         double others = fmax(model->drift_precision - own, 1e-3 * own);
         double squares = summary->squares[side] * square(1 + own / others);
         for (size_t level = 0; level < model->jitter_count; level++) {
             const struct jitter_level *supposed = &model->levels[level];
-            double grain = summary->grain[side];
+            double per_sample = summary->per_sample[side];
             double variance =
-                sampling_part(supposed, mean, grain) * grain * mean +
+                sampling_part(supposed, mean, per_sample) * per_sample * mean +
                 square(mean) * (square(supposed->jitter) + supposed->sampling / others);
             logs[level] -= (degrees * log(variance) + squares / variance) / 2;
         }
@@ -98,13 +98,13 @@ struct level_weights {
     double at[JITTER_LEVELS];
 };
 
-void jitter_fit(struct noise_model *model, const struct panel *panel)
+void jitter_fit(struct noise_model *model, const struct heavy_rows *heavy)
 {
     set_levels(model);
-    size_t count = MIN(panel->count, (size_t)FITTED_ROWS);
+    size_t count = MIN(heavy->count, (size_t)FITTED_ROWS);
     AUTO(free) struct level_weights *likelihoods = NEW_ARRAY(struct level_weights, count);
     for (size_t i = 0; i < count; i++) {
-        struct summary summary = summary_of(model, panel->rows[i]);
+        struct summary summary = summary_of(model, heavy->rows[i]);
         spread_likelihood(model, &summary, likelihoods[i].at);
     }
     struct level_weights expected;
@@ -131,22 +131,23 @@ void jitter_fit(struct noise_model *model, const struct panel *panel)
     }
 }
 
-void jitter_fit_unrepeated(struct noise_model *model, const struct panel *panel)
+void jitter_fit_unrepeated(struct noise_model *model, const struct heavy_rows *heavy)
 {
     // Each well-sampled function gives the jitter that would make its move a median one.
     const double median_square_of_normal = 0.455, enough_samples = 25;
     AUTO(vec_deinit) VEC(double) implied = { 0 };
-    for (size_t i = 0; i < panel->count; i++) {
-        struct summary summary = summary_at_pace(summary_of(model, panel->rows[i]), model->shift);
-        if (summary.mean[SIDE_BASE] < enough_samples * summary.grain[SIDE_BASE] ||
-            summary.mean[SIDE_NEW] < enough_samples * summary.grain[SIDE_NEW])
+    for (size_t i = 0; i < heavy->count; i++) {
+        struct summary summary =
+            summary_at_slowdown(summary_of(model, heavy->rows[i]), model->shift);
+        if (summary.mean[SIDE_BASE] < enough_samples * summary.per_sample[SIDE_BASE] ||
+            summary.mean[SIDE_NEW] < enough_samples * summary.per_sample[SIDE_NEW])
             continue;
         struct difference_variance parts = summary_variance(&model->design, &summary);
         double moved = square(summary.mean[SIDE_NEW] - summary.mean[SIDE_BASE]);
         vec_push(&implied, (moved / median_square_of_normal - parts.sampling) / parts.scale);
     }
     // A shift that was left in would pass for jitter.
-    if (implied.count < LEAST_WITNESSES || model->shift_is_real)
+    if (implied.count < LEAST_FUNCTIONS || model->shift_is_real)
         return;
     double typical = sqrt(fmax(0, median_of(implied.at, implied.count)));
     jitter_assume(model, fmin(fmax(typical, ASSUMED_JITTER), MOST_INFERRED_JITTER));

@@ -1,11 +1,12 @@
 // Fits the noise model: the size of a sample, then drift, then jitter, then the sides' shift.
-#include "analysis/diff/model.h"
+#include "analysis/diff/fitting.h"
 
 #include <math.h>
 
+#include "analysis/diff/statistics.h"
 #include "fireside/base/vec.h"
 
-enum { PANEL_SIZE = 1000 };
+enum { MOST_HEAVY_ROWS = 1000 };
 
 struct summary summary_of(const struct noise_model *model, const struct reading *row)
 {
@@ -23,16 +24,16 @@ struct summary summary_of(const struct noise_model *model, const struct reading 
     }
     for (int side = 0; side < SIDE_COUNT; side++) {
         double own = samples[side] > 0 ? summary.mean[side] / samples[side] : 0;
-        summary.grain[side] = fmax(model->grain[side], own);
+        summary.per_sample[side] = fmax(model->per_sample[side], own);
     }
     return summary;
 }
 
-struct summary summary_at_pace(struct summary summary, double pace)
+struct summary summary_at_slowdown(struct summary summary, double slowdown)
 {
-    summary.mean[SIDE_NEW] /= pace;
-    summary.grain[SIDE_NEW] /= pace;
-    summary.squares[SIDE_NEW] /= square(pace);
+    summary.mean[SIDE_NEW] /= slowdown;
+    summary.per_sample[SIDE_NEW] /= slowdown;
+    summary.squares[SIDE_NEW] /= square(slowdown);
     return summary;
 }
 
@@ -48,9 +49,9 @@ struct difference_variance summary_variance(const struct design *design,
     struct difference_variance own = { 0 }, unchanged = { 0 };
     for (int side = 0; side < SIDE_COUNT; side++) {
         double runs = (double)design->runs[side];
-        own.sampling += summary->grain[side] * summary->mean[side] / runs;
+        own.sampling += summary->per_sample[side] * summary->mean[side] / runs;
         own.scale += square(summary->mean[side]) / runs;
-        unchanged.sampling += summary->grain[side] * pooled / runs;
+        unchanged.sampling += summary->per_sample[side] * pooled / runs;
         unchanged.scale += square(pooled) / runs;
     }
     return (struct difference_variance){ fmax(own.sampling, unchanged.sampling),
@@ -83,8 +84,8 @@ static int by_weight(const void *a, const void *b)
 }
 
 /** The caller frees `rows`. */
-static struct panel panel_choose(const struct design *design, const struct reading *rows,
-                                 size_t count)
+static struct heavy_rows heavy_rows_choose(const struct design *design, const struct reading *rows,
+                                           size_t count)
 {
     AUTO(vec_deinit) VEC(struct weighed_row) weighed = { 0 };
     for (size_t i = 0; i < count; i++) {
@@ -94,11 +95,11 @@ static struct panel panel_choose(const struct design *design, const struct readi
             vec_push(&weighed, (struct weighed_row){ means.base + means.new, row });
     }
     vec_sort(&weighed, by_weight);
-    struct panel panel = { .count = MIN(weighed.count, (size_t)PANEL_SIZE) };
-    panel.rows = NEW_ARRAY(const struct reading *, panel.count);
-    for (size_t i = 0; i < panel.count; i++)
-        panel.rows[i] = weighed.at[i].row;
-    return panel;
+    struct heavy_rows heavy = { .count = MIN(weighed.count, (size_t)MOST_HEAVY_ROWS) };
+    heavy.rows = NEW_ARRAY(const struct reading *, heavy.count);
+    for (size_t i = 0; i < heavy.count; i++)
+        heavy.rows[i] = weighed.at[i].row;
+    return heavy;
 }
 
 static void measure_totals(struct noise_model *model, const struct reading *rows, size_t count)
@@ -113,7 +114,7 @@ static void measure_totals(struct noise_model *model, const struct reading *rows
     model->base_total = sums[SIDE_BASE].value / (double)design->runs[SIDE_BASE];
     for (int side = 0; side < SIDE_COUNT; side++) {
         const struct reading *sum = sums[side].samples > 0 ? &sums[side] : &sums[!side];
-        model->grain[side] = sum->samples > 0 ? sum->value / sum->samples : 0;
+        model->per_sample[side] = sum->samples > 0 ? sum->value / sum->samples : 0;
     }
 }
 
@@ -121,11 +122,11 @@ static void measure_totals(struct noise_model *model, const struct reading *rows
  * A count's variance equals its mean, so in light functions variance / mean is the value of one
  * sample. That serves where a format hides it, or where "samples" are plainly periods.
  */
-static void infer_grain(struct noise_model *model, const struct panel *panel)
+static void infer_per_sample(struct noise_model *model, const struct heavy_rows *heavy)
 {
     AUTO(vec_deinit) VEC(double) ratios = { 0 };
-    for (size_t i = panel->count / 2; i < panel->count; i++) {
-        struct summary summary = summary_of(model, panel->rows[i]);
+    for (size_t i = heavy->count / 2; i < heavy->count; i++) {
+        struct summary summary = summary_of(model, heavy->rows[i]);
         double squares = 0, expected = 0;
         for (int side = 0; side < SIDE_COUNT; side++) {
             squares += summary.squares[side];
@@ -136,8 +137,8 @@ static void infer_grain(struct noise_model *model, const struct panel *panel)
     }
     double inferred = median_of(ratios.at, ratios.count);
     for (int side = 0; side < SIDE_COUNT; side++)
-        if (inferred > 10 * model->grain[side])
-            model->grain[side] = inferred;
+        if (inferred > 10 * model->per_sample[side])
+            model->per_sample[side] = inferred;
 }
 
 void noise_model_fit(const struct design *design, const struct reading *rows, size_t count,
@@ -149,20 +150,20 @@ void noise_model_fit(const struct design *design, const struct reading *rows, si
         out->drift[run] = 1;
     measure_totals(out, rows, count);
 
-    struct panel panel = panel_choose(design, rows, count);
+    struct heavy_rows heavy = heavy_rows_choose(design, rows, count);
     if (design_is_repeated(design)) {
-        drift_fit(out, &panel);
-        infer_grain(out, &panel);
-        drift_fit(out, &panel);
-        jitter_fit(out, &panel);
-        shift_fit(out, &panel);
+        drift_fit(out, &heavy);
+        infer_per_sample(out, &heavy);
+        drift_fit(out, &heavy);
+        jitter_fit(out, &heavy);
+        shift_fit(out, &heavy);
     } else if (design->noise == NOISE_SAMPLED) {
         jitter_assume(out, ASSUMED_JITTER);
-        shift_fit(out, &panel);
-        jitter_fit_unrepeated(out, &panel);
-        shift_fit(out, &panel);
+        shift_fit(out, &heavy);
+        jitter_fit_unrepeated(out, &heavy);
+        shift_fit(out, &heavy);
     }
-    free(panel.rows);
+    free(heavy.rows);
 }
 
 void noise_model_deinit(struct noise_model *model)

@@ -14,7 +14,7 @@ struct link {
     double change; // In the callee's self cost directly under the caller.
 };
 
-struct mover {
+struct move_search {
     struct comparison *comparison;
     VEC(struct link) links;
     subject_id *group; // Union-find: each subject's parent, or 0 at the top of a group.
@@ -31,18 +31,18 @@ static bool is_flagged(const struct comparison *comparison, subject_id subject)
 }
 
 /** Halves the path as it goes, so that chains stay short. */
-static subject_id group_of(const struct mover *mover, subject_id subject)
+static subject_id group_of(const struct move_search *search, subject_id subject)
 {
-    subject_id *above = mover->group;
+    subject_id *above = search->group;
     for (; above[subject]; subject = above[subject])
         if (above[above[subject]])
             above[subject] = above[above[subject]];
     return subject;
 }
 
-static void collect_links(struct mover *mover)
+static void collect_links(struct move_search *search)
 {
-    const struct comparison *comparison = mover->comparison;
+    const struct comparison *comparison = search->comparison;
     AUTO(map_deinit) struct map known = { 0 };
     for (size_t run = 0; run < comparison->run_count; run++) {
         const struct source *source = &comparison->sources[run];
@@ -57,10 +57,10 @@ static void collect_links(struct mover *mover)
                 continue;
             uint64_t *row = map_slot(&known, (uint64_t)caller << 32 | callee);
             if (!*row) {
-                vec_push(&mover->links, (struct link){ caller, callee, 0 });
-                *row = mover->links.count;
+                vec_push(&search->links, (struct link){ caller, callee, 0 });
+                *row = search->links.count;
             }
-            mover->links.at[*row - 1].change += sign * (double)self * source->scale;
+            search->links.at[*row - 1].change += sign * (double)self * source->scale;
         }
     }
 }
@@ -101,10 +101,10 @@ static bool cancels_out(const struct comparison *comparison, const subject_id *m
            !change_judge(&comparison->model, sum, comparison->family[COST_SELF]).verdict;
 }
 
-static int by_group(const void *a, const void *b, void *mover)
+static int by_group(const void *a, const void *b, void *search)
 {
-    return COMPARE(group_of(mover, *(const subject_id *)a),
-                   group_of(mover, *(const subject_id *)b));
+    return COMPARE(group_of(search, *(const subject_id *)a),
+                   group_of(search, *(const subject_id *)b));
 }
 
 static int by_size(const void *a, const void *b)
@@ -113,28 +113,28 @@ static int by_size(const void *a, const void *b)
 }
 
 /** Keeps the links that join, largest first, and lists their ends group by group. */
-static void form_groups(struct mover *mover, subject_list *members)
+static void form_groups(struct move_search *search, subject_list *members)
 {
-    AUTO(free) bool *listed = NEW_ARRAY(bool, comparison_subjects(mover->comparison)->count);
+    AUTO(free) bool *listed = NEW_ARRAY(bool, comparison_subjects(search->comparison)->count);
     size_t kept = 0;
-    vec_each (link, &mover->links) {
-        if (!joins(mover->comparison, link))
+    vec_each (link, &search->links) {
+        if (!joins(search->comparison, link))
             continue;
         subject_id ends[] = { link->caller, link->callee };
         for (size_t i = 0; i < COUNT_OF(ends); i++) {
             if (!listed[ends[i]])
                 vec_push(members, ends[i]);
             listed[ends[i]] = true;
-            ends[i] = group_of(mover, ends[i]);
+            ends[i] = group_of(search, ends[i]);
         }
         if (ends[0] != ends[1])
-            mover->group[MAX(ends[0], ends[1])] = MIN(ends[0], ends[1]);
-        mover->links.at[kept++] = *link;
+            search->group[MAX(ends[0], ends[1])] = MIN(ends[0], ends[1]);
+        search->links.at[kept++] = *link;
     }
-    mover->links.count = kept;
-    vec_sort(&mover->links, by_size);
+    search->links.count = kept;
+    vec_sort(&search->links, by_size);
     if (members->count)
-        qsort_r(members->at, members->count, sizeof *members->at, by_group, mover);
+        qsort_r(members->at, members->count, sizeof *members->at, by_group, search);
 }
 
 static void note_move(struct comparison *comparison, subject_id subject, subject_id other,
@@ -157,21 +157,21 @@ void comparison_find_moves(struct comparison *comparison)
         return;
 
     AUTO(free) subject_id *group = NEW_ARRAY(subject_id, count);
-    struct mover mover = { comparison, .group = group };
+    struct move_search search = { comparison, .group = group };
     AUTO(vec_deinit) subject_list members = { 0 };
-    collect_links(&mover);
-    form_groups(&mover, &members);
+    collect_links(&search);
+    form_groups(&search, &members);
     AUTO(free) bool *cancels = NEW_ARRAY(bool, count);
     for (size_t first = 0, end = 0; first < members.count; first = end) {
-        while (end < members.count && by_group(&members.at[first], &members.at[end], &mover) == 0)
+        while (end < members.count && by_group(&members.at[first], &members.at[end], &search) == 0)
             end++;
-        cancels[group_of(&mover, members.at[first])] =
+        cancels[group_of(&search, members.at[first])] =
             cancels_out(comparison, members.at + first, end - first);
     }
-    vec_each (link, &mover.links)
-        if (cancels[group_of(&mover, link->caller)]) {
+    vec_each (link, &search.links)
+        if (cancels[group_of(&search, link->caller)]) {
             note_move(comparison, link->callee, link->caller, true);
             note_move(comparison, link->caller, link->callee, false);
         }
-    vec_deinit(&mover.links);
+    vec_deinit(&search.links);
 }

@@ -1,7 +1,7 @@
 #include "analysis/diff/reshape.h"
 
-#include "analysis/diff/names.h"
 #include "fireside/base/sink.h"
+#include "fireside/profile/names.h"
 
 /** A target for a run that lacks the function: a focus then keeps nothing, as it should. */
 #define ABSENT "[not in this run]"
@@ -10,7 +10,7 @@ void query_for_run(const struct comparison *comparison, const struct query *quer
                    const struct profile *profile, size_t run, struct query *out)
 {
     *out = (struct query){
-        .metric = mem_strdup(profile_metric_name(profile, comparison->measure.runs[run].metric)),
+        .metric = mem_strdup(profile_metric_name(profile, comparison->metric.runs[run].metric)),
         .has_range = query->has_range,
         .range_start_ns = query->range_start_ns,
         .range_end_ns = query->range_end_ns,
@@ -18,7 +18,7 @@ void query_for_run(const struct comparison *comparison, const struct query *quer
         .state = query->state,
     };
     // A run's default metric goes unnamed, so that it shares a selection with the run's own page.
-    if (comparison->measure.runs[run].metric == profile->default_metric)
+    if (comparison->metric.runs[run].metric == profile->default_metric)
         free(TAKE(out->metric));
     vec_each (thread, &query->threads)
         vec_push(&out->threads, mem_strdup(*thread));
@@ -40,11 +40,11 @@ static void merge_parts(const struct source *source, uint32_t matched_count, str
 {
     enum { REACHED_FROM_ITSELF = 1, REACHED_OTHERWISE = 2 };
     const struct subjects *own = &source->selection->subjects;
-    AUTO(free) uint8_t *spellings = NEW_ARRAY(uint8_t, matched_count);
+    AUTO(free) uint8_t *is_seen = NEW_ARRAY(uint8_t, matched_count);
     bool has_clones = false;
     for (subject_id s = 1; s < own->count; s++) {
-        has_clones |= spellings[source->subject_of[s]];
-        spellings[source->subject_of[s]] = true;
+        has_clones |= is_seen[source->subject_of[s]];
+        is_seen[source->subject_of[s]] = true;
     }
     if (!has_clones)
         return;
@@ -59,8 +59,7 @@ static void merge_parts(const struct source *source, uint32_t matched_count, str
                     : REACHED_OTHERWISE;
     AUTO(sink_deinit) struct sink parts = { 0 };
     for (subject_id s = 1; s < own->count; s++)
-        if (reached[s] == REACHED_FROM_ITSELF &&
-            (strstr(own->at[s].name, ".part.") || strstr(own->at[s].name, ".cold")))
+        if (reached[s] == REACHED_FROM_ITSELF && name_is_fragment(slice_of(own->at[s].name)))
             add_reference(&parts, own, s);
     AUTO(free) char *target = sink_take_string(&parts);
     if (*target)
@@ -68,7 +67,7 @@ static void merge_parts(const struct source *source, uint32_t matched_count, str
 }
 
 /** The caller frees it. */
-static char *spell_functions(const struct source *source, const uint8_t *marks)
+static char *run_references(const struct source *source, const uint8_t *marks)
 {
     const struct subjects *own = &source->selection->subjects;
     struct sink references = { 0 };
@@ -80,7 +79,7 @@ static char *spell_functions(const struct source *source, const uint8_t *marks)
 }
 
 /** The run's path of a library, in whatever version; or null. */
-static const char *spell_library(const struct profile *profile, const char *name)
+static const char *run_library(const struct profile *profile, const char *name)
 {
     for (module_id m = 1; m < profile->modules.count; m++) {
         const char *path = profile_text(profile, profile->modules.path[m]);
@@ -95,7 +94,7 @@ static void translate_library(struct comparison *comparison, const char *name,
 {
     bool found = false;
     for (size_t run = 0; run < comparison->run_count; run++) {
-        const char *path = spell_library(comparison->sources[run].selection->profile, name);
+        const char *path = run_library(comparison->sources[run].selection->profile, name);
         if (path)
             query_add_transform(&queries[run], TRANSFORM_COLLAPSE_LIBRARY, path);
         found |= path != NULL;
@@ -116,7 +115,7 @@ static void translate(struct comparison *comparison, const struct transform *tra
     }
     for (size_t run = 0; run < comparison->run_count; run++) {
         AUTO(free) char *target =
-            *transform->target ? spell_functions(&comparison->sources[run], marks) : NULL;
+            *transform->target ? run_references(&comparison->sources[run], marks) : NULL;
         query_add_transform(&queries[run], transform->kind, target ? target : "");
     }
 }

@@ -1,7 +1,5 @@
 #include "analysis/diff/rows.h"
 
-#include <math.h>
-
 #include "analysis/costs.h"
 
 void rows_of_functions(const struct comparison *comparison, const subject_list *functions,
@@ -66,7 +64,8 @@ void rows_of_neighbours(const struct comparison *comparison, const uint8_t *mark
     AUTO(free) struct cost *below = NEW_ARRAY(struct cost, count * comparison->run_count);
     for (size_t run = 0; run < comparison->run_count; run++) {
         AUTO(neighbours_deinit) struct neighbours neighbours = { 0 };
-        neighbours_find(&comparison->sources[run], count, marks, &neighbours);
+        neighbours_find(&comparison->sources[run], comparison_subjects(comparison), marks,
+                        &neighbours);
         gather(comparison, run, &neighbours.callers, above);
         gather(comparison, run, &neighbours.callees, below);
     }
@@ -88,11 +87,8 @@ static int by_change(const void *left, const void *right, void *context)
 {
     const struct change_row *first = left, *second = right;
     enum cost_kind kind = *(const enum cost_kind *)context;
-    const struct change *a = &first->cost[kind], *b = &second->cost[kind];
-    if (!a->verdict != !b->verdict)
-        return a->verdict ? -1 : 1;
-    int order = COMPARE(fabs(change_amount(b)), fabs(change_amount(a)));
-    return order ? order : COMPARE(first->subject, second->subject);
+    return change_compare(&first->cost[kind], &second->cost[kind])
+               ?: COMPARE(first->subject, second->subject);
 }
 
 void rows_rank(change_rows *rows, enum cost_kind kind)

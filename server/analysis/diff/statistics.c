@@ -2,7 +2,8 @@
 #include <math.h>
 
 #include "analysis/diff/distribution.h"
-#include "analysis/diff/model.h"
+#include "analysis/diff/fitting.h"
+#include "analysis/diff/statistics.h"
 
 /** Keeps the bounds finite when a few wild runs say next to nothing. */
 #define WIDEST_RATIO 1e6
@@ -10,6 +11,13 @@
 const char *verdict_name(enum verdict verdict)
 {
     return verdict == VERDICT_SLOWER ? "slower" : verdict == VERDICT_FASTER ? "faster" : "noise";
+}
+
+int change_compare(const struct change *a, const struct change *b)
+{
+    if (!a->verdict != !b->verdict)
+        return a->verdict ? -1 : 1;
+    return COMPARE(fabs(change_amount(b)), fabs(change_amount(a))) ?: COMPARE(b->base, a->base);
 }
 
 struct change change_unjudged(const struct design *design, const struct reading *row)
@@ -41,18 +49,18 @@ static double noise_margin(const struct noise_model *model, const struct summary
 {
     double posterior[JITTER_LEVELS];
     jitter_posterior(model, summary, posterior);
-    struct summary level = summary_at_pace(*summary, model->shift);
+    struct summary level = summary_at_slowdown(*summary, model->shift);
     struct difference_variance variance = summary_variance(&model->design, &level);
     double shift_error = model->shift_variance * level.mean[SIDE_BASE] * level.mean[SIDE_NEW];
 
     struct normal_part parts[JITTER_LEVELS];
     size_t count = 0;
     double least = fmin(level.mean[SIDE_BASE], level.mean[SIDE_NEW]);
-    double grain = fmax(level.grain[SIDE_BASE], level.grain[SIDE_NEW]);
+    double per_sample = fmax(level.per_sample[SIDE_BASE], level.per_sample[SIDE_NEW]);
     for (size_t i = 0; i < model->jitter_count; i++) {
         if (posterior[i] < alpha / 100)
             continue;
-        double sampling = sampling_part(&model->levels[i], least, grain) * variance.sampling;
+        double sampling = sampling_part(&model->levels[i], least, per_sample) * variance.sampling;
         double jitter = square(model->levels[i].jitter) * variance.scale;
         parts[count++] =
             (struct normal_part){ posterior[i], sqrt(sampling + jitter + shift_error) };
@@ -94,7 +102,7 @@ static struct log_ratio whole_log_ratio(const struct noise_model *model, const s
     double centre[SIDE_COUNT] = { 0 }, squares = 0, seen[SIDE_COUNT] = { 0 };
     for (size_t run = 0; run < design_run_count(design); run++) {
         enum side side = design_side(design, run);
-        double value = log(fmax(row[run].value / mean[side], LEAST_PACE));
+        double value = log(fmax(row[run].value / mean[side], LEAST_SLOWDOWN));
         double step = value - centre[side]; // Welford's running mean and squares.
         centre[side] += step / ++seen[side];
         squares += step * (value - centre[side]);
@@ -106,7 +114,7 @@ static struct log_ratio whole_log_ratio(const struct noise_model *model, const s
     double between = 0, sampling = 0;
     for (int side = 0; side < SIDE_COUNT; side++) {
         between += spread / seen[side];
-        sampling += model->grain[side] / mean[side] / seen[side];
+        sampling += model->per_sample[side] / mean[side] / seen[side];
     }
     // Several runs show their sampling noise themselves, unless they agree by luck.
     double normal = student_critical(WHOLE_ALPHA, 0);

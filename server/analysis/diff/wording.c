@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analysis/amount.h"
 #include "fireside/base/sink.h"
 
 enum { LONGEST_NAME = 60 };
@@ -17,11 +18,14 @@ static struct formatted format_percent(double fraction, const char *sign)
 }
 
 /** "2.4" or "85". */
-static struct formatted format_ratio(const struct change *change, const char *suffix)
+static struct formatted format_ratio(const struct change *change, const char *prefix)
 {
     struct formatted out;
     double ratio = change->new / change->base;
-    snprintf(out.text, sizeof out.text, "%.*f%s", ratio < 9.95, ratio, suffix);
+    if (ratio < 9.95)
+        snprintf(out.text, sizeof out.text, "%s%.1f", prefix, ratio);
+    else
+        snprintf(out.text, sizeof out.text, "%s%.40s", prefix, format_number(round(ratio)).text);
     return out;
 }
 
@@ -33,8 +37,8 @@ struct formatted change_format_relative(const struct change *change)
     if (change->base <= 0)
         return (struct formatted){ "from 0" };
     if (change->new >= 2 * change->base)
-        return format_ratio(change, "x");
-    return format_percent(amount / change->base, amount > 0 ? "+" : "-");
+        return format_ratio(change, "×");
+    return format_percent(amount / change->base, amount > 0 ? "+" : MINUS_SIGN);
 }
 
 static void write_name(struct sink *sink, const struct comparison *comparison, subject_id subject)
@@ -46,29 +50,30 @@ static void write_name(struct sink *sink, const struct comparison *comparison, s
     sink_text(sink, shown);
 }
 
-static bool is_timed(const struct measure *measure)
+static bool is_timed(const struct diff_metric *metric)
 {
-    return strcmp(measure->unit, UNIT_NANOSECONDS) == 0 || strcmp(measure->unit, UNIT_SAMPLES) == 0;
+    return strcmp(metric->unit, UNIT_NANOSECONDS) == 0 || strcmp(metric->unit, UNIT_SAMPLES) == 0;
 }
 
 /** "is 31% slower", "takes 2.4 times as long", or for other metrics "has 31% more Ir". */
 static void write_size(struct sink *sink, const struct comparison *comparison,
                        const struct change *change)
 {
-    const struct measure *measure = &comparison->measure;
+    const struct diff_metric *metric = &comparison->metric;
     double amount = change_amount(change);
     if (change->base <= 0 || change->new <= 0)
-        sink_printf(sink, "went from %s to %s", measure_format(measure, change->base, false).text,
-                    measure_format(measure, change->new, false).text);
+        sink_printf(sink, "went from %s to %s",
+                    diff_metric_format(metric, change->base, false).text,
+                    diff_metric_format(metric, change->new, false).text);
     else if (comparison->model.design.by_share)
         sink_printf(sink, "went from %s to %s of the run",
                     format_percent(change->base / comparison->model.base_total, "").text,
                     format_percent(change->new / comparison->model.base_total, "").text);
-    else if (!is_timed(measure))
+    else if (!is_timed(metric))
         sink_printf(sink, "has %s %s %s", format_percent(amount / change->base, "").text,
-                    amount > 0 ? "more" : "less", measure->name);
+                    amount > 0 ? "more" : "less", metric->name);
     else if (change->new >= 2 * change->base)
-        sink_printf(sink, "takes %s as long", format_ratio(change, " times").text);
+        sink_printf(sink, "takes %s times as long", format_ratio(change, "").text);
     else if (amount > 0)
         sink_printf(sink, "is %s slower", format_percent(amount / change->base, "").text);
     else
@@ -88,7 +93,7 @@ static void write_function(struct sink *sink, const struct comparison *compariso
 }
 
 /** How large a change the data would probably have missed, as a fraction of the base. */
-static double blind_spot(const struct change *change)
+static double detection_limit(const struct change *change)
 {
     return (change->high - change->low) / 2 / change->base;
 }
@@ -119,9 +124,9 @@ static void write_no_change(struct sink *sink, const struct comparison *comparis
     sink_text(sink, "; one under about ");
     if (!comparison->model.design.by_share)
         sink_printf(sink, "%s in the whole run, or ",
-                    format_roughly(blind_spot(&comparison->whole)).text);
+                    format_roughly(detection_limit(&comparison->whole)).text);
     sink_printf(sink, "%s in the heaviest function%s would be missed",
-                format_roughly(blind_spot(heaviest)).text,
+                format_roughly(detection_limit(heaviest)).text,
                 comparison->model.design.by_share ? "" : ",");
 }
 
@@ -138,8 +143,8 @@ char *wording_verdict(const struct comparison *comparison, enum cost_kind kind,
     } else if (!design_knows_noise(&comparison->model.design)) {
         sink_printf(&text,
                     "The noise is unknown, so nothing is judged; the total went from %s to %s",
-                    measure_format(&comparison->measure, whole->base, false).text,
-                    measure_format(&comparison->measure, whole->new, false).text);
+                    diff_metric_format(&comparison->metric, whole->base, false).text,
+                    diff_metric_format(&comparison->metric, whole->new, false).text);
     } else if (!whole->verdict && !changed) {
         write_no_change(&text, comparison, kind, ranked);
     } else {
@@ -199,10 +204,10 @@ char *wording_move(const struct comparison *comparison, subject_id subject)
     return sink_take_string(&text);
 }
 
-char *wording_interval(const struct measure *measure, const struct change *change)
+char *wording_interval(const struct diff_metric *metric, const struct change *change)
 {
     if (isnan(change->low))
         return mem_strdup("");
-    return mem_format("%s to %s", measure_format(measure, change->low, true).text,
-                      measure_format(measure, change->high, true).text);
+    return mem_format("%s to %s", diff_metric_format(metric, change->low, true).text,
+                      diff_metric_format(metric, change->high, true).text);
 }

@@ -4,7 +4,7 @@
 
 #include "analysis/diff/comparison.h"
 
-/** "+31%", "-4.2%", "2.4x" or "from 0". */
+/** "+31%", "−4.2%", "×2.4" or "from 0". */
 struct formatted change_format_relative(const struct change *change);
 /** The one-sentence verdict. `ranked` is from comparison_rank. */
 ALLOCATES char *wording_verdict(const struct comparison *comparison, enum cost_kind kind,
@@ -14,4 +14,4 @@ void wording_notes(const struct comparison *comparison, string_list *notes);
 /** Where the function's cost moved to or from, or null if it did not. */
 char *wording_move(const struct comparison *comparison, subject_id subject);
 /** "+80 ms to +140 ms", or "" if the noise is unknown. */
-ALLOCATES char *wording_interval(const struct measure *measure, const struct change *change);
+ALLOCATES char *wording_interval(const struct diff_metric *metric, const struct change *change);

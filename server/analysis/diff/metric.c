@@ -1,9 +1,10 @@
-#include "analysis/diff/measure.h"
+#include "analysis/diff/metric.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #include "analysis/amount.h"
+#include "analysis/timeline.h"
 #include "fireside/profile/header.h"
 
 /** Rates this close are one rate. */
@@ -37,10 +38,8 @@ static double sample_interval_ns(const struct profile *profile)
     metric_id time = metric_in_unit(profile, UNIT_NANOSECONDS);
     if (samples == METRIC_NONE)
         return 0;
-    if (header_integer(profile, "interval_ns") > 0)
-        return (double)header_integer(profile, "interval_ns");
-    if (header_integer(profile, "rate_hz") > 0)
-        return (double)NS_PER_SECOND / (double)header_integer(profile, "rate_hz");
+    if (profile_interval_ns(profile))
+        return (double)profile_interval_ns(profile);
     if (time == METRIC_NONE || profile_counts_metric(profile, time) != samples ||
         !profile_metric_total(profile, samples))
         return 0;
@@ -51,35 +50,35 @@ static double sample_interval_ns(const struct profile *profile)
 struct choice {
     struct profile *const *profiles;
     size_t count;
-    struct measure *measure;
+    struct diff_metric *metric;
 };
 
-// Each of these fills in the measure and returns true, if every run has what it looks for.
+// Each of these fills in the metric and returns true, if every run has what it looks for.
 
 static bool choose_named(const struct choice *choice, const char *name)
 {
     metric_id first = profile_find_metric(choice->profiles[0], name);
     if (first == METRIC_NONE)
         return false;
-    choice->measure->name = profile_metric_name(choice->profiles[0], first);
-    choice->measure->unit = profile_metric_unit(choice->profiles[0], first);
+    choice->metric->name = profile_metric_name(choice->profiles[0], first);
+    choice->metric->unit = profile_metric_unit(choice->profiles[0], first);
     for (size_t run = 0; run < choice->count; run++) {
         metric_id metric = profile_find_metric(choice->profiles[run], name);
-        if (!has_unit(choice->profiles[run], metric, choice->measure->unit))
+        if (!has_unit(choice->profiles[run], metric, choice->metric->unit))
             return false;
-        choice->measure->runs[run] = plain(choice->profiles[run], metric);
+        choice->metric->runs[run] = plain(choice->profiles[run], metric);
     }
     return true;
 }
 
 static bool choose_time(const struct choice *choice)
 {
-    choice->measure->name = "time";
-    choice->measure->unit = UNIT_NANOSECONDS;
+    choice->metric->name = "time";
+    choice->metric->unit = UNIT_NANOSECONDS;
     for (size_t run = 0; run < choice->count; run++) {
         const struct profile *profile = choice->profiles[run];
         metric_id time = metric_in_unit(profile, UNIT_NANOSECONDS);
-        struct run_metric *chosen = &choice->measure->runs[run];
+        struct run_metric *chosen = &choice->metric->runs[run];
         if (time != METRIC_NONE) {
             *chosen = plain(profile, time);
         } else if (sample_interval_ns(profile) > 0) {
@@ -95,12 +94,12 @@ static bool choose_time(const struct choice *choice)
 /** Each run's count of samples, whatever its format calls it. */
 static bool choose_samples(const struct choice *choice)
 {
-    choice->measure->name = choice->measure->unit = UNIT_SAMPLES;
+    choice->metric->name = choice->metric->unit = UNIT_SAMPLES;
     for (size_t run = 0; run < choice->count; run++) {
         metric_id samples = metric_in_unit(choice->profiles[run], UNIT_SAMPLES);
         if (samples == METRIC_NONE)
             return false;
-        choice->measure->runs[run] = plain(choice->profiles[run], samples);
+        choice->metric->runs[run] = plain(choice->profiles[run], samples);
     }
     return true;
 }
@@ -128,7 +127,7 @@ static bool choose_columns(const struct choice *choice)
         !header_flag(profile, "two_sided") || base == METRIC_NONE ||
         !choose_named(choice, "samples"))
         return false;
-    choice->measure->runs[SIDE_BASE] = plain(profile, base);
+    choice->metric->runs[SIDE_BASE] = plain(profile, base);
     return true;
 }
 
@@ -150,7 +149,7 @@ static enum noise_kind noise_of(const struct choice *choice)
     size_t exact = 0;
     for (size_t run = 0; run < choice->count; run++) {
         const struct profile *profile = choice->profiles[run];
-        metric_id metric = choice->measure->runs[run].metric;
+        metric_id metric = choice->metric->runs[run].metric;
         if (profile->metrics[metric].basis == BASIS_EXACT)
             exact++;
         else if (profile_counts_metric(profile, metric) == METRIC_NONE)
@@ -220,7 +219,7 @@ static void add_caveats(const struct choice *choice, string_list *caveats)
             mode = own;
         with_rate += sample_interval_ns(choice->profiles[run]) > 0;
     }
-    int64_t period = hidden_period(choice->profiles[0], choice->measure->runs[0].metric);
+    int64_t period = hidden_period(choice->profiles[0], choice->metric->runs[0].metric);
     if (period && choice->count == SIDE_COUNT)
         vec_push(caveats,
                  mem_format("Every count is a multiple of %s. If that is a period, the noise is "
@@ -229,13 +228,13 @@ static void add_caveats(const struct choice *choice, string_list *caveats)
     if (other_mode)
         vec_push(caveats,
                  mem_format("Some runs measured %s time and others %s time.", mode, other_mode));
-    if (with_rate && with_rate < choice->count && strcmp(choice->measure->unit, UNIT_SAMPLES) == 0)
+    if (with_rate && with_rate < choice->count && strcmp(choice->metric->unit, UNIT_SAMPLES) == 0)
         vec_push(caveats, mem_strdup("Some runs do not give their sampling rate; it is taken to be "
                                      "the same in all."));
 }
 
-struct error *measure_choose(const struct design *design, struct profile *const *runs,
-                             const char *wanted, string_list *caveats, struct measure *out)
+struct error *diff_metric_choose(const struct design *design, struct profile *const *runs,
+                                 const char *wanted, string_list *caveats, struct diff_metric *out)
 {
     struct choice choice = { runs, design_run_count(design), out };
     out->runs = NEW_ARRAY(struct run_metric, choice.count);
@@ -256,24 +255,18 @@ struct error *measure_choose(const struct design *design, struct profile *const 
     return NULL;
 }
 
-void measure_deinit(struct measure *measure)
+void diff_metric_deinit(struct diff_metric *metric)
 {
-    free(TAKE(measure->runs));
+    free(TAKE(metric->runs));
 }
 
-struct formatted measure_format(const struct measure *measure, double value, bool plus)
+struct formatted diff_metric_format(const struct diff_metric *metric, double value, bool plus)
 {
-    double size = fabs(value);
-    struct formatted body = { "0" }, out;
-    if (size > 0 && strcmp(measure->unit, UNIT_NANOSECONDS) == 0)
-        body = format_duration(size);
-    else if (size > 0 && strcmp(measure->unit, UNIT_BYTES) == 0)
-        body = format_bytes(size);
-    else if (size >= 100 && size < 0x1p62)
-        body = format_count(llround(size));
-    else
-        snprintf(body.text, sizeof body.text, size < 1 ? "%.2g" : "%.3g", size);
-    const char *sign = value < 0 ? "-" : plus && value > 0 ? "+" : "";
-    snprintf(out.text, sizeof out.text, "%s%.40s", sign, body.text);
+    struct formatted out;
+    snprintf(out.text, sizeof out.text, "%s%.40s",
+             value < 0           ? MINUS_SIGN
+             : plus && value > 0 ? "+"
+                                 : "",
+             format_value(fabs(value), metric->unit).text);
     return out;
 }

@@ -1,4 +1,4 @@
-#include "export/path_tree.h"
+#include "analysis/path_tree.h"
 
 #include "analysis/copy.h"
 

@@ -1,7 +1,7 @@
 // What the parts of the statistics share. Users want statistics.h.
 #pragma once
 
-#include "analysis/diff/statistics.h"
+#include "analysis/diff/noise.h"
 
 // One run a side shows neither drift nor jitter, so these relative deviations are assumed.
 #define ASSUMED_DRIFT 0.07
@@ -12,7 +12,7 @@
 #define FAMILY_ALPHA 0.015
 
 /** A run never counts as less than this fraction of its side's mean. */
-#define LEAST_PACE 0.1
+#define LEAST_SLOWDOWN 0.1
 
 static inline double square(double x)
 {
@@ -20,21 +20,21 @@ static inline double square(double x)
 }
 
 /** The level's `sampling` for a cost with this mean: it is never surer than to one sample a run. */
-static inline double sampling_part(const struct jitter_level *level, double mean, double grain)
+static inline double sampling_part(const struct jitter_level *level, double mean, double per_sample)
 {
-    return mean <= grain ? 1 : MAX(level->sampling, grain / mean);
+    return mean <= per_sample ? 1 : MAX(level->sampling, per_sample / mean);
 }
 
 /** A row with each run's drift taken out. */
 struct summary {
     double mean[SIDE_COUNT];
-    double squares[SIDE_COUNT]; // Of the runs' distances from that mean.
-    double grain[SIDE_COUNT];   // The value of one of its samples.
+    double squares[SIDE_COUNT];    // Of the runs' distances from that mean.
+    double per_sample[SIDE_COUNT]; // The value of one of its samples.
 };
 
 struct summary summary_of(const struct noise_model *model, const struct reading *row);
-/** The summary as it would be if the new side had run `pace` times faster. */
-struct summary summary_at_pace(struct summary summary, double pace);
+/** The summary as it would be if the new side had run `slowdown` times faster. */
+struct summary summary_at_slowdown(struct summary summary, double slowdown);
 
 /** The variance of the difference of the means is sampling + jitter² × scale. */
 struct difference_variance {
@@ -47,21 +47,21 @@ struct difference_variance summary_variance(const struct design *design,
 double median_of(double *values, size_t count);
 
 /** The heaviest rows, heaviest first: the rest say next to nothing about drift or jitter. */
-struct panel {
+struct heavy_rows {
     const struct reading **rows;
     size_t count;
 };
 
 /** How much a cost with this mean counts towards an estimate of a run's drift. */
-double drift_weight(double mean, double grain);
-void drift_fit(struct noise_model *model, const struct panel *panel);
-void shift_fit(struct noise_model *model, const struct panel *panel);
+double drift_weight(double mean, double per_sample);
+void drift_fit(struct noise_model *model, const struct heavy_rows *heavy);
+void shift_fit(struct noise_model *model, const struct heavy_rows *heavy);
 
 void jitter_assume(struct noise_model *model, double jitter);
 /** From the spread of each side's runs. */
-void jitter_fit(struct noise_model *model, const struct panel *panel);
+void jitter_fit(struct noise_model *model, const struct heavy_rows *heavy);
 /** With one run a side: how far the typical function moved, if more than was assumed. */
-void jitter_fit_unrepeated(struct noise_model *model, const struct panel *panel);
+void jitter_fit_unrepeated(struct noise_model *model, const struct heavy_rows *heavy);
 /** The probability of each of the model's levels of jitter, given this cost's runs. */
 void jitter_posterior(const struct noise_model *model, const struct summary *summary,
                       double posterior[JITTER_LEVELS]);

@@ -1,12 +1,12 @@
 // Chooses what to compare: one metric from each run, and how to bring them to one unit.
 #pragma once
 
-#include "analysis/diff/statistics.h"
+#include "analysis/diff/noise.h"
 #include "fireside/base/units.h"
 #include "fireside/base/vec.h"
 #include "fireside/profile/profile.h"
 
-struct measure {
+struct diff_metric {
     const char *name, *unit; // Static, or borrowed from the profiles.
     enum noise_kind noise;
     struct run_metric {
@@ -19,10 +19,10 @@ struct measure {
  * `wanted` may be null. The same two-sided profile on both sides gives its two columns. Doubts are
  * added to `caveats` as sentences; runs with nothing in common are ERROR_USAGE.
  */
-MUST_USE struct error *measure_choose(const struct design *design, struct profile *const *runs,
-                                      const char *wanted, string_list *caveats,
-                                      struct measure *out);
-void measure_deinit(struct measure *measure);
+MUST_USE struct error *diff_metric_choose(const struct design *design, struct profile *const *runs,
+                                          const char *wanted, string_list *caveats,
+                                          struct diff_metric *out);
+void diff_metric_deinit(struct diff_metric *metric);
 
 /** For people: "2.86 s", "1,204", "12.4". With `plus`, a gain has its sign too. */
-struct formatted measure_format(const struct measure *measure, double value, bool plus);
+struct formatted diff_metric_format(const struct diff_metric *metric, double value, bool plus);

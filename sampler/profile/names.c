@@ -1,4 +1,4 @@
-#include "analysis/diff/names.h"
+#include "fireside/profile/names.h"
 
 #include <ctype.h>
 
@@ -50,7 +50,8 @@ static bool take_clone_suffix(struct slice *rest)
         if (slice_take_prefix(rest, numbered[i]))
             return rest->length && char_is_digit(*rest->at) ? take_run(rest, isxdigit, 1)
                                                             : take_run(rest, isxdigit, 8);
-    return (slice_take_prefix(rest, ".cold") || slice_take_prefix(rest, ".localalias")) &&
+    return (slice_take_prefix(rest, ".cold") || slice_take_prefix(rest, ".localalias") ||
+            slice_take_prefix(rest, ".abi0")) &&
            at_word_end(*rest);
 }
 
@@ -68,15 +69,19 @@ static bool take_demangled_suffix(struct slice *rest)
     return true;
 }
 
-/** "::h0123456789abcdef", or the same in a name that is still mangled. */
+/** "::h0123456789abcdef". */
 static bool take_rust_hash(struct slice *rest)
 {
-    bool is_mangled = slice_take_prefix(rest, "17h");
-    if ((!is_mangled && !slice_take_prefix(rest, "::h")) ||
-        run_length(*rest, isxdigit) < RUST_HASH_DIGITS)
+    return slice_take_prefix(rest, "::h") && run_length(*rest, isxdigit) == RUST_HASH_DIGITS &&
+           take_run(rest, isxdigit, 1) && at_word_end(*rest);
+}
+
+static bool take_mangled_rust_hash(struct slice *rest)
+{
+    if (!slice_take_prefix(rest, "17h") || run_length(*rest, isxdigit) < RUST_HASH_DIGITS)
         return false;
     *rest = slice_skip(*rest, RUST_HASH_DIGITS);
-    return is_mangled ? slice_starts_with(*rest, "E") : at_word_end(*rest);
+    return slice_starts_with(*rest, "E");
 }
 
 /** The bracket in "core[5d8d4b3e2b1c9a70]::fmt". */
@@ -112,15 +117,16 @@ static bool take_library_version(struct slice *rest)
     return slice_starts_with(*rest, ".so") && at_word_end(slice_skip(*rest, strlen(".so")));
 }
 
-static bool take_unstable(struct slice *rest)
+/** The suffixes come first. */
+static bool (*const takers[])(struct slice *) = {
+    take_clone_suffix, take_demangled_suffix, take_rust_hash,      take_mangled_rust_hash,
+    take_crate_hash,   take_offset,           take_symbol_version, take_library_version,
+};
+enum { SUFFIX_TAKERS = 3 };
+
+static bool take_unstable(struct slice *rest, size_t taker_count)
 {
-    static bool (*const takers[])(struct slice *) = {
-        take_clone_suffix, take_demangled_suffix, take_rust_hash,       take_crate_hash,
-        take_offset,       take_symbol_version,   take_library_version,
-    };
-    if (!strchr(". :1[+/@-", *rest->at))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(takers); i++) {
+    for (size_t i = 0; i < taker_count && strchr(". :1[+/@-", *rest->at); i++) {
         struct slice after = *rest;
         if (takers[i](&after)) {
             *rest = after;
@@ -128,6 +134,22 @@ static bool take_unstable(struct slice *rest)
         }
     }
     return false;
+}
+
+struct slice name_without_suffixes(struct slice name)
+{
+    for (size_t length = 1; length < name.length; length++) {
+        struct slice rest = slice_skip(name, length);
+        if (take_unstable(&rest, SUFFIX_TAKERS))
+            return slice_head(name, length);
+    }
+    return name;
+}
+
+bool name_is_fragment(struct slice name)
+{
+    struct slice suffixes = slice_skip(name, name_without_suffixes(name).length);
+    return slice_find(suffixes, ".cold") || slice_find(suffixes, ".part.");
 }
 
 /** Removes the number that follows ".so" or a JVM's "$$Lambda". */
@@ -154,7 +176,7 @@ char *name_normalise(struct slice name)
         return mem_strdup("[unknown]");
     struct sink stable = { 0 };
     while (name.length) {
-        if (stable.length && take_unstable(&name))
+        if (stable.length && take_unstable(&name, COUNT_OF(takers)))
             continue;
         sink_char(&stable, *name.at);
         name = slice_skip(name, 1);
@@ -163,14 +185,14 @@ char *name_normalise(struct slice name)
     return sink_take_string(&stable);
 }
 
-void name_split_place(struct slice *name, struct slice *file)
+void name_split_location(struct slice *name, struct slice *file)
 {
     const char *open = slice_find_last(*name, " (");
     if (!open || open == name->at)
         return;
-    struct slice place = slice_between(open + 2, slice_end(*name));
-    struct slice path = slice_take_until(&place, ':');
-    if (slice_find(path, ".") && take_run(&place, isdigit, 1) && slice_is(place, ")")) {
+    struct slice location = slice_between(open + 2, slice_end(*name));
+    struct slice path = slice_take_until(&location, ':');
+    if (slice_find(path, ".") && take_run(&location, isdigit, 1) && slice_is(location, ")")) {
         *name = slice_between(name->at, open);
         *file = path;
     }

@@ -1,0 +1,176 @@
+#include "analysis/diff/compare.h"
+
+#include "analysis/costs.h"
+#include "analysis/diff/moved.h"
+#include "analysis/diff/reshape.h"
+#include "fireside/profile/header.h"
+
+static void apply_weights(struct comparison *comparison, enum weights weights)
+{
+    struct diff_metric *metric = &comparison->metric;
+    comparison->weights_are_samples = weights == WEIGHTS_SAMPLES && metric->noise != NOISE_SAMPLED;
+    if (weights != WEIGHTS_AS_DECLARED)
+        metric->noise = weights == WEIGHTS_EXACT ? NOISE_EXACT : NOISE_SAMPLED;
+}
+
+/** A thread or region is missing only if every run lacks it. */
+static void share_notices(struct comparison *comparison)
+{
+    vec_each (notice, &comparison->sources[0].selection->notices) {
+        size_t runs_with = 0;
+        for (size_t run = 0; run < comparison->run_count; run++)
+            vec_each (other, &comparison->sources[run].selection->notices)
+                runs_with += strcmp(*notice, *other) == 0;
+        if (runs_with >= comparison->run_count)
+            vec_push(&comparison->notices, mem_strdup(*notice));
+    }
+}
+
+static struct error *select_runs(struct comparison *comparison, const struct design *design,
+                                 const struct comparison_request *request)
+{
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        AUTO(query_deinit) struct query query = { 0 };
+        query_for_run(comparison, request->query, request->runs[run], run, &query);
+        struct selection *selection = NULL;
+        TRY(selection_get(request->runs[run], &query, &selection));
+        comparison->sources[run].selection = selection;
+    }
+    matching_create(comparison->sources, comparison->run_count, design->runs[SIDE_BASE],
+                    &comparison->matching);
+    share_notices(comparison);
+    return NULL;
+}
+
+static double run_total(const struct comparison *comparison, size_t run)
+{
+    return (double)selection_total(comparison->sources[run].selection, 0) *
+           comparison->metric.runs[run].factor;
+}
+
+static void scale_runs(struct comparison *comparison, const struct design *design)
+{
+    double base_total = 0;
+    for (size_t run = 0; run < design->runs[SIDE_BASE]; run++)
+        base_total += run_total(comparison, run) / (double)design->runs[SIDE_BASE];
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        double total = run_total(comparison, run), factor = comparison->metric.runs[run].factor;
+        if (design->by_share && total > 0 && base_total > 0)
+            factor *= base_total / total;
+        comparison->factors[run] = factor;
+        comparison->sources[run].scale = factor / (double)design->runs[design_side(design, run)];
+    }
+}
+
+static void read_costs(struct comparison *comparison)
+{
+    uint32_t count = comparison_subjects(comparison)->count;
+    AUTO(vec_deinit) cost_rows rows = { 0 };
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        costs_by_subject(&comparison->sources[run], count, &rows);
+        for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++) {
+            if (!comparison->readings[kind])
+                comparison->readings[kind] =
+                    NEW_ARRAY(struct reading, count * comparison->run_count);
+            for (subject_id s = 0; s < count; s++)
+                comparison->readings[kind][s * comparison->run_count + run] =
+                    comparison_reading(comparison, run, rows.at[s].cost, kind);
+        }
+    }
+}
+
+static void size_families(struct comparison *comparison)
+{
+    const struct design *design = &comparison->model.design;
+    for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
+        for (subject_id s = kind == COST_TOTAL; s < comparison_subjects(comparison)->count; s++) {
+            struct change means = change_unjudged(design, comparison_row(comparison, s, kind));
+            comparison->family[kind] += means.base + means.new;
+        }
+    // Boxes differ from functions only in that recursion counts at every level.
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        const struct source *source = &comparison->sources[run];
+        double weight = 0;
+        for (node_id n = 1; n < source->selection->tree.count; n++)
+            weight += (double)selection_total(source->selection, n);
+        comparison->box_family += weight * source->scale;
+    }
+}
+
+static void judge_functions(struct comparison *comparison)
+{
+    uint32_t count = comparison_subjects(comparison)->count;
+    comparison->functions = NEW_ARRAY(struct function_change, count);
+    for (subject_id s = 0; s < count; s++) {
+        struct function_change *function = &comparison->functions[s];
+        for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
+            function->cost[kind] = change_judge(
+                &comparison->model, comparison_row(comparison, s, kind), comparison->family[kind]);
+        function->presence = presence_of(&function->cost[COST_TOTAL]);
+    }
+    comparison->whole = comparison->functions[0].cost[COST_TOTAL] =
+        change_judge_whole(&comparison->model, comparison_row(comparison, 0, COST_TOTAL));
+    comparison_find_moves(comparison);
+}
+
+static void add_caveats(struct comparison *comparison)
+{
+    size_t empty = 0, estimated = 0, lossy = 0;
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        const struct selection *selection = comparison->sources[run].selection;
+        empty += selection->unfiltered_total == 0;
+        estimated += header_flag(selection->profile, "estimated");
+        lossy += header_integer(selection->profile, "lost_samples") > 0;
+    }
+    if (empty)
+        vec_push(&comparison->caveats,
+                 mem_format("%zu of the runs %s no samples.", empty, empty == 1 ? "has" : "have"));
+    if (lossy)
+        vec_push(&comparison->caveats, mem_format("%zu of the runs lost samples.", lossy));
+    if (estimated)
+        vec_push(&comparison->caveats, mem_strdup("Stacks are estimated from a call graph; each "
+                                                  "function's own cost is as recorded."));
+}
+
+struct error *comparison_create(const struct comparison_request *request, struct comparison **out)
+{
+    struct design design = { .runs = { request->run_counts[0], request->run_counts[1] },
+                             .by_share = request->by_share,
+                             .min_effect = request->min_effect };
+    AUTO(comparison_release) struct comparison *comparison = NEW(struct comparison);
+    comparison->references = 1;
+    comparison->run_count = design_run_count(&design);
+    comparison->sources = NEW_ARRAY(struct source, comparison->run_count);
+    comparison->factors = NEW_ARRAY(double, comparison->run_count);
+    TRY(diff_metric_choose(&design, request->runs, request->query->metric, &comparison->caveats,
+                           &comparison->metric));
+    if (request->swap_columns && comparison->run_count == 2 &&
+        request->runs[0] == request->runs[1]) {
+        struct run_metric first = comparison->metric.runs[0];
+        comparison->metric.runs[0] = comparison->metric.runs[1];
+        comparison->metric.runs[1] = first;
+    }
+    apply_weights(comparison, request->weights);
+    design.noise = comparison->metric.noise;
+    TRY(select_runs(comparison, &design, request));
+    scale_runs(comparison, &design);
+
+    // The noise is that of the stacks as recorded, so that a focus does not alter a verdict.
+    read_costs(comparison);
+    noise_model_fit(&design, comparison->readings[COST_SELF],
+                    comparison_subjects(comparison)->count, &comparison->model);
+    size_families(comparison);
+    AUTO(free) struct source *recorded =
+        mem_copy(comparison->sources, comparison->run_count, sizeof *recorded);
+    TRY(comparison_reshape(comparison, request->query));
+    bool is_reshaped = false;
+    for (size_t run = 0; run < comparison->run_count; run++)
+        is_reshaped |= recorded[run].selection != comparison->sources[run].selection;
+    if (is_reshaped)
+        read_costs(comparison);
+
+    judge_functions(comparison);
+    add_caveats(comparison);
+    *out = TAKE(comparison);
+    return NULL;
+}
