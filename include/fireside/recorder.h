@@ -74,7 +74,7 @@ MUST_USE struct error *recorder_run(const struct recording_options *options, str
  * an earlier chunk with a warning that gives the reason. It needs no new space. `fd` must be open
  * for reading and writing. If it fails the file is still one that was cut short.
  */
-void recorder_mend_file(int fd, const char *reason);
+void recorder_repair_file(int fd, const char *reason);
 
 struct process_search {
     const char *name;
@@ -86,15 +86,15 @@ struct process_search {
 MUST_USE struct error *recorder_find_process(struct process_search search, pid_t *pid);
 
 /** One thing that this user can or cannot record on this machine. */
-struct ability {
+struct check_result {
     const char *name;
     bool works;
     const char *detail; // What it gives, or why it does not work and the cure.
 };
 
-typedef void ability_listener(void *context, const struct ability *ability);
+typedef void check_listener(void *context, const struct check_result *result);
 
 /** Tries each engine and mode, and says whether any recording is possible. */
-bool recorder_check_machine(ability_listener *listener, void *context);
+bool recorder_check_machine(check_listener *listener, void *context);
 /** Tries each event that has a name. */
-void recorder_check_events(ability_listener *listener, void *context);
+void recorder_check_events(check_listener *listener, void *context);

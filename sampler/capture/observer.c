@@ -89,8 +89,9 @@ static binary_id find_or_announce(struct observer *observer, const struct binary
     if (renumbered.id == BINARY_LIMIT)
         return BINARY_NONE;
     vec_push(&observer->binary_keys, key);
-    struct observation news = { .kind = OBSERVED_BINARY, .number = fcntl(fd, F_DUPFD_CLOEXEC, 0) };
-    enqueue(observer, &news, &renumbered, sizeof renumbered);
+    struct observation message = { .kind = OBSERVED_BINARY,
+                                   .number = fcntl(fd, F_DUPFD_CLOEXEC, 0) };
+    enqueue(observer, &message, &renumbered, sizeof renumbered);
     return renumbered.id;
 }
 

@@ -1,10 +1,11 @@
-// What the engines see, on its way to the thread that names it and writes it down. Reporting never
+// What the sources see, on its way to the thread that names it and writes it down. Reporting never
 // waits for that thread, and any thread may report.
 #pragma once
 
 #include <stdatomic.h>
 
 #include "capture/queue.h"
+
 #include "process/procfs.h"
 #include "unwind/unwind.h"
 
@@ -16,16 +17,19 @@ struct task_identity {
 enum observation_kind {
     OBSERVED_TICKS,        // `count` ticks of the clock.
     OBSERVED_KERNEL_TICKS, // The same, in the kernel, where no stack could be had.
-    OBSERVED_EVENTS,       // `count` occurrences of the event numbered `number`.
+    OBSERVED_WEIGHT,       // `count` of the metric `number`.
     OBSERVED_CALLS,        // `count` calls of the stack's leaf.
-    OBSERVED_SYSCALL,      // One call of the system call `number`.
+    OBSERVED_CUSTOM,       // Something else, which `add_rows` understands.
     OBSERVED_THREAD,       // A thread started or changed its name.
     OBSERVED_BINARY,       // The payload is a binary_info, and `number` a descriptor to take.
     OBSERVED_WARNING,      // The payload is its text.
 };
 
+struct row_builder;
+
 struct observation {
     enum observation_kind kind;
+    void (*add_rows)(struct row_builder *rows, const struct observation *seen);
     struct task_identity task;
     int64_t time_ns; // CLOCK_MONOTONIC.
     int64_t count, number;
@@ -41,6 +45,8 @@ struct observer {
     struct queue queue; // Of struct observation.
     atomic_llong lost_samples;
     _Atomic(struct error *) failure; // What should end the recording, for the reader to take.
+    bool has_wait_status; // A source has reaped the target; read it once that source has stopped.
+    int wait_status;
 
     pthread_mutex_t binaries_lock;
     VEC(uint64_t) binary_keys; // What tells each binary from the others, from BINARY_FIRST on.

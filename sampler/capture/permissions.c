@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "perf/events.h"
 #include "process/procfs.h"
 
 static bool has_seccomp_filter(void)
@@ -120,11 +119,6 @@ static int probe_in_child(int (*probe)(void))
     return WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
 }
 
-static int probe_perf(void)
-{
-    return event_probe(&clock_event, false);
-}
-
 static int probe_ptrace(void)
 {
     int ends[2];
@@ -142,9 +136,9 @@ static int probe_ptrace(void)
     return failure;
 }
 
-struct error *permissions_check_perf(void)
+struct error *permissions_check_perf(int (*probe)(void))
 {
-    int failure = has_seccomp_filter() ? probe_in_child(probe_perf) : probe_perf();
+    int failure = has_seccomp_filter() ? probe_in_child(probe) : probe();
     if (!failure)
         return NULL;
     struct restrictions restrictions = restrictions_read(0);
@@ -158,9 +152,4 @@ struct error *permissions_check_ptrace(void)
         return NULL;
     struct restrictions restrictions = restrictions_read(0);
     return explain_ptrace_refusal(&restrictions, failure);
-}
-
-bool permissions_allow_kernel(void)
-{
-    return event_probe(&clock_event, true) == 0;
 }

@@ -27,10 +27,7 @@ ALLOCATES struct error *explain_ptrace_refusal(const struct restrictions *restri
 
 // These may fork, so call them while this process has one thread.
 
-/** Whether this user may sample their own programs with perf. */
-MUST_USE struct error *permissions_check_perf(void);
+/** Whether this user may sample their own programs with perf. `probe` gives an errno. */
+MUST_USE struct error *permissions_check_perf(int (*probe)(void));
 /** Whether this user may trace a child. */
 MUST_USE struct error *permissions_check_ptrace(void);
-
-/** Whether perf may sample in the kernel too. Ask only once permissions_check_perf has passed. */
-bool permissions_allow_kernel(void);

@@ -46,7 +46,8 @@ struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct
     return (struct unwound_stack){ frames->at, frames->count, .end = user.end };
 }
 
-code_address stack_reader_place(struct stack_reader *reader, pid_t pid, uint64_t runtime_addr)
+code_address stack_reader_code_address(struct stack_reader *reader, pid_t pid,
+                                       uint64_t runtime_addr)
 {
     const struct mapping *mapping =
         mapping_list_find(mapping_table_mappings(reader->processes, pid), runtime_addr);

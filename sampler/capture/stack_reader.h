@@ -28,4 +28,5 @@ DEFINE_AUTO_IN_PLACE(struct stack_reader, stack_reader_deinit)
 struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct raw_sample *sample,
                                        const uint64_t *kernel_chain, size_t kernel_count);
 /** The place that a run-time address stands for, or 0 if nothing is mapped there. */
-code_address stack_reader_place(struct stack_reader *reader, pid_t pid, uint64_t runtime_addr);
+code_address stack_reader_code_address(struct stack_reader *reader, pid_t pid,
+                                       uint64_t runtime_addr);

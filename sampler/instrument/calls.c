@@ -15,24 +15,6 @@ struct call_counter {
     struct shared_file library, tables;
 };
 
-struct error *call_counter_create(struct call_counter **out)
-{
-    AUTO(call_counter_destroy) struct call_counter *counter = NEW(struct call_counter);
-    size_t size = (uintptr_t)calls_library_end - (uintptr_t)calls_library;
-    TRY(shared_file_init(&counter->library, CALLS_LIBRARY_NAME, size));
-    memcpy(counter->library.bytes, calls_library, size);
-    TRY(shared_file_init(&counter->tables, "fireside-counts", sizeof(struct call_tables)));
-    *out = TAKE(counter);
-    return NULL;
-}
-
-void call_counter_destroy(struct call_counter *counter)
-{
-    shared_file_deinit(&counter->library);
-    shared_file_deinit(&counter->tables);
-    free(counter);
-}
-
 static char *extended_setting(const char *name, const char *addition)
 {
     const char *before = getenv(name);
@@ -40,21 +22,28 @@ static char *extended_setting(const char *name, const char *addition)
                                : mem_format("%s=%s", name, addition);
 }
 
-void call_counter_environment(const struct call_counter *counter, string_list *settings)
+static struct error *prepare(void *state, struct capture_plan *plan)
 {
+    struct call_counter *counter = state;
+    if (!plan->options->counts_all_calls)
+        return NULL;
+    size_t size = (uintptr_t)calls_library_end - (uintptr_t)calls_library;
+    TRY(shared_file_init(&counter->library, CALLS_LIBRARY_NAME, size));
+    memcpy(counter->library.bytes, calls_library, size);
+    TRY(shared_file_init(&counter->tables, "fireside-counts", sizeof(struct call_tables)));
+    string_list *settings = &plan->environment;
     vec_push(settings, mem_format(CALLS_VARIABLE "=%s", counter->tables.path));
     vec_push(settings, extended_setting("LD_PRELOAD", counter->library.path));
     // AddressSanitizer otherwise refuses to start behind a preloaded library.
     vec_push(settings, extended_setting("ASAN_OPTIONS", "verify_asan_link_order=0"));
+    return NULL;
 }
 
 struct collection {
     const struct call_tables *tables;
-    struct symbolizer *symbolizer;
-    const struct profile *profile;
+    struct row_builder *rows;
     struct map chain_of_address; // To an index in `chains`, plus 1.
     VEC(function_list) chains;
-    struct map calls_of_edge, calls_of_function;
 };
 
 /** The functions at the address, outermost first; none if it is in no file. */
@@ -67,7 +56,7 @@ static function_list functions_at(struct collection *collection, code_address ad
         if (id && id <= CALLS_MAX_FILES) {
             const struct call_file *file = &collection->tables->files[id - 1];
             AUTO(free) char *path = mem_strndup(file->path, sizeof file->path);
-            symbolizer_functions_in_file(collection->symbolizer, path,
+            symbolizer_functions_in_file(collection->rows->symbolizer, path,
                                          code_address_make(0, address), &chain);
         }
         vec_push(&collection->chains, chain);
@@ -83,7 +72,7 @@ static void resolve(struct collection *collection, const struct call_row *row, f
     function_list announced = functions_at(collection, row->function);
     function_list around = functions_at(collection, row->hook_site);
     function_list calling = functions_at(collection, row->call_site);
-    const string_id *name = collection->profile->functions.name;
+    const string_id *name = collection->rows->builder->profile->functions.name;
     *callee = announced.count ? announced.at[0] : 0;
     *caller = around.count ? vec_last(&around) : 0;
     for (size_t level = around.count; level-- > 0;) {
@@ -100,43 +89,43 @@ static void add_row(struct collection *collection, struct call_row row)
     function_id caller = 0, callee = 0;
     if (row.count && row.count <= PROFILE_MAX_VALUE / CALLS_MAX_BLOCKS)
         resolve(collection, &row, &caller, &callee);
-    if (callee) {
-        *map_slot(&collection->calls_of_edge, (uint64_t)caller << 32 | callee) += row.count;
-        *map_slot(&collection->calls_of_function, callee) += row.count;
-    }
+    if (callee)
+        row_builder_count_calls(collection->rows, caller, callee, (int64_t)row.count);
 }
 
-struct error *call_counter_collect(struct call_counter *counter, struct symbolizer *symbolizer,
-                                   struct builder *builder)
+/** The counts are read once, when the program has ended. */
+static void drain(void *state, struct row_builder *rows, int64_t end_ns)
 {
-    const struct call_tables *tables = counter->tables.bytes;
-    struct collection collection = { .tables = tables,
-                                     .symbolizer = symbolizer,
-                                     .profile = builder->profile };
+    const struct call_tables *tables = ((struct call_counter *)state)->tables.bytes;
+    if (!tables || !end_ns)
+        return;
+    struct collection collection = { .tables = tables, .rows = rows };
     for (size_t block = 0; block < MIN(tables->block_count, CALLS_MAX_BLOCKS); block++)
         for (size_t row = 0; row < CALLS_BLOCK_ROWS; row++)
             add_row(&collection, tables->blocks[block][row]);
-
-    struct map_entry entry;
-    for (size_t cursor = 0; map_next(&collection.calls_of_edge, &cursor, &entry);)
-        builder_edge(builder, (function_id)(entry.key >> 32), (function_id)entry.key,
-                     (int64_t)entry.value);
-    for (size_t cursor = 0; map_next(&collection.calls_of_function, &cursor, &entry);)
-        builder_tally(builder, (function_id)entry.key, (int64_t)entry.value);
-    bool counted = collection.calls_of_function.count;
-
     vec_each (chain, &collection.chains)
         vec_deinit(chain);
     vec_deinit(&collection.chains);
     map_deinit(&collection.chain_of_address);
-    map_deinit(&collection.calls_of_edge);
-    map_deinit(&collection.calls_of_function);
     if (tables->uncounted)
-        header_warn(builder->profile, "%s calls were not counted, as the tables were full.",
+        header_warn(rows->builder->profile, "%s calls were not counted, as the tables were full.",
                     format_count((int64_t)tables->uncounted).text);
-    return counted
-               ? NULL
-               : error_new(ERROR_NOT_FOUND, "no calls were counted; build the program with "
-                                            "-finstrument-functions and without -static, or name "
-                                            "functions with --calls=FUNC,...");
+    if (!rows->status->calls)
+        header_warn(rows->builder->profile,
+                    "no calls were counted; build the program with -finstrument-functions and "
+                    "without -static, or name functions with --calls=FUNC,...");
 }
+
+static void deinit(void *state)
+{
+    struct call_counter *counter = state;
+    shared_file_deinit(&counter->library);
+    shared_file_deinit(&counter->tables);
+}
+
+const struct capture_source calls_source = {
+    .state_bytes = sizeof(struct call_counter),
+    .prepare = prepare,
+    .drain = drain,
+    .deinit = deinit,
+};

@@ -7,7 +7,7 @@
 // Threads that start during attachment are found by looking again, but a server may never pause.
 enum { MAX_THREAD_SCANS = 4 };
 
-void perf_counters_init(struct perf_counters *counters, const struct capture_plan *plan,
+void perf_counters_init(struct perf_counters *counters, const struct perf_plan *plan,
                         const struct perf_rings *rings)
 {
     *counters = (struct perf_counters){ .plan = plan, .rings = rings };
@@ -23,14 +23,14 @@ void perf_counters_deinit(struct perf_counters *counters)
     pthread_mutex_destroy(&counters->lock);
 }
 
-static struct perf_event_attr attributes_for(const struct capture_plan *plan, uint32_t source,
+static struct perf_event_attr attributes_for(const struct perf_plan *plan, uint32_t kind,
                                              const struct event *event)
 {
     struct perf_event_attr attributes =
-        event_attributes(event, plan->includes_kernel && source != SOURCE_CALLS);
+        event_attributes(event, plan->includes_kernel && kind != COUNTER_CALLS);
     attributes.disabled = 1;
-    attributes.enable_on_exec = plan->is_launched && source != SOURCE_CALLS;
-    if (source == SOURCE_CLOCK) {
+    attributes.enable_on_exec = plan->capture->is_launched && kind != COUNTER_CALLS;
+    if (kind == COUNTER_CLOCK) {
         attributes.mmap = attributes.mmap2 = attributes.task = 1;
         attributes.comm = attributes.comm_exec = 1;
         attributes.context_switch = event->period && !plan->includes_kernel;
@@ -38,10 +38,10 @@ static struct perf_event_attr attributes_for(const struct capture_plan *plan, ui
     return attributes;
 }
 
-static int add_to_thread(struct perf_counters *counters, uint32_t source, const struct event *event,
+static int add_to_thread(struct perf_counters *counters, uint32_t kind, const struct event *event,
                          pid_t tid)
 {
-    struct perf_event_attr attributes = attributes_for(counters->plan, source, event);
+    struct perf_event_attr attributes = attributes_for(counters->plan, kind, event);
     vec_each (ring, &counters->rings->rings) {
         uint64_t id;
         int fd = event_open(&attributes, tid, ring->cpu_number);
@@ -54,7 +54,7 @@ static int add_to_thread(struct perf_counters *counters, uint32_t source, const 
         }
         pthread_mutex_lock(&counters->lock);
         *map_slot(&counters->index_of_id, id) = counters->open.count;
-        vec_push(&counters->open, (struct perf_counter){ fd, source, event->place, tid });
+        vec_push(&counters->open, (struct perf_counter){ fd, kind, event->address, tid });
         pthread_mutex_unlock(&counters->lock);
         if (!attributes.enable_on_exec)
             ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -62,7 +62,7 @@ static int add_to_thread(struct perf_counters *counters, uint32_t source, const 
     return 0;
 }
 
-int perf_counters_add(struct perf_counters *counters, uint32_t source, const struct event *event,
+int perf_counters_add(struct perf_counters *counters, uint32_t kind, const struct event *event,
                       pid_t pid)
 {
     AUTO(map_deinit) struct map seen = { 0 };
@@ -74,7 +74,7 @@ int perf_counters_add(struct perf_counters *counters, uint32_t source, const str
         vec_each (tid, &tids) {
             if ((*map_slot(&seen, (uint64_t)*tid))++)
                 continue;
-            int failure = add_to_thread(counters, source, event, *tid);
+            int failure = add_to_thread(counters, kind, event, *tid);
             // A thread that has inherited breakpoints may have no room for a second set.
             if (failure && failure != ESRCH && !(failure == ENOSPC && scan > 0))
                 return failure;
@@ -103,13 +103,13 @@ void perf_counters_disable(struct perf_counters *counters)
     pthread_mutex_unlock(&counters->lock);
 }
 
-struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t source,
-                                      code_address place)
+struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t kind,
+                                      code_address address)
 {
     struct perf_total total = { 0 }, one;
     pthread_mutex_lock(&counters->lock);
     vec_each (counter, &counters->open) {
-        if (counter->source != source || counter->place != place ||
+        if (counter->kind != kind || counter->address != address ||
             read(counter->fd, &one, sizeof one) != sizeof one)
             continue;
         total.count += one.count;

@@ -3,34 +3,41 @@
 // the fields may be read once no thread is adding counters.
 #pragma once
 
-#include "capture/plan.h"
+#include "capture/source.h"
 #include "fireside/base/map.h"
+#include "perf/events.h"
 #include "perf/rings.h"
 
-/** What a counter counts: one of these, or SOURCE_EVENTS plus an index into the plan's events. */
-enum { SOURCE_CLOCK, SOURCE_CALLS, SOURCE_EVENTS };
+struct perf_plan {
+    const struct capture_plan *capture;
+    event_list events;
+    bool includes_kernel; // perf may sample there.
+};
+
+/** What a counter counts: one of these, or COUNTER_EVENTS plus an index into the plan's events. */
+enum { COUNTER_CLOCK, COUNTER_CALLS, COUNTER_EVENTS };
 
 struct perf_counter {
     int fd;
-    uint32_t source;
-    code_address place; // Of a breakpoint.
-    pid_t first_tid;    // The thread that it was opened on.
+    uint32_t kind;
+    code_address address; // Of a breakpoint.
+    pid_t first_tid;      // The thread that it was opened on.
 };
 
 struct perf_counters {
-    const struct capture_plan *plan;
+    const struct perf_plan *plan;
     const struct perf_rings *rings;
     pthread_mutex_t lock;
     VEC(struct perf_counter) open;
     struct map index_of_id;
 };
 
-void perf_counters_init(struct perf_counters *counters, const struct capture_plan *plan,
+void perf_counters_init(struct perf_counters *counters, const struct perf_plan *plan,
                         const struct perf_rings *rings);
 void perf_counters_deinit(struct perf_counters *counters);
 
 /** Opens the event on every thread of the process. 0, or the errno. */
-int perf_counters_add(struct perf_counters *counters, uint32_t source, const struct event *event,
+int perf_counters_add(struct perf_counters *counters, uint32_t kind, const struct event *event,
                       pid_t pid);
 /** The counter behind a sample. */
 bool perf_counters_find(struct perf_counters *counters, uint64_t id, struct perf_counter *out);
@@ -42,5 +49,5 @@ struct perf_total {
 };
 
 /** The sum over the counters of one event. */
-struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t source,
-                                      code_address place);
+struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t kind,
+                                      code_address address);

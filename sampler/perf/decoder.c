@@ -19,7 +19,7 @@ struct perf_thread {
     struct perf_process *process;
     bool is_in_exec; // It has yet to be seen in its new program.
     /**
-     * For each source, the `first_tid` of the counters that it is sampled by. A thread that started
+     * For each kind, the `first_tid` of the counters that it is sampled by. A thread that started
      * during attachment may have both inherited counters and its own.
      */
     VEC(pid_t) sampled_by;
@@ -35,26 +35,6 @@ struct perf_decoder {
     struct task_identity target;
     int64_t ticks, kernel_ticks;
     int64_t lost_records, lost_samples, recounted_at_ns;
-};
-
-// The bodies of records, as perf_event_open(2) gives them.
-
-struct task_body {
-    pid_t pid, parent_pid, tid, parent_tid;
-};
-
-struct comm_body {
-    pid_t pid, tid;
-    char name[];
-};
-
-struct mmap2_body {
-    pid_t pid, tid;
-    uint64_t start, length, file_offset;
-    uint32_t major, minor;
-    uint64_t inode, inode_generation;
-    uint32_t protection, flags;
-    char path[];
 };
 
 static void *find(const struct map *map, pid_t id)
@@ -80,7 +60,7 @@ static void report_kernel_tick(void *context, struct thread_clock *clock, int64_
 
 static bool infers_kernel_time(const struct perf_decoder *decoder)
 {
-    return decoder->plan->clock == ENGINE_PERF && !decoder->plan->includes_kernel;
+    return decoder->plan->clock == ENGINE_PERF && !decoder->counters->plan->includes_kernel;
 }
 
 static struct perf_process *add_process(struct perf_decoder *decoder, pid_t pid,
@@ -124,13 +104,12 @@ static void free_thread(struct perf_thread *thread)
 
 static void read_exit(struct perf_decoder *decoder, const struct perf_record *record)
 {
-    const struct task_body *body = (const void *)record->body;
-    struct perf_thread *thread = find(&decoder->threads, body->tid);
+    struct perf_thread *thread = find(&decoder->threads, record->task.tid);
     if (!thread)
         return;
     bool ends_process = thread->process->thread_count == 1;
     kernel_time_exit(&decoder->kernel, &thread->clock, ends_process, record->time_ns);
-    map_remove(&decoder->threads, (uint64_t)body->tid);
+    map_remove(&decoder->threads, (uint64_t)record->task.tid);
     if (ends_process) {
         map_remove(&decoder->processes, (uint64_t)thread->task.pid);
         mapping_table_forget(decoder->stacks.processes, thread->task.pid);
@@ -140,66 +119,64 @@ static void read_exit(struct perf_decoder *decoder, const struct perf_record *re
 
 static void read_fork(struct perf_decoder *decoder, const struct perf_record *record)
 {
-    const struct task_body *body = (const void *)record->body;
-    if (find(&decoder->threads, body->tid))
+    if (find(&decoder->threads, record->task.tid))
         return;
-    // For a thread the body's parent is that of the process, so ask who was running.
+    // For a thread the record's parent is that of the process, so ask who was running.
     const struct perf_thread *parent = thread_of(decoder, record->pid, record->tid);
-    if (!find(&decoder->processes, body->pid)) {
-        add_process(decoder, body->pid, parent->process->name);
-        mapping_table_fork(decoder->stacks.processes, record->pid, body->pid);
+    if (!find(&decoder->processes, record->task.pid)) {
+        add_process(decoder, record->task.pid, parent->process->name);
+        mapping_table_fork(decoder->stacks.processes, record->pid, record->task.pid);
     }
-    struct perf_thread *child = add_thread(decoder, body->pid, body->tid, parent->task.thread_name);
+    struct perf_thread *child =
+        add_thread(decoder, record->task.pid, record->task.tid, parent->task.thread_name);
     report_plain(decoder, OBSERVED_THREAD, child, record->time_ns);
 }
 
 static void read_comm(struct perf_decoder *decoder, const struct perf_record *record)
 {
-    const struct comm_body *body = (const void *)record->body;
-    struct task_name name = task_name_of(slice_of(body->name));
+    struct task_name name = task_name_of(slice_of(record->task.name));
     bool is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
-    if (is_exec && !find(&decoder->processes, body->pid))
-        add_process(decoder, body->pid, name);
-    struct perf_thread *thread = thread_of(decoder, body->pid, body->tid);
+    if (is_exec && !find(&decoder->processes, record->task.pid))
+        add_process(decoder, record->task.pid, name);
+    struct perf_thread *thread = thread_of(decoder, record->task.pid, record->task.tid);
     thread->task.thread_name = name;
     if (is_exec) {
         thread->task.process_name = thread->process->name = name;
         thread->sampled_by.count = 0;
         thread->is_in_exec = true;
-        mapping_table_forget(decoder->stacks.processes, body->pid);
+        mapping_table_forget(decoder->stacks.processes, record->task.pid);
         if (infers_kernel_time(decoder)) // The first exec is what starts the clock.
-            kernel_time_enter(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
+            kernel_time_enter(&decoder->kernel, record->cpu, &thread->clock, record->time_ns);
     }
-    if (body->tid == decoder->plan->pid)
+    if (record->task.tid == decoder->plan->pid)
         decoder->target = thread->task;
     report_plain(decoder, OBSERVED_THREAD, thread, record->time_ns);
 }
 
 static void read_mapping(struct perf_decoder *decoder, const struct perf_record *record)
 {
-    const struct mmap2_body *body = (const void *)record->body;
-    struct mapping_event event = { .start = body->start,
-                                   .length = body->length,
-                                   .file_offset = body->file_offset,
-                                   .inode = body->inode,
-                                   .path = body->path };
-    mapping_table_map(decoder->stacks.processes, body->pid, &event);
+    struct mapping_event event = { .start = record->task.start,
+                                   .length = record->task.length,
+                                   .file_offset = record->task.file_offset,
+                                   .inode = record->task.inode,
+                                   .path = record->task.name };
+    mapping_table_map(decoder->stacks.processes, record->task.pid, &event);
 }
 
 static void read_switch(struct perf_decoder *decoder, const struct perf_record *record)
 {
     struct perf_thread *thread = find(&decoder->threads, record->tid);
     if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
-        kernel_time_leave(&decoder->kernel, record->ring, record->time_ns);
+        kernel_time_leave(&decoder->kernel, record->cpu, record->time_ns);
     else if (thread)
-        kernel_time_enter(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
+        kernel_time_enter(&decoder->kernel, record->cpu, &thread->clock, record->time_ns);
 }
 
 static bool is_duplicate(struct perf_thread *thread, const struct perf_counter *counter)
 {
-    if (counter->source >= thread->sampled_by.count)
-        vec_resize(&thread->sampled_by, counter->source + 1);
-    pid_t *first_tid = &thread->sampled_by.at[counter->source];
+    if (counter->kind >= thread->sampled_by.count)
+        vec_resize(&thread->sampled_by, counter->kind + 1);
+    pid_t *first_tid = &thread->sampled_by.at[counter->kind];
     if (!*first_tid)
         *first_tid = counter->first_tid;
     return *first_tid != counter->first_tid;
@@ -214,20 +191,21 @@ static struct unwound_stack unwind(struct perf_decoder *decoder, struct perf_thr
         if (!procfs_has_ended(record->pid))
             mapping_table_scan(decoder->stacks.processes, record->pid);
     }
-    const uint64_t *registers = record->body + record->chain_count;
     struct raw_sample sample = { .pid = record->pid,
                                  .tid = record->tid,
-                                 .stack = registers + record->register_count,
-                                 .stack_bytes = record->stack_bytes,
-                                 .stack_requested = record->stack_requested };
-    if (!cpu_registers_from_perf(record->register_abi, registers, &sample.registers))
+                                 .stack = record->sample.stack.at,
+                                 .stack_bytes = record->sample.stack.length,
+                                 .stack_requested = record->sample.stack_room };
+    if (!cpu_registers_from_perf(record->sample.register_abi,
+                                 (const void *)record->sample.registers.at, &sample.registers))
         sample.registers.known = 0;
-    struct unwound_stack stack =
-        stack_reader_read(&decoder->stacks, &sample, record->body, record->chain_count);
+    struct slice chain = record->sample.callchain;
+    struct unwound_stack stack = stack_reader_read(
+        &decoder->stacks, &sample, (const void *)chain.at, chain.length / sizeof(uint64_t));
     bool is_all_kernel =
         stack.count && code_address_binary(stack.frames[stack.count - 1]) == BINARY_KERNEL;
     thread->is_in_exec &= is_all_kernel;
-    if (is_all_kernel && (thread->is_in_exec || !record->register_abi))
+    if (is_all_kernel && (thread->is_in_exec || !record->sample.register_abi))
         stack.end = STACK_WHOLE; // There is no program below it.
     return stack;
 }
@@ -235,17 +213,17 @@ static struct unwound_stack unwind(struct perf_decoder *decoder, struct perf_thr
 static void read_sample(struct perf_decoder *decoder, const struct perf_record *record)
 {
     struct perf_counter counter;
-    if (record->tid <= 0 || !perf_counters_find(decoder->counters, record->counter_id, &counter))
+    if (record->tid <= 0 || !perf_counters_find(decoder->counters, record->id, &counter))
         return; // The thread is so far into its exit that it has no id.
     struct perf_thread *thread = thread_of(decoder, record->pid, record->tid);
     if (is_duplicate(thread, &counter))
         return;
     struct observation seen = { .task = thread->task, .time_ns = record->time_ns, .count = 1 };
-    if (counter.source == SOURCE_CLOCK) {
+    if (counter.kind == COUNTER_CLOCK) {
         seen.kind = OBSERVED_TICKS;
         decoder->ticks++;
         if (infers_kernel_time(decoder))
-            kernel_time_sample(&decoder->kernel, record->ring, &thread->clock, record->time_ns);
+            kernel_time_sample(&decoder->kernel, record->cpu, &thread->clock, record->time_ns);
     } else {
         event_weights_weigh(&decoder->weights, &counter, &seen);
     }
@@ -260,8 +238,8 @@ static void recount_lost_samples(struct perf_decoder *decoder)
 {
     int64_t missing = event_weights_missing(&decoder->weights);
     if (decoder->plan->clock == ENGINE_PERF) {
-        int64_t cpu_ns = (int64_t)perf_counters_total(decoder->counters, SOURCE_CLOCK, 0).count;
-        int64_t due = cpu_ns / decoder->plan->interval_ns;
+        int64_t cpu_ns = (int64_t)perf_counters_total(decoder->counters, COUNTER_CLOCK, 0).count;
+        int64_t due = cpu_ns / decoder->plan->options->interval_ns;
         missing += MAX(due - decoder->ticks - decoder->kernel_ticks, 0);
     }
     int64_t lost = MIN(decoder->lost_records, missing);
@@ -271,8 +249,8 @@ static void recount_lost_samples(struct perf_decoder *decoder)
 
 static void read_loss(struct perf_decoder *decoder, const struct perf_record *record)
 {
-    decoder->lost_records += (int64_t)record->body[1];
-    kernel_time_distrust(&decoder->kernel, record->ring);
+    decoder->lost_records += (int64_t)record->lost;
+    kernel_time_reset_cpu(&decoder->kernel, record->cpu);
     if (record->time_ns - decoder->recounted_at_ns > RECOUNT_INTERVAL_NS) {
         decoder->recounted_at_ns = record->time_ns;
         recount_lost_samples(decoder);
@@ -307,24 +285,24 @@ void perf_decoder_read(struct perf_decoder *decoder, const struct perf_record *r
         observer_warn(decoder->plan->observer,
                       "the kernel throttled sampling, so totals are too low; lower --rate, or "
                       "raise kernel.perf_event_max_sample_rate");
-        kernel_time_distrust(&decoder->kernel, record->ring);
+        kernel_time_reset_cpu(&decoder->kernel, record->cpu);
         break;
     default:
         break;
     }
 }
 
-struct perf_decoder *perf_decoder_create(const struct capture_plan *plan,
-                                         struct perf_counters *counters)
+struct perf_decoder *perf_decoder_create(struct perf_counters *counters)
 {
+    const struct capture_plan *plan = counters->plan->capture;
     struct perf_decoder *decoder = NEW(struct perf_decoder);
     decoder->plan = plan;
     decoder->counters = counters;
-    decoder->kernel = (struct kernel_time){ .period_ns = plan->interval_ns,
+    decoder->kernel = (struct kernel_time){ .period_ns = plan->options->interval_ns,
                                             .listener = report_kernel_tick,
                                             .context = decoder };
     stack_reader_init(&decoder->stacks, plan->observer);
-    event_weights_init(&decoder->weights, plan, counters);
+    event_weights_init(&decoder->weights, counters);
     if (!plan->is_launched) {
         AUTO(vec_deinit) pid_list tids = { 0 };
         procfs_list_threads(plan->pid, &tids);
@@ -337,9 +315,10 @@ struct perf_decoder *perf_decoder_create(const struct capture_plan *plan,
 
 void perf_decoder_finish(struct perf_decoder *decoder, int64_t end_ns)
 {
-    for (size_t i = 0; i < decoder->kernel.turns.count; i++)
+    for (size_t i = 0; i < decoder->kernel.timeslices.count; i++)
         kernel_time_leave(&decoder->kernel, i, end_ns);
-    int64_t tails_ns = decoder->kernel.thread_tails_ns, period_ns = decoder->plan->interval_ns;
+    int64_t tails_ns = decoder->kernel.thread_tails_ns,
+            period_ns = decoder->plan->options->interval_ns;
     if (!decoder->lost_records && tails_ns > MAX(decoder->ticks / 20, 10) * period_ns)
         observer_warn(decoder->plan->observer,
                       "short-lived threads used %s of CPU time after their last sample, which is "

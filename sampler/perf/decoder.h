@@ -7,8 +7,7 @@
 struct perf_decoder;
 
 /** For a running process, create it once the counters are open, so that no mapping is missed. */
-ALLOCATES struct perf_decoder *perf_decoder_create(const struct capture_plan *plan,
-                                                   struct perf_counters *counters);
+ALLOCATES struct perf_decoder *perf_decoder_create(struct perf_counters *counters);
 void perf_decoder_destroy(struct perf_decoder *decoder);
 
 /** Records must come in order of time. */

@@ -6,13 +6,14 @@
 
 #define RESCALE_INTERVAL_NS (100 * NS_PER_MS)
 
-void event_weights_init(struct event_weights *weights, const struct capture_plan *plan,
-                        struct perf_counters *counters)
+void event_weights_init(struct event_weights *weights, struct perf_counters *counters)
 {
+    const struct perf_plan *plan = counters->plan;
     *weights = (struct event_weights){ .plan = plan, .counters = counters };
     for (uint32_t i = 0; i < plan->events.count; i++)
-        vec_push(&weights->accounts, (struct event_account){ .source = SOURCE_EVENTS + i,
+        vec_push(&weights->accounts, (struct event_account){ .kind = COUNTER_EVENTS + i,
                                                              .period = plan->events.at[i].period,
+                                                             .metric = plan->events.at[i].metric,
                                                              .scale = 1 });
 }
 
@@ -33,12 +34,12 @@ double multiplexing_scale(uint64_t running_ns, uint64_t total_ns)
 static struct perf_total total_of(const struct event_weights *weights,
                                   const struct event_account *account)
 {
-    return perf_counters_total(weights->counters, account->source, account->place);
+    return perf_counters_total(weights->counters, account->kind, account->address);
 }
 
 /**
  * A counter's own "time enabled" includes the time that its thread spent on other CPUs. The clock
- * never has to take turns, so its running time is the whole.
+ * is never multiplexed, so its running time is the whole.
  */
 static void rescale(struct event_weights *weights)
 {
@@ -46,7 +47,7 @@ static void rescale(struct event_weights *weights)
         if (weights->plan->events.at[i].type == PERF_TYPE_SOFTWARE)
             continue;
         struct event_account *account = &weights->accounts.at[i];
-        uint64_t total_ns = perf_counters_total(weights->counters, SOURCE_CLOCK, 0).running_ns;
+        uint64_t total_ns = perf_counters_total(weights->counters, COUNTER_CLOCK, 0).running_ns;
         account->scale = multiplexing_scale(total_of(weights, account).running_ns, total_ns);
     }
 }
@@ -55,18 +56,18 @@ static struct event_account *account_of(struct event_weights *weights,
                                         const struct perf_counter *counter)
 {
     vec_each (account, &weights->accounts)
-        if (account->source == counter->source && account->place == counter->place)
+        if (account->kind == counter->kind && account->address == counter->address)
             return account;
     vec_push(&weights->accounts,
-             (struct event_account){ counter->source, counter->place, .period = 1, .scale = 1 });
+             (struct event_account){ counter->kind, counter->address, .period = 1, .scale = 1 });
     return &vec_last(&weights->accounts);
 }
 
 static void describe(const struct event_account *account, uint64_t occurrences,
                      struct observation *seen)
 {
-    seen->kind = account->source == SOURCE_CALLS ? OBSERVED_CALLS : OBSERVED_EVENTS;
-    seen->number = (int64_t)account->source - SOURCE_EVENTS;
+    seen->kind = account->kind == COUNTER_CALLS ? OBSERVED_CALLS : OBSERVED_WEIGHT;
+    seen->number = account->metric;
     seen->count = llround((double)occurrences * account->scale);
 }
 
@@ -95,8 +96,8 @@ int64_t event_weights_missing(const struct event_weights *weights)
 static void warn_of_event(const struct event_weights *weights, const struct event_account *account,
                           uint64_t count)
 {
-    struct observer *observer = weights->plan->observer;
-    const char *name = weights->plan->events.at[account->source - SOURCE_EVENTS].name;
+    struct observer *observer = weights->plan->capture->observer;
+    const char *name = weights->plan->events.at[account->kind - COUNTER_EVENTS].name;
     if (!count)
         observer_warn(observer, "no %s were counted while the program ran", name);
     else if (!account->sampled)
@@ -114,27 +115,28 @@ static void warn_of_event(const struct event_weights *weights, const struct even
 void event_weights_finish(struct event_weights *weights, struct task_identity target,
                           int64_t end_ns, bool lost_samples)
 {
-    struct observer *observer = weights->plan->observer;
+    struct observer *observer = weights->plan->capture->observer;
     rescale(weights);
     vec_each (counter, &weights->counters->open)
-        if (counter->source == SOURCE_CALLS) // Even if every one of its samples was lost.
+        if (counter->kind == COUNTER_CALLS) // Even if every one of its samples was lost.
             account_of(weights, counter);
     vec_each (account, &weights->accounts) {
         uint64_t count = total_of(weights, account).count;
-        if (account->source != SOURCE_CALLS)
+        if (account->kind != COUNTER_CALLS)
             warn_of_event(weights, account, count);
         // Otherwise the gap is part of a period, or a thread that attaching gave two counters.
-        bool gap_is_loss = lost_samples || (account->period == 1 && weights->plan->is_launched);
+        bool gap_is_loss =
+            lost_samples || (account->period == 1 && weights->plan->capture->is_launched);
         if (!gap_is_loss || count <= account->sampled)
             continue;
-        if (account->source == SOURCE_CALLS)
+        if (account->kind == COUNTER_CALLS)
             observer_warn(observer, "calls came faster than their stacks could be read: the counts "
                                     "are exact, but some callers are missing; --engine ptrace is "
                                     "slower and misses none");
         struct observation rest = { .task = target, .time_ns = end_ns };
         describe(account, count - account->sampled, &rest);
         observer_report(observer, &rest,
-                        (struct unwound_stack){ &account->place, account->place != 0,
+                        (struct unwound_stack){ &account->address, account->address != 0,
                                                 .end = STACK_CUT_UNREADABLE });
     }
 }

@@ -98,14 +98,14 @@ struct error *event_parse(const char *text, struct event *out)
     return NULL;
 }
 
-struct event event_for_breakpoint(uint64_t runtime_addr, code_address place)
+struct event event_for_breakpoint(uint64_t runtime_addr, code_address address)
 {
     return (struct event){ .name = "calls",
                            .type = PERF_TYPE_BREAKPOINT,
                            .config = runtime_addr,
                            .period = 1,
                            .stack_bytes = BREAKPOINT_STACK_BYTES,
-                           .place = place };
+                           .address = address };
 }
 
 struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel)
@@ -153,8 +153,23 @@ int event_probe(const struct event *event, bool includes_kernel)
     return fd < 0 ? errno : 0;
 }
 
+static int probe_clock(void)
+{
+    return event_probe(&clock_event, false);
+}
+
+struct error *perf_check_allowed(void)
+{
+    return permissions_check_perf(probe_clock);
+}
+
+bool perf_allows_kernel(void)
+{
+    return event_probe(&clock_event, true) == 0;
+}
+
 /** Why the event cannot be had, or null. */
-static const char *obstacle(const struct event *event, bool includes_kernel)
+static const char *unavailable_reason(const struct event *event, bool includes_kernel)
 {
     if (event->is_in_kernel && !includes_kernel) // It would open, and deliver nothing.
         return "it happens in the kernel, which needs root or kernel.perf_event_paranoid=1";
@@ -168,26 +183,27 @@ static const char *obstacle(const struct event *event, bool includes_kernel)
 
 struct error *event_check(const struct event *event, bool includes_kernel)
 {
-    const char *reason = obstacle(event, includes_kernel);
+    const char *reason = unavailable_reason(event, includes_kernel);
     if (!reason)
         return NULL;
     AUTO(sink_deinit) struct sink others = { 0 };
     for (size_t i = 0; i < COUNT_OF(named_events); i++)
-        if (!obstacle(&named_events[i].event, includes_kernel))
+        if (!unavailable_reason(&named_events[i].event, includes_kernel))
             sink_printf(&others, "%s%s", others.length ? ", " : "", named_events[i].event.name);
     return error_new(ERROR_DENIED, "cannot record %s: %s; available here: %.*s%s", event->name,
                      reason, SLICE_ARGS(sink_contents(&others)),
                      event->is_in_kernel ? " (--mode wall shows where threads wait)" : "");
 }
 
-void recorder_check_events(ability_listener *listener, void *context)
+void recorder_check_events(check_listener *listener, void *context)
 {
-    AUTO(error_free) struct error *refusal = permissions_check_perf();
-    bool includes_kernel = !refusal && permissions_allow_kernel();
+    AUTO(error_free) struct error *refusal = perf_check_allowed();
+    bool includes_kernel = !refusal && perf_allows_kernel();
     for (size_t i = 0; i < COUNT_OF(named_events); i++) {
         const struct named_event *known = &named_events[i];
-        const char *reason = refusal ? refusal->message : obstacle(&known->event, includes_kernel);
-        listener(context,
-                 &(struct ability){ known->event.name, !reason, reason ? reason : known->meaning });
+        const char *reason =
+            refusal ? refusal->message : unavailable_reason(&known->event, includes_kernel);
+        listener(context, &(struct check_result){ known->event.name, !reason,
+                                                  reason ? reason : known->meaning });
     }
 }

@@ -4,6 +4,7 @@
 
 #include <linux/perf_event.h>
 
+#include "fireside/profile/profile.h"
 #include "fireside/recorder.h"
 #include "process/code_address.h"
 
@@ -16,8 +17,9 @@ struct event {
     uint64_t config; // For a breakpoint, its address.
     uint64_t period; // One sample stands for this many. 0 takes none.
     uint32_t stack_bytes;
-    bool is_in_kernel;  // It never happens in user mode.
-    code_address place; // Of a breakpoint: what its address means in every process.
+    bool is_in_kernel;    // It never happens in user mode.
+    code_address address; // Of a breakpoint: what its address means in every process.
+    metric_id metric;
 };
 
 typedef VEC(struct event) event_list;
@@ -27,7 +29,7 @@ extern const struct event clock_event;
 
 /** "NAME", or "rHEX" for a raw code, then optionally "/period=N/". */
 MUST_USE struct error *event_parse(const char *text, struct event *out);
-struct event event_for_breakpoint(uint64_t runtime_addr, code_address place);
+struct event event_for_breakpoint(uint64_t runtime_addr, code_address address);
 
 /** Attributes for sampling it with stacks, in a task and all that the task starts. */
 struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel);
@@ -37,3 +39,8 @@ int event_open(const struct perf_event_attr *attributes, pid_t tid, int cpu_numb
 int event_probe(const struct event *event, bool includes_kernel);
 /** If it cannot be had, the error says why and which events can. */
 MUST_USE struct error *event_check(const struct event *event, bool includes_kernel);
+
+/** Whether this user may sample their own programs. It may fork: call it with one thread. */
+MUST_USE struct error *perf_check_allowed(void);
+/** Whether perf may sample in the kernel too. Ask only once perf_check_allowed has passed. */
+bool perf_allows_kernel(void);

@@ -3,18 +3,18 @@
 #include "fireside/base/units.h"
 
 #define MAX_JITTER_NS (80 * NS_PER_US)
-#define MAX_HOLD_UP_NS (50 * NS_PER_MS)
+#define MAX_TIMER_DELAY_NS (50 * NS_PER_MS)
 
 void kernel_time_deinit(struct kernel_time *time)
 {
-    vec_deinit(&time->turns);
+    vec_deinit(&time->timeslices);
 }
 
-static struct cpu_turn *turn_of(struct kernel_time *time, size_t cpu_index)
+static struct timeslice *timeslice_of(struct kernel_time *time, size_t cpu_index)
 {
-    if (cpu_index >= time->turns.count)
-        vec_resize(&time->turns, cpu_index + 1);
-    return &time->turns.at[cpu_index];
+    if (cpu_index >= time->timeslices.count)
+        vec_resize(&time->timeslices, cpu_index + 1);
+    return &time->timeslices.at[cpu_index];
 }
 
 static void add_time(struct kernel_time *time, struct thread_clock *thread, int64_t ns)
@@ -29,15 +29,15 @@ static void tick(struct kernel_time *time, struct thread_clock *thread, int64_t 
     time->listener(time->context, thread, time_ns);
 }
 
-/** Moves the turn on to `time_ns`, with `missed` ticks spread evenly over the time between. */
-static void advance(struct kernel_time *time, struct cpu_turn *turn, int64_t time_ns,
+/** Moves the timeslice on to `time_ns`, with `missed` ticks spread evenly over the time between. */
+static void advance(struct kernel_time *time, struct timeslice *timeslice, int64_t time_ns,
                     int64_t missed)
 {
-    int64_t elapsed_ns = MAX(time_ns - turn->since_ns, 0);
-    add_time(time, turn->thread, elapsed_ns);
+    int64_t elapsed_ns = MAX(time_ns - timeslice->since_ns, 0);
+    add_time(time, timeslice->thread, elapsed_ns);
     for (int64_t i = 1; i <= missed; i++)
-        tick(time, turn->thread, turn->since_ns + elapsed_ns / (missed + 1) * i);
-    turn->since_ns = time_ns;
+        tick(time, timeslice->thread, timeslice->since_ns + elapsed_ns / (missed + 1) * i);
+    timeslice->since_ns = time_ns;
 }
 
 /** The ticks that must have been due in a stretch, allowing for a timer that fires a little late.
@@ -50,9 +50,9 @@ static int64_t ticks_due(const struct kernel_time *time, int64_t elapsed_ns)
 void kernel_time_enter(struct kernel_time *time, size_t cpu_index, struct thread_clock *thread,
                        int64_t time_ns)
 {
-    struct cpu_turn *turn = turn_of(time, cpu_index);
-    if (turn->thread != thread)
-        *turn = (struct cpu_turn){ .thread = thread, .since_ns = time_ns };
+    struct timeslice *timeslice = timeslice_of(time, cpu_index);
+    if (timeslice->thread != thread)
+        *timeslice = (struct timeslice){ .thread = thread, .since_ns = time_ns };
     thread->cpus |= UINT64_C(1) << cpu_index % 64;
     time->all.cpus |= thread->cpus;
 }
@@ -68,31 +68,31 @@ static bool is_in_step(const struct kernel_time *time, int64_t gap_ns)
  * A timer that fires in the kernel keeps its beat. One that is held up, as when a hypervisor takes
  * the CPU away, fires off the beat, and the time that it missed was never the thread's.
  */
-static bool was_held_up(const struct kernel_time *time, const struct cpu_turn *turn,
-                        int64_t time_ns)
+static bool was_timer_delayed(const struct kernel_time *time, const struct timeslice *timeslice,
+                              int64_t time_ns)
 {
-    return turn->earlier_ns && time_ns - turn->since_ns < MAX_HOLD_UP_NS &&
-           !is_in_step(time, time_ns - turn->since_ns) &&
-           !is_in_step(time, time_ns - turn->earlier_ns);
+    return timeslice->earlier_ns && time_ns - timeslice->since_ns < MAX_TIMER_DELAY_NS &&
+           !is_in_step(time, time_ns - timeslice->since_ns) &&
+           !is_in_step(time, time_ns - timeslice->earlier_ns);
 }
 
 void kernel_time_sample(struct kernel_time *time, size_t cpu_index, struct thread_clock *thread,
                         int64_t time_ns)
 {
     kernel_time_enter(time, cpu_index, thread, time_ns);
-    struct cpu_turn *turn = turn_of(time, cpu_index);
-    int64_t previous_ns = turn->has_sample ? turn->since_ns : 0;
-    int64_t gap_ns = time_ns - turn->since_ns, period_ns = time->period_ns;
+    struct timeslice *timeslice = timeslice_of(time, cpu_index);
+    int64_t previous_ns = timeslice->has_sample ? timeslice->since_ns : 0;
+    int64_t gap_ns = time_ns - timeslice->since_ns, period_ns = time->period_ns;
     int64_t missed =
-        turn->has_sample ? (gap_ns - period_ns / 2) / period_ns : ticks_due(time, gap_ns);
-    if (was_held_up(time, turn, time_ns)) {
-        turn->since_ns += MAX(gap_ns / period_ns - 1, 0) * period_ns;
+        timeslice->has_sample ? (gap_ns - period_ns / 2) / period_ns : ticks_due(time, gap_ns);
+    if (was_timer_delayed(time, timeslice, time_ns)) {
+        timeslice->since_ns += MAX(gap_ns / period_ns - 1, 0) * period_ns;
         missed = 0;
     }
-    advance(time, turn, time_ns, missed);
+    advance(time, timeslice, time_ns, missed);
     add_time(time, thread, -time->period_ns);
-    turn->earlier_ns = previous_ns;
-    turn->has_sample = true;
+    timeslice->earlier_ns = previous_ns;
+    timeslice->has_sample = true;
 }
 
 /** Each CPU has its own timer, and each timer may hold up to a period that is not yet due. */
@@ -103,28 +103,28 @@ static bool is_overdue(const struct kernel_time *time, const struct thread_clock
 
 void kernel_time_leave(struct kernel_time *time, size_t cpu_index, int64_t time_ns)
 {
-    struct cpu_turn *turn = turn_of(time, cpu_index);
-    if (!turn->thread)
+    struct timeslice *timeslice = timeslice_of(time, cpu_index);
+    if (!timeslice->thread)
         return;
-    int64_t elapsed_ns = time_ns - turn->since_ns;
-    advance(time, turn, time_ns, ticks_due(time, elapsed_ns));
-    // A turn shorter than a period may hide a tick, which only the running total shows. The kernel
-    // may hand a running timer from one thread to the next, so the total of all must agree.
-    if (is_overdue(time, turn->thread) && is_overdue(time, &time->all))
-        tick(time, turn->thread, time_ns - MIN(elapsed_ns, time->period_ns) / 2);
-    turn->thread = NULL;
+    int64_t elapsed_ns = time_ns - timeslice->since_ns;
+    advance(time, timeslice, time_ns, ticks_due(time, elapsed_ns));
+    // A timeslice shorter than a period may hide a tick, which only the running total shows. The
+    // kernel may hand a running timer from one thread to the next, so the total of all must agree.
+    if (is_overdue(time, timeslice->thread) && is_overdue(time, &time->all))
+        tick(time, timeslice->thread, time_ns - MIN(elapsed_ns, time->period_ns) / 2);
+    timeslice->thread = NULL;
 }
 
-void kernel_time_distrust(struct kernel_time *time, size_t cpu_index)
+void kernel_time_reset_cpu(struct kernel_time *time, size_t cpu_index)
 {
-    turn_of(time, cpu_index)->thread = NULL;
+    timeslice_of(time, cpu_index)->thread = NULL;
 }
 
 void kernel_time_exit(struct kernel_time *time, struct thread_clock *thread, bool ends_process,
                       int64_t time_ns)
 {
-    for (size_t i = 0; i < time->turns.count; i++)
-        if (time->turns.at[i].thread == thread)
+    for (size_t i = 0; i < time->timeslices.count; i++)
+        if (time->timeslices.at[i].thread == thread)
             kernel_time_leave(time, i, time_ns);
     time->all.unticked_ns -= thread->unticked_ns;
     if (!ends_process) {

@@ -14,9 +14,9 @@ struct thread_clock {
 typedef void kernel_tick_listener(void *context, struct thread_clock *thread, int64_t time_ns);
 
 /** A stretch in which one thread has a CPU. */
-struct cpu_turn {
+struct timeslice {
     struct thread_clock *thread; // Null if the CPU runs something else.
-    int64_t since_ns;            // The turn's last sample, or else its start.
+    int64_t since_ns;            // The timeslice's last sample, or else its start.
     int64_t earlier_ns;          // The sample before that one, or 0.
     bool has_sample;
 };
@@ -30,7 +30,7 @@ struct kernel_time {
     int64_t thread_tails_ns; // What ended threads ran after their last tick; nothing shows it.
     int64_t process_tails_ns;
     struct thread_clock all;
-    VEC(struct cpu_turn) turns;
+    VEC(struct timeslice) timeslices;
 };
 
 void kernel_time_deinit(struct kernel_time *time);
@@ -42,7 +42,7 @@ void kernel_time_sample(struct kernel_time *time, size_t cpu_index, struct threa
                         int64_t time_ns);
 void kernel_time_leave(struct kernel_time *time, size_t cpu_index, int64_t time_ns);
 /** Records were lost on that CPU, so a missing sample says nothing. */
-void kernel_time_distrust(struct kernel_time *time, size_t cpu_index);
+void kernel_time_reset_cpu(struct kernel_time *time, size_t cpu_index);
 /** The thread has ended, and its clock may be freed. */
 void kernel_time_exit(struct kernel_time *time, struct thread_clock *thread, bool ends_process,
                       int64_t time_ns);

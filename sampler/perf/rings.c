@@ -21,6 +21,13 @@ enum {
     MAX_WAIT_MS = 10,
 };
 
+struct queued_record {
+    uint32_t ring;
+    uint32_t stack_room; // Of a sample, before its unfilled part was left out.
+    bool is_dropped;     // The queue had no room for its stack.
+    _Alignas(uint64_t) char bytes[];
+};
+
 static size_t page_bytes(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -37,6 +44,7 @@ static int open_ring(struct perf_rings *rings, int cpu_number)
     attributes.inherit = 0;
     attributes.disabled = attributes.watermark = attributes.comm = 1;
     attributes.wakeup_watermark = (uint32_t)rings->ring_bytes / 8;
+    rings->layout = attributes;
     int fd = event_open(&attributes, 0, cpu_number);
     if (fd < 0)
         return errno;
@@ -49,7 +57,8 @@ static int open_ring(struct perf_rings *rings, int cpu_number)
     vec_push(&rings->rings, (struct perf_ring){ .cpu_number = cpu_number,
                                                 .fd = fd,
                                                 .control = (void *)memory,
-                                                .data = memory + page_bytes() });
+                                                .data = memory + page_bytes(),
+                                                .unwrapped = mem_alloc(MAX_RECORD_BYTES, 1) });
     return 0;
 }
 
@@ -72,10 +81,8 @@ struct error *perf_rings_open(struct perf_rings *rings)
             continue;
         *rings = (struct perf_rings){ .ring_bytes = bytes };
         int failure = open_all(rings, cpu_count);
-        if (!failure) {
-            rings->unwrapped = mem_alloc(MAX_RECORD_BYTES, 1);
+        if (!failure)
             return NULL;
-        }
         perf_rings_close(rings);
         if (failure != ENOMEM) {
             struct restrictions restrictions = restrictions_read(0);
@@ -91,9 +98,9 @@ void perf_rings_close(struct perf_rings *rings)
     vec_each (ring, &rings->rings) {
         munmap(ring->control, page_bytes() + rings->ring_bytes);
         close(ring->fd);
+        free(ring->unwrapped);
     }
     vec_deinit(&rings->rings);
-    free(TAKE(rings->unwrapped));
 }
 
 void perf_rings_wait(const struct perf_rings *rings, int wake_fd)
@@ -105,99 +112,75 @@ void perf_rings_wait(const struct perf_rings *rings, int wake_fd)
     poll(watched.at, watched.count, MAX_WAIT_MS);
 }
 
-/** Records are aligned to 8 bytes, so a word never straddles the end. */
-static const void *ring_word(const struct perf_rings *rings, const struct perf_ring *ring,
-                             size_t offset)
+/** Parses the record at the tail. Records are aligned to 8 bytes, so its header is in one piece. */
+static void peek(const struct perf_rings *rings, struct perf_ring *ring)
 {
-    return ring->data + ((ring->tail + offset) & (rings->ring_bytes - 1));
+    if (ring->tail == ring->head)
+        return;
+    size_t offset = ring->tail & (rings->ring_bytes - 1), before_end = rings->ring_bytes - offset;
+    ring->next_bytes = ring->data + offset;
+    size_t size = ((const struct perf_event_header *)ring->next_bytes)->size;
+    if (size > before_end) {
+        memcpy(mempcpy(ring->unwrapped, ring->next_bytes, before_end), ring->data,
+               size - before_end);
+        ring->next_bytes = ring->unwrapped;
+    }
+    perf_record_parse(&rings->layout, (struct slice){ ring->next_bytes, size }, &ring->next);
 }
 
-static int64_t next_time(const struct perf_rings *rings, const struct perf_ring *ring)
+/** Copies the record, with only `kept_bytes` of the room for its stack, which comes last. */
+static bool queue_record(struct queue *queue, const struct perf_ring *ring,
+                         struct queued_record prefix, uint64_t kept_bytes)
 {
-    const struct perf_event_header *header = ring_word(rings, ring, 0);
-    // A sample starts with its id, thread and time. Other records end with thread, time and id.
-    size_t offset = header->type == PERF_RECORD_SAMPLE ? 3 * sizeof(uint64_t)
-                                                       : header->size - 2 * sizeof(uint64_t);
-    return *(const int64_t *)ring_word(rings, ring, offset);
-}
-
-static const struct perf_event_header *next_record(const struct perf_rings *rings,
-                                                   const struct perf_ring *ring)
-{
-    const struct perf_event_header *header = ring_word(rings, ring, 0);
-    size_t before_end = (size_t)(ring->data + rings->ring_bytes - (const char *)header);
-    if (header->size <= before_end)
-        return header;
-    memcpy(mempcpy(rings->unwrapped, header, before_end), ring->data, header->size - before_end);
-    return (const void *)rings->unwrapped;
-}
-
-static void read_thread(const uint64_t *word, struct perf_record *record)
-{
-    pid_t ids[2];
-    memcpy(ids, word, sizeof ids);
-    record->pid = ids[0];
-    record->tid = ids[1];
-}
-
-/** Only the part of the stack's room that the kernel filled is copied. */
-static bool queue_sample(struct queue *queue, struct perf_record *record, const uint64_t *words)
-{
-    record->counter_id = words[0];
-    read_thread(&words[1], record);
-    record->chain_count = (uint32_t)words[3];
-    const uint64_t *chain = words + 4, *registers = chain + record->chain_count + 1;
-    record->register_abi = registers[-1];
-    record->register_count =
-        record->register_abi ? __builtin_popcountll(cpu.perf_register_mask) : 0;
-    const uint64_t *stack = registers + record->register_count + 1;
-    record->stack_requested = (uint32_t)stack[-1];
-    if (record->stack_requested)
-        record->stack_bytes = (uint32_t)stack[record->stack_requested / sizeof *stack];
-
-    size_t chain_bytes = record->chain_count * sizeof *chain;
-    size_t register_bytes = record->register_count * sizeof *registers;
-    struct perf_record *queued = queue_reserve(
-        queue, sizeof *record + chain_bytes + register_bytes + record->stack_bytes, true);
+    const struct perf_record *record = &ring->next;
+    size_t size = record->size - prefix.stack_room + kept_bytes;
+    struct queued_record *queued =
+        queue_reserve(queue, sizeof prefix + size, prefix.stack_room && !prefix.is_dropped);
     if (!queued)
         return false;
-    *queued = *record;
-    char *end = mempcpy(queued->body, chain, chain_bytes);
-    end = mempcpy(end, registers, register_bytes);
-    memcpy(end, stack, record->stack_bytes);
+    *queued = prefix;
+    memcpy(queued->bytes, ring->next_bytes, size);
+    if (prefix.stack_room) { // The room has its size before it, and the filled size after.
+        uint64_t *room = (uint64_t *)(queued->bytes + (record->sample.stack.at - ring->next_bytes));
+        room[-1] = kept_bytes;
+        room[kept_bytes / sizeof *room] = record->sample.stack.length;
+        ((struct perf_event_header *)queued->bytes)->size = (uint16_t)size;
+    }
     queue_commit(queue);
     return true;
 }
 
-static void queue_other(struct queue *queue, struct perf_record *record, const void *body,
-                        size_t bytes)
-{
-    struct perf_record *queued = queue_reserve(queue, sizeof *record + bytes, false);
-    *queued = *record;
-    memcpy(queued->body, body, bytes);
-    queue_commit(queue);
-}
-
 static void move_record(struct perf_rings *rings, struct perf_ring *ring, struct queue *queue)
 {
-    const struct perf_event_header *header = next_record(rings, ring);
-    const uint64_t *words = (const void *)(header + 1);
-    struct perf_record record = { .type = header->type,
-                                  .misc = header->misc,
-                                  .ring = (uint32_t)(ring - rings->rings.at),
-                                  .time_ns = next_time(rings, ring) };
-    if (header->type != PERF_RECORD_SAMPLE) {
-        size_t count = (header->size - sizeof *header) / sizeof *words - 3;
-        read_thread(&words[count], &record);
-        if (header->type != PERF_RECORD_COMM || record.pid != getpid()) // See provoke_record.
-            queue_other(queue, &record, words, count * sizeof *words);
-    } else if (!queue_sample(queue, &record, words)) {
-        const uint64_t id_and_count[] = { words[0], 1 };
-        record.type = PERF_RECORD_LOST;
-        queue_other(queue, &record, id_and_count, sizeof id_and_count);
+    const struct perf_record *record = &ring->next;
+    struct queued_record prefix = { .ring = (uint32_t)(ring - rings->rings.at) };
+    uint64_t filled_bytes = 0;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        prefix.stack_room = (uint32_t)record->sample.stack_room;
+        filled_bytes = (record->sample.stack.length + 7) & ~(uint64_t)7;
     }
-    ring->tail += header->size;
+    bool is_forced = record->type == PERF_RECORD_COMM && record->pid == getpid();
+    prefix.is_dropped = !is_forced && !queue_record(queue, ring, prefix, filled_bytes);
+    if (prefix.is_dropped)
+        queue_record(queue, ring, prefix, 0);
+    ring->tail += record->size;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    peek(rings, ring);
+}
+
+bool perf_rings_parse(const struct perf_rings *rings, const struct queued_record *queued,
+                      struct perf_record *out)
+{
+    size_t size = ((const struct perf_event_header *)queued->bytes)->size;
+    bool is_valid = perf_record_parse(&rings->layout, (struct slice){ queued->bytes, size }, out);
+    out->cpu = queued->ring;
+    if (queued->is_dropped) {
+        out->type = PERF_RECORD_LOST;
+        out->lost = 1;
+    } else if (out->type == PERF_RECORD_SAMPLE) {
+        out->sample.stack_room = queued->stack_room;
+    }
+    return is_valid;
 }
 
 void perf_rings_drain(struct perf_rings *rings, struct queue *queue)
@@ -209,12 +192,13 @@ void perf_rings_drain(struct perf_rings *rings, struct queue *queue)
         ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
         // A ring that fills while it is being drained is seen in two parts.
         ring->may_have_overflowed |= ring->head - ring->tail > rings->ring_bytes / 4;
+        peek(rings, ring);
     }
     for (;;) {
         struct perf_ring *earliest = NULL;
         int64_t earliest_ns = now_ns;
         vec_each (ring, &rings->rings) {
-            int64_t time_ns = ring->tail == ring->head ? INT64_MAX : next_time(rings, ring);
+            int64_t time_ns = ring->tail == ring->head ? INT64_MAX : ring->next.time_ns;
             if (time_ns < earliest_ns) {
                 earliest = ring;
                 earliest_ns = time_ns;
@@ -227,7 +211,7 @@ void perf_rings_drain(struct perf_rings *rings, struct queue *queue)
 }
 
 /** Gives this thread the name that it has, on the ring's CPU, which the ring's own event notes. */
-static void provoke_record(const struct perf_ring *ring)
+static void force_record(const struct perf_ring *ring)
 {
     cpu_set_t allowed, one;
     CPU_ZERO(&one);
@@ -246,6 +230,6 @@ void perf_rings_flush(struct perf_rings *rings, struct queue *queue)
     perf_rings_drain(rings, queue);
     vec_each (ring, &rings->rings)
         if (ring->may_have_overflowed)
-            provoke_record(ring);
+            force_record(ring);
     perf_rings_drain(rings, queue);
 }

@@ -4,24 +4,9 @@
 #pragma once
 
 #include "capture/observer.h"
+#include "fireside/perf_record.h"
 
-/** A record as it is queued. */
-struct perf_record {
-    uint32_t type; // PERF_RECORD_*.
-    uint16_t misc;
-    uint32_t ring;
-    pid_t pid, tid; // The thread that was running.
-    int64_t time_ns;
-
-    // Only for a sample.
-    uint64_t counter_id, register_abi;
-    uint32_t chain_count, register_count;
-    uint32_t stack_bytes, stack_requested;
-
-    /** For a sample, the kernel's call chain, the registers and the stack; else the kernel's own.
-     */
-    uint64_t body[];
-};
+struct queued_record;
 
 struct perf_ring {
     int cpu_number, fd;
@@ -29,12 +14,15 @@ struct perf_ring {
     const char *data;
     uint64_t head, tail;
     bool may_have_overflowed;
+    struct perf_record next; // At `tail`, unless that is `head`.
+    const char *next_bytes;
+    char *unwrapped; // Room for a record that straddles the end.
 };
 
 struct perf_rings {
     VEC(struct perf_ring) rings;
     size_t ring_bytes;
-    uint64_t *unwrapped; // Room for a record that straddles the end of a ring.
+    struct perf_event_attr layout; // Every event lays its records out alike.
 };
 
 /** As large as the limit on locked memory allows. Events join with PERF_EVENT_IOC_SET_OUTPUT. */
@@ -44,11 +32,13 @@ DEFINE_AUTO_IN_PLACE(struct perf_rings, perf_rings_close)
 
 /** Returns when a ring is filling up, `wake_fd` is readable, or some milliseconds have passed. */
 void perf_rings_wait(const struct perf_rings *rings, int wake_fd);
-/** Queues each record up to now as a struct perf_record. What the queue refuses is noted as lost.
- */
+/** Queues each record up to now. A sample that the queue refuses is noted as lost. */
 void perf_rings_drain(struct perf_rings *rings, struct queue *queue);
 /**
  * The last drain, by the thread that opened the rings. The kernel tells of a loss only ahead of a
  * ring's next record, so this causes one in each ring that may have overflowed.
  */
 void perf_rings_flush(struct perf_rings *rings, struct queue *queue);
+/** Its `cpu` is the index of the ring. Any thread may call it. */
+bool perf_rings_parse(const struct perf_rings *rings, const struct queued_record *queued,
+                      struct perf_record *out);

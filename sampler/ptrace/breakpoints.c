@@ -31,7 +31,7 @@ static bool is_launcher(pid_t pid)
 static void look_up_all(struct breakpoints *breakpoints, struct mapping_table *table, pid_t pid,
                         address_list *addresses)
 {
-    const string_list *names = breakpoints->plan->counted_functions;
+    const string_list *names = &breakpoints->plan->options->counted_functions;
     mapping_table_scan(table, pid);
     vec_resize(&breakpoints->wanted, names->count);
     for (size_t i = 0; i < names->count; i++) {
@@ -73,8 +73,8 @@ struct error *breakpoints_check_found(struct breakpoints *breakpoints)
     return NULL;
 }
 
-struct error *breakpoints_place(struct breakpoints *breakpoints, pid_t pid,
-                                address_list *for_tracer)
+struct error *breakpoints_install(struct breakpoints *breakpoints, pid_t pid,
+                                  address_list *for_tracer)
 {
     AUTO(vec_deinit) address_list addresses = { 0 };
     bool is_first = !breakpoints->wanted.count;
@@ -92,10 +92,11 @@ struct error *breakpoints_place(struct breakpoints *breakpoints, pid_t pid,
                          "and the CPU has %u hardware breakpoints; name fewer, or build with "
                          "-finstrument-functions and use --calls alone",
                          addresses.count, cpu.breakpoint_count);
+    const struct capture_plan *plan = breakpoints->plan;
     vec_each (address, &addresses) {
-        if (breakpoints->perf)
-            TRY(perf_engine_count_calls(breakpoints->perf, pid, *address,
-                                        stack_reader_place(&reader, pid, *address)));
+        if (plan->count_breakpoint)
+            TRY(plan->count_breakpoint(plan->breakpoint_context, pid, *address,
+                                       stack_reader_code_address(&reader, pid, *address)));
         else
             vec_push(for_tracer, *address);
     }
@@ -141,7 +142,7 @@ static void reach_entry(struct breakpoints *breakpoints, struct tracee_table *ta
     breakpoints_clear(tracee);
     process->awaits_entry = false;
     process->breakpoints.count = 0;
-    struct error *error = breakpoints_place(breakpoints, process->pid, &process->breakpoints);
+    struct error *error = breakpoints_install(breakpoints, process->pid, &process->breakpoints);
     if (error) {
         kill(process->pid, SIGKILL); // It has yet to run any code of its own.
         observer_fail(breakpoints->plan->observer, error);

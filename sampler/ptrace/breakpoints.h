@@ -3,7 +3,6 @@
 // looked up. perf then does the counting where it is allowed, and the tracer does where it is not.
 #pragma once
 
-#include "perf/engine.h"
 #include "ptrace/tracee.h"
 
 struct wanted_function {
@@ -11,10 +10,10 @@ struct wanted_function {
     struct error *absence; // Why the likeliest program did not have it.
 };
 
-/** Set the first two fields and zero the rest. */
+/** Set the first field and zero the rest. */
 struct breakpoints {
     const struct capture_plan *plan;
-    struct perf_engine *perf; // Or null.
+
     VEC(struct wanted_function) wanted;
     bool has_seen_program;
 };
@@ -23,8 +22,8 @@ void breakpoints_deinit(struct breakpoints *breakpoints);
 DEFINE_AUTO_IN_PLACE(struct breakpoints, breakpoints_deinit)
 
 /** Looks the functions up. Those that perf does not take are appended for the tracer to set. */
-MUST_USE struct error *breakpoints_place(struct breakpoints *breakpoints, pid_t pid,
-                                         address_list *for_tracer);
+MUST_USE struct error *breakpoints_install(struct breakpoints *breakpoints, pid_t pid,
+                                           address_list *for_tracer);
 /** An error if some function was in none of the programs that ran. */
 MUST_USE struct error *breakpoints_check_found(struct breakpoints *breakpoints);
 

@@ -1,17 +1,50 @@
 #include "ptrace/syscall_log.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "fireside/base/units.h"
 
 enum { MAX_ERRNO = 4095 };
+
+static string_id error_name(struct builder *builder, int number)
+{
+    if (!number)
+        return 0;
+    AUTO(free) char *numbered = strerrorname_np(number) ? NULL : mem_format("errno %d", number);
+    return builder_string(builder, slice_of(numbered ? numbered : strerrorname_np(number)));
+}
+
+/** On the writer thread. */
+static void add_rows(struct row_builder *rows, const struct observation *seen)
+{
+    struct builder *builder = rows->builder;
+    struct profile *profile = builder->profile;
+    const char *name = seen->number < 0 ? "[unknown call]" : cpu_syscall_name(seen->number);
+    AUTO(free) char *numbered = name ? NULL : mem_format("syscall_%" PRId64, seen->number);
+    frame_id leaf = row_builder_kernel_frame(rows, name ? name : numbered, "[syscall]");
+    stack_id stack = builder_stack(builder, row_builder_stack(rows, seen), leaf);
+    uint32_t sample =
+        row_builder_weigh(rows, seen, stack, profile_find_metric(profile, "syscalls"), 1);
+    profile->samples.weight[profile_find_metric(profile, "syscall-time")][sample] +=
+        seen->duration_ns;
+    builder_span(builder,
+                 (struct span_row){ .name = profile->functions.name[profile->frames.function[leaf]],
+                                    .thread = profile->samples.thread[sample],
+                                    .start = MAX(seen->time_ns - rows->start_ns, 0),
+                                    .duration = seen->duration_ns,
+                                    .kind = SPAN_SYSCALL,
+                                    .error = error_name(builder, seen->error_number) });
+    rows->status->syscalls++;
+}
 
 static void report(struct tracee_table *table, struct tracee *tracee, int error_number)
 {
     struct call_state *call = &tracee->call;
     call->phase = CALL_NONE;
     tracee_report(table, tracee,
-                  &(struct observation){ .kind = OBSERVED_SYSCALL,
+                  &(struct observation){ .kind = OBSERVED_CUSTOM,
+                                         .add_rows = add_rows,
                                          .time_ns = call->start_ns,
                                          .count = 1,
                                          .number = call->number,

@@ -28,14 +28,14 @@ void ticker_init(struct ticker *ticker, struct tracee_table *tracees)
 {
     const struct capture_plan *plan = tracees->plan;
     *ticker = (struct ticker){ .tracees = tracees, .takes_samples = plan->clock == ENGINE_PTRACE };
-    ticker->interval_ns = ticker->takes_samples ? plan->interval_ns : WATCH_INTERVAL_NS;
+    ticker->interval_ns = ticker->takes_samples ? plan->options->interval_ns : WATCH_INTERVAL_NS;
     ticker->last_tick_ns = clock_now_ns();
     ticker->next_tick_ns = ticker->last_tick_ns + ticker->interval_ns;
 }
 
 static bool is_wall(const struct ticker *ticker)
 {
-    return ticker->tracees->plan->mode == MODE_WALL;
+    return ticker->tracees->plan->options->mode == MODE_WALL;
 }
 
 bool ticker_counts_cpu_time(const struct ticker *ticker)
@@ -43,7 +43,7 @@ bool ticker_counts_cpu_time(const struct ticker *ticker)
     return ticker->takes_samples && !is_wall(ticker);
 }
 
-static struct slice read_afresh(int fd, char *buffer, size_t size)
+static struct slice read_from_start(int fd, char *buffer, size_t size)
 {
     ssize_t length = pread(fd, buffer, size, 0);
     return (struct slice){ buffer, (size_t)MAX(length, 0) };
@@ -53,11 +53,11 @@ static struct slice read_afresh(int fd, char *buffer, size_t size)
 static struct schedule read_schedule(const struct tracee *tracee)
 {
     char buffer[96];
-    struct slice text = read_afresh(tracee->ticks.schedule_fd, buffer, sizeof buffer);
+    struct slice text = read_from_start(tracee->ticks.schedule_fd, buffer, sizeof buffer);
     struct schedule schedule = { 0 };
     parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.runtime_ns);
     parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.queued_ns);
-    parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.turns);
+    parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.timeslices);
     return schedule;
 }
 
@@ -71,7 +71,7 @@ static void keep_schedule(struct tracee *tracee, struct schedule schedule)
 static struct activity read_activity(const struct tracee *tracee)
 {
     char buffer[256];
-    struct slice text = read_afresh(tracee->ticks.syscall_fd, buffer, sizeof buffer);
+    struct slice text = read_from_start(tracee->ticks.syscall_fd, buffer, sizeof buffer);
     struct activity activity = { .call.number = -1 };
     if (!text.length || slice_starts_with(text, "running")) {
         activity.is_running = text.length || procfs_stat(tracee->task.tid).state == 'R';
@@ -108,12 +108,12 @@ static void credit(struct ticker *ticker, struct tracee *tracee, int64_t count, 
         tracee_flush_row(ticker->tracees, tracee);
 }
 
-static void pay_owed(struct ticker *ticker, struct tracee *tracee, bool waiting)
+static void credit_pending(struct ticker *ticker, struct tracee *tracee, bool waiting)
 {
     struct tick_state *ticks = &tracee->ticks;
-    int64_t *owed = waiting ? &ticks->owed_waiting : &ticks->owed_running;
-    credit(ticker, tracee, *owed, waiting);
-    *owed = 0;
+    int64_t *pending = waiting ? &ticks->pending_waiting : &ticks->pending_running;
+    credit(ticker, tracee, *pending, waiting);
+    *pending = 0;
 }
 
 /** Gives the present stack the CPU time since the thread's last sample. */
@@ -122,7 +122,7 @@ static void credit_cpu_time(struct ticker *ticker, struct tracee *tracee)
     struct tick_state *ticks = &tracee->ticks;
     int64_t unsampled_ns = ticks->schedule.runtime_ns - ticks->sampled_runtime_ns;
     int64_t count = MAX((unsampled_ns + ticker->interval_ns - 1) / ticker->interval_ns, 0);
-    if (!ticks->schedule.turns)
+    if (!ticks->schedule.timeslices)
         count = 1;
     ticks->sampled_runtime_ns += count * ticker->interval_ns;
     ticker->ticks_taken += count;
@@ -139,15 +139,15 @@ static bool is_in_watched_call(const struct tracee *tracee)
 static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
 {
     struct tick_state *ticks = &tracee->ticks;
-    ticks->seen = SEEN_NOWHERE;
+    ticks->state = THREAD_UNKNOWN;
     ticks->resumes_sleep = false;
     if (!ticker->takes_samples)
         return;
-    ticks->owed_running += wall_ticks;
+    ticks->pending_running += wall_ticks;
     if (!is_in_watched_call(tracee))
         tracee_interrupt(tracee);
     else if (is_wall(ticker))
-        pay_owed(ticker, tracee, false);
+        credit_pending(ticker, tracee, false);
     else
         credit_cpu_time(ticker, tracee);
 }
@@ -160,7 +160,7 @@ static bool read_sleeping_stack(struct ticker *ticker, struct tracee *tracee,
     if (activity->sp)
         cpu_registers_from_sp_pc(activity->sp, activity->pc, &registers);
     tracee_read_stack(ticker->tracees, tracee, &registers);
-    if (read_schedule(tracee).turns == tracee->ticks.schedule.turns)
+    if (read_schedule(tracee).timeslices == tracee->ticks.schedule.timeslices)
         return true;
     tracee->frames.count = 0;
     tracee->end = STACK_CUT_UNREADABLE;
@@ -168,28 +168,30 @@ static bool read_sleeping_stack(struct ticker *ticker, struct tracee *tracee,
 }
 
 static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
-                          const struct activity *activity, int64_t turns_taken, int64_t wall_ticks)
+                          const struct activity *activity, int64_t new_timeslices,
+                          int64_t wall_ticks)
 {
     struct tick_state *ticks = &tracee->ticks;
     if (!activity->sp && procfs_stat(tracee->task.tid).state == 'Z') {
-        ticks->seen = SEEN_DEAD;
+        ticks->state = THREAD_ZOMBIE;
         return;
     }
     // A call that was restarted takes one turn to fall asleep again, in the same place.
-    bool is_same_sleep = (ticks->resumes_sleep || !ticks->schedule.turns) && turns_taken <= 1 &&
-                         activity->sp == ticks->sleep_sp && activity->pc == ticks->sleep_pc;
+    bool is_same_sleep = (ticks->resumes_sleep || !ticks->schedule.timeslices) &&
+                         new_timeslices <= 1 && activity->sp == ticks->sleep_sp &&
+                         activity->pc == ticks->sleep_pc;
     if (!is_same_sleep)
         ticks->asleep_since_ns = ticks->polled_at_ns;
-    ticks->seen = SEEN_ASLEEP;
+    ticks->state = THREAD_ASLEEP;
     ticks->resumes_sleep = false;
     ticks->sleep_sp = activity->sp;
     ticks->sleep_pc = activity->pc;
     if (!is_wall(ticker))
         return;
-    ticks->owed_waiting += wall_ticks;
+    ticks->pending_waiting += wall_ticks;
     if (!is_same_sleep && !is_in_watched_call(tracee)) {
         if (!read_sleeping_stack(ticker, tracee, activity)) {
-            ticks->seen = SEEN_NOWHERE;
+            ticks->state = THREAD_UNKNOWN;
             return;
         }
         bool start_is_known = ticks->was_polled || ticker->tracees->plan->is_launched;
@@ -200,7 +202,7 @@ static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
             return;
         }
     }
-    pay_owed(ticker, tracee, true);
+    credit_pending(ticker, tracee, true);
 }
 
 /** The stop has not come: the thread awaits a CPU, or is in a sleep that nothing can break. */
@@ -209,36 +211,36 @@ static void poll_interrupted(struct ticker *ticker, struct tracee *tracee, int64
     struct tick_state *ticks = &tracee->ticks;
     bool is_stuck = procfs_stat(tracee->task.tid).state == 'D';
     ticks->was_stuck |= is_stuck;
-    *(is_stuck || ticks->was_interrupted_asleep ? &ticks->owed_waiting : &ticks->owed_running) +=
-        wall_ticks;
-    if (!is_stuck || ticks->owed_waiting * ticker->interval_ns < STUCK_AFTER_NS)
+    *(is_stuck || ticks->was_interrupted_asleep ? &ticks->pending_waiting
+                                                : &ticks->pending_running) += wall_ticks;
+    if (!is_stuck || ticks->pending_waiting * ticker->interval_ns < STUCK_AFTER_NS)
         return;
     struct activity activity = read_activity(tracee);
     if (!activity.is_running && read_sleeping_stack(ticker, tracee, &activity))
-        pay_owed(ticker, tracee, true);
+        credit_pending(ticker, tracee, true);
 }
 
 /**
  * A tracer that is late gets the CPU when the thread falls asleep, so what it finds then is no
  * guide to the ticks that it missed. The scheduler's figures are. Returns how many it has placed.
  */
-static int64_t place_missed_ticks(struct ticker *ticker, struct tracee *tracee, int64_t missed,
-                                  struct schedule before)
+static int64_t credit_missed_ticks(struct ticker *ticker, struct tracee *tracee, int64_t missed,
+                                   struct schedule before)
 {
     struct tick_state *ticks = &tracee->ticks;
-    bool was_waiting = ticks->seen == SEEN_ASLEEP || ticks->resumes_sleep;
+    bool was_waiting = ticks->state == THREAD_ASLEEP || ticks->resumes_sleep;
     int64_t busy_ns = ticks->schedule.runtime_ns - before.runtime_ns;
     if (!was_waiting)
         busy_ns += ticks->schedule.queued_ns - before.queued_ns;
     int64_t busy = MIN(busy_ns / ticker->interval_ns, missed);
-    if (ticks->seen == SEEN_NOWHERE)
+    if (ticks->state == THREAD_UNKNOWN)
         return 0;
     if (!was_waiting) {
         credit(ticker, tracee, busy, false);
         return busy;
     }
     credit(ticker, tracee, missed - busy, true);
-    ticks->owed_running += busy;
+    ticks->pending_running += busy;
     return missed;
 }
 
@@ -246,7 +248,7 @@ static void poll_thread(struct ticker *ticker, struct tracee *tracee, int64_t wa
 {
     struct tick_state *ticks = &tracee->ticks;
     struct schedule before = ticks->schedule, schedule = read_schedule(tracee);
-    int64_t turns_taken = schedule.turns - before.turns;
+    int64_t new_timeslices = schedule.timeslices - before.timeslices;
     keep_schedule(tracee, schedule);
     if (tracee->is_interrupted) {
         if (wall_ticks)
@@ -254,24 +256,24 @@ static void poll_thread(struct ticker *ticker, struct tracee *tracee, int64_t wa
         return;
     }
     ticks->polled_at_ns = clock_now_ns();
-    if (ticks->seen != SEEN_NOWHERE && schedule.turns && !turns_taken) {
-        credit(ticker, tracee, wall_ticks, ticks->seen == SEEN_ASLEEP || ticks->resumes_sleep);
+    if (ticks->state != THREAD_UNKNOWN && schedule.timeslices && !new_timeslices) {
+        credit(ticker, tracee, wall_ticks, ticks->state == THREAD_ASLEEP || ticks->resumes_sleep);
         return;
     }
-    if (wall_ticks > 1 && schedule.turns)
-        wall_ticks -= place_missed_ticks(ticker, tracee, wall_ticks - 1, before);
+    if (wall_ticks > 1 && schedule.timeslices)
+        wall_ticks -= credit_missed_ticks(ticker, tracee, wall_ticks - 1, before);
     struct activity activity = read_activity(tracee);
     if (activity.is_running)
         poll_running(ticker, tracee, wall_ticks);
     else
-        poll_sleeping(ticker, tracee, &activity, turns_taken, wall_ticks);
+        poll_sleeping(ticker, tracee, &activity, new_timeslices, wall_ticks);
     ticks->was_polled = true;
 }
 
 static bool is_dormant(const struct tracee *tracee, int64_t now_ns)
 {
     const struct tick_state *ticks = &tracee->ticks;
-    return tracee->process->thread_count > FEW_THREADS && ticks->seen == SEEN_ASLEEP &&
+    return tracee->process->thread_count > FEW_THREADS && ticks->state == THREAD_ASLEEP &&
            !tracee->is_interrupted && now_ns - ticks->asleep_since_ns > DORMANT_AFTER_NS &&
            now_ns - ticks->polled_at_ns < DORMANT_POLL_NS;
 }
@@ -286,7 +288,7 @@ static int64_t read_process_clock(const struct traced_process *process)
 }
 
 /** Whether the process used CPU time that the threads which were polled do not account for. */
-static bool has_stirred(const struct traced_process *process)
+static bool has_unpolled_time(const struct traced_process *process)
 {
     return !process->clock_ns ||
            process->clock_ns - process->polled_runtime_ns > process->unpolled_runtime_ns;
@@ -301,19 +303,19 @@ static void poll_all(struct ticker *ticker, int64_t wall_ticks, int64_t now_ns)
     vec_each (tracee, &table->all) {
         if (is_dormant(*tracee, now_ns))
             vec_push(&dormant, *tracee);
-        else if ((*tracee)->ticks.seen != SEEN_DEAD)
+        else if ((*tracee)->ticks.state != THREAD_ZOMBIE)
             poll_thread(ticker, *tracee, wall_ticks);
     }
     vec_each (process, &table->processes)
-        (*process)->has_stirred = has_stirred(*process);
+        (*process)->has_unpolled_time = has_unpolled_time(*process);
     vec_each (tracee, &dormant) {
-        if ((*tracee)->process->has_stirred)
+        if ((*tracee)->process->has_unpolled_time)
             poll_thread(ticker, *tracee, wall_ticks);
         else
             credit(ticker, *tracee, wall_ticks, true);
     }
     vec_each (process, &table->processes)
-        if ((*process)->has_stirred)
+        if ((*process)->has_unpolled_time)
             (*process)->unpolled_runtime_ns =
                 read_process_clock(*process) - (*process)->polled_runtime_ns;
 }
@@ -352,8 +354,8 @@ void ticks_begin(struct tracee *tracee)
 int64_t ticks_asleep_since(struct tracee *tracee)
 {
     struct tick_state *ticks = &tracee->ticks;
-    bool was_asleep = (ticks->seen == SEEN_ASLEEP || ticks->resumes_sleep) &&
-                      read_schedule(tracee).turns - ticks->schedule.turns <= 1;
+    bool was_asleep = (ticks->state == THREAD_ASLEEP || ticks->resumes_sleep) &&
+                      read_schedule(tracee).timeslices - ticks->schedule.timeslices <= 1;
     if (!was_asleep) {
         ticks->asleep_since_ns = clock_now_ns();
         ticks->sleep_sp = 0;
@@ -368,7 +370,7 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
     bool was_asked_for = tracee->is_interrupted && ticker->takes_samples;
     bool is_in_call = thread && thread->call.number >= 0;
     tracee->is_interrupted = false;
-    ticks->seen = SEEN_NOWHERE;
+    ticks->state = THREAD_UNKNOWN;
     ticks->resumes_sleep = is_in_call && result_asks_for_restart(thread->call.result);
     if (!was_asked_for && !ticks->resumes_sleep)
         return;
@@ -377,7 +379,7 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
         return;
     if (thread) {
         tracee_read_stack(ticker->tracees, tracee, &thread->registers);
-        ticks->seen = SEEN_STOPPED;
+        ticks->state = THREAD_STOPPED;
         ticks->sleep_sp = thread->registers.value[cpu.sp];
         ticks->sleep_pc = thread->registers.value[cpu.pc];
     }
@@ -385,21 +387,21 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
     if (!is_wall(ticker))
         credit_cpu_time(ticker, tracee);
     if (!ticks->was_interrupted_asleep)
-        pay_owed(ticker, tracee, false);
+        credit_pending(ticker, tracee, false);
     if (ticks->was_interrupted_asleep || ticks->was_stuck)
-        pay_owed(ticker, tracee, true);
+        credit_pending(ticker, tracee, true);
     ticks->was_interrupted_asleep = ticks->was_stuck = false;
     if (thread && !is_in_call) // However long a system call ran, its stack was the same.
         ticker->ticks_merged += MAX(ticker->ticks_taken - taken_before - 1, 0);
 }
 
 /** Settles the ticks that no stop has given a stack, and returns how many they are. */
-static int64_t write_off_ticks(const struct ticker *ticker, struct tick_state *ticks)
+static int64_t take_stackless_ticks(const struct ticker *ticker, struct tick_state *ticks)
 {
     int64_t unsampled_ns = MAX(ticks->schedule.runtime_ns - ticks->sampled_runtime_ns, 0);
-    int64_t count = is_wall(ticker) ? ticks->owed_running + ticks->owed_waiting
+    int64_t count = is_wall(ticker) ? ticks->pending_running + ticks->pending_waiting
                                     : unsampled_ns / ticker->interval_ns;
-    ticks->owed_running = ticks->owed_waiting = 0;
+    ticks->pending_running = ticks->pending_waiting = 0;
     ticks->sampled_runtime_ns += count * ticker->interval_ns;
     return ticker->takes_samples ? count : 0;
 }
@@ -410,7 +412,7 @@ void ticks_note_vanished_stack(struct ticker *ticker, struct tracee *tracee)
     struct observation seen = { .kind = OBSERVED_KERNEL_TICKS,
                                 .task = tracee->task,
                                 .time_ns = clock_now_ns(),
-                                .count = write_off_ticks(ticker, &tracee->ticks) };
+                                .count = take_stackless_ticks(ticker, &tracee->ticks) };
     if (seen.count && tracee->is_interrupted) // It was in the kernel, or it would have stopped.
         observer_report(observer, &seen, (struct unwound_stack){ 0 });
     else if (seen.count > 2)
@@ -418,10 +420,10 @@ void ticks_note_vanished_stack(struct ticker *ticker, struct tracee *tracee)
     else if (!is_wall(ticker)) // One or two are only rounding, unless many threads have them.
         ticker->stray_ticks += seen.count;
     tracee->is_interrupted = false;
-    tracee->ticks.seen = SEEN_NOWHERE;
+    tracee->ticks.state = THREAD_UNKNOWN;
 }
 
-void ticks_note_ending(struct ticker *ticker, struct tracee *tracee)
+void ticks_note_exit_stop(struct ticker *ticker, struct tracee *tracee)
 {
     keep_schedule(tracee, read_schedule(tracee));
     tracee->is_interrupted = false;

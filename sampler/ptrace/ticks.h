@@ -15,7 +15,7 @@ struct ticker {
 };
 
 void ticker_init(struct ticker *ticker, struct tracee_table *tracees);
-/** Whether it needs to hear of each thread's end through ticks_note_ending. */
+/** Whether it needs to hear of each thread's end through ticks_note_exit_stop. */
 bool ticker_counts_cpu_time(const struct ticker *ticker);
 /** Does nothing before `next_tick_ns`. */
 void ticker_run(struct ticker *ticker);
@@ -35,4 +35,4 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
 /** The thread has exited or called exec, so the ticks that await its stack will never have it. */
 void ticks_note_vanished_stack(struct ticker *ticker, struct tracee *tracee);
 /** The thread has stopped on its way out, which is the last chance to read its CPU time. */
-void ticks_note_ending(struct ticker *ticker, struct tracee *tracee);
+void ticks_note_exit_stop(struct ticker *ticker, struct tracee *tracee);

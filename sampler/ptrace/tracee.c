@@ -74,7 +74,7 @@ static void identify(struct tracee_table *table, struct tracee *tracee, pid_t ti
 {
     tracee->task = (struct task_identity){ tracee->process->pid, tid, tracee->process->name,
                                            procfs_task_name(tid) };
-    tracee->born_ns = tracee->named_at_ns = clock_now_ns();
+    tracee->started_ns = tracee->named_at_ns = clock_now_ns();
     tracee->ticks.schedule_fd = open_task_file(&tracee->task, "schedstat");
     tracee->ticks.syscall_fd = open_task_file(&tracee->task, "syscall");
     *map_slot(&table->by_tid, (uint64_t)tid) = (uintptr_t)tracee;
@@ -159,7 +159,8 @@ void tracee_read_stack(struct tracee_table *table, struct tracee *tracee,
 static void refresh_name(struct tracee *tracee)
 {
     int64_t now_ns = clock_now_ns();
-    if (now_ns - tracee->named_at_ns < MIN(tracee->named_at_ns - tracee->born_ns, MAX_NAME_AGE_NS))
+    if (now_ns - tracee->named_at_ns <
+        MIN(tracee->named_at_ns - tracee->started_ns, MAX_NAME_AGE_NS))
         return;
     struct task_name name = procfs_task_name(tracee->task.tid);
     if (name.text[0])

@@ -2,7 +2,7 @@
 // the tracer's thread may use any of it.
 #pragma once
 
-#include "capture/plan.h"
+#include "capture/source.h"
 #include "capture/stack_reader.h"
 #include "fireside/base/map.h"
 #include "ptrace/restart.h"
@@ -17,32 +17,33 @@ struct traced_process {
 
     // For ticks.c, to tell whether any dormant thread has run.
     int64_t clock_ns, polled_runtime_ns, unpolled_runtime_ns;
-    bool has_stirred;
+    bool has_unpolled_time;
 };
 
-/** /proc/PID/task/TID/schedstat. While a thread is on a CPU its runtime lags; its turns do not. */
+/** /proc/PID/task/TID/schedstat. While a thread is on a CPU its runtime lags; its timeslices do
+ * not. */
 struct schedule {
-    int64_t runtime_ns, queued_ns, turns;
+    int64_t runtime_ns, queued_ns, timeslices;
 };
 
-enum whereabouts {
-    SEEN_NOWHERE, // It may be anywhere.
-    SEEN_STOPPED, // It has its last stack until it gets a CPU.
-    SEEN_ASLEEP,  // The same, and it is waiting.
-    SEEN_DEAD,    // A main thread that has ended before the others.
+enum thread_state {
+    THREAD_UNKNOWN, // It may be anywhere.
+    THREAD_STOPPED, // It has its last stack until it gets a CPU.
+    THREAD_ASLEEP,  // The same, and it is waiting.
+    THREAD_ZOMBIE,  // A main thread that has ended before the others.
 };
 
 /** ticks.c's part of a tracee. */
 struct tick_state {
     int schedule_fd, syscall_fd;
-    enum whereabouts seen;
+    enum thread_state state;
     struct schedule schedule; // When it was seen there.
     bool was_polled, resumes_sleep;
     bool was_interrupted_asleep, was_stuck; // What it has done while a stop was on its way.
     uint64_t sleep_sp, sleep_pc;
     int64_t asleep_since_ns, polled_at_ns;
     int64_t sampled_runtime_ns;
-    int64_t owed_running, owed_waiting; // Ticks that await a stack.
+    int64_t pending_running, pending_waiting; // Ticks that await a stack.
 };
 
 /** syscall_log.c's part. */
@@ -58,7 +59,7 @@ struct tracee {
     bool is_interrupted;     // A stop has been asked for, and has not come.
     bool last_stop_was_exit; // Of a system call, and every call since has been watched for.
     bool has_breakpoints, needs_breakpoints;
-    int64_t born_ns, named_at_ns;
+    int64_t started_ns, named_at_ns;
 
     frame_list frames;
     enum stack_end end;

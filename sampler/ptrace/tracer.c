@@ -7,14 +7,14 @@
 #include <sys/wait.h>
 
 #include "capture/permissions.h"
-#include "capture/urgent_thread.h"
+#include "capture/thread.h"
 #include "fireside/base/units.h"
 #include "ptrace/breakpoints.h"
 #include "ptrace/syscall_log.h"
 #include "ptrace/ticks.h"
 
 #define MAX_SLEEP_NS (10 * NS_PER_MS)
-#define LET_GO_DEADLINE_NS NS_PER_SECOND
+#define DETACH_DEADLINE_NS NS_PER_SECOND
 #define SPIN_NS (30 * NS_PER_US)
 
 enum {
@@ -37,9 +37,7 @@ struct tracer {
     struct breakpoints breakpoints;
     VEC(struct stop) stops;
     int spin_rest, spins_to_skip;
-    bool is_letting_go;
-    bool saw_target_end;
-    int wait_status;
+    bool is_detaching;
 
     pthread_t thread;
     sem_t attached;
@@ -56,12 +54,12 @@ static void remove_tracee(struct tracer *tracer, struct tracee *tracee)
 /** Whether the thread would come to harm if the tracer were to vanish now. */
 static bool depends_on_tracer(const struct tracee *tracee)
 {
-    return tracee->ticks.seen != SEEN_DEAD &&
+    return tracee->ticks.state != THREAD_ZOMBIE &&
            (tracee->has_breakpoints || tracee->is_interrupted || tracee->restart.done_bytes);
 }
 
 /** True if it was let go. `thread` is null at a stop where its call cannot be changed. */
-static bool try_to_let_go(struct tracer *tracer, struct tracee *tracee,
+static bool try_to_detach(struct tracer *tracer, struct tracee *tracee,
                           struct stopped_thread *thread, int signal)
 {
     pid_t tid = tracee->task.tid;
@@ -84,11 +82,11 @@ static bool try_to_let_go(struct tracer *tracer, struct tracee *tracee,
 static void resume(struct tracer *tracer, struct tracee *tracee, struct stopped_thread *thread,
                    int signal)
 {
-    if (tracer->is_letting_go && try_to_let_go(tracer, tracee, thread, signal))
+    if (tracer->is_detaching && try_to_detach(tracer, tracee, thread, signal))
         return;
     breakpoints_update(&tracer->breakpoints, tracee);
     bool watches_calls =
-        (tracer->plan->syscalls && tracer->tracees.has_program) || tracee->restart.phase;
+        (tracer->plan->options->syscalls && tracer->tracees.has_program) || tracee->restart.phase;
     tracee->last_stop_was_exit &= watches_calls;
     ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, NULL, (long)signal);
 }
@@ -105,7 +103,7 @@ static void handle_syscall_entry(struct tracer *tracer, struct tracee *tracee,
 {
     tracee->call.may_be_disturbed = tracee->is_interrupted;
     restart_at_entry(&tracee->restart, thread);
-    bool is_logged = tracer->plan->syscalls && !tracer->is_letting_go &&
+    bool is_logged = tracer->plan->options->syscalls && !tracer->is_detaching &&
                      !(tracee->restart.phase == RESTART_IN_CALL && tracee->restart.done_bytes);
     if (is_logged)
         syscall_log_entry(&tracer->tracees, tracee, thread->call.number, &thread->registers);
@@ -176,8 +174,8 @@ static void handle_pause(struct tracer *tracer, struct tracee *tracee, int signa
         signal = 0;
     }
     bool is_job_control = !is_delivery && signal != SIGTRAP;
-    if (is_job_control && !tracer->is_letting_go) {
-        tracee->ticks.seen = SEEN_NOWHERE;
+    if (is_job_control && !tracer->is_detaching) {
+        tracee->ticks.state = THREAD_UNKNOWN;
         ptrace(PTRACE_LISTEN, thread.tid, NULL, NULL); // It stays stopped until SIGCONT.
     } else {
         resume(tracer, tracee, &thread, is_delivery ? signal : 0);
@@ -199,20 +197,21 @@ static void handle_exec(struct tracer *tracer, pid_t pid)
     if (is_first) {
         ticker_init(&tracer->ticker, &tracer->tracees);
         ticks_begin(tracee);
-        if (tracer->plan->syscalls && read_thread(tracee, &thread)) // The first call is this exec.
+        if (tracer->plan->options->syscalls &&
+            read_thread(tracee, &thread)) // The first call is this exec.
             syscall_log_entry(&tracer->tracees, tracee, thread.call.number, &thread.registers);
     }
-    if (tracer->plan->counted_functions->count)
+    if (tracer->plan->options->counted_functions.count)
         breakpoints_await_entry(tracee);
     ticks_note_vanished_stack(&tracer->ticker, tracee);
     resume(tracer, tracee, NULL, 0);
 }
 
-static void handle_birth(struct tracer *tracer, struct tracee *parent)
+static void handle_clone(struct tracer *tracer, struct tracee *parent)
 {
     // The child's own first stop may have come already, and it may even have ended since.
     pid_t child = event_tid(parent->task.tid);
-    if (tracer->plan->counted_functions->count && !tracer->is_letting_go &&
+    if (tracer->plan->options->counted_functions.count && !tracer->is_detaching &&
         procfs_stat(child).state)
         tracee_adopt(&tracer->tracees, child); // While its parent's breakpoints are known.
     struct stopped_thread thread;
@@ -222,17 +221,17 @@ static void handle_birth(struct tracer *tracer, struct tracee *parent)
     resume(tracer, parent, NULL, 0);
 }
 
-static void handle_ending(struct tracer *tracer, struct tracee *tracee)
+static void handle_exit_stop(struct tracer *tracer, struct tracee *tracee)
 {
-    ticks_note_ending(&tracer->ticker, tracee);
+    ticks_note_exit_stop(&tracer->ticker, tracee);
     resume(tracer, tracee, NULL, 0);
 }
 
 static void handle_end(struct tracer *tracer, pid_t tid, int wait_status)
 {
     if (tid == tracer->plan->pid) {
-        tracer->saw_target_end = true;
-        tracer->wait_status = wait_status;
+        tracer->plan->observer->has_wait_status = true;
+        tracer->plan->observer->wait_status = wait_status;
     }
     struct tracee *tracee = tracee_find(&tracer->tracees, tid);
     if (tracee)
@@ -249,9 +248,9 @@ static void handle(struct tracer *tracer, pid_t tid, int wait_status)
     else if (signal == SYSCALL_STOP)
         handle_syscall(tracer, tracee_adopt(&tracer->tracees, tid));
     else if (event == PTRACE_EVENT_EXIT)
-        handle_ending(tracer, tracee_adopt(&tracer->tracees, tid));
+        handle_exit_stop(tracer, tracee_adopt(&tracer->tracees, tid));
     else if (event && event != PTRACE_EVENT_STOP)
-        handle_birth(tracer, tracee_adopt(&tracer->tracees, tid));
+        handle_clone(tracer, tracee_adopt(&tracer->tracees, tid));
     else
         handle_pause(tracer, tracee_adopt(&tracer->tracees, tid), signal, !event);
 }
@@ -314,8 +313,8 @@ static bool spin_for_stop(struct tracer *tracer)
 static void trace_until_stopped(struct tracer *tracer)
 {
     const struct capture_plan *plan = tracer->plan;
-    bool stops_often =
-        plan->syscalls || (plan->counted_functions->count && !tracer->breakpoints.perf);
+    bool stops_often = plan->options->syscalls ||
+                       (plan->options->counted_functions.count && !plan->count_breakpoint);
     while (!tracer->should_stop) {
         bool was_busy = handle_waiting(tracer);
         if (tracer->tracees.has_program)
@@ -326,11 +325,11 @@ static void trace_until_stopped(struct tracer *tracer)
 }
 
 /** Only threads that would miss the tracer are stopped. The rest never notice that it has gone. */
-static void let_go(struct tracer *tracer)
+static void detach_all(struct tracer *tracer)
 {
     struct tracee_table *table = &tracer->tracees;
-    tracer->is_letting_go = true;
-    int64_t deadline_ns = clock_now_ns() + LET_GO_DEADLINE_NS;
+    tracer->is_detaching = true;
+    int64_t deadline_ns = clock_now_ns() + DETACH_DEADLINE_NS;
     for (bool is_needed = true; is_needed && clock_now_ns() < deadline_ns;) {
         is_needed = handle_waiting(tracer);
         bool is_idle = !is_needed;
@@ -384,11 +383,11 @@ static struct error *attach(struct tracer *tracer)
     if (plan->is_launched)
         return NULL;
     struct traced_process *process = tracer->tracees.processes.at[0];
-    if (plan->counted_functions->count)
-        TRY(breakpoints_place(&tracer->breakpoints, plan->pid, &process->breakpoints));
+    if (plan->options->counted_functions.count)
+        TRY(breakpoints_install(&tracer->breakpoints, plan->pid, &process->breakpoints));
     vec_each (tracee, &tracer->tracees.all) {
         (*tracee)->needs_breakpoints = process->breakpoints.count;
-        if (plan->syscalls || process->breakpoints.count)
+        if (plan->options->syscalls || process->breakpoints.count)
             tracee_interrupt(*tracee);
     }
     return NULL;
@@ -397,14 +396,14 @@ static struct error *attach(struct tracer *tracer)
 static void *run_tracer(void *argument)
 {
     struct tracer *tracer = argument;
-    thread_make_urgent();
+    thread_request_low_latency();
     tracee_table_init(&tracer->tracees, tracer->plan);
     ticker_init(&tracer->ticker, &tracer->tracees);
     bool is_attached = !(tracer->refusal = attach(tracer));
     sem_post(&tracer->attached);
     if (is_attached)
         trace_until_stopped(tracer);
-    let_go(tracer);
+    detach_all(tracer);
     ticker_finish(&tracer->ticker);
     struct error *absence = breakpoints_check_found(&tracer->breakpoints);
     if (absence)
@@ -415,12 +414,11 @@ static void *run_tracer(void *argument)
     return NULL;
 }
 
-struct error *tracer_start(const struct capture_plan *plan, struct perf_engine *perf,
-                           struct tracer **out)
+struct error *tracer_start(const struct capture_plan *plan, struct tracer **out)
 {
     AUTO(free) struct tracer *tracer = NEW(struct tracer);
     tracer->plan = plan;
-    tracer->breakpoints = (struct breakpoints){ .plan = plan, .perf = perf };
+    tracer->breakpoints = (struct breakpoints){ .plan = plan };
     sem_init(&tracer->attached, 0, 0);
     TRY(thread_start(&tracer->thread, "tracer", run_tracer, tracer));
     TEMP_FAILURE_RETRY(sem_wait(&tracer->attached));
@@ -432,13 +430,10 @@ struct error *tracer_start(const struct capture_plan *plan, struct perf_engine *
     return NULL;
 }
 
-bool tracer_stop(struct tracer *tracer, int *wait_status)
+void tracer_stop(struct tracer *tracer)
 {
     tracer->should_stop = true;
     pthread_kill(tracer->thread, SIGCHLD);
     pthread_join(tracer->thread, NULL);
-    bool saw_target_end = tracer->saw_target_end;
-    *wait_status = tracer->wait_status;
     free(tracer);
-    return saw_target_end;
 }

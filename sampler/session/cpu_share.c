@@ -23,7 +23,7 @@ void cpu_share_claim(void)
             return;
 }
 
-static bool claimant_wins(clockid_t crowd)
+static bool child_wins_race(clockid_t crowd)
 {
     cpu_share_claim();
     // The race starts once the crowd is running.
@@ -69,7 +69,7 @@ static bool race_on_one_cpu(void)
         return false;
     pid_t claimant = fork();
     if (claimant == 0)
-        _exit(!claimant_wins(crowd));
+        _exit(!child_wins_race(crowd));
     pthread_barrier_wait(&start);
     return exits_with_zero(claimant);
 }

@@ -48,10 +48,10 @@ static bool is_commit_id(const char *text)
 
 char *git_commit_of(const char *folder)
 {
-    AUTO(free) char *place = mem_strdup(folder);
-    for (char *end = place + strlen(place); end; end = strrchr(place, '/')) {
+    AUTO(free) char *directory = mem_strdup(folder);
+    for (char *end = directory + strlen(directory); end; end = strrchr(directory, '/')) {
         *end = '\0';
-        AUTO(free) char *git_folder = git_folder_in(place);
+        AUTO(free) char *git_folder = git_folder_in(directory);
         AUTO(free) char *head = read_line(git_folder, "HEAD");
         if (!head)
             continue;

@@ -1,4 +1,4 @@
-// Starts a command in two steps, so that the engines can take hold of it before it runs.
+// Starts a command in two steps, so that the sources can take hold of it before it runs.
 #pragma once
 
 #include <signal.h>

@@ -10,20 +10,20 @@
 #include <unistd.h>
 
 #include "fireside/base/units.h"
-#include "session/link.h"
+#include "session/channel.h"
 #include "session/session.h"
 
 // A second Ctrl-C this soon after the first ends a command that takes no notice of them. One that
 // comes sooner still is the same signal, sent to both the process and its group.
-#define IMPATIENCE_NS (3 * NS_PER_SECOND)
-#define ECHO_NS (50 * NS_PER_MS)
+#define SECOND_SIGNAL_NS (3 * NS_PER_SECOND)
+#define DUPLICATE_SIGNAL_NS (50 * NS_PER_MS)
 
 struct relay {
     const struct recording_options *options;
     const struct recording_listener *listener;
     struct sink *sink;
     struct recording_status *status;
-    int link;
+    int channel;
     struct error *error;
     int interruption;
     int64_t interrupted_at_ns;
@@ -39,25 +39,26 @@ void recording_options_deinit(struct recording_options *options)
 
 static void request(const struct relay *relay, unsigned char what)
 {
-    send(relay->link, &what, 1, MSG_NOSIGNAL);
+    send(relay->channel, &what, 1, MSG_NOSIGNAL);
 }
 
-static void tell(const struct relay *relay, void (*hear)(void *, const char *), const char *text)
+static void notify(const struct relay *relay, void (*callback)(void *, const char *),
+                   const char *text)
 {
-    if (hear)
-        hear(relay->listener->context, text);
+    if (callback)
+        callback(relay->listener->context, text);
 }
 
 /** The profile can no longer be written, which is no reason to harm the command. */
-static void give_up(struct relay *relay, struct error *error)
+static void stop_writing(struct relay *relay, struct error *error)
 {
     if (!error)
         return;
     relay->error = error;
-    request(relay, REQUEST_LET_GO);
+    request(relay, REQUEST_DETACH);
     if (relay->options->command && !relay->status->target_ended) {
         AUTO(free) char *text = mem_format("%s; waiting for the command to end", error->message);
-        tell(relay, relay->listener->notice, text);
+        notify(relay, relay->listener->notice, text);
     }
 }
 
@@ -68,14 +69,14 @@ static void take_message(struct relay *relay, const struct message *message, con
     case MESSAGE_STARTED:
         *relay->status = *(const struct recording_status *)payload;
         if (listener->started)
-            give_up(relay, listener->started(listener->context));
+            stop_writing(relay, listener->started(listener->context));
         break;
     case MESSAGE_BYTES:
     case MESSAGE_FLUSH:
         if (!relay->error)
             sink_write(relay->sink, payload, message->length);
         if (!relay->error && message->kind == MESSAGE_FLUSH)
-            give_up(relay, sink_flush(relay->sink));
+            stop_writing(relay, sink_flush(relay->sink));
         break;
     case MESSAGE_PROGRESS:
     case MESSAGE_DONE:
@@ -85,10 +86,10 @@ static void take_message(struct relay *relay, const struct message *message, con
             listener->progress(listener->context, relay->status);
         break;
     case MESSAGE_NOTICE:
-        tell(relay, listener->notice, payload);
+        notify(relay, listener->notice, payload);
         break;
     case MESSAGE_WARNING:
-        tell(relay, listener->warning, payload);
+        notify(relay, listener->warning, payload);
         break;
     case MESSAGE_ERROR:
         if (!relay->error)
@@ -104,12 +105,12 @@ static void take_signal(struct relay *relay, int signal_fd)
         return;
     int64_t since_last_ns =
         relay->interruption ? clock_now_ns() - relay->interrupted_at_ns : INT64_MAX;
-    if (since_last_ns < ECHO_NS)
+    if (since_last_ns < DUPLICATE_SIGNAL_NS)
         return;
     relay->interruption = (int)info.ssi_signo;
     relay->interrupted_at_ns = clock_now_ns();
     bool command_had_it_too = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP;
-    if (!relay->options->command || since_last_ns < IMPATIENCE_NS)
+    if (!relay->options->command || since_last_ns < SECOND_SIGNAL_NS)
         request(relay, REQUEST_END);
     else if (!command_had_it_too)
         request(relay, (unsigned char)info.ssi_signo);
@@ -118,7 +119,7 @@ static void take_signal(struct relay *relay, int signal_fd)
 static void relay_until_done(struct relay *relay, int signal_fd)
 {
     while (!relay->is_done) {
-        struct pollfd watched[] = { { relay->link, POLLIN, 0 }, { signal_fd, POLLIN, 0 } };
+        struct pollfd watched[] = { { relay->channel, POLLIN, 0 }, { signal_fd, POLLIN, 0 } };
         poll(watched, COUNT_OF(watched), -1);
         if (watched[1].revents)
             take_signal(relay, signal_fd);
@@ -126,7 +127,7 @@ static void relay_until_done(struct relay *relay, int signal_fd)
             continue;
         struct message message;
         AUTO(free) void *payload = NULL;
-        if (!link_receive(relay->link, &message, &payload))
+        if (!channel_receive(relay->channel, &message, &payload))
             return;
         take_message(relay, &message, payload);
     }
@@ -146,7 +147,7 @@ static struct error *fork_session(struct relay *relay, const struct signal_state
         session_run(relay->options, signals, ends[1]);
         _exit(0);
     }
-    AUTO(close) int link = relay->link = ends[0];
+    AUTO(close) int channel = relay->channel = ends[0];
     close(ends[1]);
     if (session < 0)
         return error_from_errno("cannot start the recorder");

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "fireside/base/units.h"
+#include "session/channel.h"
 #include "session/cpu_share.h"
-#include "session/engines.h"
-#include "session/link.h"
-#include "session/scribe.h"
+#include "session/target.h"
+#include "session/writer_thread.h"
 
 #define CHECK_INTERVAL_NS (20 * NS_PER_MS)
 // A signal sent to the whole process group has reached the command already, and will usually have
@@ -20,19 +20,19 @@ enum ending {
     ENDING_NONE,
     ENDING_TARGET,    // It ended by itself.
     ENDING_REQUESTED, // The duration passed, or the user asked.
-    ENDING_FAILED,    // An engine cannot do what was asked.
-    ENDING_LET_GO,    // The profile cannot be written.
+    ENDING_FAILED,    // A source cannot do what was asked.
+    ENDING_DETACH,    // The profile cannot be written.
     ENDING_ABANDONED, // The caller's process has gone.
 };
 
 struct session {
     const struct recording_options *options;
-    int link;
+    int channel;
     struct observer observer;
-    struct engines engines;
+    struct sources sources;
     struct launch launch;
     struct target target;
-    struct scribe scribe;
+    struct writer_thread writer;
     int64_t start_ns;
     int signal_to_forward;
     int64_t forward_at_ns;
@@ -40,9 +40,8 @@ struct session {
 
 static struct error *prepare_command(struct session *session, const struct signal_state *signals)
 {
-    AUTO(string_list_deinit) string_list settings = { 0 };
-    TRY(scribe_prepare_command(&session->scribe, &settings));
-    TRY(launch_prepare(session->options, &settings, signals, &session->launch));
+    TRY(launch_prepare(session->options, &session->sources.plan.environment, signals,
+                       &session->launch));
     session->target = target_watch(session->launch.pid, true);
     return NULL;
 }
@@ -56,7 +55,7 @@ static struct error *prepare_attachment(struct session *session)
 }
 
 /** Once the command has been forked, this process may change what the command would inherit. */
-static void stand_apart(void)
+static void claim_resources(void)
 {
     cpu_share_claim();
     struct rlimit descriptors;
@@ -69,28 +68,29 @@ static void stand_apart(void)
 static struct error *start(struct session *session, const struct signal_state *signals)
 {
     const struct recording_options *options = session->options;
-    struct recording_status *status = &session->scribe.status;
+    struct recording_status *status = &session->writer.status;
     if (!cpu.can_record)
         return error_new(ERROR_SYSTEM, "recording needs an x86-64 CPU; record there, or open a "
                                        "profile made by perf");
-    TRY(engines_plan(&session->engines, options, &session->observer));
-    scribe_init(&session->scribe, options, &session->engines.plan, session->link);
+    TRY(sources_prepare(&session->sources, options, &session->observer));
+    writer_thread_init(&session->writer, &session->sources, session->channel);
     TRY(options->command ? prepare_command(session, signals) : prepare_attachment(session));
-    stand_apart();
-    TRY(engines_start(&session->engines, session->target.pid));
-    status->engine = session->engines.plan.clock;
-    if (session->engines.notice)
-        link_send_text(session->link, MESSAGE_NOTICE, 0, session->engines.notice);
+    claim_resources();
+    TRY(sources_start(&session->sources, session->target.pid));
+    status->engine = session->sources.plan.clock;
+    if (session->sources.plan.notice)
+        channel_send_text(session->channel, MESSAGE_NOTICE, 0, session->sources.plan.notice);
     session->start_ns = clock_now_ns();
     if (options->command)
         TRY(launch_release(&session->launch, &status->exit_status));
-    return scribe_start(&session->scribe, session->start_ns);
+    return writer_thread_start(&session->writer, session->start_ns);
 }
 
 /** Waits a moment at most, and not past `deadline_ns`, for a request or the target's end. */
-static enum ending await_news(struct session *session, int64_t deadline_ns)
+static enum ending poll_once(struct session *session, int64_t deadline_ns)
 {
-    struct pollfd watched[] = { { session->link, POLLIN, 0 }, { session->target.fd, POLLIN, 0 } };
+    struct pollfd watched[] = { { session->channel, POLLIN, 0 },
+                                { session->target.fd, POLLIN, 0 } };
     int64_t wait_ns = MIN(deadline_ns - clock_now_ns(), CHECK_INTERVAL_NS);
     ppoll(watched, COUNT_OF(watched), &(struct timespec){ .tv_nsec = MAX(wait_ns, 0) }, NULL);
     if (target_has_ended(&session->target))
@@ -102,12 +102,12 @@ static enum ending await_news(struct session *session, int64_t deadline_ns)
     if (!watched[0].revents)
         return clock_now_ns() >= deadline_ns ? ENDING_REQUESTED : ENDING_NONE;
     unsigned char request;
-    if (read(session->link, &request, 1) != 1)
+    if (read(session->channel, &request, 1) != 1)
         return ENDING_ABANDONED;
     if (request == REQUEST_END)
         return ENDING_REQUESTED;
-    if (request == REQUEST_LET_GO)
-        return ENDING_LET_GO;
+    if (request == REQUEST_DETACH)
+        return ENDING_DETACH;
     session->signal_to_forward = request;
     session->forward_at_ns = clock_now_ns() + FORWARDING_DELAY_NS;
     return ENDING_NONE;
@@ -118,7 +118,7 @@ static enum ending await_ending(struct session *session, int64_t duration_ns)
     int64_t deadline_ns = duration_ns ? session->start_ns + duration_ns : INT64_MAX;
     enum ending ending = ENDING_NONE;
     while (!ending && !session->observer.failure)
-        ending = await_news(session, deadline_ns);
+        ending = poll_once(session, deadline_ns);
     return ending ? ending : ENDING_FAILED;
 }
 
@@ -133,29 +133,41 @@ static void note_exit(struct target *target, struct recording_status *status)
     status->exit_status = status->signal ? 128 + status->signal : WEXITSTATUS(target->wait_status);
 }
 
+static void stop_sources(struct session *session)
+{
+    sources_stop(&session->sources);
+    session->target.has_status = session->observer.has_wait_status;
+    session->target.wait_status = session->observer.wait_status;
+}
+
 static struct error *run(struct session *session, const struct signal_state *signals)
 {
-    TRY(start(session, signals));
+    struct error *error = start(session, signals);
+    if (error) {
+        launch_deinit(&session->launch);
+        stop_sources(session);
+        return error;
+    }
     struct target *target = &session->target;
     enum ending ending = await_ending(session, session->options->duration_ns);
     int64_t end_ns = clock_now_ns();
-    engines_stop(&session->engines, target);
-    bool wants_profile = ending != ENDING_LET_GO && ending != ENDING_ABANDONED;
-    if (ending == ENDING_LET_GO && target->is_child)
+    stop_sources(session);
+    bool wants_profile = ending != ENDING_DETACH && ending != ENDING_ABANDONED;
+    if (ending == ENDING_DETACH && target->is_child)
         ending = await_ending(session, session->options->duration_ns);
     if (target->is_child && (ending == ENDING_REQUESTED || ending == ENDING_FAILED))
         target_terminate_command();
-    scribe_stop(&session->scribe, end_ns);
+    writer_thread_stop(&session->writer, end_ns);
     if (!wants_profile)
         return NULL;
     if (ending == ENDING_TARGET && !session->observer.failure)
-        note_exit(target, &session->scribe.status);
-    TRY(scribe_finish(&session->scribe));
+        note_exit(target, &session->writer.status);
+    TRY(writer_thread_finish(&session->writer));
     return atomic_exchange(&session->observer.failure, NULL);
 }
 
 void session_run(const struct recording_options *options, const struct signal_state *signals,
-                 int link)
+                 int channel)
 {
     sigset_t children; // A tracer takes this signal itself, so no thread may have it unblocked.
     sigemptyset(&children);
@@ -163,18 +175,18 @@ void session_run(const struct recording_options *options, const struct signal_st
     sigprocmask(SIG_BLOCK, &children, NULL);
     signal(SIGCHLD, SIG_DFL);
 
-    struct session session = { .options = options, .link = link };
+    struct session session = { .options = options, .channel = channel };
     observer_init(&session.observer);
     AUTO(error_free) struct error *error = run(&session, signals);
     launch_deinit(&session.launch);
-    engines_stop(&session.engines, &session.target);
-    if (session.target.is_child && !session.scribe.status.started)
+
+    if (session.target.is_child && !session.writer.status.started)
         target_collect_status(&session.target);
     if (error)
-        link_send_text(link, MESSAGE_ERROR, (int)error->kind, error->message);
-    link_send_status(link, MESSAGE_DONE, &session.scribe.status);
-    scribe_deinit(&session.scribe);
-    engines_deinit(&session.engines);
+        channel_send_text(channel, MESSAGE_ERROR, (int)error->kind, error->message);
+    channel_send_status(channel, MESSAGE_DONE, &session.writer.status);
+    writer_thread_deinit(&session.writer);
+    sources_deinit(&session.sources);
     target_deinit(&session.target);
     observer_deinit(&session.observer);
 }

@@ -5,6 +5,6 @@
 
 #include "session/launch.h"
 
-/** Sends everything, its failure included, over `link`. It stops if the other end is closed. */
+/** Sends everything, its failure included, over `channel`. It stops if the other end is closed. */
 void session_run(const struct recording_options *options, const struct signal_state *signals,
-                 int link);
+                 int channel);

@@ -8,21 +8,21 @@
 #include "fireside/base/escape.h"
 #include "fireside/recorder.h"
 
-static void write_ability(void *context, const struct ability *ability)
+static void write_result(void *context, const struct check_result *result)
 {
     struct sink *out = context;
     bool has_colour = terminal_has_colour(STDOUT_FILENO);
-    const char *colour = ability->works ? "\033[32m" : "\033[33m";
-    sink_printf(out, "%-19s %s%-3s%s  ", ability->name, has_colour ? colour : "",
-                ability->works ? "yes" : "no", has_colour ? "\033[0m" : "");
-    escape_terminal(out, ability->detail);
+    const char *colour = result->works ? "\033[32m" : "\033[33m";
+    sink_printf(out, "%-19s %s%-3s%s  ", result->name, has_colour ? colour : "",
+                result->works ? "yes" : "no", has_colour ? "\033[0m" : "");
+    escape_terminal(out, result->detail);
     sink_char(out, '\n');
 }
 
 struct error *doctor_list_events(void)
 {
     AUTO(sink_deinit) struct sink out = sink_to_fd(STDOUT_FILENO);
-    recorder_check_events(write_ability, &out);
+    recorder_check_events(write_result, &out);
     sink_text(&out,
               "\nA raw hardware code is written as r01c2. NAME/period=N/ takes a sample every "
               "N occurrences.\n");
@@ -35,7 +35,7 @@ static struct error *run_doctor(const struct arguments *arguments, int *status)
     if (arguments->operands.count)
         return error_new(ERROR_USAGE, "doctor takes no arguments");
     AUTO(sink_deinit) struct sink out = sink_to_fd(STDOUT_FILENO);
-    bool can_record = recorder_check_machine(write_ability, &out);
+    bool can_record = recorder_check_machine(write_result, &out);
     if (can_record)
         sink_text(&out, "\nRecording works here. Try: fireside record -- COMMAND\n");
     TRY(sink_flush(&out));

@@ -55,7 +55,7 @@ static struct error *open_file(const char *path, struct record_file *file)
     return NULL;
 }
 
-static struct error *take_place(void *context)
+static struct error *rename_into_place(void *context)
 {
     struct record_file *file = context;
     if (!file->pending_path) {
@@ -81,13 +81,13 @@ struct error *record_to_file(const struct recording_options *options, const char
     AUTO(output_destroy) struct output *output =
         output_to_fd(file.fd, path, compression_for_path(path));
     struct recording_listener listener = record_listener(&file.activity);
-    listener.started = take_place;
+    listener.started = rename_into_place;
     struct error *error = recorder_run(options, output_sink(output), &listener, status);
     if (!status->started)
         return error;
     struct error *unfinished = output_finish(output);
     if (unfinished && file.path && compression_for_path(path) == COMPRESSION_NONE)
-        recorder_mend_file(file.fd, unfinished->message);
+        recorder_repair_file(file.fd, unfinished->message);
     if (!error)
         return unfinished;
     error_free(unfinished);
@@ -115,7 +115,7 @@ static void list_runs(const char *folder, string_list *names)
     }
 }
 
-static struct error *retire_runs(const char *folder, int folder_fd)
+static struct error *move_old_runs(const char *folder, int folder_fd)
 {
     AUTO(string_list_deinit) string_list runs = { 0 };
     list_runs(folder, &runs);
@@ -146,5 +146,5 @@ struct error *record_prepare_folder(const char *folder)
     AUTO(close) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return error_from_errno("cannot keep runs in %s", folder);
-    return retire_runs(folder, fd);
+    return move_old_runs(folder, fd);
 }

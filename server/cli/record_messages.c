@@ -18,7 +18,7 @@ static void write_count(struct sink *line, const char *before, int64_t count, co
     sink_printf(line, "%s%s %s%s", before, format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
-static bool is_news(const char *text)
+static bool is_first_time(const char *text)
 {
     static struct map said;
     return (*map_slot(&said, hash_bytes(text, strlen(text))))++ == 0;
@@ -27,14 +27,14 @@ static bool is_news(const char *text)
 static void show_notice(void *context, const char *text)
 {
     (void)context;
-    if (is_news(text))
+    if (is_first_time(text))
         terminal_say("%s", text);
 }
 
 static void show_warning(void *context, const char *text)
 {
     (void)context;
-    if (is_news(text))
+    if (is_first_time(text))
         terminal_warn("%s", text);
 }
 

@@ -54,7 +54,7 @@ TEST(a_bad_event_says_what_is_wrong)
         assert_fails(event_parse(cases[i][0], &event), cases[i][1]);
 }
 
-TEST(an_event_that_took_turns_is_scaled_up)
+TEST(an_event_that_was_multiplexed_is_scaled_up)
 {
     assert_true(multiplexing_scale(NS_PER_SECOND / 4, NS_PER_SECOND) == 4);
     assert_true(multiplexing_scale(NS_PER_SECOND - NS_PER_MS, NS_PER_SECOND) == 1);
@@ -122,7 +122,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_have_the_attributes_that_the_manual_gives),
         cmocka_unit_test(a_bad_event_says_what_is_wrong),
-        cmocka_unit_test(an_event_that_took_turns_is_scaled_up),
+        cmocka_unit_test(an_event_that_was_multiplexed_is_scaled_up),
         cmocka_unit_test(a_refusal_names_the_setting_and_the_cure),
         cmocka_unit_test(a_queue_keeps_order_and_drops_only_what_it_may),
     };

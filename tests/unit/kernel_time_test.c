@@ -88,7 +88,7 @@ TEST(only_a_gap_on_the_beat_is_kernel_time)
         kernel_time_sample(time, 0, simulation.threads, PERIOD_NS);
         kernel_time_sample(time, 0, simulation.threads, 2 * PERIOD_NS);
         if (cases[i].loses_records)
-            kernel_time_distrust(time, 0);
+            kernel_time_reset_cpu(time, 0);
         int64_t end_ns = 2 * PERIOD_NS + cases[i].gap_us * NS_PER_US;
         kernel_time_sample(time, 0, simulation.threads, end_ns);
         assert_int_equal(simulation.found[0], cases[i].ticks);

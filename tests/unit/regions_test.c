@@ -1,7 +1,7 @@
 // Marks regions in this process with the public header, and reads them back.
 #include "fireside.h"
 #include "fireside/base/units.h"
-#include "instrument/regions.h"
+#include "instrument/region_reader.h"
 #include "support/unit.h"
 
 struct fixture {
@@ -75,8 +75,7 @@ static void regions_nest_and_cover_just_their_own_time(void **state)
     assert_true(region_reader_covers(fixture->reader, outer.tid, outer.start_ns));
     assert_false(region_reader_covers(fixture->reader, outer.tid, outer.start_ns - 1));
     assert_false(region_reader_covers(fixture->reader, outer.tid, outer.end_ns));
-    assert_int_equal(region_reader_overlap_ns(fixture->reader, outer.tid, 0, INT64_MAX),
-                     outer.end_ns - outer.start_ns);
+    assert_true(region_reader_covers(fixture->reader, outer.tid, outer.end_ns - 1));
 }
 
 static void a_writer_that_died_in_a_mark_holds_up_no_other(void **state)

@@ -1,4 +1,4 @@
-#include "capture/urgent_thread.h"
+#include "capture/thread.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -18,7 +18,7 @@ struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(voi
     return NULL;
 }
 
-void thread_make_urgent(void)
+void thread_request_low_latency(void)
 {
     prctl(PR_SET_TIMERSLACK, 1);
     // Since Linux 6.12 a thread that asks for short slices preempts others when it wakes. Earlier

@@ -20,7 +20,7 @@ static off_t last_line_end(int fd, off_t limit)
     return 0;
 }
 
-void recorder_mend_file(int fd, const char *reason)
+void recorder_repair_file(int fd, const char *reason)
 {
     AUTO(free) char *warning = mem_format("the recording ended early: %s", reason);
     AUTO(sink_deinit) struct sink ending = { 0 };

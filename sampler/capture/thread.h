@@ -8,4 +8,4 @@
 MUST_USE struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                                     void *argument);
 /** Asks for prompt wake-ups for the calling thread. It needs no privilege. */
-void thread_make_urgent(void);
+void thread_request_low_latency(void);

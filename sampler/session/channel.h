@@ -1,6 +1,6 @@
 // The socket between the caller's process and the session that it forks. The session sends the
-// profile's bytes and its news; the caller sends requests of one byte. Both run the same binary, so
-// structs cross as they are.
+// profile's bytes and its status; the caller sends requests of one byte. Both run the same binary,
+// so structs cross as they are.
 #pragma once
 
 #include "fireside/recorder.h"
@@ -25,13 +25,14 @@ struct message {
 /** Any other request is a signal that the command should get. */
 enum request {
     REQUEST_END = 128, // Finish the profile, and end a command.
-    REQUEST_LET_GO,    // Stop recording, and leave a command to end by itself.
+    REQUEST_DETACH,    // Stop recording, and leave a command to end by itself.
 };
 
 /** A failure to send is ignored: each side learns that the other has gone when it next reads. */
-void link_send_status(int link, enum message_kind kind, const struct recording_status *status);
-void link_send_text(int link, enum message_kind kind, int detail, const char *text);
+void channel_send_status(int channel, enum message_kind kind,
+                         const struct recording_status *status);
+void channel_send_text(int channel, enum message_kind kind, int detail, const char *text);
 /** A sink whose bytes become messages. */
-struct sink link_sink(int link);
+struct sink channel_sink(int channel);
 /** Waits for a whole message, and gives its payload to free. False if the other side has gone. */
-bool link_receive(int link, struct message *message, void **payload);
+bool channel_receive(int channel, struct message *message, void **payload);

@@ -1,0 +1,55 @@
+// Turns observations into the rows of a profile: it names their stacks, finds their threads, and
+// keeps the count. This is the slow side of the queue. One thread at a time.
+#pragma once
+
+#include "capture/observer.h"
+#include "fireside/recorder.h"
+#include "symbols/symbolizer.h"
+
+/** A region that has ended. It waits a moment, until its thread's name is sure to be known. */
+struct pending_region {
+    pid_t pid, tid;
+    int64_t start_ns, end_ns;
+    string_id name;
+};
+
+struct row_builder {
+    struct builder *builder;
+    struct symbolizer *symbolizer;
+    struct recording_status *status; // Its counts are kept up to date.
+    int64_t start_ns;
+
+    // For the sources to set.
+    metric_id calls;                                           // The metric of OBSERVED_CALLS.
+    bool (*filter)(void *context, pid_t tid, int64_t time_ns); // If set, what to keep.
+    void *filter_context;
+    VEC(struct pending_region) regions;
+
+    // Private.
+    int64_t interval_ns;
+    metric_id time, samples;
+    stack_id kernel_stack;
+    VEC(struct known_thread) threads;
+    struct map thread_of_tid;   // To its index in `threads`, plus one.
+    struct map unwritten_calls; // From a caller and a callee to their count.
+};
+
+/** Zero it first. It declares the metrics of the clock. */
+void row_builder_init(struct row_builder *rows, const struct recording_options *options,
+                      struct recording_status *status);
+void row_builder_deinit(struct row_builder *rows);
+
+void row_builder_add(struct row_builder *rows, const struct observation *seen);
+/** Adds the rows that were held back, before a chunk is written. */
+void row_builder_flush(struct row_builder *rows, bool is_last);
+
+// For a source that adds rows itself.
+
+stack_id row_builder_stack(struct row_builder *rows, const struct observation *seen);
+frame_id row_builder_kernel_frame(struct row_builder *rows, const char *name, const char *module);
+/** Returns the sample's row. A burst on one stack within one interval shares a row. */
+uint32_t row_builder_weigh(struct row_builder *rows, const struct observation *seen, stack_id stack,
+                           metric_id metric, int64_t weight);
+/** The caller may be 0, for unknown. */
+void row_builder_count_calls(struct row_builder *rows, function_id caller, function_id callee,
+                             int64_t count);

@@ -1,0 +1,212 @@
+#include "perf/source.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "capture/permissions.h"
+#include "capture/thread.h"
+#include "fireside/base/units.h"
+#include "perf/decoder.h"
+
+enum { BACKLOG_LIMIT_BYTES = 128 << 20, MAX_EVENTS = PROFILE_MAX_METRICS / 2 };
+
+struct perf_engine {
+    bool is_wanted, is_open;
+    struct perf_plan plan;
+    struct perf_rings rings;
+    struct perf_counters counters;
+    struct perf_decoder *decoder;
+    struct queue records;
+    pthread_t drainer, unwinder;
+    bool has_drainer, has_unwinder;
+    int wake_fd;
+    atomic_bool is_stopping;
+};
+
+static struct error *parse_events(const string_list *names, event_list *events)
+{
+    if (names->count > MAX_EVENTS)
+        return error_new(ERROR_LIMIT, "--event takes at most %d events", MAX_EVENTS);
+    vec_each (name, names) {
+        struct event event;
+        TRY(event_parse(*name, &event));
+        vec_each (earlier, events)
+            if (strcmp(earlier->name, event.name) == 0)
+                return error_new(ERROR_USAGE, "--event names %s twice", event.name);
+        vec_push(events, event);
+    }
+    return NULL;
+}
+
+/** Takes the refusal, and either gives it back as the answer or changes the plan to do without. */
+static struct error *fall_back(struct perf_engine *engine, struct capture_plan *plan,
+                               struct error *refusal)
+{
+    if (engine->plan.events.count)
+        return error_wrap(refusal, "--event needs the perf engine");
+    if (plan->options->engine == ENGINE_PERF || refusal->kind == ERROR_NOT_FOUND)
+        return refusal;
+    engine->is_wanted = false;
+    plan->perf_refusal = refusal;
+    plan->notice = mem_format("using the ptrace engine: %s", refusal->message);
+    plan->clock = ENGINE_PTRACE;
+    return NULL;
+}
+
+static struct error *prepare(void *state, struct capture_plan *plan)
+{
+    struct perf_engine *engine = state;
+    const struct recording_options *options = plan->options;
+    engine->plan.capture = plan;
+    TRY(parse_events(&options->events, &engine->plan.events));
+    if (options->engine == ENGINE_PTRACE && options->events.count)
+        return error_new(ERROR_USAGE, "--event needs the perf engine; leave out --engine ptrace");
+    if (options->engine == ENGINE_PTRACE)
+        return NULL;
+    if (options->engine == ENGINE_PERF && options->mode == MODE_WALL)
+        plan->notice = mem_strdup("perf cannot see threads that wait, so ptrace takes the samples");
+    engine->is_wanted =
+        plan->clock == ENGINE_PERF || options->events.count || options->counted_functions.count;
+    struct error *refusal = perf_check_allowed();
+    if (refusal)
+        return fall_back(engine, plan, refusal);
+    engine->plan.includes_kernel = engine->is_wanted && perf_allows_kernel();
+    vec_each (event, &engine->plan.events)
+        TRY(event_check(event, engine->plan.includes_kernel));
+    return NULL;
+}
+
+static void declare_metrics(void *state, struct row_builder *rows)
+{
+    vec_each (event, &((struct perf_engine *)state)->plan.events)
+        event->metric = builder_metric(rows->builder, slice_of(event->name), UNIT_COUNT,
+                                       event->period == 1 ? BASIS_EXACT : BASIS_SCALED);
+}
+
+static void *run_drainer(void *argument)
+{
+    struct perf_engine *engine = argument;
+    thread_request_low_latency();
+    while (!engine->is_stopping) {
+        perf_rings_wait(&engine->rings, engine->wake_fd);
+        perf_rings_drain(&engine->rings, &engine->records);
+        queue_wake(&engine->records);
+    }
+    return NULL;
+}
+
+static void *run_unwinder(void *argument)
+{
+    struct perf_engine *engine = argument;
+    AUTO(batch_deinit) struct batch batch = { 0 };
+    while (queue_wait(&engine->records)) {
+        queue_take(&engine->records, &batch);
+        struct perf_record record;
+        for (const struct queued_record *queued; (queued = batch_next(&batch));)
+            if (perf_rings_parse(&engine->rings, queued, &record))
+                perf_decoder_read(engine->decoder, &record);
+    }
+    return NULL;
+}
+
+static struct error *open_counters(struct perf_engine *engine, const struct capture_plan *plan)
+{
+    struct event clock = clock_event;
+    clock.period = plan->clock == ENGINE_PERF ? (uint64_t)plan->options->interval_ns : 0;
+    int failure = perf_counters_add(&engine->counters, COUNTER_CLOCK, &clock, plan->pid);
+    for (uint32_t i = 0; !failure && i < engine->plan.events.count; i++)
+        failure = perf_counters_add(&engine->counters, COUNTER_EVENTS + i,
+                                    &engine->plan.events.at[i], plan->pid);
+    if (!failure)
+        return NULL;
+    struct restrictions restrictions = restrictions_read(plan->is_launched ? 0 : plan->pid);
+    return explain_perf_refusal(&restrictions, failure);
+}
+
+static struct error *open_engine(struct perf_engine *engine, const struct capture_plan *plan)
+{
+    engine->is_open = true;
+    perf_counters_init(&engine->counters, &engine->plan, &engine->rings);
+    queue_init(&engine->records, BACKLOG_LIMIT_BYTES);
+    engine->wake_fd = eventfd(0, EFD_CLOEXEC);
+    if (engine->wake_fd < 0)
+        return error_from_errno("cannot start perf");
+    TRY(perf_rings_open(&engine->rings));
+    TRY(thread_start(&engine->drainer, "drain", run_drainer, engine));
+    engine->has_drainer = true;
+    TRY(open_counters(engine, plan));
+    engine->decoder = perf_decoder_create(&engine->counters);
+    TRY(thread_start(&engine->unwinder, "unwind", run_unwinder, engine));
+    engine->has_unwinder = true;
+    return NULL;
+}
+
+static void stop(void *state)
+{
+    struct perf_engine *engine = state;
+    if (!engine->is_open)
+        return;
+    engine->is_open = false;
+    int64_t end_ns = clock_now_ns();
+    perf_counters_disable(&engine->counters);
+    engine->is_stopping = true;
+    eventfd_write(engine->wake_fd, 1);
+    if (engine->has_drainer)
+        pthread_join(engine->drainer, NULL);
+    perf_rings_flush(&engine->rings, &engine->records);
+    queue_close(&engine->records);
+    if (engine->has_unwinder) {
+        pthread_join(engine->unwinder, NULL);
+        perf_decoder_finish(engine->decoder, end_ns);
+    }
+    if (engine->decoder)
+        perf_decoder_destroy(engine->decoder);
+    perf_counters_deinit(&engine->counters);
+    perf_rings_close(&engine->rings);
+    queue_deinit(&engine->records);
+    close_auto(&engine->wake_fd);
+}
+
+static struct error *count_breakpoint(void *state, pid_t pid, uint64_t runtime_addr,
+                                      code_address address)
+{
+    struct perf_engine *engine = state;
+    struct event breakpoint = event_for_breakpoint(runtime_addr, address);
+    errno = perf_counters_add(&engine->counters, COUNTER_CALLS, &breakpoint, pid);
+    if (errno == ENOSPC)
+        return error_new(ERROR_LIMIT, "the CPU has no hardware breakpoint left for --calls; a "
+                                      "debugger may be using them");
+    if (errno && errno != ESRCH)
+        return error_from_errno("perf cannot set a hardware breakpoint (try --engine ptrace)");
+    return NULL;
+}
+
+static struct error *start(void *state, struct capture_plan *plan)
+{
+    struct perf_engine *engine = state;
+    if (!engine->is_wanted)
+        return NULL;
+    struct error *refusal = open_engine(engine, plan);
+    if (refusal) {
+        stop(engine);
+        return fall_back(engine, plan, refusal);
+    }
+    plan->count_breakpoint = count_breakpoint;
+    plan->breakpoint_context = engine;
+    return NULL;
+}
+
+static void deinit(void *state)
+{
+    vec_deinit(&((struct perf_engine *)state)->plan.events);
+}
+
+const struct capture_source perf_source = {
+    .state_bytes = sizeof(struct perf_engine),
+    .prepare = prepare,
+    .declare_metrics = declare_metrics,
+    .start = start,
+    .stop = stop,
+    .deinit = deinit,
+};

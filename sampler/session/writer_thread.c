@@ -1,0 +1,132 @@
+#include "session/writer_thread.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "capture/thread.h"
+#include "fireside/base/units.h"
+#include "session/channel.h"
+#include "session/describe.h"
+
+enum { STEP_MS = 20 };
+#define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
+// The first chunks come sooner, so that a recording that is cut off early has something in it.
+#define FIRST_CHUNK_INTERVAL_NS (50 * NS_PER_MS)
+#define CHUNK_INTERVAL_NS NS_PER_SECOND
+
+void writer_thread_init(struct writer_thread *writer, struct sources *sources, int channel)
+{
+    *writer = (struct writer_thread){ .options = sources->plan.options,
+                                      .channel = channel,
+                                      .sources = sources,
+                                      .sink = channel_sink(channel),
+                                      .json.sink = &writer->sink,
+                                      .wake_fd = eventfd(0, EFD_CLOEXEC) };
+    row_builder_init(&writer->rows, writer->options, &writer->status);
+    sources_declare_metrics(sources, &writer->rows);
+}
+
+void writer_thread_deinit(struct writer_thread *writer)
+{
+    if (!writer->options)
+        return;
+    profile_writer_deinit(&writer->json);
+    sink_deinit(&writer->sink);
+    batch_deinit(&writer->batch);
+    row_builder_deinit(&writer->rows);
+    close_auto(&writer->wake_fd);
+}
+
+static struct profile *profile_of(const struct writer_thread *writer)
+{
+    return writer->rows.builder->profile;
+}
+
+static void write_chunk(struct writer_thread *writer, bool is_last)
+{
+    row_builder_flush(&writer->rows, is_last);
+    describe_progress(profile_of(writer), &writer->status);
+    error_free(profile_writer_drain(&writer->json, profile_of(writer))); // A channel cannot fail.
+}
+
+static void report_when_due(struct writer_thread *writer)
+{
+    int64_t now_ns = clock_now_ns(), end_ns = writer->end_ns;
+    struct recording_status *status = &writer->status;
+    status->elapsed_ns = (end_ns ? end_ns : now_ns) - writer->rows.start_ns;
+    status->lost_samples = writer->sources->plan.observer->lost_samples;
+    if (now_ns >= writer->next_progress_ns) {
+        writer->next_progress_ns = now_ns + PROGRESS_INTERVAL_NS;
+        channel_send_status(writer->channel, MESSAGE_PROGRESS, status);
+    }
+    if (now_ns >= writer->next_chunk_ns) {
+        writer->next_chunk_ns =
+            now_ns + MIN(MAX(status->elapsed_ns, FIRST_CHUNK_INTERVAL_NS), CHUNK_INTERVAL_NS);
+        write_chunk(writer, false);
+    }
+}
+
+/** Works for one step at most, and says whether it has caught up with the sources. */
+static bool take_step(struct writer_thread *writer)
+{
+    sources_drain(writer->sources, &writer->rows, 0);
+    int64_t deadline_ns = clock_now_ns() + STEP_MS * NS_PER_MS;
+    bool has_taken = false, has_caught_up = false;
+    while (!has_caught_up && clock_now_ns() < deadline_ns) {
+        const struct observation *seen = batch_next(&writer->batch);
+        has_caught_up = !seen && has_taken;
+        if (seen) {
+            row_builder_add(&writer->rows, seen);
+        } else if (!has_taken) {
+            queue_take(&writer->sources->plan.observer->queue, &writer->batch);
+            has_taken = true;
+        }
+    }
+    report_when_due(writer);
+    return has_caught_up;
+}
+
+static void *run_writer(void *argument)
+{
+    struct writer_thread *writer = argument;
+    while (!writer->end_ns)
+        if (take_step(writer))
+            poll(&(struct pollfd){ .fd = writer->wake_fd, .events = POLLIN }, 1, STEP_MS);
+    return NULL;
+}
+
+struct error *writer_thread_start(struct writer_thread *writer, int64_t start_ns)
+{
+    writer->rows.start_ns = start_ns;
+    writer->next_progress_ns = start_ns + PROGRESS_INTERVAL_NS;
+    describe_start(profile_of(writer), writer->options, writer->status.engine);
+    writer->status.started = true;
+    channel_send_status(writer->channel, MESSAGE_STARTED, &writer->status);
+    report_when_due(writer);
+    return thread_start(&writer->thread, "writer", run_writer, writer);
+}
+
+void writer_thread_stop(struct writer_thread *writer, int64_t end_ns)
+{
+    writer->end_ns = end_ns;
+    eventfd_write(writer->wake_fd, 1);
+    pthread_join(writer->thread, NULL);
+}
+
+struct error *writer_thread_finish(struct writer_thread *writer)
+{
+    struct profile *profile = profile_of(writer);
+    describe_exit(profile, &writer->status);
+    channel_send_status(writer->channel, MESSAGE_PROGRESS, &writer->status);
+    while (!take_step(writer))
+        continue;
+    sources_drain(writer->sources, &writer->rows, writer->end_ns);
+    // Source may be slow to find, and the samples should not wait for it.
+    write_chunk(writer, true);
+    if (!writer->options->omits_source)
+        symbolizer_annotate(writer->rows.symbolizer);
+    TRY(profile_writer_finish(&writer->json, profile));
+    for (size_t i = 0; header_warning(profile, i); i++)
+        channel_send_text(writer->channel, MESSAGE_WARNING, 0, header_warning(profile, i));
+    return builder_check(writer->rows.builder);
+}

@@ -1,0 +1,35 @@
+// Writes the profile while the program runs. It has a thread of its own, because the first symbol
+// of a large binary can take seconds, and neither the sources nor the end of the recording may
+// wait.
+#pragma once
+
+#include "fireside/profile/writer.h"
+#include "session/sources.h"
+
+/** Between writer_thread_start and writer_thread_stop, all of it belongs to that thread, and so
+ * does the channel. */
+struct writer_thread {
+    const struct recording_options *options;
+    struct recording_status status;
+    struct row_builder rows;
+
+    // Private.
+    int channel;
+    struct sources *sources;
+    struct batch batch;
+    struct sink sink;
+    struct profile_writer json;
+    int64_t next_progress_ns, next_chunk_ns;
+    pthread_t thread;
+    int wake_fd;
+    atomic_llong end_ns; // 0 while the recording lasts.
+};
+
+/** It must not move afterwards. */
+void writer_thread_init(struct writer_thread *writer, struct sources *sources, int channel);
+void writer_thread_deinit(struct writer_thread *writer);
+
+MUST_USE struct error *writer_thread_start(struct writer_thread *writer, int64_t start_ns);
+void writer_thread_stop(struct writer_thread *writer, int64_t end_ns);
+/** Once the sources have stopped and the status says how the program ended: writes the rest. */
+MUST_USE struct error *writer_thread_finish(struct writer_thread *writer);
