@@ -6,11 +6,8 @@
 
 struct error *error_new(enum error_kind kind, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
     struct error *error = NEW(struct error);
-    *error = (struct error){ kind, mem_vformat(format, args) };
-    va_end(args);
+    *error = (struct error){ kind, FORMAT_ARGUMENTS(format) };
     return error;
 }
 
@@ -35,10 +32,7 @@ static enum error_kind kind_of_errno(int number)
 struct error *error_from_errno(const char *format, ...)
 {
     int number = errno;
-    va_list args;
-    va_start(args, format);
-    AUTO(free) char *context = mem_vformat(format, args);
-    va_end(args);
+    AUTO(free) char *context = FORMAT_ARGUMENTS(format);
     char reason[128];
     return error_new(kind_of_errno(number), "%s: %s", context,
                      strerror_r(number, reason, sizeof reason));
@@ -48,10 +42,7 @@ struct error *error_wrap(struct error *error, const char *format, ...)
 {
     if (!error)
         return NULL;
-    va_list args;
-    va_start(args, format);
-    AUTO(free) char *context = mem_vformat(format, args);
-    va_end(args);
+    AUTO(free) char *context = FORMAT_ARGUMENTS(format);
     AUTO(free) char *inner = error->message;
     error->message = mem_format("%s: %s", context, inner);
     return error;

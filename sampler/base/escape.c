@@ -9,15 +9,13 @@ static inline void escape_with(struct sink *sink, const char *text, replacer *re
 {
     for (struct slice rest = slice_of(text); rest.length;) {
         uint32_t code_point = (uint8_t)*rest.at;
-        size_t length = code_point < 0x80 ? 1 : utf8_decode(rest, &code_point);
-        char encoded[4];
-        if (replace(sink, code_point))
-            ;
-        else if (code_point < 0x80)
-            sink_char(sink, (char)code_point);
-        else
-            sink_write(sink, encoded, utf8_encode(code_point, encoded));
-        rest = slice_skip(rest, MAX(length, 1));
+        if (code_point < 0x80) {
+            rest = slice_skip(rest, 1);
+            if (!replace(sink, code_point))
+                sink_char(sink, (char)code_point);
+        } else if (!replace(sink, code_point = utf8_take(&rest))) {
+            sink_code_point(sink, code_point);
+        }
     }
 }
 

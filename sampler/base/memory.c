@@ -118,10 +118,7 @@ char *mem_vformat(const char *format, va_list args)
 
 char *mem_format(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = mem_vformat(format, args);
-    va_end(args);
+    char *text = FORMAT_ARGUMENTS(format);
     return text;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <unistr.h>
 
 enum { DRAINED_BUFFER_BYTES = 128 << 10, SHORT_TEXT_BYTES = 256 };
 
@@ -85,6 +86,13 @@ char *sink_take_string(struct sink *sink)
     sink_char(sink, '\0');
     sink->length = sink->capacity = 0;
     return TAKE(sink->buffer);
+}
+
+void sink_code_point(struct sink *sink, uint32_t code_point)
+{
+    uint8_t bytes[4];
+    int length = u8_uctomb(bytes, code_point, sizeof bytes);
+    sink_write(sink, bytes, (size_t)MAX(length, 0));
 }
 
 void sink_repeat(struct sink *sink, char c, size_t count)

@@ -1,5 +1,8 @@
 #include "fireside/base/slice.h"
 
+#include <uniconv.h>
+#include <unistr.h>
+
 const char *slice_find(struct slice text, const char *needle)
 {
     return text.length ? memmem(text.at, text.length, needle, strlen(needle)) : NULL;
@@ -79,61 +82,41 @@ const char *path_basename(const char *path)
     return slash && slash[1] ? slash + 1 : path;
 }
 
-size_t utf8_decode(struct slice text, uint32_t *code_point)
+uint32_t utf8_take(struct slice *text)
 {
-    static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    if (!text.length)
-        return 0;
-    const uint8_t *bytes = (const uint8_t *)text.at;
-    *code_point = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > text.length)
-        return 0;
-    uint32_t value = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-        return 0;
-    *code_point = value;
-    return length;
-}
-
-size_t utf8_encode(uint32_t code_point, char *out)
-{
-    static const uint8_t lead[] = { 0, 0, 0xc0, 0xe0, 0xf0 };
-    size_t length = code_point < 0x80 ? 1 : code_point < 0x800 ? 2 : code_point < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, code_point >>= 6)
-        out[i] = (char)(0x80 | (code_point & 0x3f));
-    out[0] = (char)(lead[length] | code_point);
-    return length;
+    ucs4_t first = (uint8_t)*text->at, code_point = first;
+    int length =
+        first < 0x80 ? 1 : u8_mbtoucr(&code_point, (const uint8_t *)text->at, text->length);
+    *text = slice_skip(*text, (size_t)MAX(length, 1));
+    return length > 0 ? code_point : first;
 }
 
 bool utf8_is_clean(struct slice text)
 {
-    while (text.length) {
-        uint32_t code_point;
-        size_t length = utf8_decode(text, &code_point);
-        if (!length || !code_point)
-            return false;
-        text = slice_skip(text, length);
-    }
-    return true;
+    return !text.length ||
+           (!u8_check((const uint8_t *)text.at, text.length) && !memchr(text.at, 0, text.length));
+}
+
+struct slice utf8_trim_cut(struct slice text)
+{
+    const uint8_t *bad = u8_check((const uint8_t *)text.at, text.length);
+    size_t left = bad ? (size_t)(slice_end(text) - (const char *)bad) : 0;
+    bool is_cut = bad && u8_mbtoucr(&(ucs4_t){ 0 }, bad, left) == -2;
+    return slice_head(text, text.length - (is_cut ? left : 0));
 }
 
 char *utf8_mend(struct slice text)
 {
-    char *mended = mem_alloc(text.length + 1, 3), *out = mended;
-    while (text.length) {
-        uint32_t code_point; // For a stray byte this is the byte, which is its Latin-1 meaning.
-        size_t length = utf8_decode(text, &code_point);
-        out += utf8_encode(code_point ? code_point : 0xfffd, out);
-        text = slice_skip(text, MAX(length, 1));
-    }
-    *out = '\0';
-    return mended;
+    // The final NUL is converted too, or a last byte such as 0xe9 would pass for cut UTF-8.
+    AUTO(free) char *bytes = mem_zalloc(text.length + 1, 1);
+    memcpy(bytes, text.length ? text.at : "", text.length);
+    if (utf8_is_clean(text))
+        return TAKE(bytes);
+    size_t length = 0;
+    AUTO(free) uint8_t *converted = u8_conv_from_encoding(
+        "autodetect_utf8", iconveh_question_mark, bytes, text.length + 1, NULL, NULL, &length);
+    char *clean = mem_zalloc(length + 1, 3), *end = clean;
+    for (size_t i = 0; i + 1 < length; i++)
+        end = converted[i] ? mempcpy(end, converted + i, 1) : stpcpy(end, "\ufffd");
+    return clean;
 }

@@ -1,8 +1,9 @@
 #include "fireside/base/units.h"
 
-#include <math.h>
 #include <strings.h>
 #include <time.h>
+
+#include "fireside/base/decimal.h"
 
 struct unit {
     const char *name;
@@ -21,49 +22,66 @@ int64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
-static bool parse_scaled(struct slice text, const struct unit *units, size_t count, int64_t *out)
+static bool is_named(struct slice name, const char *names)
 {
-    text = slice_trim(text);
-    uint64_t whole = 0;
-    bool has_digits = slice_take_decimal(&text, &whole);
-    long double value = whole, place = 1;
-    if (slice_take_prefix(&text, "."))
-        for (; text.length && char_is_digit(*text.at); text = slice_skip(text, 1)) {
-            value += (*text.at - '0') * (place /= 10);
-            has_digits = true;
-        }
-    text = slice_trim(text);
-    for (size_t i = 0; has_digits && i < count; i++) {
-        if (strlen(units[i].name) != text.length ||
-            strncasecmp(units[i].name, text.at, text.length) != 0)
-            continue;
-        value *= units[i].size;
-        if (value >= 0x1p62)
-            return false;
-        *out = llroundl(value);
-        return true;
+    for (struct slice rest = slice_of(names); name.length && rest.length;) {
+        struct slice word = slice_take_word(&rest);
+        if (word.length == name.length && strncasecmp(word.at, name.at, name.length) == 0)
+            return true;
     }
     return false;
 }
 
+int64_t time_unit_ns(struct slice name)
+{
+    // Micro is spelled with the micro sign, with mu, and in Latin-1.
+    static const struct unit units[] = {
+        { "ms msec millisecond milliseconds", 1e6 },
+        { "s sec second seconds", 1e9 },
+        { "us \u00b5s \u03bcs \xb5s usec microsecond microseconds", 1e3 },
+        { "ns nsec nanosecond nanoseconds", 1 },
+        { "min m", 60e9 },
+        { "h hr", 3600e9 },
+        { "d", 86400e9 },
+    };
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (is_named(name, units[i].name))
+            return (int64_t)units[i].size;
+    return 0;
+}
+
+int64_t byte_unit_size(struct slice name)
+{
+    static const char *const units[] = { "B byte bytes", "K KB KiB", "M MB MiB", "G GB GiB",
+                                         "T TB TiB" };
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (is_named(name, units[i]))
+            return INT64_C(1) << 10 * i;
+    return 0;
+}
+
+static bool parse_scaled(struct slice text, int64_t (*unit_size)(struct slice), int64_t bare_size,
+                         int64_t *out)
+{
+    struct decimal number;
+    text = slice_trim(text);
+    if (!decimal_take(&text, &number))
+        return false;
+    int64_t size = text.length ? unit_size(slice_trim(text)) : bare_size, value;
+    if (!size || !decimal_times(number, size, &value) || value >> 62)
+        return false;
+    *out = value;
+    return true;
+}
+
 bool parse_duration(struct slice text, int64_t *ns)
 {
-    static const struct unit units[] = {
-        { "", 1e9 },  { "ns", 1 },     { "us", 1e3 }, { "µs", 1e3 },   { "ms", 1e6 },
-        { "s", 1e9 }, { "min", 60e9 }, { "m", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 },
-    };
-    return parse_scaled(text, units, COUNT_OF(units), ns);
+    return parse_scaled(text, time_unit_ns, NS_PER_SECOND, ns);
 }
 
 bool parse_bytes(struct slice text, int64_t *bytes)
 {
-    static const struct unit units[] = {
-        { "", 1 },         { "B", 1 },        { "K", 0x1p10 },   { "KB", 0x1p10 },
-        { "KiB", 0x1p10 }, { "M", 0x1p20 },   { "MB", 0x1p20 },  { "MiB", 0x1p20 },
-        { "G", 0x1p30 },   { "GB", 0x1p30 },  { "GiB", 0x1p30 }, { "T", 0x1p40 },
-        { "TB", 0x1p40 },  { "TiB", 0x1p40 },
-    };
-    return parse_scaled(text, units, COUNT_OF(units), bytes);
+    return parse_scaled(text, byte_unit_size, 1, bytes);
 }
 
 bool parse_integer(struct slice text, int64_t min, int64_t max, int64_t *value)

@@ -82,6 +82,7 @@ void builder_destroy(struct builder *builder)
     };
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         row_index_deinit(indexes[i]);
+    map_deinit(&builder->mended_strings);
     vec_deinit(&builder->first_child);
     vec_deinit(&builder->plain_frame_of_name);
     profile_release(builder->profile);
@@ -138,15 +139,22 @@ string_id builder_string(struct builder *builder, struct slice text)
     uint32_t *slot = string_slot(builder, text);
     if (*slot)
         return *slot;
-    AUTO(free) char *mended = utf8_is_clean(text) ? NULL : utf8_mend(text);
-    if (mended) {
-        builder->strings.count--; // The slot stays free.
-        text = slice_of(mended);
-        slot = string_slot(builder, text);
+    if (utf8_is_clean(text))
+        return *slot = append_string(&builder->profile->strings, text);
+    builder->strings.count--; // The slot stays free.
+    uint64_t *known = map_slot(&builder->mended_strings, hash_bytes(text.at, text.length));
+    if (!*known) {
+        AUTO(free) char *mended = utf8_mend(text);
+        slot = string_slot(builder, slice_of(mended));
+        *known = *slot = *slot ?: append_string(&builder->profile->strings, slice_of(mended));
     }
-    if (!*slot)
-        *slot = append_string(&builder->profile->strings, text);
-    return *slot;
+    return (string_id)*known;
+}
+
+/** The kernel keeps 15 bytes of a thread's name, wherever in a character that falls. */
+static string_id task_name(struct builder *builder, struct slice name)
+{
+    return builder_string(builder, name.length == 15 ? utf8_trim_cut(name) : name);
 }
 
 /** A row of a table that is interned seldom enough to go through the schema. */
@@ -190,7 +198,7 @@ module_id builder_module(struct builder *builder, struct slice path, struct slic
 
 process_id builder_process(struct builder *builder, int64_t pid, struct slice name)
 {
-    struct generic_row row = { TABLE_PROCESSES, { builder_string(builder, name), (uint64_t)pid } };
+    struct generic_row row = { TABLE_PROCESSES, { task_name(builder, name), (uint64_t)pid } };
     return intern(builder, &builder->processes, row);
 }
 
@@ -198,7 +206,7 @@ thread_id builder_thread(struct builder *builder, process_id process, int64_t ti
                          struct slice name)
 {
     struct generic_row row = { TABLE_THREADS,
-                               { builder_string(builder, name), (uint64_t)tid, process } };
+                               { task_name(builder, name), (uint64_t)tid, process } };
     return intern(builder, &builder->threads, row);
 }
 

@@ -33,10 +33,7 @@ void header_set_label(struct profile *profile, struct slice key, struct slice va
 
 void header_warn(struct profile *profile, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    AUTO(free) char *warning = mem_vformat(format, args);
-    va_end(args);
+    AUTO(free) char *warning = FORMAT_ARGUMENTS(format);
     if (!json_is_array(json_object_get(profile->header, "warnings")))
         json_object_set_new(profile->header, "warnings", json_array());
     json_array_append_new(json_object_get(profile->header, "warnings"),

@@ -1,5 +1,7 @@
 #include "fireside/profile/schema.h"
 
+#include <sys/mman.h>
+
 #include "fireside/base/vec.h"
 
 // clang-format off
@@ -177,4 +179,29 @@ void column_set(struct profile *profile, const struct column *column, uint32_t r
     default:
         ((uint64_t *)data)[row] = value;
     }
+}
+
+static void free_columns(struct profile *profile)
+{
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        for (size_t i = 0; i < table_column_count(profile, table); i++) {
+            struct column column = table_column(table, i);
+            free(*column_data(profile, &column));
+        }
+    free(profile->strings.start);
+    free(profile->strings.bytes);
+    free(profile->stacks.end);
+    free(profile->stacks.function);
+}
+
+void profile_release(struct profile *profile)
+{
+    if (!profile || atomic_fetch_sub(&profile->references, 1) > 1)
+        return;
+    if (profile->mapping)
+        munmap(profile->mapping, profile->mapping_bytes);
+    else
+        free_columns(profile);
+    json_decref(profile->header);
+    free(profile);
 }

@@ -150,7 +150,7 @@ static bool write_chunk(struct profile_writer *writer, const struct profile *pro
     return is_all;
 }
 
-static void write_news(struct profile_writer *writer, const struct profile *profile)
+static void write_new_rows(struct profile_writer *writer, const struct profile *profile)
 {
     AUTO(json_decref) json_t *changes = NULL;
     if (writer->header) {
@@ -169,7 +169,7 @@ static void write_news(struct profile_writer *writer, const struct profile *prof
 
 struct error *profile_writer_drain(struct profile_writer *writer, struct profile *profile)
 {
-    write_news(writer, profile);
+    write_new_rows(writer, profile);
     writer->rows[TABLE_SAMPLES] = profile->samples.count = 0;
     writer->rows[TABLE_SPANS] = profile->spans.count = 0;
     return sink_flush(writer->sink);
@@ -177,7 +177,7 @@ struct error *profile_writer_drain(struct profile_writer *writer, struct profile
 
 struct error *profile_writer_finish(struct profile_writer *writer, const struct profile *profile)
 {
-    write_news(writer, profile);
+    write_new_rows(writer, profile);
     sink_text(writer->sink, "]}\n");
     return sink_flush(writer->sink);
 }

@@ -71,7 +71,8 @@ static char *name_of_file(const char *path, bool is_run)
         start--;
     AUTO(free) char *whole = mem_format("%.*s%s%s", (int)(folder_end - start), start,
                                         start < folder_end ? "/" : "", name);
-    return utf8_mend(slice_head(slice_of(whole), MAX_NAME_BYTES / 2));
+    AUTO(free) char *text = utf8_mend(slice_of(whole));
+    return utf8_mend(utf8_trim_cut(slice_head(slice_of(text), MAX_NAME_BYTES / 2)));
 }
 
 static struct error *open_redacted(const struct arguments *arguments, const char *path, int *fd)

@@ -1,10 +1,11 @@
-// One gzip member or zstd frame, written a piece at a time. Private to codec/.
+// One gzip member or zstd frame, written a piece at a time.
 #pragma once
 
-#include "codec/output.h"
+#include "fireside/base/sink.h"
 
 struct compressor;
 
+enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD };
 enum compressor_step { COMPRESSOR_CONTINUE, COMPRESSOR_FLUSH, COMPRESSOR_END };
 
 /** For both formats, about the best ratio that is still fast. */
@@ -17,3 +18,5 @@ DEFINE_AUTO(struct compressor, compressor_destroy)
 /** Appends to `packed` whatever the bytes and the step make ready. */
 MUST_USE struct error *compressor_write(struct compressor *compressor, struct slice bytes,
                                         enum compressor_step step, struct sink *packed);
+/** Appends `bytes` to `sink` as one gzip member, at zlib's `level`. */
+void gzip_write(struct sink *sink, struct slice bytes, int level);

@@ -4,10 +4,11 @@
 
 #include <endian.h>
 #include <inttypes.h>
+#include <unistr.h>
 
 #include "fireside/base/vec.h"
 
-enum { END = -1, MAX_EXPONENT = 100000, SAFE_DIGITS = 18, DISCARD_BYTES = 1 << 16 };
+enum { END = -1, SAFE_DIGITS = 18, DISCARD_BYTES = 1 << 16 };
 
 struct json_reader json_reader_of_text(struct slice text)
 {
@@ -26,17 +27,18 @@ static uint64_t offset_of(const struct json_reader *reader)
     return window_offset + (reader->at ? (uint64_t)(reader->at - reader->window) : 0);
 }
 
-/** Replaces a window that is used up. */
+/** Moves the window on, keeping its unread bytes. False if no more follow them. */
 static bool refill(struct json_reader *reader)
 {
     if (reader->error || !reader->input)
         return false;
+    size_t kept = reader->window ? (size_t)(reader->end - reader->at) : 0;
     if (reader->window)
-        input_skip(reader->input, (size_t)(reader->end - reader->window));
-    struct slice bytes = input_peek(reader->input, 1);
+        input_skip(reader->input, (size_t)(reader->at - reader->window));
+    struct slice bytes = input_peek(reader->input, kept + 1);
     reader->window = reader->at = bytes.length ? bytes.at : "";
     reader->end = reader->at + bytes.length;
-    return bytes.length;
+    return bytes.length > kept;
 }
 
 static inline int peek_byte(struct json_reader *reader)
@@ -89,10 +91,7 @@ bool json_fail(struct json_reader *reader, const char *format, ...)
 {
     if (reader->error)
         return false;
-    va_list args;
-    va_start(args, format);
-    AUTO(free) char *reason = mem_vformat(format, args);
-    va_end(args);
+    AUTO(free) char *reason = FORMAT_ARGUMENTS(format);
     return stop(reader, error_here(reader, reason));
 }
 
@@ -232,14 +231,8 @@ static inline const char *find_special(const char *at, const char *end)
     return at;
 }
 
-static void append_character(struct sink *text, uint32_t code_point)
-{
-    char bytes[4];
-    sink_write(text, bytes, utf8_encode(code_point, bytes));
-}
-
 /** Reads what follows a backslash, as a UTF-16 code unit. */
-static bool take_escape(struct json_reader *reader, uint32_t *unit)
+static bool take_escape(struct json_reader *reader, uint16_t *unit)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     if (!take_byte(reader, 'u')) {
@@ -247,7 +240,7 @@ static bool take_escape(struct json_reader *reader, uint32_t *unit)
         if (!letter)
             return expected(reader, "an escape such as \\n or \\\\");
         reader->at++;
-        *unit = (uint32_t)meanings[letter - letters];
+        *unit = (uint16_t)meanings[letter - letters];
         return true;
     }
     *unit = 0;
@@ -256,7 +249,7 @@ static bool take_escape(struct json_reader *reader, uint32_t *unit)
         uint64_t digit;
         if (!slice_take_hex(&(struct slice){ &byte, 1 }, &digit))
             return expected(reader, "four hex digits");
-        *unit = *unit << 4 | (uint32_t)digit;
+        *unit = (uint16_t)(*unit << 4 | digit);
     }
     return true;
 }
@@ -264,23 +257,17 @@ static bool take_escape(struct json_reader *reader, uint32_t *unit)
 /** Reads a run of escapes. JavaScript cuts strings between surrogates, so one may stand alone. */
 static bool take_escapes(struct json_reader *reader)
 {
-    enum { HIGH = 0xd800, LOW = 0xdc00, SPAN = 0x400, REPLACEMENT = 0xfffd };
-    uint32_t high = 0, unit = 0;
-    while (take_byte(reader, '\\')) {
-        if (!take_escape(reader, &unit))
-            return false;
-        bool is_high = unit - HIGH < SPAN, is_low = unit - LOW < SPAN;
-        if (high && is_low)
-            append_character(&reader->text, 0x10000 + (high - HIGH) * SPAN + (unit - LOW));
-        else if (high || is_low)
-            append_character(&reader->text, REPLACEMENT);
-        if (!is_high && !is_low)
-            append_character(&reader->text, unit);
-        high = is_high ? unit : 0;
+    uint16_t units[2] = { 0 };
+    for (size_t count = 0;; units[0] = units[1]) {
+        while (count < COUNT_OF(units) && take_byte(reader, '\\'))
+            if (!take_escape(reader, &units[count++]))
+                return false;
+        if (!count)
+            return true;
+        ucs4_t code_point;
+        count -= (size_t)u16_mbtouc(&code_point, units, count);
+        sink_code_point(&reader->text, code_point);
     }
-    if (high)
-        append_character(&reader->text, REPLACEMENT);
-    return true;
 }
 
 /** Copies the rest of a string. With no `text`, it holds on to little of it. */
@@ -341,51 +328,38 @@ static inline bool is_digit(int byte)
     return (unsigned)(byte - '0') < 10;
 }
 
-/** Digits that no longer fit are dropped. `step` is what a digit that fits adds to the exponent. */
-static bool take_digits(struct json_reader *reader, struct json_number *number, int step)
+/** The run of bytes that a number may hold, brought whole into the window. */
+static struct slice peek_number(struct json_reader *reader)
 {
+    size_t length = 0;
+    for (; reader->at + length != reader->end || refill(reader); length++) {
+        char c = reader->at[length];
+        if (!is_digit(c) && c != '.' && (c | ' ') != 'e' && c != '+' && c != '-')
+            break;
+    }
+    return (struct slice){ reader->at, length };
+}
+
+static bool take_number(struct json_reader *reader, struct decimal *number)
+{
+    bool is_negative = take_byte(reader, '-');
     if (!is_digit(peek_byte(reader)))
         return expected(reader, "a digit");
-    bool fits = true;
-    for (int byte; is_digit(byte = peek_byte(reader)); reader->at++) {
-        uint64_t longer = 0;
-        fits = fits && !__builtin_mul_overflow(number->digits, 10, &longer) &&
-               !__builtin_add_overflow(longer, byte - '0', &longer);
-        if (fits)
-            number->digits = longer;
-        if (abs(number->exponent) < MAX_EXPONENT)
-            number->exponent += step + !fits;
+    struct slice rest = peek_number(reader);
+    if (rest.length > 1 && rest.at[0] == '0' && is_digit(rest.at[1]))
+        rest.length = 1; // JSON has no leading zeros, and no point without a digit after it.
+    const char *point = memchr(rest.at, '.', rest.length);
+    if (point && (point + 1 == slice_end(rest) || !is_digit(point[1]))) {
+        reader->at = point + 1;
+        return expected(reader, "a digit");
     }
-    return true;
-}
-
-static bool take_exponent(struct json_reader *reader, struct json_number *number)
-{
-    bool is_negative = !take_byte(reader, '+') && take_byte(reader, '-');
-    struct json_number power = { 0 };
-    if (!take_digits(reader, &power, 0))
-        return false;
-    int32_t size = (int32_t)MIN(power.digits, (uint64_t)MAX_EXPONENT);
-    number->exponent += is_negative ? -size : size;
-    return true;
-}
-
-static bool take_number(struct json_reader *reader, struct json_number *result)
-{
-    struct json_number number = { .is_negative = take_byte(reader, '-') };
-    if (!take_byte(reader, '0') && !take_digits(reader, &number, 0))
-        return false;
-    if (take_byte(reader, '.')) {
-        // After digits have been dropped, the fraction counts for nothing.
-        struct json_number dropped = { 0 };
-        if (!take_digits(reader, number.exponent ? &dropped : &number, -1))
-            return false;
-    }
-    if ((take_byte(reader, 'e') || take_byte(reader, 'E')) && !take_exponent(reader, &number))
-        return false;
-    if (reader->depth && peek_byte(reader) == END)
-        return expected(reader, "the rest of a number");
-    *result = number;
+    struct decimal taken = { 0 };
+    decimal_take(&rest, &taken);
+    bool lacks_exponent = rest.length && (*rest.at | ' ') == 'e';
+    reader->at = lacks_exponent ? slice_end(rest) : rest.at;
+    if (lacks_exponent || (reader->depth && peek_byte(reader) == END))
+        return expected(reader, lacks_exponent ? "a digit" : "the rest of a number");
+    *number = (struct decimal){ taken.digits, taken.exponent, is_negative };
     return true;
 }
 
@@ -405,12 +379,12 @@ static inline bool take_plain_integer(struct json_reader *reader, uint64_t *valu
     return true;
 }
 
-bool json_read_number(struct json_reader *reader, struct json_number *number)
+bool json_read_number(struct json_reader *reader, struct decimal *number)
 {
     int byte = peek_token(reader);
     uint64_t digits;
     if (take_plain_integer(reader, &digits)) {
-        *number = (struct json_number){ .digits = digits };
+        *number = (struct decimal){ .digits = digits };
         return true;
     }
     if (byte == '-' || is_digit(byte))
@@ -420,7 +394,7 @@ bool json_read_number(struct json_reader *reader, struct json_number *number)
     return json_try_number(reader, number) || json_fail(reader, "expected a number, not text");
 }
 
-bool json_try_number(struct json_reader *reader, struct json_number *number)
+bool json_try_number(struct json_reader *reader, struct decimal *number)
 {
     enum json_kind kind = json_peek(reader);
     struct slice text;
@@ -436,23 +410,23 @@ bool json_try_number(struct json_reader *reader, struct json_number *number)
     return take_number(&inner, number) && json_is_at_end(&inner);
 }
 
-bool json_read_scaled(struct json_reader *reader, int power, int64_t *value)
+bool json_read_scaled(struct json_reader *reader, int64_t factor, int64_t *value)
 {
-    struct json_number number = { 0 };
-    return json_read_number(reader, &number) && (json_number_scale(number, power, value) ||
-                                                 json_fail(reader, "the number is too large"));
+    struct decimal number = { 0 };
+    return json_read_number(reader, &number) &&
+           (decimal_times(number, factor, value) || json_fail(reader, "the number is too large"));
 }
 
 bool json_read_integer(struct json_reader *reader, int64_t *value)
 {
     if (take_plain_integer(reader, (uint64_t *)value))
         return true;
-    struct json_number number = { 0 };
+    struct decimal number = { 0 };
     if (!json_read_number(reader, &number))
         return false;
-    if (json_number_places(number))
+    if (decimal_places(number))
         return json_fail(reader, "expected a whole number");
-    return json_number_scale(number, 0, value) || json_fail(reader, "the number is too large");
+    return decimal_times(number, 1, value) || json_fail(reader, "the number is too large");
 }
 
 void json_skip(struct json_reader *reader)
@@ -464,7 +438,7 @@ void json_skip(struct json_reader *reader)
         if (kind == VALUE_STRING)
             json_read_string(reader, NULL);
         else if (kind == VALUE_NUMBER)
-            json_read_number(reader, &(struct json_number){ 0 });
+            json_read_number(reader, &(struct decimal){ 0 });
         else if (kind == VALUE_OBJECT)
             vec_push(&in_object, json_enter_object(reader));
         else if (kind == VALUE_ARRAY)

@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 #include "codec/input.h"
-#include "codec/json_number.h"
+#include "fireside/base/decimal.h"
 #include "fireside/base/sink.h"
 
 enum json_kind {
@@ -52,15 +52,15 @@ bool json_enter_array(struct json_reader *reader);
 /** The text is valid until the next call. */
 bool json_read_string(struct json_reader *reader, struct slice *text);
 /** Also takes a string that holds a number, which is how some writers keep 64 bits. */
-bool json_read_number(struct json_reader *reader, struct json_number *number);
-/** The number times 10^power, rounded: with a power of 3, microseconds become nanoseconds. */
-bool json_read_scaled(struct json_reader *reader, int power, int64_t *value);
+bool json_read_number(struct json_reader *reader, struct decimal *number);
+/** The number times `factor`, rounded: with NS_PER_US, microseconds become nanoseconds. */
+bool json_read_scaled(struct json_reader *reader, int64_t factor, int64_t *value);
 /** Refuses a fraction. */
 bool json_read_integer(struct json_reader *reader, int64_t *value);
 bool json_read_boolean(struct json_reader *reader, bool *value);
 
 /** For loosely typed values: skips anything that is not a number, and returns false. */
-bool json_try_number(struct json_reader *reader, struct json_number *number);
+bool json_try_number(struct json_reader *reader, struct decimal *number);
 /** A value of bounded size as a tree, with its text mended to UTF-8. Null if reading stopped. */
 json_t *json_read_tree(struct json_reader *reader);
 void json_skip(struct json_reader *reader);

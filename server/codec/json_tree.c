@@ -9,12 +9,12 @@ enum { MAX_TREE_DEPTH = 200, MAX_TREE_VALUES = 1 << 20 };
 
 static json_t *read_number(struct json_reader *reader)
 {
-    struct json_number number = { 0 };
+    struct decimal number = { 0 };
     int64_t integer;
     json_read_number(reader, &number);
-    if (!json_number_places(number) && json_number_scale(number, 0, &integer))
+    if (!decimal_places(number) && decimal_times(number, 1, &integer))
         return json_integer(integer);
-    double real = json_number_to_double(number);
+    double real = decimal_to_double(number);
     // Anything nearer the largest double would pass it once written to 15 digits.
     if (fabs(real) > 1e308)
         json_fail(reader, "the number is too large");

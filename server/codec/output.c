@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "codec/compress.h"
 #include "fireside/base/units.h"
 
 struct output {
@@ -19,8 +18,8 @@ struct output {
     char *name;
     // For a file written beside its place. With O_TMPFILE it gets a name only when it is whole, so
     // that an interrupted run leaves nothing behind.
-    char *final_path, *draft_path;
-    bool draft_is_linked;
+    char *final_path, *temporary_path;
+    bool temporary_is_linked;
 };
 
 enum compression compression_for_path(const char *path)
@@ -70,20 +69,20 @@ static bool names_a_descriptor(const char *path)
            slice_starts_with(name, "/proc/");
 }
 
-static int open_draft(struct output *output, const char *path)
+static int open_temporary(struct output *output, const char *path)
 {
     char *resolved = realpath(path, NULL); // A symbolic link stays, and its target is replaced.
     output->final_path = resolved ? resolved : mem_strdup(path);
     AUTO(free) char *copy = mem_strdup(output->final_path);
     const char *folder = dirname(copy);
-    output->draft_path =
+    output->temporary_path =
         mem_format("%s/.fireside-%d-%llx", folder, getpid(), (long long)clock_now_ns());
     int fd = -1;
     if (access("/proc/self/fd", X_OK) == 0)
         fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
     if (fd < 0) {
-        fd = open(output->draft_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-        output->draft_is_linked = fd >= 0;
+        fd = open(output->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        output->temporary_is_linked = fd >= 0;
     }
     return fd;
 }
@@ -104,10 +103,10 @@ struct error *output_open(const char *path, struct output **out)
     if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path)))
         output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     else
-        output->fd = open_draft(output, path);
+        output->fd = open_temporary(output, path);
     if (output->fd < 0)
         return cannot_write(path);
-    if (exists && output->draft_path)
+    if (exists && output->temporary_path)
         fchmod(output->fd, old.st_mode & ACCESSPERMS);
     *out = TAKE(output);
     return NULL;
@@ -118,19 +117,19 @@ struct sink *output_sink(struct output *output)
     return &output->sink;
 }
 
-static struct error *put_draft_in_place(struct output *output)
+static struct error *rename_into_place(struct output *output)
 {
-    if (!output->draft_is_linked) {
+    if (!output->temporary_is_linked) {
         AUTO(free) char *unnamed = mem_format("/proc/self/fd/%d", output->fd);
-        if (linkat(AT_FDCWD, unnamed, AT_FDCWD, output->draft_path, AT_SYMLINK_FOLLOW) != 0)
+        if (linkat(AT_FDCWD, unnamed, AT_FDCWD, output->temporary_path, AT_SYMLINK_FOLLOW) != 0)
             return cannot_write(output->name);
-        output->draft_is_linked = true;
+        output->temporary_is_linked = true;
     }
     // A network file system may report a full disk only at close.
     output->owns_fd = false;
-    if (close(output->fd) != 0 || rename(output->draft_path, output->final_path) != 0)
+    if (close(output->fd) != 0 || rename(output->temporary_path, output->final_path) != 0)
         return cannot_write(output->name);
-    output->draft_is_linked = false;
+    output->temporary_is_linked = false;
     return NULL;
 }
 
@@ -138,13 +137,13 @@ struct error *output_finish(struct output *output)
 {
     TRY(sink_flush(&output->sink));
     TRY(write_out(output, SLICE(""), COMPRESSOR_END));
-    return output->draft_path ? put_draft_in_place(output) : NULL;
+    return output->temporary_path ? rename_into_place(output) : NULL;
 }
 
 void output_destroy(struct output *output)
 {
-    if (output->draft_is_linked)
-        unlink(output->draft_path);
+    if (output->temporary_is_linked)
+        unlink(output->temporary_path);
     if (output->owns_fd && output->fd >= 0)
         close(output->fd);
     if (output->compressor)
@@ -152,6 +151,6 @@ void output_destroy(struct output *output)
     sink_deinit(&output->sink);
     free(output->name);
     free(output->final_path);
-    free(output->draft_path);
+    free(output->temporary_path);
     free(output);
 }

@@ -2,15 +2,11 @@
 // and sink_flush makes everything written so far readable from the file.
 #pragma once
 
-#include "fireside/base/sink.h"
+#include "codec/compress.h"
 
 struct output;
 
-enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD };
-
 enum compression compression_for_path(const char *path);
-/** Appends `bytes` to `sink` as one gzip member, at zlib's `level`. */
-void gzip_write(struct sink *sink, struct slice bytes, int level);
 
 /**
  * Null or "-" is standard output. A regular file is written beside its place and takes it only at

@@ -1,8 +1,5 @@
 #include "import/call_graph.h"
 
-#include "import/call_order.h"
-#include "import/estimate.h"
-
 struct row_lookup {
     const struct call_graph *graph;
     const void *row;
@@ -122,7 +119,7 @@ static void add_edges(struct call_graph *graph)
         edges->calls[row] = cost_sum(edges->calls[row], arc->calls);
         for (metric_id m = 0; m < profile->metric_count; m++)
             edges->weight[m][row] =
-                cost_sum(edges->weight[m][row], cost_at(&graph->inclusive[m], i));
+                cost_sum(edges->weight[m][row], cost_column_get(&graph->inclusive[m], i));
     }
 }
 
@@ -133,10 +130,6 @@ struct error *call_graph_finish(struct call_graph *graph)
         TRY(check_costs(graph, metric));
     intern_rows(graph);
     add_edges(graph);
-    header_set_flag(profile, "estimated");
-    graph->is_in_cycle = NEW_ARRAY(bool, profile->functions.count);
-    AUTO(free) function_id *order = call_order(graph, graph->is_in_cycle);
-    estimate_stacks(graph, order);
     return NULL;
 }
 

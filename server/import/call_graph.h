@@ -1,5 +1,5 @@
 // What callgrind and gprof know: the self cost of places, and the calls between functions, but no
-// stacks. A reader fills the graph, and call_graph_finish moves it into the profile.
+// stacks. A reader fills the graph, and estimate_stacks moves it into the profile.
 #pragma once
 
 #include "fireside/profile/builder.h"
@@ -52,7 +52,7 @@ uint32_t call_graph_site(struct call_graph *graph, struct call_site site);
 uint32_t call_graph_arc(struct call_graph *graph, uint32_t site, uint32_t target,
                         bool is_recursive);
 
-/** Adds the edges, and samples on estimated stacks. The reader then adds its tallies. */
+/** Adds the functions, frames and edges. estimate_stacks calls it. */
 MUST_USE struct error *call_graph_finish(struct call_graph *graph);
 void call_graph_deinit(struct call_graph *graph);
 
@@ -63,12 +63,12 @@ static inline int64_t cost_sum(int64_t a, int64_t b)
     return (int64_t)MAX(MIN(sum, PROFILE_MAX_VALUE + 1), -PROFILE_MAX_VALUE);
 }
 
-static inline int64_t cost_at(const cost_column *column, uint32_t row)
+static inline int64_t cost_column_get(const cost_column *column, uint32_t row)
 {
     return row < column->count ? column->at[row] : 0;
 }
 
-static inline void cost_add(cost_column *column, uint32_t row, int64_t cost)
+static inline void cost_column_add(cost_column *column, uint32_t row, int64_t cost)
 {
     if (row >= column->count)
         vec_resize(column, row + 1);

@@ -73,7 +73,7 @@ struct candidate {
     double entering, leaving;
 };
 
-struct orderer {
+struct order_search {
     const struct call_graph *graph;
     struct row_groups calls;
     struct vertex *vertices;
@@ -82,45 +82,45 @@ struct orderer {
     VEC(struct candidate) heap;
 };
 
-static void enter(struct orderer *orderer, function_id function)
+static void enter(struct order_search *order_search, function_id function)
 {
-    struct vertex *vertex = &orderer->vertices[function];
-    vertex->visit = vertex->lowest = ++orderer->visits;
-    vec_push(&orderer->path, function);
-    vec_push(&orderer->unassigned, function);
+    struct vertex *vertex = &order_search->vertices[function];
+    vertex->visit = vertex->lowest = ++order_search->visits;
+    vec_push(&order_search->path, function);
+    vec_push(&order_search->unassigned, function);
 }
 
-static void close_component(struct orderer *orderer, function_id root, bool *is_in_cycle)
+static void close_component(struct order_search *order_search, function_id root, bool *is_in_cycle)
 {
-    bool is_cycle = vec_last(&orderer->unassigned) != root;
-    orderer->components++;
+    bool is_cycle = vec_last(&order_search->unassigned) != root;
+    order_search->components++;
     for (function_id member = UINT32_MAX; member != root;) {
-        member = vec_pop(&orderer->unassigned);
-        orderer->vertices[member].component = orderer->components;
+        member = vec_pop(&order_search->unassigned);
+        order_search->vertices[member].component = order_search->components;
         is_in_cycle[member] = is_cycle;
     }
 }
 
 /** Tarjan's algorithm for strongly connected components. */
-static void find_components(struct orderer *orderer, function_id root, bool *is_in_cycle)
+static void find_components(struct order_search *order_search, function_id root, bool *is_in_cycle)
 {
-    for (enter(orderer, root); orderer->path.count;) {
-        function_id function = vec_last(&orderer->path);
-        struct vertex *vertex = &orderer->vertices[function];
-        if (vertex->next_arc == orderer->calls.of[function].count) {
-            orderer->path.count--;
+    for (enter(order_search, root); order_search->path.count;) {
+        function_id function = vec_last(&order_search->path);
+        struct vertex *vertex = &order_search->vertices[function];
+        if (vertex->next_arc == order_search->calls.of[function].count) {
+            order_search->path.count--;
             if (vertex->lowest == vertex->visit)
-                close_component(orderer, function, is_in_cycle);
+                close_component(order_search, function, is_in_cycle);
             continue;
         }
         function_id callee =
-            callee_of(orderer->graph, orderer->calls.of[function].at[vertex->next_arc]);
-        if (!orderer->vertices[callee].visit) {
-            enter(orderer, callee); // This arc is looked at again on the way back.
+            callee_of(order_search->graph, order_search->calls.of[function].at[vertex->next_arc]);
+        if (!order_search->vertices[callee].visit) {
+            enter(order_search, callee); // This arc is looked at again on the way back.
             continue;
         }
-        if (!orderer->vertices[callee].component)
-            vertex->lowest = MIN(vertex->lowest, orderer->vertices[callee].lowest);
+        if (!order_search->vertices[callee].component)
+            vertex->lowest = MIN(vertex->lowest, order_search->vertices[callee].lowest);
         vertex->next_arc++;
     }
 }
@@ -132,17 +132,17 @@ static bool is_better(struct candidate a, struct candidate b)
     return a.entering != b.entering ? a.entering > b.entering : a.leaving > b.leaving;
 }
 
-static void queue(struct orderer *orderer, function_id function)
+static void queue(struct order_search *order_search, function_id function)
 {
-    const struct vertex *vertex = &orderer->vertices[function];
+    const struct vertex *vertex = &order_search->vertices[function];
     if (!vertex->unplaced_arcs) {
-        vec_push(&orderer->ready, function);
+        vec_push(&order_search->ready, function);
         return;
     }
     struct candidate added = { function, vertex->component, vertex->entering, vertex->leaving };
-    vec_push(&orderer->heap, added);
-    struct candidate *heap = orderer->heap.at;
-    size_t place = orderer->heap.count - 1;
+    vec_push(&order_search->heap, added);
+    struct candidate *heap = order_search->heap.at;
+    size_t place = order_search->heap.count - 1;
     for (; place && is_better(added, heap[(place - 1) / 2]); place = (place - 1) / 2)
         heap[place] = heap[(place - 1) / 2];
     heap[place] = added;
@@ -150,14 +150,15 @@ static void queue(struct orderer *orderer, function_id function)
 
 /** A function whose callers are all placed, or else the best candidate. It may be placed already.
  */
-static function_id dequeue(struct orderer *orderer)
+static function_id dequeue(struct order_search *order_search)
 {
-    if (orderer->ready.count)
-        return vec_pop(&orderer->ready);
-    struct candidate *heap = orderer->heap.at, best = heap[0], moved = vec_pop(&orderer->heap);
+    if (order_search->ready.count)
+        return vec_pop(&order_search->ready);
+    struct candidate *heap = order_search->heap.at, best = heap[0],
+                     moved = vec_pop(&order_search->heap);
     size_t place = 0;
-    for (size_t child; (child = 2 * place + 1) < orderer->heap.count; place = child) {
-        child += child + 1 < orderer->heap.count && is_better(heap[child + 1], heap[child]);
+    for (size_t child; (child = 2 * place + 1) < order_search->heap.count; place = child) {
+        child += child + 1 < order_search->heap.count && is_better(heap[child + 1], heap[child]);
         if (!is_better(heap[child], moved))
             break;
         heap[place] = heap[child];
@@ -171,19 +172,19 @@ static bool leads_onward(const struct call_arc *arc)
     return !arc->is_recursive && arc->caller != arc->callee;
 }
 
-static void place(struct orderer *orderer, function_id function)
+static void place(struct order_search *order_search, function_id function)
 {
-    const struct call_graph *graph = orderer->graph;
-    orderer->vertices[function].is_placed = true;
-    vec_each (row, &orderer->calls.of[function]) {
+    const struct call_graph *graph = order_search->graph;
+    order_search->vertices[function].is_placed = true;
+    vec_each (row, &order_search->calls.of[function]) {
         const struct call_arc *arc = &graph->arcs.at[*row];
-        struct vertex *callee = &orderer->vertices[arc->callee];
+        struct vertex *callee = &order_search->vertices[arc->callee];
         if (!leads_onward(arc) || callee->is_placed)
             continue;
         // The 1 makes a function that is reached at no cost better than one that is not reached.
-        callee->entering += 1 + (double)cost_at(&graph->inclusive[0], *row);
+        callee->entering += 1 + (double)cost_column_get(&graph->inclusive[0], *row);
         callee->unplaced_arcs--;
-        queue(orderer, arc->callee);
+        queue(order_search, arc->callee);
     }
 }
 
@@ -191,29 +192,29 @@ function_id *call_order(const struct call_graph *graph, bool *is_in_cycle)
 {
     uint32_t count = graph->builder->profile->functions.count;
     AUTO(free) struct vertex *vertices = NEW_ARRAY(struct vertex, count);
-    struct orderer orderer = { .graph = graph,
-                               .calls = arcs_by_caller(graph),
-                               .vertices = vertices };
+    struct order_search order_search = { .graph = graph,
+                                         .calls = arcs_by_caller(graph),
+                                         .vertices = vertices };
     for (uint32_t row = 1; row < graph->arcs.count; row++) {
         const struct call_arc *arc = &graph->arcs.at[row];
         vertices[arc->callee].unplaced_arcs += leads_onward(arc);
-        vertices[arc->caller].leaving += (double)cost_at(&graph->inclusive[0], row);
+        vertices[arc->caller].leaving += (double)cost_column_get(&graph->inclusive[0], row);
     }
     for (function_id function = 0; function < count; function++) {
         if (!vertices[function].visit)
-            find_components(&orderer, function, is_in_cycle);
-        queue(&orderer, function);
+            find_components(&order_search, function, is_in_cycle);
+        queue(&order_search, function);
     }
     function_id *order = NEW_ARRAY(function_id, count);
     for (uint32_t placed = 0; placed < count;) {
-        function_id function = dequeue(&orderer);
+        function_id function = dequeue(&order_search);
         if (!vertices[function].is_placed)
-            place(&orderer, order[placed++] = function);
+            place(&order_search, order[placed++] = function);
     }
-    row_groups_deinit(&orderer.calls);
-    vec_deinit(&orderer.path);
-    vec_deinit(&orderer.unassigned);
-    vec_deinit(&orderer.ready);
-    vec_deinit(&orderer.heap);
+    row_groups_deinit(&order_search.calls);
+    vec_deinit(&order_search.path);
+    vec_deinit(&order_search.unassigned);
+    vec_deinit(&order_search.ready);
+    vec_deinit(&order_search.heap);
     return order;
 }

@@ -60,7 +60,7 @@ static void share_among_callers(struct estimator *estimator, function_id functio
     double sum = 0;
     for (int way = graph->splits_by_calls ? BY_CALLS : BY_COST; way <= EVENLY && sum == 0; way++) {
         vec_each (arc, &estimator->callers.of[function]) {
-            int64_t weights[] = { cost_at(&graph->inclusive[metric], *arc),
+            int64_t weights[] = { cost_column_get(&graph->inclusive[metric], *arc),
                                   graph->arcs.at[*arc].calls, 1 };
             sum += arc_shares(estimator, *arc)[metric] =
                 is_forward(estimator, *arc) ? (double)weights[way] : 0;
@@ -92,7 +92,7 @@ static void weigh_graph(struct estimator *estimator, const function_id *order, u
         estimator->functions[order[place]].place = place;
     for (metric_id m = 0; m < estimator->metric_count; m++) {
         for (uint32_t site = 1; site < graph->sites.count; site++) {
-            double cost = (double)cost_at(&graph->self[m], site);
+            double cost = (double)cost_column_get(&graph->self[m], site);
             costs_of(estimator, graph->sites.at[site].function)[m] += cost;
             estimator->totals[m] += cost;
         }
@@ -243,16 +243,17 @@ static void add_cost(struct estimator *estimator, size_t context, uint32_t site,
  * Lays the sites' costs end to end, and cuts that line where the contexts' shares end. Both keep
  * their sums, in fewer pieces than there are sites and contexts together.
  */
-static void deal_self_cost(struct estimator *estimator, function_id function, metric_id metric)
+static void distribute_self_cost(struct estimator *estimator, function_id function,
+                                 metric_id metric)
 {
     const cost_column *costs = &estimator->graph->self[metric];
     int64_t self = 0, dealt = 0, boundary = 0;
     vec_each (site, &estimator->sites.of[function])
-        self += cost_at(costs, *site);
+        self += cost_column_get(costs, *site);
     const struct function_estimate *estimate = &estimator->functions[function];
     size_t used = 0;
     vec_each (site, &estimator->sites.of[function]) {
-        for (int64_t site_end = dealt + cost_at(costs, *site); dealt < site_end;) {
+        for (int64_t site_end = dealt + cost_column_get(costs, *site); dealt < site_end;) {
             while (boundary <= dealt) {
                 long double covered = share_before(estimator, estimate, ++used, metric);
                 boundary = used == estimate->context_count || covered >= 1
@@ -266,7 +267,7 @@ static void deal_self_cost(struct estimator *estimator, function_id function, me
     }
 }
 
-void estimate_stacks(const struct call_graph *graph, const function_id *order)
+static void add_samples_in_order(const struct call_graph *graph, const function_id *order)
 {
     const struct profile *profile = graph->builder->profile;
     uint32_t count = profile->functions.count;
@@ -285,7 +286,7 @@ void estimate_stacks(const struct call_graph *graph, const function_id *order)
     for (uint32_t place = 0; place < count; place++) {
         find_contexts(&estimator, order[place]);
         for (metric_id metric = 0; metric < profile->metric_count; metric++)
-            deal_self_cost(&estimator, order[place], metric);
+            distribute_self_cost(&estimator, order[place], metric);
     }
     row_groups_deinit(&estimator.callers);
     row_groups_deinit(&estimator.sites);
@@ -295,4 +296,15 @@ void estimate_stacks(const struct call_graph *graph, const function_id *order)
     vec_deinit(&estimator.contexts);
     vec_deinit(&estimator.context_shares);
     vec_deinit(&estimator.sample_of_stack);
+}
+
+struct error *estimate_stacks(struct call_graph *graph)
+{
+    TRY(call_graph_finish(graph));
+    struct profile *profile = graph->builder->profile;
+    header_set_flag(profile, "estimated");
+    graph->is_in_cycle = NEW_ARRAY(bool, profile->functions.count);
+    AUTO(free) function_id *order = call_order(graph, graph->is_in_cycle);
+    add_samples_in_order(graph, order);
+    return NULL;
 }

@@ -37,10 +37,7 @@ void import_skip_line(struct import *import, const char *reason, ...)
         import_cut_short(import);
     if (import->skipped_lines++ >= REASONS_SHOWN)
         return;
-    va_list args;
-    va_start(args, reason);
-    AUTO(free) char *text = mem_vformat(reason, args);
-    va_end(args);
+    AUTO(free) char *text = FORMAT_ARGUMENTS(reason);
     sink_printf(&import->skip_reasons, "%sline %" PRIu64 ": %s",
                 import->skipped_lines > 1 ? "; " : "", input_line_number(import->input), text);
 }

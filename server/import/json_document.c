@@ -69,11 +69,11 @@ string_id json_read_name(struct json_reader *reader, struct builder *builder)
 struct identity json_read_identity(struct json_reader *reader, struct builder *builder)
 {
     struct identity identity = { 0 };
-    struct json_number number = { 0 };
+    struct decimal number = { 0 };
     struct slice text;
     if (json_peek(reader) == VALUE_NUMBER) {
         json_read_number(reader, &number);
-        identity.number = (int64_t)json_number_bits(number); // A pthread_t may need all 64.
+        identity.number = (int64_t)decimal_bits(number); // A pthread_t may need all 64.
     } else if (json_read_string(reader, &text) &&
                !parse_integer(text, INT64_MIN, INT64_MAX, &identity.number)) {
         identity.name = builder_string(builder, text);

@@ -1,7 +1,7 @@
 #include "import/nesting.h"
 
 #include "fireside/base/units.h"
-#include "import/numbered.h"
+#include "import/id_tables.h"
 
 /** How far below the innermost frame to look for the one that an event leaves. */
 enum { MAX_SEARCH_DEPTH = 64 };

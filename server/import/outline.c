@@ -62,7 +62,7 @@ static void take_from_parent(struct outline *outline, struct open_row *parent,
         add_run(outline, parent, MIN(gap, left[0] - child->total[0]));
         parent->row.first_tick = MIN(child->first_tick + child->total[0], PROFILE_MAX_VALUE);
     }
-    outline->overdrawn_rows += left[0] != OUTLINE_UNKNOWN && child->total[0] > left[0];
+    outline->outweighed_rows += left[0] != OUTLINE_UNKNOWN && child->total[0] > left[0];
     for (size_t m = 0; m < OUTLINE_METRICS; m++)
         if (left[m] > 0 && child->total[m] > 0)
             left[m] -= MIN(left[m], child->total[m]);
@@ -102,11 +102,11 @@ bool outline_lacks_rows(const struct outline *outline)
 void outline_finish(struct outline *outline)
 {
     outline_close(outline, 0);
-    if (outline->overdrawn_rows && !outline->is_rounded)
+    if (outline->outweighed_rows && !outline->is_rounded)
         header_warn(outline->import->builder->profile,
                     "%s of the call tree's rows outweigh their parent, so the total may be too "
                     "high; was the indentation changed?",
-                    format_count((int64_t)outline->overdrawn_rows).text);
+                    format_count((int64_t)outline->outweighed_rows).text);
 }
 
 void outline_deinit(struct outline *outline)

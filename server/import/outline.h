@@ -27,7 +27,7 @@ struct outline {
 
     // Private.
     VEC(struct open_row) open;
-    size_t overdrawn_rows;
+    size_t outweighed_rows;
 };
 
 MUST_USE struct error *outline_add(struct outline *outline, struct outline_row row);

@@ -1,8 +1,6 @@
 #include "import/text.h"
 
-#include "fireside/base/units.h"
-
-enum { MAX_EXPONENT = 400, MAX_PROMPT_BYTES = 120 };
+enum { MAX_NUMBER_BYTES = 512, MAX_PROMPT_BYTES = 120 };
 
 bool text_take_line(struct slice *text, struct slice *line)
 {
@@ -86,14 +84,6 @@ bool text_is_prompt(struct slice line)
     return false;
 }
 
-int64_t power_of_ten(uint32_t exponent)
-{
-    int64_t power = 1;
-    while (exponent--)
-        power *= 10;
-    return power;
-}
-
 /** Whether `mark` parts the digits into thousands, as in "1,234,567". */
 static bool is_grouped_by(struct slice text, char mark)
 {
@@ -106,94 +96,47 @@ static bool is_grouped_by(struct slice text, char mark)
     return true;
 }
 
-/** Parts a number at its decimal mark. False if the other marks do not group thousands. */
-static bool split_at_point(struct slice text, enum comma_meaning comma, struct slice *whole,
-                           struct slice *fraction)
+/** The decimal mark, or the end if there is none. Null if the other marks do not group thousands.
+ */
+static const char *find_point(struct slice text, enum comma_meaning comma)
 {
-    const char *last = NULL;
+    const char *last = slice_end(text);
     size_t marks = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.at[i] == '.' || text.at[i] == ',') {
+    for (size_t i = 0; i < text.length; i++)
+        if (!char_is_digit(text.at[i])) {
             last = text.at + i;
             marks++;
-        } else if (!char_is_digit(text.at[i])) {
-            return false;
         }
-    }
-    *whole = text;
-    *fraction = SLICE("");
-    if (!last)
-        return text.length > 0;
+    if (!marks)
+        return last;
     bool may_group = marks > 1 || (*last == ',' && comma == COMMA_IS_THOUSANDS && *text.at != '0');
     char other = *last == ',' ? '.' : ',';
     if (may_group && !memchr(text.at, other, text.length) && is_grouped_by(text, *last))
+        return slice_end(text);
+    struct slice whole = slice_between(text.at, last);
+    bool is_grouped = !memchr(whole.at, *last, whole.length) && is_grouped_by(whole, other);
+    return marks == 1 || is_grouped ? last : NULL;
+}
+
+bool text_to_decimal(struct slice text, enum comma_meaning comma, struct decimal *out)
+{
+    int64_t whole;
+    if (text_to_count(text, &whole)) {
+        *out = (struct decimal){ .digits = (uint64_t)whole };
         return true;
-    *whole = slice_between(text.at, last);
-    *fraction = slice_between(last + 1, slice_end(text));
-    if (marks == 1)
-        return text.length > 1;
-    return !memchr(whole->at, *last, whole->length) && is_grouped_by(*whole, other);
-}
-
-static bool take_exponent(struct slice *text, int *exponent)
-{
-    const char *mark = slice_find(*text, "e") ?: slice_find(*text, "E");
-    *exponent = 0;
-    if (!mark)
-        return true;
-    struct slice digits = slice_between(mark + 1, slice_end(*text));
-    *text = slice_between(text->at, mark);
-    bool is_negative = !slice_take_prefix(&digits, "+") && slice_take_prefix(&digits, "-");
-    int64_t size;
-    if (!text_to_count(digits, &size) || size > MAX_EXPONENT)
+    }
+    struct slice exponent = text, digits = text_take_number(&exponent);
+    const char *point = find_point(digits, comma);
+    if (!point || text.length > MAX_NUMBER_BYTES)
         return false;
-    *exponent = (int)(is_negative ? -size : size);
-    return true;
-}
-
-static bool append_digit(int64_t *digits, char digit)
-{
-    if (*digits > (PROFILE_MAX_VALUE - (digit - '0')) / 10)
-        return false;
-    *digits = *digits * 10 + (digit - '0');
-    return true;
-}
-
-bool decimal_parse(struct slice text, enum comma_meaning comma, struct decimal *out)
-{
-    *out = (struct decimal){ 0 };
-    if (text_to_count(text, &out->digits))
-        return true;
-    struct slice whole, fraction;
-    int exponent;
-    if (!take_exponent(&text, &exponent) || !split_at_point(text, comma, &whole, &fraction))
-        return false;
-    int64_t digits = 0;
-    for (size_t i = 0; i < whole.length; i++)
-        if (char_is_digit(whole.at[i]) && !append_digit(&digits, whole.at[i]))
-            return false;
-    for (size_t i = 0; i < MIN(fraction.length, MAX_EXPONENT); i++, exponent--)
-        if (!append_digit(&digits, fraction.at[i]))
-            break;
-    for (; exponent > 0; exponent--)
-        if (!append_digit(&digits, '0'))
-            return false;
-    for (; exponent < -PROFILE_MAX_DECIMALS; exponent++)
-        digits = (digits + (exponent == -PROFILE_MAX_DECIMALS - 1 ? 5 : 0)) / 10;
-    for (; exponent < 0 && digits % 10 == 0; exponent++)
-        digits /= 10;
-    *out = (struct decimal){ digits, (uint32_t)-exponent };
-    return true;
-}
-
-bool decimal_times(struct decimal number, int64_t factor, int64_t *out)
-{
-    int64_t divisor = power_of_ten(number.places);
-    __int128 product = ((__int128)number.digits * factor + divisor / 2) / divisor;
-    if (product > PROFILE_MAX_VALUE)
-        return false;
-    *out = (int64_t)product;
-    return true;
+    char plain[MAX_NUMBER_BYTES], *end = plain;
+    for (const char *at = text.at; at < slice_end(text); at++)
+        if (at >= exponent.at || char_is_digit(*at))
+            *end++ = *at;
+        else if (at == point)
+            *end++ = '.';
+    struct slice rest = slice_between(plain, end);
+    return decimal_take(&rest, out) && !rest.length && decimal_to_weight(*out, 1, &whole);
 }
 
 bool text_is_one_of(struct slice text, const char *words)
@@ -215,31 +158,11 @@ struct slice text_take_number(struct slice *text)
     return number;
 }
 
-int64_t text_time_unit(struct slice name)
-{
-    // Micro is spelled with the micro sign, with mu, and in Latin-1.
-    static const struct {
-        const char *names;
-        int64_t ns;
-    } units[] = {
-        { "ms msec millisecond milliseconds Milliseconds", NS_PER_MS },
-        { "s sec second seconds Seconds", NS_PER_SECOND },
-        { "us \u00b5s \u03bcs \xb5s usec microsecond microseconds Microseconds", NS_PER_US },
-        { "ns nsec nanosecond nanoseconds Nanoseconds", 1 },
-        { "min", 60 * NS_PER_SECOND },
-        { "h hr", 3600 * NS_PER_SECOND },
-    };
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (text_is_one_of(name, units[i].names))
-            return units[i].ns;
-    return 0;
-}
-
 bool text_to_duration(struct slice text, int64_t *ns)
 {
     struct slice digits = text_take_number(&text);
-    int64_t unit_ns = text_time_unit(slice_trim(text));
-    struct decimal number = { 1, 0 };
-    return unit_ns && (!digits.length || decimal_parse(digits, COMMA_IS_DECIMAL, &number)) &&
-           decimal_times(number, unit_ns, ns);
+    int64_t unit_ns = time_unit_ns(slice_trim(text));
+    struct decimal number = { .digits = 1 };
+    return unit_ns && (!digits.length || text_to_decimal(digits, COMMA_IS_DECIMAL, &number)) &&
+           decimal_to_weight(number, unit_ns, ns);
 }

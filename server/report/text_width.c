@@ -1,31 +1,14 @@
 #include "report/text_width.h"
 
-#include <locale.h>
-#include <pthread.h>
-#include <wchar.h>
+#include <uniwidth.h>
 
 #include "fireside/base/escape.h"
-
-static locale_t utf8_locale;
-
-static void load_locale(void)
-{
-    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-}
 
 /** Removes the first character, and returns its width. */
 static size_t take_character(struct slice *text)
 {
-    uint32_t code_point = (uint8_t)*text->at;
-    size_t length = code_point < 0x80 ? 1 : utf8_decode(*text, &code_point);
-    *text = slice_skip(*text, MAX(length, 1));
-    if (length <= 1)
-        return 1;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_locale);
-    locale_t previous = uselocale(utf8_locale);
-    int width = wcwidth((wchar_t)code_point);
-    uselocale(previous);
+    uint32_t code_point = utf8_take(text);
+    int width = code_point < 0x100 ? 1 : uc_width(code_point, "UTF-8");
     return width < 0 ? 1 : (size_t)width;
 }
 

@@ -68,6 +68,23 @@ TEST(any_bytes_mend_to_clean_text)
     }
 }
 
+TEST(names_are_utf8_or_else_latin1)
+{
+    static const struct {
+        const char *bytes, *mended, *trimmed;
+    } cases[] = {
+        { "caf\xc3\xa9", "café", "café" },
+        { "\xe9t\xe9", "été", "\xe9t\xe9" },
+        { "caf\xe9", "café", "caf" },
+        { "\xd0\xb4\xd0", "Ð´Ð", "д" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO(free) char *mended = utf8_mend(slice_of(cases[i].bytes));
+        assert_string_equal(mended, cases[i].mended);
+        assert_true(slice_is(utf8_trim_cut(slice_of(cases[i].bytes)), cases[i].trimmed));
+    }
+}
+
 TEST(quantities_read_and_print)
 {
     int64_t value;
@@ -125,6 +142,7 @@ int main(void)
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(hostile_text_stays_text),
         cmocka_unit_test(any_bytes_mend_to_clean_text),
+        cmocka_unit_test(names_are_utf8_or_else_latin1),
         cmocka_unit_test(quantities_read_and_print),
         cmocka_unit_test(a_slip_finds_its_name),
         cmocka_unit_test(preorder_is_reached_and_any_damage_to_it_is_seen),

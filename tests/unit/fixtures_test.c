@@ -115,9 +115,9 @@ struct saving {
 static void write_encoded(struct sink *sink, struct slice text, enum encoding encoding)
 {
     while (text.length) {
-        uint32_t code;
-        struct slice character = slice_head(text, utf8_decode(text, &code));
-        text = slice_skip(text, character.length);
+        const char *start = text.at;
+        uint32_t code = utf8_take(&text);
+        struct slice character = slice_between(start, text.at);
         if (encoding == UTF8 || (encoding == LATIN1 && code > UINT8_MAX)) {
             sink_slice(sink, character);
         } else if (encoding == LATIN1) {

@@ -143,14 +143,15 @@ TEST(decimals_read_as_they_were_printed)
                                                  (int)places, value % unit)
                                     : mem_format("%lde-%u", value, places);
         struct decimal number;
-        assert_true(decimal_parse(slice_of(text), COMMA_IS_DECIMAL, &number));
+        assert_true(text_to_decimal(slice_of(text), COMMA_IS_DECIMAL, &number));
         assert_true(decimal_times(number, unit, &scaled));
         assert_int_equal(scaled, value);
     }
     static const char *const refused[] = { "",   ".",    "1.2.3", "1,23,456", "e5",
                                            "1e", "1e19", "-1",    "0x10",     "1 2" };
     for (size_t i = 0; i < COUNT_OF(refused); i++)
-        assert_false(decimal_parse(slice_of(refused[i]), COMMA_IS_DECIMAL, &(struct decimal){ 0 }));
+        assert_false(
+            text_to_decimal(slice_of(refused[i]), COMMA_IS_DECIMAL, &(struct decimal){ 0 }));
 }
 
 static char *repeated(const char *before, const char *piece, size_t count, const char *after)

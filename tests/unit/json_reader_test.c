@@ -81,7 +81,7 @@ TEST(numbers_are_scaled_without_loss)
             input_from_memory(slice_of(cases[i].input), limits);
         AUTO(json_reader_deinit) struct json_reader reader = { .input = input };
         int64_t value = -1;
-        assert_true(json_read_scaled(&reader, cases[i].power, &value));
+        assert_true(json_read_scaled(&reader, power_of_ten(cases[i].power), &value));
         assert_int_equal(value, cases[i].value);
     }
 }

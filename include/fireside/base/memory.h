@@ -54,6 +54,15 @@ ALLOCATES char *mem_strdup(const char *text);
 ALLOCATES char *mem_strndup(const char *text, size_t length);
 ALLOCATES PRINTF_LIKE(1) char *mem_format(const char *format, ...);
 ALLOCATES __attribute__((format(printf, 1, 0))) char *mem_vformat(const char *format, va_list args);
+/** In a function that takes `format, ...`: the text that they give, to free. */
+#define FORMAT_ARGUMENTS(format)                                                                   \
+    ({                                                                                             \
+        va_list args_;                                                                             \
+        va_start(args_, format);                                                                   \
+        char *text_ = mem_vformat(format, args_);                                                  \
+        va_end(args_);                                                                             \
+        text_;                                                                                     \
+    })
 
 /** A zeroed `type`, or a zeroed array of them. */
 #define NEW(type) ((type *)mem_zalloc(1, sizeof(type)))

@@ -55,6 +55,8 @@ static inline void sink_char(struct sink *sink, char c)
     sink_write(sink, &c, 1);
 }
 
+/** Writes it as UTF-8. */
+void sink_code_point(struct sink *sink, uint32_t code_point);
 void sink_repeat(struct sink *sink, char c, size_t count);
 void sink_int(struct sink *sink, int64_t value);
 PRINTF_LIKE(2) void sink_printf(struct sink *sink, const char *format, ...);

@@ -122,11 +122,11 @@ bool slice_take_hex(struct slice *text, uint64_t *value);
 /** What follows the last '/', within `path`. */
 const char *path_basename(const char *path);
 
-/** The length of the valid UTF-8 character that starts `text`, or 0. */
-size_t utf8_decode(struct slice text, uint32_t *code_point);
-/** Writes at most four bytes, and returns how many. */
-size_t utf8_encode(uint32_t code_point, char *out);
+/** Removes the first character of text that is not empty. A stray byte stands for itself. */
+uint32_t utf8_take(struct slice *text);
+/** Leaves out a last character that a limit on bytes has cut in two. */
+struct slice utf8_trim_cut(struct slice text);
 /** True for valid UTF-8 with no NUL. */
 bool utf8_is_clean(struct slice text);
-/** A clean copy to free: stray bytes are read as Latin-1, and NUL becomes U+FFFD. */
+/** A clean copy to free: text that is not UTF-8 is read as Latin-1, and NUL becomes U+FFFD. */
 ALLOCATES char *utf8_mend(struct slice text);

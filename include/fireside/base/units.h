@@ -24,6 +24,9 @@ struct formatted format_number(double value); // 12,361, 3.75: whole, or to thre
 struct formatted format_duration(double ns);  // 2.86 s, 412 ms
 struct formatted format_bytes(double bytes);  // 1.50 MiB
 
+/** The nanoseconds in "ms", "µs" or "seconds", and the bytes in "K" or "MiB", in any case; or 0. */
+int64_t time_unit_ns(struct slice name);
+int64_t byte_unit_size(struct slice name);
 /** "1.5" (seconds), "250ms", "2m", "12h", "90d". False unless all of it is one, and not negative.
  */
 bool parse_duration(struct slice text, int64_t *ns);

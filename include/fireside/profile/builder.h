@@ -13,6 +13,7 @@ struct builder {
 
     // Private.
     struct row_index strings, modules, functions, frames, stacks, processes, threads;
+    struct map mended_strings; // By the hash of their bytes, since conversion is slow.
     VEC(stack_id) first_child;
     VEC(frame_id) plain_frame_of_name;
 };

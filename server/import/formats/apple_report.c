@@ -4,9 +4,16 @@
 #include <time.h>
 
 #include "import/frame_text.h"
+#include "import/sample_times.h"
 #include "import/text.h"
 
 enum { MAX_KEY_BYTES = 40, UUID_DIGITS = 32 };
+
+struct apple_report apple_report_start(struct import *import)
+{
+    builder_metric(import->builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
+    return (struct apple_report){ .builder = import->builder, .outline.import = import };
+}
 
 bool apple_split_field(struct slice line, struct slice *key, struct slice *value)
 {
@@ -23,12 +30,9 @@ static void read_start(struct profile *profile, struct slice value)
     AUTO(free) char *text = mem_strndup(value.at, value.length);
     struct tm local = { 0 }, zone = { 0 };
     const char *rest = strptime(text, "%Y-%m-%d %H:%M:%S", &local);
-    if (!rest || !strptime(rest + strcspn(rest, "+-"), "%z", &zone))
+    if (!rest || local.tm_year < 70 || !strptime(rest + strcspn(rest, "+-"), "%z", &zone))
         return;
-    time_t seconds = timegm(&local) - zone.tm_gmtoff;
-    char iso[sizeof "2021-07-22T21:04:41Z"];
-    if (gmtime_r(&seconds, &local) && strftime(iso, sizeof iso, "%FT%TZ", &local))
-        header_set_text(profile, "start", slice_of(iso));
+    header_set_start(profile, MIN(timegm(&local) - zone.tm_gmtoff, UINT32_MAX) * NS_PER_SECOND);
 }
 
 void apple_read_field(struct apple_report *report, struct slice key, struct slice value)
@@ -93,6 +97,7 @@ bool apple_image_is_cut(struct slice line)
 void apple_report_finish(struct apple_report *report)
 {
     struct profile *profile = report->builder->profile;
+    outline_finish(&report->outline);
     for (module_id module = 1; module < profile->modules.count; module++) {
         const uint64_t *image = map_find(&report->images, profile->modules.path[module]);
         if (image && *image >> 32) {
@@ -105,5 +110,6 @@ void apple_report_finish(struct apple_report *report)
 
 void apple_report_deinit(struct apple_report *report)
 {
+    outline_deinit(&report->outline);
     map_deinit(&report->images);
 }

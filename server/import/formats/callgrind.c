@@ -5,7 +5,7 @@
 //   calls=5 40        calls, and the position they go to
 //   +1 400 90         the position they come from, and their inclusive costs
 #include "fireside/base/units.h"
-#include "import/call_graph.h"
+#include "import/estimate.h"
 #include "import/formats/callgrind_header.h"
 #include "import/text.h"
 
@@ -126,16 +126,15 @@ static bool parse_cost(struct slice word, int64_t factor, int64_t *cost)
 {
     struct decimal number = { 0 };
     bool is_negative = slice_take_prefix(&word, "-");
-    uint64_t hex = 0;
     if (slice_starts_with(word, "0x")) {
-        if (!slice_take_hex(&word, &hex) || word.length || hex > PROFILE_MAX_VALUE)
+        if (!slice_take_hex(&word, &number.digits) || word.length ||
+            number.digits > PROFILE_MAX_VALUE)
             return false;
-        number.digits = (int64_t)hex;
-    } else if (!slice_is(word, ".") && !decimal_parse(word, COMMA_IS_DECIMAL, &number)) {
+    } else if (!slice_is(word, ".") && !text_to_decimal(word, COMMA_IS_DECIMAL, &number)) {
         return false;
     }
-    *cost = number.digits;
-    if ((number.places || factor != 1) && !decimal_times(number, factor, cost))
+    *cost = (int64_t)number.digits;
+    if ((number.exponent || factor != 1) && !decimal_to_weight(number, factor, cost))
         return false;
     *cost = is_negative ? -*cost : *cost;
     return true;
@@ -189,7 +188,7 @@ static void read_costs(struct callgrind *reader, struct slice line)
     uint32_t site = call_graph_site(&reader->graph, place),
              row = is_call ? take_call(reader, site) : site;
     for (size_t i = 0; i < count; i++)
-        cost_add(
+        cost_column_add(
             &(is_call ? reader->graph.inclusive : reader->graph.self)[header->events[i].metric],
             row, costs[i]);
 }
@@ -308,11 +307,12 @@ static void tally_metric(struct callgrind *reader, metric_id metric)
     for (uint32_t i = 1; i < graph->sites.count; i++) {
         function_id function = graph->sites.at[i].function;
         if (!graph->is_in_cycle[function])
-            costs[function - 1] += cost_at(&graph->self[metric], i);
+            costs[function - 1] += cost_column_get(&graph->self[metric], i);
     }
     for (uint32_t i = 1; i < graph->arcs.count; i++) {
         const struct call_arc *arc = &graph->arcs.at[i];
-        int64_t cost = arc->caller == arc->callee ? 0 : cost_at(&graph->inclusive[metric], i);
+        int64_t cost =
+            arc->caller == arc->callee ? 0 : cost_column_get(&graph->inclusive[metric], i);
         if (!graph->is_in_cycle[arc->caller])
             costs[arc->caller - 1] = cost_sum(costs[arc->caller - 1], cost);
         if (graph->is_in_cycle[arc->callee] && reader->header.marks_recursion && !arc->is_recursive)
@@ -377,7 +377,7 @@ static struct error *callgrind_read(struct import *import)
     TRY(builder_check(import->builder));
     merge_nodes(&reader);
     reader.graph.thread = callgrind_header_thread(&reader.header);
-    TRY(call_graph_finish(&reader.graph));
+    TRY(estimate_stacks(&reader.graph));
     add_tallies(&reader);
     check_completeness(&reader);
     return NULL;

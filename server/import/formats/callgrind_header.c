@@ -69,7 +69,7 @@ static struct callgrind_event add_event(struct callgrind_header *header, struct 
     struct slice stated = bracketed_unit(name);
     if (!stated.length && long_name)
         stated = bracketed_unit(profile_slice(builder->profile, (string_id)*long_name));
-    if (name.length > 1 && text_time_unit(name)) {
+    if (name.length > 1 && time_unit_ns(name)) {
         stated = name;
         name = SLICE("time");
     }

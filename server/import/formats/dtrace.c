@@ -22,7 +22,7 @@ static bool is_probe_heading(struct slice line)
 }
 
 /** The lines that dtrace itself prints, and "  1  29684   :tick-60s" when a probe fires. */
-static bool is_chatter(struct slice line)
+static bool is_tool_message(struct slice line)
 {
     if (is_probe_heading(line) || slice_starts_with(line, "dtrace: ") || slice_is(line, "^C") ||
         slice_find(line, "--- Distribution ---"))
@@ -137,7 +137,7 @@ static struct error *dtrace_read(struct import *import)
     AUTO(dtrace_deinit) struct dtrace reader = { .import = import };
     builder_metric(import->builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
     for (struct slice line; import_line(import, &line);)
-        if (!is_chatter(line))
+        if (!is_tool_message(line))
             TRY(read_line(&reader, line));
     if (reader.has_data && !reader.is_counted)
         import_cut_short(import);

@@ -1,7 +1,7 @@
 // Firefox Profiler's processed format, which samply also writes, and Gecko's raw one. A profile's
 // threads are held until its closing brace, since what they share may follow them.
-#include "import/clocks.h"
 #include "import/formats/firefox_tables.h"
+#include "import/sample_times.h"
 
 enum { MAX_PROCESS_DEPTH = 8, LATEST_KNOWN_VERSION = 75 };
 enum { PHASE_INTERVAL = 1, PHASE_START, PHASE_END };
@@ -11,7 +11,7 @@ struct firefox {
     size_t undefined, negative, rounded;
 };
 
-struct held_thread {
+struct buffered_thread {
     struct firefox_tables tables;
     string_id name, process_name;
     struct identity pid, tid;
@@ -24,7 +24,7 @@ struct process {
     int64_t start_ns, interval_ns;
     string_id cpu_unit;
     struct firefox_tables shared;
-    VEC(struct held_thread) threads;
+    VEC(struct buffered_thread) threads;
 };
 
 static void read_sample_units(struct json_reader *json, struct process *process)
@@ -61,9 +61,9 @@ static void read_meta(struct json_reader *json, struct process *process)
     json_each_member (key, json) {
         const char *field = header_field_of(key);
         if (slice_is(key, "interval"))
-            json_read_scaled(json, MILLISECONDS_POWER, &process->interval_ns);
+            json_read_scaled(json, NS_PER_MS, &process->interval_ns);
         else if (slice_is(key, "startTime"))
-            json_read_scaled(json, MILLISECONDS_POWER, &process->start_ns);
+            json_read_scaled(json, NS_PER_MS, &process->start_ns);
         else if (slice_is(key, "preprocessedProfileVersion"))
             json_read_integer(json, &version);
         else if (slice_is(key, "sampleUnits"))
@@ -87,7 +87,7 @@ static void read_meta(struct json_reader *json, struct process *process)
 static void read_thread(struct json_reader *json, struct process *process)
 {
     struct builder *builder = process->firefox->builder;
-    struct held_thread thread = { 0 };
+    struct buffered_thread thread = { 0 };
     json_each_member (key, json) {
         if (slice_is(key, "name"))
             thread.name = json_read_name(json, builder);
@@ -103,24 +103,24 @@ static void read_thread(struct json_reader *json, struct process *process)
     vec_push(&process->threads, thread);
 }
 
-/** A cell times 10^power, rounded and bounded. Null is 0. */
-static int64_t scaled(double cell, int power)
+/** A cell times `factor`, rounded and bounded. Null is 0. */
+static int64_t scaled(double cell, int64_t factor)
 {
-    double value = isnan(cell) ? 0 : cell * exp10(power);
+    double value = isnan(cell) ? 0 : cell * (double)factor;
     return time_add(llround(fmax(-0x1p62, fmin(value, 0x1p62))), 0);
 }
 
 /** Where the numbers of a column go. */
 struct measure {
     metric_id metric;
-    int power;
+    int64_t factor;
 };
 
 static struct measure measure_of(struct builder *builder, const char *name, const char *unit,
-                                 int power)
+                                 int64_t factor)
 {
     enum metric_basis basis = strcmp(unit, UNIT_SAMPLES) == 0 ? BASIS_COUNTED : BASIS_SCALED;
-    return (struct measure){ builder_metric(builder, slice_of(name), unit, basis), power };
+    return (struct measure){ builder_metric(builder, slice_of(name), unit, basis), factor };
 }
 
 static struct measure weight_measure(struct builder *builder, enum firefox_table_id id,
@@ -128,14 +128,14 @@ static struct measure weight_measure(struct builder *builder, enum firefox_table
 {
     struct slice type = profile_slice(builder->profile, weight_type);
     if (id == FIREFOX_JS_ALLOCATIONS)
-        return measure_of(builder, "js_allocations", UNIT_BYTES, 0);
+        return measure_of(builder, "js_allocations", UNIT_BYTES, 1);
     if (id == FIREFOX_NATIVE_ALLOCATIONS)
-        return measure_of(builder, "native_allocations", UNIT_BYTES, 0);
+        return measure_of(builder, "native_allocations", UNIT_BYTES, 1);
     if (slice_is(type, "bytes"))
-        return measure_of(builder, "bytes", UNIT_BYTES, 0);
+        return measure_of(builder, "bytes", UNIT_BYTES, 1);
     if (slice_is(type, "tracing-ms"))
-        return measure_of(builder, "time", UNIT_NANOSECONDS, MILLISECONDS_POWER);
-    return measure_of(builder, "samples", UNIT_SAMPLES, 0);
+        return measure_of(builder, "time", UNIT_NANOSECONDS, NS_PER_MS);
+    return measure_of(builder, "samples", UNIT_SAMPLES, 1);
 }
 
 /** Importers from other formats fill the column with zeros, which is not a measurement. */
@@ -143,23 +143,23 @@ static struct measure cpu_measure(const struct process *process, const struct fi
 {
     struct builder *builder = process->firefox->builder;
     bool is_measured = false;
-    int power;
     vec_each (cell, &table->columns[CELL_CPU_DELTA])
         is_measured |= *cell > 0;
     if (!is_measured || !process->cpu_unit)
         return (struct measure){ METRIC_NONE, 0 };
-    if (time_unit_power(profile_slice(builder->profile, process->cpu_unit), &power))
-        return measure_of(builder, "cpu", UNIT_NANOSECONDS, power);
-    return measure_of(builder, "cycles", UNIT_COUNT, 0);
+    int64_t factor = time_unit_ns(profile_slice(builder->profile, process->cpu_unit));
+    if (factor)
+        return measure_of(builder, "cpu", UNIT_NANOSECONDS, factor);
+    return measure_of(builder, "cycles", UNIT_COUNT, 1);
 }
 
 /** A row with no weight is one sample. */
 static int64_t weight_of(struct firefox *firefox, double cell, struct measure measure)
 {
     if (isnan(cell))
-        return scaled(1, measure.power);
-    firefox->rounded += !measure.power && cell != floor(cell);
-    return scaled(cell, measure.power);
+        return scaled(1, measure.factor);
+    firefox->rounded += measure.factor == 1 && cell != floor(cell);
+    return scaled(cell, measure.factor);
 }
 
 /** When a thread was sampled. */
@@ -167,7 +167,7 @@ struct extent {
     int64_t start, end;
 };
 
-static struct extent add_samples(struct process *process, struct held_thread *held,
+static struct extent add_samples(struct process *process, struct buffered_thread *held,
                                  thread_id thread, enum firefox_table_id id)
 {
     struct firefox *firefox = process->firefox;
@@ -200,15 +200,15 @@ static struct extent add_samples(struct process *process, struct held_thread *he
             .stack = firefox_stack(&held->tables, &process->shared, builder,
                                    firefox_index(table, CELL_STACK, i), &firefox->undefined),
             .thread = thread,
-            .time = time_add(process->start_ns, scaled(time_ms, MILLISECONDS_POWER)),
+            .time = time_add(process->start_ns, scaled(time_ms, NS_PER_MS)),
             .waiting = cpu.metric != METRIC_NONE && i > 0 && busy == 0,
         };
         uint32_t row = builder_weighted_sample(builder, sample, weights.metric, weight);
         if (duration != METRIC_NONE)
             profile->samples.weight[duration][row] =
-                scaled((double)weight * (double)process->interval_ns, 0);
+                scaled((double)weight * (double)process->interval_ns, 1);
         if (cpu.metric != METRIC_NONE && busy > 0)
-            profile->samples.weight[cpu.metric][row] = scaled(busy, cpu.power);
+            profile->samples.weight[cpu.metric][row] = scaled(busy, cpu.factor);
         extent.start = MIN(extent.start, sample.time);
         extent.end = MAX(extent.end, time_add(sample.time, process->interval_ns));
     }
@@ -216,7 +216,7 @@ static struct extent add_samples(struct process *process, struct held_thread *he
 }
 
 /** Markers that last become spans. They outlive the samples' buffer, so they are cut to fit it. */
-static void add_markers(struct process *process, struct held_thread *held, thread_id thread,
+static void add_markers(struct process *process, struct buffered_thread *held, thread_id thread,
                         struct extent extent)
 {
     struct builder *builder = process->firefox->builder;
@@ -235,8 +235,8 @@ static void add_markers(struct process *process, struct held_thread *held, threa
                 *map_slot(&opening_row, name) = row;
             continue;
         }
-        int64_t start = scaled(firefox_cell(markers, CELL_START_TIME, first), MILLISECONDS_POWER);
-        int64_t end = scaled(firefox_cell(markers, CELL_END_TIME, row), MILLISECONDS_POWER);
+        int64_t start = scaled(firefox_cell(markers, CELL_START_TIME, first), NS_PER_MS);
+        int64_t end = scaled(firefox_cell(markers, CELL_END_TIME, row), NS_PER_MS);
         start = MAX(extent.start, time_add(process->start_ns, start));
         end = MIN(extent.end, time_add(process->start_ns, end));
         if (start < end)
@@ -254,7 +254,7 @@ static int64_t number_of(const struct profile *profile, struct identity identity
     return (int64_t)number;
 }
 
-static void add_thread(struct process *process, struct held_thread *held)
+static void add_thread(struct process *process, struct buffered_thread *held)
 {
     struct builder *builder = process->firefox->builder;
     const struct profile *profile = builder->profile;

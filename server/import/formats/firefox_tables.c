@@ -57,8 +57,8 @@ static firefox_cells *column_named(struct firefox_table *table, struct slice nam
 
 static double read_cell(struct json_reader *json)
 {
-    struct json_number number;
-    return json_try_number(json, &number) ? json_number_to_double(number) : NAN;
+    struct decimal number;
+    return json_try_number(json, &number) ? decimal_to_double(number) : NAN;
 }
 
 static void read_column(struct json_reader *json, firefox_cells *cells)
@@ -166,13 +166,13 @@ static void read_library(struct json_reader *json, struct library_reader *reader
                            : slice_is(key, "end")    ? &library.end
                            : slice_is(key, "offset") ? &library.offset
                                                      : NULL;
-        struct json_number given;
+        struct decimal given;
         if (text)
             *text = json_read_name(json, builder);
         else if (!number)
             json_skip(json);
         else if (json_read_number(json, &given))
-            *number = json_number_bits(given);
+            *number = decimal_bits(given);
     }
     library.module =
         builder_module(builder, profile_slice(builder->profile, path ? path : name),

@@ -5,8 +5,8 @@
 
 #include <math.h>
 
+#include "import/id_tables.h"
 #include "import/json_document.h"
-#include "import/numbered.h"
 
 enum firefox_table_id {
     FIREFOX_SAMPLES,

@@ -8,13 +8,13 @@
 
 enum { MAX_NAMED_COLUMNS = 8, MAX_COLUMNS = MAX_NAMED_COLUMNS + PROFILE_MAX_METRICS };
 
-struct held_column {
+struct buffered_column {
     bool is_present;
     VEC(uint64_t) values;
 };
 
-struct held_table {
-    struct held_column columns[MAX_COLUMNS]; // In the order of table_column.
+struct buffered_table {
+    struct buffered_column columns[MAX_COLUMNS]; // In the order of table_column.
     size_t weight_count;
 };
 
@@ -26,7 +26,7 @@ struct loader {
 
     // The chunk being read.
     json_t *header, *metrics;
-    struct held_table tables[TABLE_COUNT];
+    struct buffered_table tables[TABLE_COUNT];
 };
 
 static void loader_destroy(struct loader *loader)
@@ -56,7 +56,8 @@ static uint64_t read_cell(struct json_reader *json, enum column_type type)
     return value;
 }
 
-static void hold_column(struct json_reader *json, enum column_type type, struct held_column *column)
+static void buffer_column(struct json_reader *json, enum column_type type,
+                          struct buffered_column *column)
 {
     if (column->is_present)
         json_fail(json, "this column was already given");
@@ -65,21 +66,21 @@ static void hold_column(struct json_reader *json, enum column_type type, struct 
         vec_push(&column->values, read_cell(json, type));
 }
 
-static void hold_table(struct loader *loader, enum table_id table)
+static void buffer_table(struct loader *loader, enum table_id table)
 {
     struct json_reader *json = loader->json;
-    struct held_table *held = &loader->tables[table];
+    struct buffered_table *held = &loader->tables[table];
     const struct table *spec = &profile_tables[table];
     json_each_member (key, json) {
         size_t i = 0;
         while (i < spec->column_count && !slice_is(key, spec->columns[i].name))
             i++;
         if (i < spec->column_count) {
-            hold_column(json, spec->columns[i].type, &held->columns[i]);
+            buffer_column(json, spec->columns[i].type, &held->columns[i]);
         } else if (spec->weights_offset && slice_is(key, "weights")) {
             json_each_item (json) {
                 if (held->weight_count < PROFILE_MAX_METRICS)
-                    hold_column(json, COLUMN_AMOUNT, &held->columns[i + held->weight_count++]);
+                    buffer_column(json, COLUMN_AMOUNT, &held->columns[i + held->weight_count++]);
                 else
                     json_fail(json, "a profile holds at most %d metrics", PROFILE_MAX_METRICS);
             }
@@ -90,7 +91,7 @@ static void hold_table(struct loader *loader, enum table_id table)
 }
 
 /** Replaces `*tree` with the next value, which must be of that type. */
-static void hold_tree(struct json_reader *json, json_type type, json_t **tree)
+static void buffer_tree(struct json_reader *json, json_type type, json_t **tree)
 {
     json_decref(*tree);
     *tree = json_read_tree(json);
@@ -98,7 +99,7 @@ static void hold_tree(struct json_reader *json, json_type type, json_t **tree)
         json_fail(json, "expected %s", type == JSON_OBJECT ? "an object" : "an array");
 }
 
-static void hold_chunk(struct loader *loader)
+static void buffer_chunk(struct loader *loader)
 {
     struct json_reader *json = loader->json;
     json_each_member (key, json) {
@@ -109,11 +110,11 @@ static void hold_chunk(struct loader *loader)
             json_each_item (json)
                 vec_push(&loader->row_of[table], json_read_name(json, loader->builder));
         } else if (table < TABLE_COUNT) {
-            hold_table(loader, table);
+            buffer_table(loader, table);
         } else if (slice_is(key, "header")) {
-            hold_tree(json, JSON_OBJECT, &loader->header);
+            buffer_tree(json, JSON_OBJECT, &loader->header);
         } else if (slice_is(key, "metrics")) {
-            hold_tree(json, JSON_ARRAY, &loader->metrics);
+            buffer_tree(json, JSON_ARRAY, &loader->metrics);
         } else {
             json_skip(json);
         }
@@ -150,7 +151,7 @@ static struct error *add_metric(struct builder *builder, json_t *fields)
 
 /** Checks a column, and turns its references to other tables into rows of the profile. */
 static struct error *resolve_column(const struct loader *loader, enum table_id table,
-                                    const struct column *column, struct held_column *held)
+                                    const struct column *column, struct buffered_column *held)
 {
     uint64_t *values = held->values.at;
     if (column->type == COLUMN_ROW && column->target != table) {
@@ -196,7 +197,7 @@ static uint32_t intern_row(struct builder *builder, enum table_id table, const u
 
 static void intern_rows(struct loader *loader, enum table_id table, size_t rows)
 {
-    const struct held_column *columns = loader->tables[table].columns;
+    const struct buffered_column *columns = loader->tables[table].columns;
     for (size_t row = 0; row < rows; row++) {
         uint64_t cells[MAX_NAMED_COLUMNS] = { 0 };
         for (size_t i = 0; i < profile_tables[table].column_count; i++)
@@ -207,7 +208,7 @@ static void intern_rows(struct loader *loader, enum table_id table, size_t rows)
 
 static struct error *intern_stacks(struct loader *loader, size_t rows)
 {
-    const struct held_column *columns = loader->tables[TABLE_STACKS].columns;
+    const struct buffered_column *columns = loader->tables[TABLE_STACKS].columns;
     const uint64_t *parent = columns[0].values.at, *frame = columns[1].values.at;
     __auto_type stack_of = &loader->row_of[TABLE_STACKS];
     for (size_t row = 0; row < rows; row++) {
@@ -238,7 +239,7 @@ static struct error *append_rows(struct loader *loader, enum table_id table, siz
 static struct error *add_table(struct loader *loader, enum table_id table)
 {
     struct profile *profile = loader->builder->profile;
-    struct held_table *held = &loader->tables[table];
+    struct buffered_table *held = &loader->tables[table];
     const struct table *spec = &profile_tables[table];
     size_t rows = held->columns[0].values.count;
     if (held->weight_count && held->weight_count != profile->metric_count)
@@ -247,7 +248,7 @@ static struct error *add_table(struct loader *loader, enum table_id table)
     held->weight_count = 0;
     for (size_t i = 0; i < table_column_count(profile, table); i++) {
         struct column column = table_column(table, i);
-        struct held_column *cells = &held->columns[i];
+        struct buffered_column *cells = &held->columns[i];
         if (!cells->is_present)
             vec_resize(&cells->values, rows);
         else if (column.offset == offsetof(struct profile, samples.time))
@@ -291,7 +292,7 @@ static void read_chunks(struct loader *loader)
         }
         json_peek(json);
         uint64_t line = json->newlines + 1;
-        hold_chunk(loader);
+        buffer_chunk(loader);
         if (!json->error)
             loader->error =
                 error_wrap(add_chunk(loader), "line %" PRIu64 ", chunk %zu", line, ++number);
@@ -313,7 +314,7 @@ static struct error *fireside_read(struct import *import)
         if (slice_is(key, "version"))
             json_read_integer(&json, &version);
         else if (slice_is(key, "header"))
-            hold_tree(&json, JSON_OBJECT, &header);
+            buffer_tree(&json, JSON_OBJECT, &header);
         else if (slice_is(key, "chunks"))
             read_chunks(loader);
         else

@@ -46,7 +46,7 @@ static bool is_comment(struct slice line)
 
 static bool take_count(struct slice *line, enum comma_meaning comma, struct decimal *count)
 {
-    return decimal_parse(text_take_last_word(line), comma, count);
+    return text_to_decimal(text_take_last_word(line), comma, count);
 }
 
 /** A sentence may hold a semicolon too, but with a space after it. */
@@ -113,7 +113,7 @@ static struct dialect survey(struct slice head)
             continue;
         struct slice stack = line, word = text_take_last_word(&stack);
         struct decimal count;
-        if (!decimal_parse(word, COMMA_IS_DECIMAL, &count) ||
+        if (!text_to_decimal(word, COMMA_IS_DECIMAL, &count) ||
             (!dialect.stacks && is_title(line, head))) {
             ++*(dialect.stacks ? &dialect.failures : &dialect.titles);
             continue;
@@ -201,6 +201,11 @@ static struct error *read_stack(struct folded *folded, struct slice text, stack_
     return NULL;
 }
 
+static struct decimal decimal_of(int64_t weight, uint32_t decimals)
+{
+    return (struct decimal){ .digits = (uint64_t)weight, .exponent = -(int32_t)decimals };
+}
+
 /** Moves the metric's decimal point, rounding if it moves left. */
 static void rescale(struct profile *profile, struct count_column *column, uint32_t decimals)
 {
@@ -208,8 +213,8 @@ static void rescale(struct profile *profile, struct count_column *column, uint32
     int64_t *weight = profile->samples.weight[column->metric];
     column->total = 0;
     for (uint32_t i = 0; i < profile->samples.count; i++) {
-        decimal_times((struct decimal){ weight[i], metric->decimals }, power_of_ten(decimals),
-                      &weight[i]);
+        decimal_to_weight(decimal_of(weight[i], metric->decimals), power_of_ten(decimals),
+                          &weight[i]);
         column->total += weight[i];
     }
     metric->decimals = decimals;
@@ -221,13 +226,18 @@ static struct error *weigh(struct profile *profile, struct count_column *column,
                            struct decimal count)
 {
     const struct metric *metric = &profile->metrics[column->metric];
-    int64_t weight = count.digits, scaled_total = column->total;
-    uint32_t decimals = MAX(metric->decimals, count.places);
+    int64_t weight = (int64_t)count.digits, scaled_total = column->total;
+    if (count.exponent < -PROFILE_MAX_DECIMALS &&
+        decimal_to_weight(count, power_of_ten(PROFILE_MAX_DECIMALS), &weight))
+        count = decimal_of(weight, PROFILE_MAX_DECIMALS); // 0.30000000000000004 has one place.
+    uint32_t places =
+        count.exponent ? (uint32_t)MIN(decimal_places(count), PROFILE_MAX_DECIMALS) : 0;
+    uint32_t decimals = MAX(metric->decimals, places);
     for (;; decimals--) {
-        struct decimal total = { column->total, metric->decimals };
-        bool is_scaled = !(decimals | count.places | total.places) ||
-                         (decimal_times(count, power_of_ten(decimals), &weight) &&
-                          decimal_times(total, power_of_ten(decimals), &scaled_total));
+        struct decimal total = decimal_of(column->total, metric->decimals);
+        bool is_scaled = !(count.exponent | total.exponent) ||
+                         (decimal_to_weight(count, power_of_ten(decimals), &weight) &&
+                          decimal_to_weight(total, power_of_ten(decimals), &scaled_total));
         if (is_scaled && weight <= PROFILE_MAX_VALUE - scaled_total)
             break;
         if (!decimals)
@@ -249,7 +259,7 @@ static void explain_bad_count(struct import *import, struct slice line)
         digits++;
     if (digits && digits == word.length)
         import_skip_line(import, "the count is too large");
-    else if (slice_take_prefix(&word, "-") && decimal_parse(word, COMMA_IS_DECIMAL, &count))
+    else if (slice_take_prefix(&word, "-") && text_to_decimal(word, COMMA_IS_DECIMAL, &count))
         import_skip_line(import, "the count is negative");
     else
         import_skip_line(import, "expected a count");

@@ -4,7 +4,7 @@
 //   [3]     52.8    0.00    0.25       1+464     fib [3]
 //                 0.25    0.00     465/525         leaf [2]
 #include "fireside/base/units.h"
-#include "import/call_graph.h"
+#include "import/estimate.h"
 #include "import/frame_text.h"
 #include "import/text.h"
 
@@ -20,14 +20,14 @@ struct row {
 };
 
 /** A line above or below an entry's own. */
-struct relative {
+struct arc_line {
     uint32_t site;
     uint64_t index;
     int64_t calls, time;
 };
 
 /** What the two tables say of one site. The flat profile is believed where it has a row. */
-struct figures {
+struct site_totals {
     bool is_in_flat;
     int64_t flat_self, flat_calls, graph_self, graph_calls, graph_total;
 };
@@ -40,11 +40,11 @@ struct gprof {
     double flat_percent;
     int64_t unit; // What 1.00 in a column weighs.
     int64_t interval;
-    VEC(struct figures) figures; // By site.
+    VEC(struct site_totals) figures; // By site.
 
-    VEC(struct relative) callers;
+    VEC(struct arc_line) callers;
     bool has_entry_line, is_whole_cycle;
-    struct relative entry;
+    struct arc_line entry;
     struct map seen_arcs; // Most are listed twice: under the caller and above the callee.
 };
 
@@ -154,8 +154,8 @@ static struct row take_row(struct slice *line)
 static bool parse_time(const struct gprof *reader, struct slice word, int64_t *time)
 {
     struct decimal number;
-    return decimal_parse(word, COMMA_IS_DECIMAL, &number) &&
-           decimal_times(number, reader->unit, time);
+    return text_to_decimal(word, COMMA_IS_DECIMAL, &number) &&
+           decimal_to_weight(number, reader->unit, time);
 }
 
 /** The first number of "465/525", or of "1+464", where the second counts calls to itself. */
@@ -176,25 +176,25 @@ static void read_flat_row(struct gprof *reader, struct slice line)
         return;
     }
     struct decimal percent;
-    if (decimal_parse(row.numbers[0], COMMA_IS_DECIMAL, &percent))
-        reader->flat_percent += (double)percent.digits / (double)power_of_ten(percent.places);
+    if (text_to_decimal(row.numbers[0], COMMA_IS_DECIMAL, &percent))
+        reader->flat_percent += decimal_to_double(percent);
     uint32_t site = read_site(reader, line);
-    struct figures *figures = &reader->figures.at[site];
+    struct site_totals *figures = &reader->figures.at[site];
     figures->is_in_flat = true;
     figures->flat_self = cost_sum(figures->flat_self, self);
     if (row.count > 3)
         figures->flat_calls = cost_sum(figures->flat_calls, leading_count(row.numbers[3]));
 }
 
-static void add_arc(struct gprof *reader, struct relative caller, struct relative callee,
-                    struct relative figures)
+static void add_arc(struct gprof *reader, struct arc_line caller, struct arc_line callee,
+                    struct arc_line figures)
 {
     struct call_graph *graph = &reader->graph;
     if ((*map_slot(&reader->seen_arcs, caller.index << 32 ^ callee.index))++)
         return;
     uint32_t arc = call_graph_arc(graph, caller.site, graph->sites.at[callee.site].node, false);
     graph->arcs.at[arc].calls = cost_sum(graph->arcs.at[arc].calls, figures.calls);
-    cost_add(&graph->inclusive[TIME], arc, figures.time);
+    cost_column_add(&graph->inclusive[TIME], arc, figures.time);
 }
 
 /** Index, percent, self and children's time, and perhaps calls. */
@@ -210,8 +210,8 @@ static bool read_entry_line(struct gprof *reader, struct slice line)
     reader->is_whole_cycle = slice_ends_with(line, " as a whole>");
     if (reader->is_whole_cycle)
         return true;
-    reader->entry = (struct relative){ .site = read_site(reader, line), .index = row.index };
-    struct figures *figures = &reader->figures.at[reader->entry.site];
+    reader->entry = (struct arc_line){ .site = read_site(reader, line), .index = row.index };
+    struct site_totals *figures = &reader->figures.at[reader->entry.site];
     figures->graph_self = cost_sum(figures->graph_self, self);
     figures->graph_total = cost_sum(figures->graph_total, self + children);
     if (row.count > 3)
@@ -222,7 +222,7 @@ static bool read_entry_line(struct gprof *reader, struct slice line)
 }
 
 /** Self and children's time, which calls within a cycle lack, and calls. */
-static bool read_relative(struct gprof *reader, struct slice line)
+static bool read_arc_line(struct gprof *reader, struct slice line)
 {
     struct row row = take_row(&line);
     int64_t self = 0, children = 0;
@@ -230,12 +230,12 @@ static bool read_relative(struct gprof *reader, struct slice line)
         (row.count != 1 && (row.count != 3 || !parse_time(reader, row.numbers[0], &self) ||
                             !parse_time(reader, row.numbers[1], &children))))
         return false;
-    struct relative relative = { read_site(reader, line), row.index,
+    struct arc_line arc_line = { read_site(reader, line), row.index,
                                  leading_count(row.numbers[row.count - 1]), self + children };
     if (!reader->has_entry_line)
-        vec_push(&reader->callers, relative);
+        vec_push(&reader->callers, arc_line);
     else if (!reader->is_whole_cycle)
-        add_arc(reader, reader->entry, relative, relative);
+        add_arc(reader, reader->entry, arc_line, arc_line);
     return true;
 }
 
@@ -245,7 +245,7 @@ static void read_graph_line(struct gprof *reader, struct slice line)
         reader->has_entry_line = false;
         reader->callers.count = 0;
     } else if (!slice_is(line, "<spontaneous>") && !slice_starts_with(line, "called/total") &&
-               !(*line.at == '[' ? read_entry_line : read_relative)(reader, line)) {
+               !(*line.at == '[' ? read_entry_line : read_arc_line)(reader, line)) {
         import_skip_line(reader->import, "expected a row of the call graph");
     }
 }
@@ -256,8 +256,8 @@ static void read_dimension(struct gprof *reader, struct slice dimension)
     struct builder *builder = reader->import->builder;
     if (builder->profile->metric_count || !dimension.length || slice_is(dimension, "samples"))
         return;
-    reader->unit = text_time_unit(dimension) ?: 1;
-    if (!text_time_unit(dimension))
+    reader->unit = time_unit_ns(dimension) ?: 1;
+    if (!time_unit_ns(dimension))
         builder_metric(builder, dimension, UNIT_COUNT, BASIS_SCALED);
 }
 
@@ -298,8 +298,9 @@ static void guess_interval(struct gprof *reader, struct slice text)
     struct decimal percent;
     int64_t total, hundred_intervals;
     if (!slice_take_suffix(&words[0], "%") ||
-        !decimal_parse(words[0], COMMA_IS_DECIMAL, &percent) ||
-        !parse_time(reader, words[2], &total) || !decimal_times(percent, total, &hundred_intervals))
+        !text_to_decimal(words[0], COMMA_IS_DECIMAL, &percent) ||
+        !parse_time(reader, words[2], &total) ||
+        !decimal_to_weight(percent, total, &hundred_intervals))
         return;
     for (int64_t usual = NS_PER_MS; usual <= 10 * NS_PER_MS; usual *= 10)
         if (hundred_intervals > 85 * usual && hundred_intervals < 115 * usual)
@@ -357,20 +358,20 @@ static void add_costs(struct gprof *reader)
             header_set_integer(profile, "interval_ns", reader->interval);
     }
     for (uint32_t site = 1; site < reader->figures.count; site++) {
-        const struct figures *figures = &reader->figures.at[site];
-        cost_add(&graph->self[TIME], site,
-                 figures->is_in_flat ? figures->flat_self : figures->graph_self);
+        const struct site_totals *figures = &reader->figures.at[site];
+        cost_column_add(&graph->self[TIME], site,
+                        figures->is_in_flat ? figures->flat_self : figures->graph_self);
     }
     if (!reader->interval)
         return;
     profile->metrics[TIME].counts =
         builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
     for (uint32_t site = 1; site < graph->sites.count; site++)
-        cost_add(&graph->self[SAMPLES], site,
-                 samples_in(reader, cost_at(&graph->self[TIME], site)));
+        cost_column_add(&graph->self[SAMPLES], site,
+                        samples_in(reader, cost_column_get(&graph->self[TIME], site)));
     for (uint32_t arc = 1; arc < graph->arcs.count; arc++)
-        cost_add(&graph->inclusive[SAMPLES], arc,
-                 samples_in(reader, cost_at(&graph->inclusive[TIME], arc)));
+        cost_column_add(&graph->inclusive[SAMPLES], arc,
+                        samples_in(reader, cost_column_get(&graph->inclusive[TIME], arc)));
 }
 
 /** A cycle's member is listed without the other members' time, and a line without its function's.
@@ -382,7 +383,7 @@ static void add_tallies(struct gprof *reader)
     int64_t total = profile_metric_total(profile, TIME);
     bool is_by_line = graph->sites.count > graph->nodes.count;
     for (uint32_t site = 1; site < reader->figures.count; site++) {
-        const struct figures *figures = &reader->figures.at[site];
+        const struct site_totals *figures = &reader->figures.at[site];
         function_id function = graph->sites.at[site].function;
         uint32_t row =
             builder_tally(graph->builder, function, figures->flat_calls ?: figures->graph_calls);
@@ -418,7 +419,7 @@ static struct error *gprof_read(struct import *import)
     add_costs(&reader);
     TRY(input_error(import->input));
     TRY(builder_check(import->builder));
-    TRY(call_graph_finish(&reader.graph));
+    TRY(estimate_stacks(&reader.graph));
     add_tallies(&reader);
     functions_adopt_files(import->builder->profile);
     return NULL;

@@ -44,32 +44,21 @@ static bool parse_unit(struct slice name, struct unit *out)
         const char *names;
         struct unit unit;
     } units[] = {
-        { "cycles cycle c", { DIMENSION_CYCLES, 1 } },
-        { "Kc kc", { DIMENSION_CYCLES, 1000 } },
-        { "Mc", { DIMENSION_CYCLES, 1000000 } },
-        { "Gc", { DIMENSION_CYCLES, 1000000000 } },
-        { "Tc", { DIMENSION_CYCLES, 1000000000000 } },
-        { "Bytes Byte bytes B", { DIMENSION_BYTES, 1 } },
-        { "KB KiB", { DIMENSION_BYTES, 1 << 10 } },
-        { "MB MiB", { DIMENSION_BYTES, 1 << 20 } },
-        { "GB GiB", { DIMENSION_BYTES, 1 << 30 } },
-        { "TB TiB", { DIMENSION_BYTES, INT64_C(1) << 40 } },
-        { "K k", { DIMENSION_NONE, 1000 } },
-        { "M", { DIMENSION_NONE, 1000000 } },
-        { "G", { DIMENSION_NONE, 1000000000 } },
+        { "cycles cycle c", { DIMENSION_CYCLES, 1 } }, { "Kc kc", { DIMENSION_CYCLES, 1000 } },
+        { "Mc", { DIMENSION_CYCLES, 1000000 } },       { "Gc", { DIMENSION_CYCLES, 1000000000 } },
+        { "Tc", { DIMENSION_CYCLES, 1000000000000 } }, { "K k", { DIMENSION_NONE, 1000 } },
+        { "M", { DIMENSION_NONE, 1000000 } },          { "G", { DIMENSION_NONE, 1000000000 } },
     };
-    int64_t unit_ns = text_time_unit(name);
-    if (unit_ns) {
-        *out = (struct unit){ DIMENSION_TIME, unit_ns };
-        return true;
-    }
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (text_is_one_of(name, units[i].names)) {
             *out = units[i].unit;
             return true;
         }
     }
-    return false;
+    int64_t ns = time_unit_ns(name), factor = ns ?: byte_unit_size(name);
+    if (factor)
+        *out = (struct unit){ ns ? DIMENSION_TIME : DIMENSION_BYTES, factor };
+    return factor;
 }
 
 /** "4.93 s  99.9%", "4273.0ms", "693" or "-". `*unit` comes in as the one to assume. */
@@ -86,8 +75,8 @@ static bool parse_weight(struct slice cell, struct unit *unit, int64_t *weight)
     bool has_unit = name.length && !slice_ends_with(name, "%") && !slice_starts_with(cell, " %");
     struct decimal number;
     return (!has_unit || parse_unit(name, unit)) &&
-           decimal_parse(digits, COMMA_IS_THOUSANDS, &number) &&
-           decimal_times(number, unit->factor, weight);
+           text_to_decimal(digits, COMMA_IS_THOUSANDS, &number) &&
+           decimal_to_weight(number, unit->factor, weight);
 }
 
 static enum column column_of(struct slice heading)

@@ -2,7 +2,7 @@
 // its frames, leaf first. A record ends at the next heading, so blank lines need not be exact.
 #include "import/formats/perf_events.h"
 #include "import/frame_cache.h"
-#include "import/frame_echo.h"
+#include "import/repeated_callers.h"
 #include "import/text.h"
 
 enum { SNIFFED_LINES = 400 };
@@ -27,7 +27,7 @@ struct perf {
     struct builder *builder;
     struct perf_events events;
     struct frame_cache cache;
-    struct frame_echo echo;
+    struct repeated_callers repeats;
     struct map processes; // From pid.
     bool is_timed, has_data, has_modules, is_cut;
     uint64_t last_line_number;
@@ -122,7 +122,7 @@ static void close_record(struct perf *perf)
     if (record->event.periods != METRIC_NONE)
         perf->builder->profile->samples.weight[record->event.periods][row] = record->period;
     perf->frames.count = 0;
-    frame_echo_end_stack(&perf->echo);
+    repeated_callers_end_stack(&perf->repeats);
     record->is_open = false;
 }
 
@@ -258,7 +258,7 @@ static bool read_frame(struct perf *perf, struct slice line, bool follows_blank)
         *known = add_frame(perf, frame, has_module);
     vec_push(&perf->frames, *known);
     if (*known && *line.at == '\t') {
-        frame_echo_follow(&perf->echo, perf->import->input, line, &perf->frames);
+        repeated_callers_follow(&perf->repeats, perf->import->input, line, &perf->frames);
         perf->last_line_number = input_line_number(perf->import->input);
     }
     return true;
@@ -334,7 +334,7 @@ static void read_line(struct perf *perf, struct slice line)
 static void perf_deinit(struct perf *perf)
 {
     frame_cache_deinit(&perf->cache);
-    frame_echo_deinit(&perf->echo);
+    repeated_callers_deinit(&perf->repeats);
     map_deinit(&perf->processes);
     vec_deinit(&perf->frames);
     vec_deinit(&perf->inlined);

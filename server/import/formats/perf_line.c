@@ -12,8 +12,8 @@ static bool parse_time(struct slice word, int64_t *ns)
     struct decimal seconds;
     return char_is_digit(*word.at) && slice_take_suffix(&word, ":") &&
            (slice_find(word, ".") || slice_find(word, ",")) &&
-           decimal_parse(word, COMMA_IS_DECIMAL, &seconds) &&
-           decimal_times(seconds, NS_PER_SECOND, ns);
+           text_to_decimal(word, COMMA_IS_DECIMAL, &seconds) &&
+           decimal_to_weight(seconds, NS_PER_SECOND, ns);
 }
 
 static bool parse_id(struct slice text, int64_t *id)
@@ -46,7 +46,7 @@ static bool is_made_of(struct slice word, const char *letters)
 }
 
 /** The fields that -F +misc and +tod put between the thread and the time. */
-static bool is_aside(struct slice word)
+static bool is_annotation(struct slice word)
 {
     return is_made_of(word, "KUHGgMESp") ||
            (word.length >= sizeof "00:00:00" && is_made_of(word, "0123456789-:.") &&
@@ -58,7 +58,7 @@ static bool read_owner(struct slice text, struct perf_heading *out)
 {
     out->command = slice_trim(text);
     struct slice word = text_take_last_word(&text);
-    while (is_aside(word))
+    while (is_annotation(word))
         word = text_take_last_word(&text);
     bool has_cpu = is_cpu(word);
     if (has_cpu) {

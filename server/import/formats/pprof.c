@@ -4,9 +4,9 @@
 
 #include "codec/pprof_fields.h"
 #include "codec/protobuf.h"
-#include "import/clocks.h"
+#include "import/id_tables.h"
 #include "import/importer.h"
-#include "import/numbered.h"
+#include "import/sample_times.h"
 
 enum { FIELD_LIMIT = 16 }; // No message has a field with a number this high.
 
@@ -128,17 +128,6 @@ static void read_string(struct pprof *pprof, struct protobuf_field field)
     string_pool_add(&pprof->strings, field.bytes);
 }
 
-static int64_t nanoseconds_in(struct slice unit)
-{
-    int64_t factor = 1;
-    int power;
-    if (!time_unit_power(unit, &power))
-        return 0;
-    while (power--)
-        factor *= 10;
-    return factor;
-}
-
 /** A name that is missing or taken gets the metric's number. */
 static metric_id add_metric(struct builder *builder, struct slice name, const char *unit,
                             enum metric_basis basis)
@@ -156,7 +145,7 @@ static void read_sample_type(struct pprof *pprof, struct protobuf_field field)
     struct numbers type = numbers_of(pprof, field.bytes);
     struct slice name = text_of(pprof, type.of[TYPE_NAME]);
     struct slice given_unit = text_of(pprof, type.of[TYPE_UNIT]);
-    int64_t factor = nanoseconds_in(given_unit);
+    int64_t factor = time_unit_ns(given_unit);
     AUTO(free) char *unit = utf8_mend(given_unit.length ? given_unit : SLICE(UNIT_COUNT));
     // Go lists every goroutine and thread; its other profiles are sampled and then scaled.
     bool is_census = slice_is(name, "goroutine") || slice_is(name, "threadcreate");
@@ -366,7 +355,7 @@ static void read_sample(struct pprof *pprof, struct protobuf_field sample)
 static void read_period_type(struct pprof *pprof, struct protobuf_field field)
 {
     pprof->period_factor =
-        nanoseconds_in(text_of(pprof, numbers_of(pprof, field.bytes).of[TYPE_UNIT]));
+        time_unit_ns(text_of(pprof, numbers_of(pprof, field.bytes).of[TYPE_UNIT]));
 }
 
 static void read_comment(struct pprof *pprof, struct protobuf_field field)

@@ -3,7 +3,6 @@
 //     + 2433 main  (in Slack) + 294  [0x10e3817e6]  electron_main.cc:276
 #include "import/formats/apple_report.h"
 #include "import/frame_text.h"
-#include "import/outline.h"
 #include "import/text.h"
 
 #define TREE_MARKS "+!:|"
@@ -12,8 +11,7 @@ enum section { SECTION_TITLE, SECTION_HEADER, SECTION_GRAPH, SECTION_SUMMARY, SE
 
 struct sample_reader {
     struct import *import;
-    struct apple_report report;
-    struct outline outline;
+    struct apple_report *report;
     enum section section;
     process_id process;
     bool promises_more; // The last row's tree marks lead on to a sibling, or the row is partial.
@@ -130,10 +128,10 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
     }
     reader->promises_more = !char_is_digit(*slice_trim_start(line).at);
     if (names_a_thread(text)) {
-        outline_close(&reader->outline, 0);
+        outline_close(&reader->report->outline, 0);
         row.thread = read_thread(reader, text);
         reader->promises_more = true;
-        return outline_add(&reader->outline, row);
+        return outline_add(&reader->report->outline, row);
     }
     bool is_whole = slice_find(text, " [0x") && slice_find(text, "]");
     if (reader->has_addresses && !is_whole && input_line_is_unterminated(reader->import->input)) {
@@ -142,7 +140,7 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
     }
     reader->has_addresses |= is_whole;
     row.frame = frame_text_intern(reader->import->builder, parse_frame(text));
-    return outline_add(&reader->outline, row);
+    return outline_add(&reader->report->outline, row);
 }
 
 /** "Analysis of sampling Slack (pid 2252) every 1 millisecond". */
@@ -200,42 +198,32 @@ static struct error *read_line(struct sample_reader *reader, struct slice line)
     reader->section = section_opened_by(text, reader->section);
     if (reader->section == SECTION_GRAPH && !slice_is(text, "Call graph:"))
         return read_row(reader, line);
-    outline_close(&reader->outline, 0);
+    outline_close(&reader->report->outline, 0);
     reader->promises_more =
         reader->section <= SECTION_GRAPH ||
         (input_line_is_unterminated(reader->import->input) && is_cut_footer(reader->section, text));
     if (reader->section == SECTION_TITLE)
         import_skip_title(reader->import);
     else if (reader->section == SECTION_IMAGES)
-        apple_read_image(&reader->report, text);
+        apple_read_image(reader->report, text);
     else if (slice_take_prefix(&text, "Analysis of sampling "))
         read_opening(reader, text);
     else if (reader->section == SECTION_HEADER && apple_split_field(text, &key, &value))
-        apple_read_field(&reader->report, key, value);
+        apple_read_field(reader->report, key, value);
     return NULL;
 }
-
-static void sample_reader_deinit(struct sample_reader *reader)
-{
-    apple_report_deinit(&reader->report);
-    outline_deinit(&reader->outline);
-}
-DEFINE_AUTO_IN_PLACE(struct sample_reader, sample_reader_deinit)
 
 static struct error *sample_read(struct import *import)
 {
     struct builder *builder = import->builder;
-    AUTO(sample_reader_deinit) struct sample_reader reader = { .import = import,
-                                                               .report.builder = builder,
-                                                               .outline.import = import };
-    builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
+    AUTO(apple_report_deinit) struct apple_report report = apple_report_start(import);
+    struct sample_reader reader = { .import = import, .report = &report };
     header_set_text(builder->profile, "mode", SLICE("wall"));
     for (struct slice line; import_line(import, &line);)
         TRY(read_line(&reader, line));
     if (reader.promises_more && reader.section != SECTION_TITLE)
         import_cut_short(import);
-    outline_finish(&reader.outline);
-    apple_report_finish(&reader.report);
+    apple_report_finish(&report);
     return NULL;
 }
 

@@ -1,14 +1,14 @@
 // speedscope's own format: several profiles, sampled or evented, over one table of frames. The
 // table and each profile's unit may come last, so everything is held until the document ends.
-#include "import/clocks.h"
+#include "import/id_tables.h"
 #include "import/json_document.h"
 #include "import/nesting.h"
-#include "import/numbered.h"
+#include "import/sample_times.h"
 
 enum { MAX_DECIMALS = 6 };
 
-struct held_event {
-    struct json_number at;
+struct buffered_event {
+    struct decimal at;
     uint32_t frame;
     bool opens;
 };
@@ -16,10 +16,10 @@ struct held_event {
 /** One of the file's profiles, which becomes a thread. */
 struct part {
     string_id name, unit;
-    struct json_number start;
+    struct decimal start;
     VEC(stack_id) stacks; // In `held_stacks`.
-    VEC(struct json_number) weights;
-    VEC(struct held_event) events;
+    VEC(struct decimal) weights;
+    VEC(struct buffered_event) events;
 };
 
 struct speedscope {
@@ -99,7 +99,7 @@ static void read_sample(struct speedscope *file, struct part *part)
 
 static void read_event(struct json_reader *json, struct part *part)
 {
-    struct held_event event = { .frame = UINT32_MAX };
+    struct buffered_event event = { .frame = UINT32_MAX };
     struct slice type;
     json_each_member (key, json) {
         if (slice_is(key, "at"))
@@ -131,7 +131,7 @@ static void read_part(struct speedscope *file)
                 read_sample(file, &part);
         } else if (slice_is(key, "weights")) {
             json_each_item (json) {
-                struct json_number weight = { 0 };
+                struct decimal weight = { 0 };
                 if (json_read_number(json, &weight) || !json->error)
                     vec_push(&part.weights, weight);
             }
@@ -165,10 +165,10 @@ static frame_id frame_of(struct speedscope *file, uint32_t number)
     return undefined_frame(file->builder);
 }
 
-/** Where a part's numbers go, and the power of ten that they are scaled by. */
+/** Where a part's numbers go, and what they are multiplied by. */
 struct scale {
     metric_id metric;
-    int power;
+    int64_t factor;
     bool is_time;
 };
 
@@ -179,7 +179,8 @@ static struct scale scale_of(struct builder *builder, const struct part *part)
     bool is_weighed = part->weights.count || !part->stacks.count;
     AUTO(free) char *unit =
         mem_strdup(is_weighed ? profile_text(builder->profile, part->unit) : "");
-    scale.is_time = time_unit_power(slice_of(unit), &scale.power);
+    scale.factor = time_unit_ns(slice_of(unit));
+    scale.is_time = scale.factor;
     if (scale.is_time) {
         scale.metric = builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED);
         return scale;
@@ -192,21 +193,21 @@ static struct scale scale_of(struct builder *builder, const struct part *part)
     struct metric *metric = &builder->profile->metrics[scale.metric];
     int places = (int)metric->decimals;
     vec_each (weight, &part->weights)
-        places = MAX(places, json_number_places(*weight));
+        places = MAX(places, decimal_places(*weight));
     vec_each (event, &part->events)
-        places = MAX(places, json_number_places(event->at));
-    scale.power = MIN(places, MAX_DECIMALS);
-    metric->decimals = (uint32_t)scale.power;
+        places = MAX(places, decimal_places(event->at));
+    metric->decimals = (uint32_t)MIN(places, MAX_DECIMALS);
+    scale.factor = power_of_ten(metric->decimals);
     if (places)
         metric->basis = BASIS_SCALED;
     return scale;
 }
 
 /** A number that is too large becomes one that the builder will refuse by name. */
-static int64_t scaled(struct json_number number, struct scale scale)
+static int64_t scaled(struct decimal number, struct scale scale)
 {
     int64_t value = INT64_MAX;
-    json_number_scale(number, scale.power, &value);
+    decimal_times(number, scale.factor, &value);
     return value;
 }
 
@@ -220,7 +221,7 @@ static void add_samples(struct speedscope *file, const struct part *part, thread
     }
     struct sample_row row = { .thread = thread, .time = time_add(scaled(part->start, scale), 0) };
     for (size_t i = 0; i < count; i++) {
-        struct json_number one = { .digits = 1 };
+        struct decimal one = { .digits = 1 };
         int64_t weight = scaled(part->weights.count ? part->weights.at[i] : one, scale);
         row.stack = file->stack_of_held.at[part->stacks.at[i]];
         if (weight < 0) {

@@ -5,7 +5,6 @@
 //    *2   vm_fault + 223 (kernel + 39327) [0xffffff800021999f] (running) 4-5
 #include "import/formats/apple_report.h"
 #include "import/frame_text.h"
-#include "import/outline.h"
 #include "import/text.h"
 
 enum section {
@@ -20,8 +19,7 @@ enum section {
 
 struct spindump {
     struct import *import;
-    struct apple_report report;
-    struct outline outline;
+    struct apple_report *report;
     enum section section;
     process_id process;
     bool has_kernel_stacks;
@@ -82,7 +80,7 @@ static struct error *open_thread(struct spindump *reader, struct slice text)
     struct slice before = slice_between(text.at, find_sample_count(text) ?: text.at);
     text_to_count(text_take_last_word(&before), &row.total[0]);
     reader->section = SECTION_THREAD;
-    return outline_add(&reader->outline, row);
+    return outline_add(&reader->report->outline, row);
 }
 
 /** "Parser.swift:31,1 in Editor + 17460", "Editor + 17460", or from before 10.8 "in Editor". */
@@ -167,7 +165,7 @@ static struct error *read_row(struct spindump *reader, struct slice line)
     row.first_tick = first_tick(text);
     row.waiting = reader->section == SECTION_THREAD && !slice_find(text, "running") &&
                   !slice_find(text, "runnable");
-    return outline_add(&reader->outline, row);
+    return outline_add(&reader->report->outline, row);
 }
 
 static struct error *read_field(struct spindump *reader, struct slice key, struct slice value)
@@ -177,13 +175,13 @@ static struct error *read_field(struct spindump *reader, struct slice key, struc
     int64_t ns;
     if (reader->section != SECTION_POWER_FIELDS)
         reader->section = SECTION_FIELDS;
-    apple_read_field(&reader->report, key, value);
+    apple_read_field(reader->report, key, value);
     if (slice_is(key, "Process") || slice_is(key, "Powerstats for"))
-        reader->process = apple_read_process(&reader->report, value);
+        reader->process = apple_read_process(reader->report, value);
     if (slice_is(key, "Steps") && frame_take_brackets(&value, &inside) &&
         slice_take_suffix(&inside, " sampling interval") && text_to_duration(inside, &ns)) {
         header_set_integer(profile, "interval_ns", ns);
-        reader->outline.tick_ns = ns;
+        reader->report->outline.tick_ns = ns;
     }
     if ((slice_is(key, "Duration") || slice_is(key, "Duration Sampled")) &&
         text_to_duration(slice_take_word(&value), &ns))
@@ -192,7 +190,7 @@ static struct error *read_field(struct spindump *reader, struct slice key, struc
         return NULL;
     reader->section = SECTION_POWER_FIELDS;
     thread_id thread = builder_thread(reader->import->builder, reader->process, 0, SLICE(""));
-    return outline_add(&reader->outline,
+    return outline_add(&reader->report->outline,
                        (struct outline_row){ .thread = thread, .total = { OUTLINE_UNKNOWN } });
 }
 
@@ -215,7 +213,7 @@ static struct error *read_line(struct spindump *reader, struct slice line)
         if (!slice_starts_with(text, "{\"")) // An .ips file opens with a summary in JSON.
             import_skip_title(reader->import);
     } else if (reader->section == SECTION_IMAGES) {
-        apple_read_image(&reader->report, text);
+        apple_read_image(reader->report, text);
         if (input_line_is_unterminated(reader->import->input) && slice_find(text, "0x") &&
             apple_image_is_cut(text))
             import_cut_short(reader->import);
@@ -229,20 +227,11 @@ static struct error *read_line(struct spindump *reader, struct slice line)
     return NULL;
 }
 
-static void spindump_deinit(struct spindump *reader)
-{
-    apple_report_deinit(&reader->report);
-    outline_deinit(&reader->outline);
-}
-DEFINE_AUTO_IN_PLACE(struct spindump, spindump_deinit)
-
 static struct error *spindump_read(struct import *import)
 {
     struct builder *builder = import->builder;
-    AUTO(spindump_deinit) struct spindump reader = { .import = import,
-                                                     .report.builder = builder,
-                                                     .outline.import = import };
-    builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
+    AUTO(apple_report_deinit) struct apple_report report = apple_report_start(import);
+    struct spindump reader = { .import = import, .report = &report };
     bool has_images = false;
     for (struct slice line; import_line(import, &line);) {
         TRY(read_line(&reader, line));
@@ -255,8 +244,7 @@ static struct error *spindump_read(struct import *import)
     if (reader.has_kernel_stacks)
         header_warn(builder->profile, "left out the separate kernel stacks, which count the same "
                                       "samples again");
-    outline_finish(&reader.outline);
-    apple_report_finish(&reader.report);
+    apple_report_finish(&report);
     return NULL;
 }
 

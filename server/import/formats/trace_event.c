@@ -2,15 +2,15 @@
 // into stacks, asynchronous pairs (b, e) become spans, and samples are kept in metrics of their
 // own. Events come in any order and threads are named last, so all is held until the document ends.
 #include "import/formats/v8_profile.h"
+#include "import/id_tables.h"
 #include "import/nesting.h"
-#include "import/numbered.h"
 
 /** An event or a sample, as written. */
 struct event {
     char phase;
     string_id name;
     string_id given_name, file; // From its arguments, as is the line.
-    struct json_number line;
+    struct decimal line;
     struct identity pid, tid;
     int64_t time, duration, thread_duration, weight;
     uint64_t id, category; // Digests.
@@ -20,7 +20,7 @@ struct event {
 };
 
 /** What happened on one thread. */
-struct lane {
+struct track {
     struct identity pid, tid;
     string_id name;
     frame_events events;
@@ -32,38 +32,38 @@ struct async_event {
     int64_t time;
     size_t order;
     string_id name;
-    uint32_t lane;
+    uint32_t track;
     bool begins;
 };
 
-struct lane_profile {
-    uint32_t lane;
+struct track_profile {
+    uint32_t track;
     struct v8_profile profile;
 };
 
 struct trace {
     struct json_reader *json;
     struct builder *builder;
-    VEC(struct lane) lanes;
+    VEC(struct track) tracks;
     VEC(struct async_event) async_events;
-    VEC(struct lane_profile) profiles;
-    struct map lane_of_key, profile_of_key, name_of_process; // The first two hold 1 + an index.
+    VEC(struct track_profile) profiles;
+    struct map track_of_key, profile_of_key, name_of_process; // The first two hold 1 + an index.
     struct node_tree stack_frames;
     size_t incomplete;
 };
 
 static void trace_deinit(struct trace *trace)
 {
-    vec_each (lane, &trace->lanes) {
-        vec_deinit(&lane->events);
-        vec_deinit(&lane->samples);
+    vec_each (track, &trace->tracks) {
+        vec_deinit(&track->events);
+        vec_deinit(&track->samples);
     }
     vec_each (held, &trace->profiles)
         v8_profile_deinit(&held->profile);
-    vec_deinit(&trace->lanes);
+    vec_deinit(&trace->tracks);
     vec_deinit(&trace->async_events);
     vec_deinit(&trace->profiles);
-    map_deinit(&trace->lane_of_key);
+    map_deinit(&trace->track_of_key);
     map_deinit(&trace->profile_of_key);
     map_deinit(&trace->name_of_process);
     node_tree_deinit(&trace->stack_frames);
@@ -81,12 +81,12 @@ static uint64_t digest_of_text(struct slice text)
 /** Ids are numbers or strings, and 7 is the same as "7". */
 static uint64_t read_digest(struct json_reader *json)
 {
-    struct json_number number = { 0 };
+    struct decimal number = { 0 };
     struct slice text;
     if (json_peek(json) == VALUE_STRING)
         return json_read_string(json, &text) ? digest_of_text(text) : 0;
     json_try_number(json, &number);
-    return json_number_bits(number);
+    return decimal_bits(number);
 }
 
 static uint64_t digest_of_identity(struct identity identity)
@@ -149,14 +149,13 @@ static void read_member(struct trace *trace, struct event *event, struct slice k
     } else if (slice_is(key, "tid")) {
         event->tid = json_read_identity(json, trace->builder);
     } else if (slice_is(key, "ts")) {
-        event->has_time = json_read_scaled(json, MICROSECONDS_POWER, &event->time);
+        event->has_time = json_read_scaled(json, NS_PER_US, &event->time);
     } else if (slice_is(key, "dur")) {
-        event->has_duration = json_read_scaled(json, MICROSECONDS_POWER, &event->duration);
+        event->has_duration = json_read_scaled(json, NS_PER_US, &event->duration);
     } else if (slice_is(key, "tdur")) {
-        event->has_thread_duration =
-            json_read_scaled(json, MICROSECONDS_POWER, &event->thread_duration);
+        event->has_thread_duration = json_read_scaled(json, NS_PER_US, &event->thread_duration);
     } else if (slice_is(key, "weight")) {
-        json_read_scaled(json, 0, &event->weight);
+        json_read_scaled(json, 1, &event->weight);
     } else if (slice_is(key, "cat")) {
         event->category = read_digest(json);
     } else if (slice_is(key, "id")) {
@@ -173,13 +172,13 @@ static void read_member(struct trace *trace, struct event *event, struct slice k
     }
 }
 
-static uint32_t lane_of(struct trace *trace, const struct event *event)
+static uint32_t track_of(struct trace *trace, const struct event *event)
 {
     uint64_t key = hash_combine(digest_of_identity(event->pid), digest_of_identity(event->tid));
-    uint64_t *slot = map_slot(&trace->lane_of_key, key);
+    uint64_t *slot = map_slot(&trace->track_of_key, key);
     if (!*slot) {
-        vec_push(&trace->lanes, (struct lane){ event->pid, event->tid, .name = event->tid.name });
-        *slot = trace->lanes.count;
+        vec_push(&trace->tracks, (struct track){ event->pid, event->tid, .name = event->tid.name });
+        *slot = trace->tracks.count;
     }
     return (uint32_t)*slot - 1;
 }
@@ -190,14 +189,14 @@ static frame_id frame_of(struct builder *builder, const struct event *event)
     struct frame_row frame = { .function = builder_function(
                                    builder, (struct function_row){ .name = name }) };
     int64_t line = 0;
-    if (json_number_scale(event->line, 0, &line) && line_number(line)) {
+    if (decimal_times(event->line, 1, &line) && line_number(line)) {
         frame.file = event->file;
         frame.line = line_number(line);
     }
     return builder_frame(builder, frame);
 }
 
-static void hold_duration(struct trace *trace, const struct event *event, enum event_kind kind)
+static void buffer_duration(struct trace *trace, const struct event *event, enum event_kind kind)
 {
     int64_t duration = event->has_duration ? event->duration : event->thread_duration;
     bool has_end = (event->has_duration || event->has_thread_duration) && duration >= 0;
@@ -212,63 +211,63 @@ static void hold_duration(struct trace *trace, const struct event *event, enum e
     held.end = time_add(event->time, duration);
     if (event->name || kind != EVENT_LEAVE)
         held.frame = frame_of(trace->builder, event);
-    uint32_t lane = lane_of(trace, event);
-    vec_push(&trace->lanes.at[lane].events, held);
+    uint32_t track = track_of(trace, event);
+    vec_push(&trace->tracks.at[track].events, held);
 }
 
-static void hold_async(struct trace *trace, const struct event *event, bool begins)
+static void buffer_async(struct trace *trace, const struct event *event, bool begins)
 {
     uint64_t key =
         hash_combine(hash_combine(digest_of_identity(event->pid), event->category), event->id);
     vec_push(&trace->async_events,
              (struct async_event){ key, event->time, trace->async_events.count, event->name,
-                                   lane_of(trace, event), begins });
+                                   track_of(trace, event), begins });
 }
 
-static void hold_sample(struct trace *trace, const struct event *event)
+static void buffer_sample(struct trace *trace, const struct event *event)
 {
-    uint32_t lane = lane_of(trace, event);
-    vec_push(&trace->lanes.at[lane].samples,
+    uint32_t track = track_of(trace, event);
+    vec_push(&trace->tracks.at[track].samples,
              (struct timed_sample){ event->time, event->weight, event->stack_frame, false });
 }
 
 /** The pieces come from the profiler's own thread; only the opening event names the one sampled. */
-static void hold_piece(struct trace *trace, struct event *event, bool names_thread)
+static void buffer_piece(struct trace *trace, struct event *event, bool names_thread)
 {
-    uint32_t lane = lane_of(trace, event);
-    uint64_t owner = event->id ? event->id : lane;
+    uint32_t track = track_of(trace, event);
+    uint64_t owner = event->id ? event->id : track;
     uint64_t *slot =
         map_slot(&trace->profile_of_key, hash_combine(digest_of_identity(event->pid), owner));
     if (!*slot || (!event->id && names_thread)) {
-        vec_push(&trace->profiles, (struct lane_profile){ .lane = lane });
+        vec_push(&trace->profiles, (struct track_profile){ .track = track });
         *slot = trace->profiles.count;
     }
-    struct lane_profile *held = &trace->profiles.at[*slot - 1];
+    struct track_profile *held = &trace->profiles.at[*slot - 1];
     if (names_thread)
-        held->lane = lane;
+        held->track = track;
     v8_profile_append(&held->profile, &event->piece);
 }
 
-static void hold_event(struct trace *trace, struct event *event)
+static void buffer_event(struct trace *trace, struct event *event)
 {
     struct slice name = profile_slice(trace->builder->profile, event->name);
     bool opens_profile = (event->phase == 'P' && slice_is(name, "Profile")) ||
                          (slice_is(name, "CpuProfile") && event->piece.nodes.count);
     if (opens_profile || slice_is(name, "ProfileChunk")) {
-        hold_piece(trace, event, opens_profile);
+        buffer_piece(trace, event, opens_profile);
     } else if (event->phase == 'B' || event->phase == 'E') {
-        hold_duration(trace, event, event->phase == 'B' ? EVENT_ENTER : EVENT_LEAVE);
+        buffer_duration(trace, event, event->phase == 'B' ? EVENT_ENTER : EVENT_LEAVE);
     } else if (event->phase == 'X') {
-        hold_duration(trace, event, EVENT_WHOLE);
+        buffer_duration(trace, event, EVENT_WHOLE);
     } else if (event->phase && strchr("beSF", event->phase)) {
-        hold_async(trace, event, event->phase == 'b' || event->phase == 'S');
+        buffer_async(trace, event, event->phase == 'b' || event->phase == 'S');
     } else if (event->phase == 'P' && event->stack_frame) {
-        hold_sample(trace, event);
+        buffer_sample(trace, event);
     } else if (event->phase == 'M' && slice_is(name, "process_name")) {
         *map_slot(&trace->name_of_process, digest_of_identity(event->pid)) = event->given_name;
     } else if (event->phase == 'M' && slice_is(name, "thread_name")) {
-        uint32_t lane = lane_of(trace, event);
-        trace->lanes.at[lane].name = event->given_name;
+        uint32_t track = track_of(trace, event);
+        trace->tracks.at[track].name = event->given_name;
     }
 }
 
@@ -280,7 +279,7 @@ static void read_event(struct trace *trace, char phase)
         read_member(trace, &event, key);
     event.time = time_add(event.time, 0);
     if (!trace->json->error)
-        hold_event(trace, &event);
+        buffer_event(trace, &event);
     v8_profile_deinit(&event.piece);
 }
 
@@ -332,21 +331,21 @@ static void read_object(struct trace *trace)
                 read_stack_frame(trace, digest_of_text(id));
         } else if (!slice_is(key, "beginningOfTime")) {
             json_skip(json);
-        } else if (json_read_scaled(json, MICROSECONDS_POWER, &start)) {
+        } else if (json_read_scaled(json, NS_PER_US, &start)) {
             header_set_start(trace->builder->profile, start);
         }
     }
 }
 
-static thread_id thread_of(struct trace *trace, const struct lane *lane, const char *suffix)
+static thread_id thread_of(struct trace *trace, const struct track *track, const char *suffix)
 {
     struct builder *builder = trace->builder;
-    const uint64_t *named = map_find(&trace->name_of_process, digest_of_identity(lane->pid));
-    string_id process_name = named ? (string_id)*named : lane->pid.name;
+    const uint64_t *named = map_find(&trace->name_of_process, digest_of_identity(track->pid));
+    string_id process_name = named ? (string_id)*named : track->pid.name;
     process_id process =
-        builder_process(builder, lane->pid.number, profile_slice(builder->profile, process_name));
-    AUTO(free) char *name = mem_format("%s%s", profile_text(builder->profile, lane->name), suffix);
-    return builder_thread(builder, process, lane->tid.number, slice_trim(slice_of(name)));
+        builder_process(builder, track->pid.number, profile_slice(builder->profile, process_name));
+    AUTO(free) char *name = mem_format("%s%s", profile_text(builder->profile, track->name), suffix);
+    return builder_thread(builder, process, track->tid.number, slice_trim(slice_of(name)));
 }
 
 static int compare_async(const void *left, const void *right)
@@ -359,8 +358,8 @@ static int compare_async(const void *left, const void *right)
 
 static bool has_only_async_events(const struct trace *trace)
 {
-    vec_each (lane, &trace->lanes) {
-        if (lane->events.count || lane->samples.count)
+    vec_each (track, &trace->tracks) {
+        if (track->events.count || track->samples.count)
             return false;
     }
     return !trace->profiles.count;
@@ -369,13 +368,13 @@ static bool has_only_async_events(const struct trace *trace)
 /** A pair is a span, and also a duration if the trace would otherwise have no stacks. */
 static void add_pair(struct trace *trace, const struct async_event *begin, int64_t end, bool nests)
 {
-    struct lane *lane = &trace->lanes.at[begin->lane];
+    struct track *track = &trace->tracks.at[begin->track];
     builder_span(trace->builder,
-                 (struct span_row){ begin->name, thread_of(trace, lane, ""), begin->time,
+                 (struct span_row){ begin->name, thread_of(trace, track, ""), begin->time,
                                     end - begin->time, SPAN_REGION, 0 });
     if (nests) {
         frame_id frame = frame_of(trace->builder, &(struct event){ .name = begin->name });
-        vec_push(&lane->events, (struct frame_event){ begin->time, end, frame, EVENT_WHOLE, 0 });
+        vec_push(&track->events, (struct frame_event){ begin->time, end, frame, EVENT_WHOLE, 0 });
     }
 }
 
@@ -401,17 +400,17 @@ static void add_samples(struct trace *trace, bool has_durations)
     struct builder *builder = trace->builder;
     struct slice time_name = has_durations ? SLICE("sampled_time") : SLICE("time");
     const char *suffix = has_durations ? " (sampled)" : "";
-    vec_each (lane, &trace->lanes) {
-        vec_each (sample, &lane->samples)
+    vec_each (track, &trace->tracks) {
+        vec_each (sample, &track->samples)
             sample->stack = node_tree_stack(&trace->stack_frames, builder, sample->stack);
-        if (lane->samples.count)
-            timed_samples_add(&lane->samples, builder, thread_of(trace, lane, suffix),
+        if (track->samples.count)
+            timed_samples_add(&track->samples, builder, thread_of(trace, track, suffix),
                               sampled_metrics_add(builder, time_name), 0);
     }
     vec_each (held, &trace->profiles) {
         if (held->profile.samples.count)
             v8_profile_add(&held->profile, builder,
-                           thread_of(trace, &trace->lanes.at[held->lane], suffix), time_name);
+                           thread_of(trace, &trace->tracks.at[held->track], suffix), time_name);
     }
     warn_of_undefined(builder, trace->stack_frames.faults);
 }
@@ -431,9 +430,9 @@ static struct error *trace_event_read(struct import *import)
     nesting.metric = builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED);
     builder->profile->has_times = true;
     pair_async_events(&trace);
-    vec_each (lane, &trace.lanes) {
-        if (lane->events.count)
-            nesting_add_thread(&nesting, thread_of(&trace, lane, ""), &lane->events);
+    vec_each (track, &trace.tracks) {
+        if (track->events.count)
+            nesting_add_thread(&nesting, thread_of(&trace, track, ""), &track->events);
     }
     nesting_finish(&nesting);
     add_samples(&trace, builder->profile->samples.count);

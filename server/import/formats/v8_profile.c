@@ -1,6 +1,6 @@
 #include "import/formats/v8_profile.h"
 
-#include "import/numbered.h"
+#include "import/id_tables.h"
 
 /** A node whose closing brace is still to come. */
 struct open_node {
@@ -61,7 +61,7 @@ static void read_node_member(struct node_reader *reader, struct open_node *node,
     } else if (slice_is(key, "parent")) {
         node->has_parent = json_read_integer(json, &node->parent);
     } else if (slice_is(key, "selfSize")) {
-        reader->profile->is_heap = json_read_scaled(json, 0, &node->hits);
+        reader->profile->is_heap = json_read_scaled(json, 1, &node->hits);
     } else if (slice_is(key, "positionTicks")) {
         json_each_item (json)
             read_ticks(reader);
@@ -152,16 +152,16 @@ static void read_nodes(struct v8_profile *profile, struct json_reader *json,
 }
 
 /** Other trace events, and heap profiles, put other things under the same names. */
-static void read_numbers(struct json_reader *json, int power, v8_numbers *numbers)
+static void read_numbers(struct json_reader *json, int64_t factor, v8_numbers *numbers)
 {
     if (!json_is_next(json, VALUE_ARRAY))
         return;
     json_each_item (json) {
         bool is_record = json_peek(json) == VALUE_OBJECT;
-        struct json_number number;
+        struct decimal number;
         int64_t value = 0; // What is not a number still keeps its place.
         if (json_try_number(json, &number))
-            json_number_scale(number, power, &value);
+            decimal_times(number, factor, &value);
         if (!is_record && !json->error)
             vec_push(numbers, value);
     }
@@ -170,19 +170,19 @@ static void read_numbers(struct json_reader *json, int power, v8_numbers *number
 void v8_profile_read_member(struct v8_profile *profile, struct json_reader *json,
                             struct builder *builder, struct slice key)
 {
-    struct json_number *moment = slice_is(key, "startTime") ? &profile->start
-                                 : slice_is(key, "endTime") ? &profile->end
-                                                            : NULL;
+    struct decimal *moment = slice_is(key, "startTime") ? &profile->start
+                             : slice_is(key, "endTime") ? &profile->end
+                                                        : NULL;
     if (slice_is(key, "nodes") || slice_is(key, "head"))
         read_nodes(profile, json, builder);
     else if (slice_is(key, "samples"))
-        read_numbers(json, 0, &profile->samples);
+        read_numbers(json, 1, &profile->samples);
     else if (slice_is(key, "lines"))
-        read_numbers(json, 0, &profile->lines);
+        read_numbers(json, 1, &profile->lines);
     else if (slice_is(key, "timeDeltas"))
-        read_numbers(json, MICROSECONDS_POWER, &profile->deltas);
+        read_numbers(json, NS_PER_US, &profile->deltas);
     else if (slice_is(key, "timestamps"))
-        read_numbers(json, MICROSECONDS_POWER, &profile->timestamps);
+        read_numbers(json, NS_PER_US, &profile->timestamps);
     else if (moment)
         json_try_number(json, moment);
     else
@@ -277,10 +277,10 @@ static void add_hits(struct resolver *resolver, thread_id thread)
     }
 }
 
-static int64_t moment_ns(const struct v8_profile *source, struct json_number moment)
+static int64_t moment_ns(const struct v8_profile *source, struct decimal moment)
 {
     int64_t ns = 0;
-    json_number_scale(moment, source->is_nested ? SECONDS_POWER : MICROSECONDS_POWER, &ns);
+    decimal_times(moment, source->is_nested ? NS_PER_SECOND : NS_PER_US, &ns);
     return time_add(ns, 0);
 }
 

@@ -2,8 +2,8 @@
 // comes in pieces inside a DevTools trace. A zeroed one is empty.
 #pragma once
 
-#include "import/clocks.h"
 #include "import/json_document.h"
+#include "import/sample_times.h"
 
 typedef VEC(int64_t) v8_numbers;
 
@@ -26,7 +26,7 @@ struct v8_profile {
     VEC(struct v8_link) links;
     VEC(struct v8_ticks) ticks; // A node's hits, by line.
     v8_numbers samples, lines, deltas, timestamps;
-    struct json_number start, end;
+    struct decimal start, end;
     bool is_nested; // The older layout, where `start` and `end` are in seconds.
     bool is_heap;
 };

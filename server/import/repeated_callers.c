@@ -1,4 +1,4 @@
-#include "import/frame_echo.h"
+#include "import/repeated_callers.h"
 
 #include "import/text.h"
 
@@ -14,17 +14,18 @@ static void append_bytes(struct stack_text *text, struct slice bytes)
     text->bytes.count += bytes.length;
 }
 
-void frame_echo_follow(struct frame_echo *echo, struct input *input, struct slice line,
-                       frame_list *frames)
+void repeated_callers_follow(struct repeated_callers *repeats, struct input *input,
+                             struct slice line, frame_list *frames)
 {
-    struct stack_text *current = &echo->current;
-    const struct stack_text *last = &echo->last;
+    struct stack_text *current = &repeats->current;
+    const struct stack_text *last = &repeats->last;
     frame_id frame = vec_last(frames);
     append_bytes(current, line);
     append_bytes(current, SLICE("\n"));
     vec_push(&current->lines, (struct stack_line){ current->bytes.count, frame });
 
-    size_t seen = frame < echo->line_of_frame.count ? echo->line_of_frame.at[frame] : SIZE_MAX;
+    size_t seen =
+        frame < repeats->line_of_frame.count ? repeats->line_of_frame.at[frame] : SIZE_MAX;
     if (seen >= last->lines.count || last->lines.at[seen].frame != frame)
         return;
     size_t start = last->lines.at[seen].end, next = seen + 1;
@@ -41,25 +42,25 @@ void frame_echo_follow(struct frame_echo *echo, struct input *input, struct slic
     input_skip_lines(input, taken.length, next - 1 - seen);
 }
 
-void frame_echo_end_stack(struct frame_echo *echo)
+void repeated_callers_end_stack(struct repeated_callers *repeats)
 {
-    struct stack_text ended = echo->current;
-    echo->current = echo->last;
-    echo->current.bytes.count = echo->current.lines.count = 0;
-    echo->last = ended;
+    struct stack_text ended = repeats->current;
+    repeats->current = repeats->last;
+    repeats->current.bytes.count = repeats->current.lines.count = 0;
+    repeats->last = ended;
     for (size_t line = ended.lines.count; line--;) {
         frame_id frame = ended.lines.at[line].frame;
-        if (frame >= echo->line_of_frame.count)
-            vec_resize(&echo->line_of_frame, frame + 1);
-        echo->line_of_frame.at[frame] = (uint32_t)line;
+        if (frame >= repeats->line_of_frame.count)
+            vec_resize(&repeats->line_of_frame, frame + 1);
+        repeats->line_of_frame.at[frame] = (uint32_t)line;
     }
 }
 
-void frame_echo_deinit(struct frame_echo *echo)
+void repeated_callers_deinit(struct repeated_callers *repeats)
 {
-    vec_deinit(&echo->current.bytes);
-    vec_deinit(&echo->current.lines);
-    vec_deinit(&echo->last.bytes);
-    vec_deinit(&echo->last.lines);
-    vec_deinit(&echo->line_of_frame);
+    vec_deinit(&repeats->current.bytes);
+    vec_deinit(&repeats->current.lines);
+    vec_deinit(&repeats->last.bytes);
+    vec_deinit(&repeats->last.lines);
+    vec_deinit(&repeats->line_of_frame);
 }

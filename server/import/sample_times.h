@@ -1,13 +1,8 @@
 // Times as other tools write them.
 #pragma once
 
+#include "fireside/base/units.h"
 #include "fireside/profile/builder.h"
-
-/** The powers of ten that turn each unit into nanoseconds. */
-enum { MICROSECONDS_POWER = 3, MILLISECONDS_POWER = 6, SECONDS_POWER = 9 };
-
-/** For "microseconds", "ms" and the like. False if it is no unit of time. */
-bool time_unit_power(struct slice unit, int *power);
 
 /** a + b, held within PROFILE_MAX_VALUE of 0 so that any two results can be subtracted. */
 static inline int64_t time_add(int64_t a, int64_t b)

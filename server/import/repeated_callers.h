@@ -10,7 +10,7 @@ struct stack_text {
     VEC(struct stack_line) lines;
 };
 
-struct frame_echo {
+struct repeated_callers {
     struct stack_text current, last;
     VEC(uint32_t) line_of_frame; // In `last`, unless it is stale.
 };
@@ -19,7 +19,7 @@ struct frame_echo {
  * Notes that the line just read stands for the last of `frames`. Then consumes the lines that
  * follow it in the input as they did in the stack before, and appends their frames.
  */
-void frame_echo_follow(struct frame_echo *echo, struct input *input, struct slice line,
-                       frame_list *frames);
-void frame_echo_end_stack(struct frame_echo *echo);
-void frame_echo_deinit(struct frame_echo *echo);
+void repeated_callers_follow(struct repeated_callers *repeats, struct input *input,
+                             struct slice line, frame_list *frames);
+void repeated_callers_end_stack(struct repeated_callers *repeats);
+void repeated_callers_deinit(struct repeated_callers *repeats);

@@ -1,4 +1,4 @@
-#include "import/numbered.h"
+#include "import/id_tables.h"
 
 #include "fireside/base/units.h"
 

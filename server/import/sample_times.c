@@ -1,30 +1,6 @@
-#include "import/clocks.h"
+#include "import/sample_times.h"
 
 #include <time.h>
-
-#include "fireside/base/units.h"
-
-bool time_unit_power(struct slice unit, int *power)
-{
-    static const struct {
-        const char *name, *symbol;
-    } units[] = {
-        { "nanosecond", "ns" },
-        { "microsecond", "us" },
-        { "millisecond", "ms" },
-        { "second", "s" },
-    };
-    struct slice singular = unit;
-    slice_take_suffix(&singular, "s");
-    if (slice_is(unit, "µs"))
-        unit = SLICE("us");
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (slice_is(singular, units[i].name) || slice_is(unit, units[i].symbol)) {
-            *power = 3 * (int)i;
-            return true;
-        }
-    return false;
-}
 
 void header_set_start(struct profile *profile, int64_t epoch_ns)
 {
