@@ -5,14 +5,6 @@
 #include "analysis/diff/reshape.h"
 #include "fireside/profile/header.h"
 
-static void apply_weights(struct comparison *comparison, enum weights weights)
-{
-    struct diff_metric *metric = &comparison->metric;
-    comparison->weights_are_samples = weights == WEIGHTS_SAMPLES && metric->noise != NOISE_SAMPLED;
-    if (weights != WEIGHTS_AS_DECLARED)
-        metric->noise = weights == WEIGHTS_EXACT ? NOISE_EXACT : NOISE_SAMPLED;
-}
-
 /** A thread or region is missing only if every run lacks it. */
 static void share_notices(struct comparison *comparison)
 {
@@ -150,8 +142,12 @@ struct error *comparison_create(const struct comparison_request *request, struct
         comparison->metric.runs[0] = comparison->metric.runs[1];
         comparison->metric.runs[1] = first;
     }
-    apply_weights(comparison, request->weights);
-    design.noise = comparison->metric.noise;
+    enum noise_kind *noise = &comparison->metric.noise;
+    comparison->weights_are_samples =
+        request->weights == WEIGHTS_SAMPLES && *noise != NOISE_SAMPLED;
+    if (request->weights != WEIGHTS_AS_DECLARED)
+        *noise = request->weights == WEIGHTS_EXACT ? NOISE_EXACT : NOISE_SAMPLED;
+    design.noise = *noise;
     TRY(select_runs(comparison, &design, request));
     scale_runs(comparison, &design);
 

@@ -1,7 +1,5 @@
 #include "analysis/diff/comparison.h"
 
-#include "fireside/base/suggestions.h"
-
 struct reading comparison_reading(const struct comparison *comparison, size_t run, struct cost cost,
                                   enum cost_kind kind)
 {
@@ -30,20 +28,6 @@ enum presence presence_of(const struct change *total)
 const char *presence_name(enum presence presence)
 {
     return presence == PRESENCE_ADDED ? "added" : presence == PRESENCE_REMOVED ? "removed" : "both";
-}
-
-struct error *comparison_resolve(const struct comparison *comparison, const char *reference,
-                                 bool lenient, uint8_t *marks)
-{
-    const struct subjects *subjects = comparison_subjects(comparison);
-    AUTO(error_free) struct error *missing = matching_resolve(subjects, reference, lenient, marks);
-    if (!missing)
-        return NULL;
-    struct suggestions suggestions = { .typed = reference };
-    for (subject_id s = 1; s < subjects->count; s++)
-        suggestions_offer(&suggestions, subjects->at[s].name);
-    AUTO(free) char *hint = suggestions_hint(&suggestions);
-    return error_new(ERROR_NOT_FOUND, "neither side has a function '%s'%s", reference, hint);
 }
 
 struct comparison *comparison_retain(struct comparison *comparison)

@@ -70,6 +70,3 @@ void comparison_rank(const struct comparison *comparison, enum cost_kind kind, s
 /** The function's verdict, but noise where its cost only moved. */
 enum verdict comparison_net_verdict(const struct comparison *comparison, subject_id subject,
                                     enum cost_kind kind);
-/** matching_resolve, with an error that speaks of both sides. */
-MUST_USE struct error *comparison_resolve(const struct comparison *comparison,
-                                          const char *reference, bool lenient, uint8_t *marks);

@@ -109,9 +109,10 @@ static void translate(struct comparison *comparison, const struct transform *tra
     AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, comparison_subjects(comparison)->count);
     if (*transform->target) {
         AUTO(error_free) struct error *missing =
-            comparison_resolve(comparison, transform->target, lenient, marks);
+            matching_resolve(comparison_subjects(comparison), transform->target, lenient, marks);
         if (missing)
-            vec_push(&comparison->notices, TAKE(missing->message));
+            vec_push(&comparison->notices,
+                     mem_format("neither side has a%s", strstr(missing->message, " function")));
     }
     for (size_t run = 0; run < comparison->run_count; run++) {
         AUTO(free) char *target =
