@@ -1,5 +1,6 @@
-#include "instrument/calls.h"
-
+// Exact call counts from a program built with -finstrument-functions. A library that this binary
+// carries is preloaded into the program, and counts in memory that outlives it.
+#include "capture/source.h"
 #include "fireside/base/units.h"
 #include "instrument/calls_protocol.h"
 #include "instrument/shared_file.h"

@@ -1,5 +1,5 @@
-#include "instrument/regions.h"
-
+// The source of the regions that a program marks with fireside.h, and of --only-regions.
+#include "capture/source.h"
 #include "instrument/region_reader.h"
 
 struct regions {

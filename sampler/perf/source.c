@@ -1,10 +1,11 @@
-#include "perf/source.h"
-
+// The source that samples with perf_event_open: the clock, --event, and breakpoints. One thread
+// drains the rings and another unwinds, so that a binary that is slow to open loses no samples.
 #include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "capture/permissions.h"
+#include "capture/source.h"
 #include "capture/thread.h"
 #include "fireside/base/units.h"
 #include "perf/decoder.h"

@@ -26,7 +26,7 @@ void restart_at_stop(struct restart *restart, struct stopped_thread *thread, boo
                      int64_t since_ns);
 void restart_at_entry(struct restart *restart, struct stopped_thread *thread);
 void restart_at_exit(struct restart *restart, struct stopped_thread *thread, int64_t since_ns);
-/** Takes back any change that only a tracer could see through, before the thread is let go. */
+/** Takes back any change that only a tracer could see through, before the thread is detached. */
 void restart_cancel(struct restart *restart, struct stopped_thread *thread);
 
 /** Whether the call moved only some of its bytes, and could be made to move the rest. */

@@ -1,5 +1,5 @@
-#include "ptrace/source.h"
-
+// The source behind the ptrace engine, wall mode, --syscalls and --calls=FUNC.
+#include "capture/source.h"
 #include "capture/permissions.h"
 #include "ptrace/breakpoints.h"
 #include "ptrace/tracer.h"

@@ -176,7 +176,7 @@ static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
         ticks->state = THREAD_ZOMBIE;
         return;
     }
-    // A call that was restarted takes one turn to fall asleep again, in the same place.
+    // A call that was restarted takes one timeslice to fall asleep again, in the same place.
     bool is_same_sleep = (ticks->resumes_sleep || !ticks->schedule.timeslices) &&
                          new_timeslices <= 1 && activity->sp == ticks->sleep_sp &&
                          activity->pc == ticks->sleep_pc;

@@ -58,7 +58,7 @@ static bool depends_on_tracer(const struct tracee *tracee)
            (tracee->has_breakpoints || tracee->is_interrupted || tracee->restart.done_bytes);
 }
 
-/** True if it was let go. `thread` is null at a stop where its call cannot be changed. */
+/** True if it was detached. `thread` is null at a stop where its call cannot be changed. */
 static bool try_to_detach(struct tracer *tracer, struct tracee *tracee,
                           struct stopped_thread *thread, int signal)
 {

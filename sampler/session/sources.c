@@ -1,9 +1,6 @@
 #include "session/sources.h"
 
-#include "instrument/calls.h"
-#include "instrument/regions.h"
-#include "perf/source.h"
-#include "ptrace/source.h"
+extern const struct capture_source perf_source, ptrace_source, regions_source, calls_source;
 
 /** Metrics appear in this order. ptrace follows perf, as it stands in where perf is denied. */
 static const struct capture_source *const table[] = {
