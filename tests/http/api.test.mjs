@@ -159,7 +159,8 @@ test('assets and answers are compressed, and the same either way', async (t) => 
     assert.equal(await packed.text(), await plain.text());
   }
   const etag = (await server.fetch('assets/profile/main.js', { method: 'HEAD' })).headers.get('etag');
-  assert.equal((await server.fetch('assets/profile/main.js', { headers: { 'If-None-Match': etag } })).status, 304);
+  const again = await server.fetch('assets/profile/main.js', { headers: { 'If-None-Match': etag } });
+  assert.equal(again.status, 304);
 });
 
 test('a page needs one script and one style sheet, which import nothing more', async (t) => {

@@ -1,7 +1,8 @@
 // A change as a value and in words. Its columns are described in docs/page-protocol.md.
 import { formatSignificant, formatValue } from '../model/format.js';
 
-/** @import { Values } from '../model/answers.js' */
+/** @import { Answer, Box, ChangeColumns, Cost, DiffAnswer, Table } from '../model/answers.js' */
+/** @typedef {Box & ChangeColumns & { own: number, more: number, less: number }} DiffBox */
 /** @typedef {'self' | 'total'} CostKind */
 /** @typedef {{ base: number, next: number }} Sides */
 /** @typedef {'more' | 'less' | 'same'} Tone */
@@ -35,17 +36,22 @@ export const costKind = (app) => (diffState(app).cost === 'total' ? 'total' : 's
 /** @param {number} sign @returns {Tone} */
 export const toneOf = (sign) => (sign > 0 ? 'more' : sign < 0 ? 'less' : 'same');
 
-/** @param {Values} values @param {CostKind} kind @returns {Change} */
-export function changeOf(values, kind) {
-  const column = (/** @type {string} */ name) => values[name + (kind === 'self' ? 'Self' : 'Total')];
-  const [base, next] = [column('base'), column('new')];
+// The views know only what a diff has in common with a profile. These give back the rest.
+export const diffAnswer = (/** @type {Answer} */ answer) => /** @type {DiffAnswer} */ (answer);
+export const diffBoxes = (/** @type {Table<Box>} */ boxes) => /** @type {Table<DiffBox>} */ (boxes);
+
+/** @param {Pick<Cost, 'total'>} cost any in a diff's answer @param {CostKind} kind @returns {Change} */
+export function changeOf(cost, kind) {
+  const values = /** @type {Cost & ChangeColumns} */ (cost);
+  const suffix = kind === 'self' ? 'Self' : 'Total';
+  const [base, next] = [values[`base${suffix}`], values[`new${suffix}`]];
   return {
     base,
     next,
     amount: next - base,
-    low: column('low'),
-    high: column('high'),
-    tone: toneOf(column('verdict')),
+    low: values[`low${suffix}`],
+    high: values[`high${suffix}`],
+    tone: toneOf(values[`verdict${suffix}`]),
   };
 }
 

@@ -6,6 +6,7 @@ import { describeSearch, describeTotal, scaleLegend } from './figures.js';
 import { diffFlameView, flipSides } from './graphs.js';
 import { stepChange, verdictBanner } from './summary.js';
 
+/** @import { DiffMeta } from '../model/answers.js' */
 /** @import { App } from '../views/app.js' */
 /** @import { ShellOptions, ViewEntry } from '../views/shell.js' */
 
@@ -29,7 +30,7 @@ export const DIFF_PARTS = {
 
 /** Names one side in the top bar. @param {App} app @param {0 | 1} side @param {HTMLElement} name */
 export function sideLabel({ meta }, side, name) {
-  const { runs, command, header } = meta.sides[side];
+  const { runs, command, header } = /** @type {DiffMeta} */ (meta).sides[side];
   const facts = [typeof header.commit === 'string' && header.commit.slice(0, 7), plural(runs, 'run')];
   return h(
     'span',

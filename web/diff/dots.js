@@ -1,6 +1,7 @@
 // A dot for each run, the base's above the new side's on one axis, so that the noise can be seen.
 import { formatValue } from '../model/format.js';
 import { h } from '../ui/dom.js';
+import { diffAnswer } from './changes.js';
 
 /** @import { Answer } from '../model/answers.js' */
 /** @import { Change } from './changes.js' */
@@ -9,7 +10,8 @@ import { h } from '../ui/dom.js';
 const LEAST_SPAN = 0.25;
 
 /** @param {number[]} values the base's runs, then the new @param {Change} change @param {Answer} answer */
-export function runDots(values, change, { runs, unit }) {
+export function runDots(values, change, answer) {
+  const { runs, unit } = diffAnswer(answer);
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const padding = Math.max(0, LEAST_SPAN * most - (most - least)) / 2;
   const start = Math.max(0, least - padding);

@@ -7,6 +7,10 @@ import { DIFF_FIELDS } from './changes.js';
 import { DIFF_KEYS, DIFF_PARTS, FLAME_VIEW, sideLabel } from './common.js';
 import { changeList } from './summary.js';
 
+/** @import { SummaryAnswer } from '../model/answers.js' */
+/** @import { Embedded } from '../model/embedded.js' */
+
+/** @type {Embedded & { cost: string, names: string[], summary: SummaryAnswer }} */
 const embedded = JSON.parse(document.getElementById('profile')?.textContent ?? '');
 const graphs = embeddedSource(embedded);
 
@@ -18,7 +22,7 @@ startShell({
   fields: { ...DIFF_FIELDS, cost: embedded.cost },
   source: {
     ask: async (question, params) =>
-      question === 'summary' ? embedded.summary : graphs.ask(question, params),
+      question === 'summary' ? /** @type {never} */ (embedded.summary) : graphs.ask(question, params),
   },
   fixed: true,
   views: [FLAME_VIEW],

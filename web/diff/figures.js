@@ -4,6 +4,7 @@ import { h } from '../ui/dom.js';
 import { tooltipHeading } from '../views/figures.js';
 import {
   changeOf,
+  diffAnswer,
   formatBounds,
   formatRelative,
   formatSides,
@@ -13,8 +14,8 @@ import {
 } from './changes.js';
 import { runDots } from './dots.js';
 
-/** @import { Answer, Entry, Values } from '../model/answers.js' */
-/** @import { Change, CostKind } from './changes.js' */
+/** @import { Answer, Entry, Line } from '../model/answers.js' */
+/** @import { Change, CostKind, DiffBox } from './changes.js' */
 
 const KIND_LABELS = { total: 'Total', self: 'Self' };
 
@@ -32,7 +33,7 @@ export function rowFigures({ values, answer }, kind) {
   return [amountFigure(change, answer.unit), relativeFigure(change)];
 }
 
-/** The gutter of a line of source. @param {Values} values @param {Answer} answer */
+/** The gutter of a line of source. @param {Line} values @param {Answer} answer */
 export function lineFigures(values, { unit }) {
   const change = changeOf(values, 'total');
   const only = { added: 'Only in the new side’s excerpt', removed: 'Only in the base’s excerpt' };
@@ -49,7 +50,8 @@ export function lineFigures(values, { unit }) {
 }
 
 /** @param {Entry} entry @param {CostKind} kind */
-function boxSentence({ values, answer, subject }, kind) {
+function boxSentence({ values: box, answer, subject }, kind) {
+  const values = /** @type {DiffBox} */ (box);
   const change = changeOf(values, kind);
   if (change.tone !== 'same')
     return `The change is ${formatBounds(change, answer.unit)}, allowing for noise.`;
@@ -62,10 +64,8 @@ function boxSentence({ values, answer, subject }, kind) {
 
 /** @param {Entry} entry @param {CostKind} chosen */
 export function changeTooltip(entry, chosen) {
-  const {
-    values,
-    answer: { unit },
-  } = entry;
+  const values = /** @type {DiffBox} */ (entry.values);
+  const { unit } = entry.answer;
   const row = (/** @type {CostKind} */ kind) => {
     const change = changeOf(values, kind);
     if (kind === chosen && values.own) change.tone = toneOf(values.own);
@@ -116,7 +116,7 @@ export function changeSummary({ values, answer }, chosen) {
     h('div', 'tiles', tile('self'), tile('total')),
     values.note && h('p', 'notice', `The ${values.note}.`),
     h('h3', 'eyebrow', `${KIND_LABELS[kind]} cost in each run`),
-    runDots(kind === 'self' ? values.runsSelf : values.runsTotal, change, answer),
+    runDots((kind === 'self' ? values.runsSelf : values.runsTotal) ?? [], change, answer),
     bounds && h('p', 'muted', `Allowing for noise, the change is ${bounds}.`),
   ];
 }
@@ -156,7 +156,8 @@ export function changeColumns(kind) {
 }
 
 /** For the status bar. @param {Answer} answer */
-export function describeTotal({ baseTotal, newTotal, unit, metric }) {
+export function describeTotal(answer) {
+  const { baseTotal, newTotal, unit, metric } = diffAnswer(answer);
   return `${formatValue(baseTotal, unit)} → ${formatAmount(newTotal, unit, metric)} a run`;
 }
 

@@ -16,6 +16,7 @@ import { DIFF_KEYS, DIFF_PARTS, FLAME_VIEW, sideLabel } from './common.js';
 import { changeColumns, changeSummary, lineFigures, rowFigures } from './figures.js';
 import { changeList } from './summary.js';
 
+/** @import { DiffMeta } from '../model/answers.js' */
 /** @import { App } from '../views/app.js' */
 
 const [baseIds, newIds] = location.pathname.split('/').filter(Boolean).slice(-2).map(decodeURIComponent);
@@ -33,12 +34,14 @@ function swapSides(app) {
 /** A link to a side's first run, under the name that says most. @param {App} app @param {0 | 1} side */
 function sideLink(app, side) {
   const [id] = (side ? newIds : baseIds).split(',');
-  const { command, runs } = app.meta.sides[side];
+  const { command, runs } = /** @type {DiffMeta} */ (app.meta).sides[side];
   const link = h('a', { class: 'ellipsis', href: `p/${id}` });
   const column = h('span');
   const nameColumn = () =>
     fill(column, diffState(app).swap === Boolean(side) ? ', first column' : ', second column');
-  requestJson(`api/profiles/${id}`).then(
+  /** @type {Promise<{ name: string, two_sided?: boolean }>} */
+  const stored = requestJson(`api/profiles/${id}`);
+  stored.then(
     ({ name, two_sided: isTwoSided }) =>
       fill(
         link,
@@ -103,7 +106,10 @@ function sourceOfDiff(app) {
 startShell({
   ...DIFF_PARTS,
   source: serverSource(`ui/diff/${baseIds}/${newIds}`),
-  query: ({ cost, scale, weights, effect, swap }) => ({ cost, scale, weights, effect, swap }),
+  query(state) {
+    const { cost, scale, weights, effect, swap } = diffState({ state });
+    return { cost, scale, weights, effect, swap };
+  },
   views: [
     FLAME_VIEW,
     {

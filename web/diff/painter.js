@@ -1,7 +1,7 @@
 // Paints the boxes of a diff: both sides in one box, or one side in the layout of both.
 import { formatValue } from '../model/format.js';
 import { fillBox, hatchBox, snap } from '../render/canvas.js';
-import { formatRelative, formatSigned, strengthOf, toneOf } from './changes.js';
+import { diffBoxes, formatRelative, formatSigned, strengthOf, toneOf } from './changes.js';
 import { shadeBoxes, sidesOf } from './shading.js';
 
 /** @import { Graph } from '../model/graph.js' */
@@ -74,7 +74,7 @@ export class DiffPainter {
 
   /** @param {Graph} graph @param {number} box */
   #shadingOf({ boxes }, box) {
-    if (!this.#shadings.has(boxes)) this.#shadings.set(boxes, shadeBoxes(boxes, this.kind()));
+    if (!this.#shadings.has(boxes)) this.#shadings.set(boxes, shadeBoxes(diffBoxes(boxes), this.kind()));
     return this.#shadings.get(boxes)?.get(box);
   }
 
@@ -112,7 +112,8 @@ export class DiffPainter {
    * total's change: strongly where the change is the box's own.
    * @param {Context} context @param {Rect} rect @param {Graph} graph @param {number} box @param {Theme} theme
    */
-  #paintOne(context, rect, { boxes }, box, theme) {
+  #paintOne(context, rect, graph, box, theme) {
+    const boxes = diffBoxes(graph.boxes);
     const palette = paletteOf(theme);
     const sides = sidesOf(boxes, box, 'total');
     const share = sides[this.side() ?? 'next'] / Math.max(sides.base, sides.next);
@@ -131,7 +132,7 @@ export class DiffPainter {
     const [side, shading, sides] = [
       this.side(),
       this.#shadingOf(graph, box),
-      sidesOf(graph.boxes, box, 'total'),
+      sidesOf(diffBoxes(graph.boxes), box, 'total'),
     ];
     if (side) this.#paintOne(context, rect, graph, box, theme);
     else this.#paintBoth(context, rect, graph, shading, theme);
@@ -148,7 +149,7 @@ export class DiffPainter {
 
   /** @param {Graph} graph @param {number} box */
   figure = (graph, box) => {
-    const { boxes, answer } = graph;
+    const [boxes, answer] = [diffBoxes(graph.boxes), graph.answer];
     const [side, total] = [this.side(), sidesOf(boxes, box, 'total')];
     if (side) return total[side] ? formatValue(total[side], answer.unit) : '';
     if (!boxes.own[box])

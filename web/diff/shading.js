@@ -3,11 +3,11 @@
 import { strengthOf, toneOf } from './changes.js';
 
 /** @import { Table } from '../model/answers.js' */
-/** @import { CostKind, Tone } from './changes.js' */
+/** @import { CostKind, DiffBox, Tone } from './changes.js' */
 /** @typedef {{ start: number, end: number, tone: Tone }} Stretch in the units of the boxes' `x` */
 /** @typedef {{ own?: Stretch & { strength: number }, below: Stretch[] }} Shading */
 
-/** @param {Table} boxes @param {number} box @param {CostKind} kind */
+/** @param {Table<DiffBox>} boxes @param {number} box @param {CostKind} kind */
 export function sidesOf(boxes, box, kind) {
   return kind === 'self'
     ? { base: boxes.baseSelf[box], next: boxes.newSelf[box] }
@@ -16,7 +16,8 @@ export function sidesOf(boxes, box, kind) {
 
 /**
  * The part of a box that an amount covers. It lies at the right end, where the box's own cost is.
- * @param {Table} boxes @param {number} box @param {CostKind} kind @param {number} amount @returns {Stretch}
+ * @param {Table<DiffBox>} boxes @param {number} box @param {CostKind} kind @param {number} amount
+ * @returns {Stretch}
  */
 function stretchOf(boxes, box, kind, amount) {
   const { base, next } = sidesOf(boxes, box, kind);
@@ -25,7 +26,7 @@ function stretchOf(boxes, box, kind, amount) {
   return { start: end - length, end, tone: toneOf(amount) };
 }
 
-/** The shading of each box that has any. @param {Table} boxes @param {CostKind} kind */
+/** The shading of each box that has any. @param {Table<DiffBox>} boxes @param {CostKind} kind */
 export function shadeBoxes(boxes, kind) {
   /** @type {Map<number, Shading>} */
   const shadings = new Map();

@@ -10,16 +10,16 @@ import { changeOf, costKind, formatSides, stepThrough } from './changes.js';
 import { runDots } from './dots.js';
 import { rowFigures } from './figures.js';
 
-/** @import { Answer, Entry } from '../model/answers.js' */
+/** @import { Entry, SummaryAnswer } from '../model/answers.js' */
 /** @import { App, Part } from '../views/app.js' */
 /** @import { CostKind, Tone } from './changes.js' */
 
-/** @param {Answer} summary */
+/** @param {SummaryAnswer} summary */
 const changedEntries = (summary) => entriesOf(summary, summary.rows).slice(0, summary.changed);
 
 /**
  * That of the whole run, or else of the largest change.
- * @param {Answer} summary @param {CostKind} kind @returns {Tone}
+ * @param {SummaryAnswer} summary @param {CostKind} kind @returns {Tone}
  */
 function overallTone(summary, kind) {
   const { tone } = changeOf(summary.whole, 'total');
@@ -33,7 +33,7 @@ const toneIcon = (tone) => icon(tone === 'more' ? 'up' : tone === 'less' ? 'down
 /** @param {App} app @returns {Part} */
 export function verdictBanner(app) {
   const element = h('section', { class: 'verdict', 'aria-label': 'Verdict' });
-  const load = app.loader((summary) => {
+  const load = app.loader('summary', (summary) => {
     const whole = changeOf(summary.whole, 'total');
     const tone = overallTone(summary, costKind(app));
     const [baseRuns, newRuns] = summary.runs;
@@ -55,7 +55,7 @@ export function verdictBanner(app) {
       ),
     );
   });
-  return { element, update: () => load('summary') };
+  return { element, update: () => load() };
 }
 
 /** @param {App} app @param {Entry} entry @param {number} largest */
@@ -82,7 +82,7 @@ function changeRow(app, entry, largest) {
 /** @param {App} app @returns {Part} */
 export function changeList(app) {
   const element = h('div');
-  const load = app.loader((summary) => {
+  const load = app.loader('summary', (summary) => {
     const entries = entriesOf(summary, summary.rows);
     const size = (/** @type {Entry} */ { values }) => Math.abs(changeOf(values, costKind(app)).amount);
     const [changed, others] = [changedEntries(summary), entries.slice(summary.changed).filter(size)];
@@ -104,7 +104,7 @@ export function changeList(app) {
       others.length > 0 && section(isJudged ? 'Within noise' : 'Not judged', 'the largest moves', others),
     );
   });
-  return { element, update: () => load('summary') };
+  return { element, update: () => load() };
 }
 
 /** Selects the next or the previous change. @param {App} app @param {number} direction */

@@ -1,6 +1,6 @@
 // The home page: every profile on the server.
 import { plural } from '../model/format.js';
-import { messageOf, requestJson } from '../model/request.js';
+import { messageOf, requestJson, serverFacts } from '../model/request.js';
 import { button } from '../ui/controls.js';
 import { h } from '../ui/dom.js';
 import { brand } from '../ui/icons.js';
@@ -56,6 +56,6 @@ library.load().then(() => performance.mark('library-shown'));
 // Profiles that were pushed from a terminal meanwhile are there when the user comes back.
 document.addEventListener('visibilitychange', () => document.hidden || library.load());
 // If this fails the list does too, and says why.
-const server = await requestJson('ui/server').catch(() => null);
+const server = await serverFacts().catch(() => null);
 signOutButton.hidden = !server?.needsToken;
 if (server?.keep) footnote.textContent = retentionNotice(server.keep);

@@ -1,5 +1,5 @@
 // Trades the server's token for a cookie. The server shows this page in place of any that needs one.
-import { messageOf, requestJson } from '../model/request.js';
+import { messageOf, requestJson, serverFacts } from '../model/request.js';
 import { h } from '../ui/dom.js';
 import { logo } from '../ui/icons.js';
 
@@ -24,7 +24,7 @@ async function onsubmit(event) {
   event.preventDefault();
   try {
     await requestJson('ui/session', { method: 'POST', json: { token: token.value } });
-    const { signedIn } = await requestJson('ui/server');
+    const { signedIn } = await serverFacts();
     if (!signedIn) throw new Error('the token is right, but the browser did not keep the cookie');
     proceed();
   } catch (error) {

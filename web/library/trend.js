@@ -8,6 +8,7 @@ import { hideTooltip } from '../ui/popup.js';
 import { linkToDiff, trendPoints } from './model.js';
 import { nameOfPoint, trendChart } from './trend-chart.js';
 
+/** @import { FunctionsAnswer } from '../model/answers.js' */
 /** @import { Library } from './library.js' */
 /** @import { Profile } from './model.js' */
 
@@ -33,9 +34,11 @@ function functionBox(sample, choose) {
     const q = input.value.replace(/[^\w ]/g, '\\$&');
     const question = `ui/p/${sample()?.id}/functions${queryString({ q, limit: SUGGESTIONS })}`;
     // Suggestions are a convenience, and a name can still be typed without them.
-    const answer = await requestJson(question, { signal }).catch(() => null);
+    const answer = /** @type {FunctionsAnswer | null} */ (
+      await requestJson(question, { signal }).catch(() => null)
+    );
     /** @param {number} subject */
-    const option = (subject) => h('option', { value: answer.subjects.name[subject] });
+    const option = (subject) => h('option', { value: answer?.subjects.name[subject] });
     if (answer) fill(options, answer.rows.subject.map(option));
   };
   input.addEventListener('focus', suggest);
@@ -93,7 +96,9 @@ export class Trend {
     this.element.setAttribute('aria-busy', 'true');
     try {
       const question = `ui/trend${queryString({ q, name, label, function: fn })}`;
-      this.#series = { ...(await requestJson(question, { signal })), followed: fn };
+      /** @type {{ profiles: Profile[], total: number }} */
+      const series = await requestJson(question, { signal });
+      this.#series = { ...series, followed: fn };
       this.#draw();
     } catch (error) {
       if (signal.aborted) return;

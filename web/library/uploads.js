@@ -31,7 +31,9 @@ async function send(file, progress, signal) {
   const followImport = async () => {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     const isOpen = () => request.readyState === XMLHttpRequest.OPENED;
-    const { state, done } = (isOpen() && (await requestJson(`ui/uploads/${ticket}`).catch(() => null))) || {};
+    const { state, done = 0 } = /** @type {{ state?: string, done?: number }} */ (
+      (isOpen() && (await requestJson(`ui/uploads/${ticket}`).catch(() => null))) || {}
+    );
     if (!isOpen()) return;
     if (state === 'importing') progress(`Importing, ${Math.floor(done * 100)}%`, done);
     else if (state === 'waiting') progress('Waiting to import', null);

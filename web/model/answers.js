@@ -15,76 +15,165 @@
  * @property {number} shade
  */
 
-/** @typedef {Record<string, any[]>} Table columns of equal length */
-/** @typedef {Record<string, any>} Values one row of a table, by column */
+/**
+ * A table as it is sent: columns of equal length.
+ * @template Row
+ * @typedef {{ [Column in keyof Row]: Exclude<Row[Column], undefined>[] }} Table
+ */
 
 /**
- * @typedef {object} SharedMembers
+ * @typedef {object} Cost
+ * @property {number} self
+ * @property {number} total
+ * @property {number} [selfSamples] absent where the samples are unknown
+ * @property {number} [totalSamples]
+ */
+/**
+ * What a diff has beside each cost. The bounds are on the change, and null if the noise is unknown.
+ * @typedef {Record<`${'base' | 'new' | 'verdict'}${'Self' | 'Total'}`, number>
+ *   & Record<`${'low' | 'high'}${'Self' | 'Total'}`, number | null>} ChangeColumns
+ */
+/**
+ * @typedef {Cost & { subject: number, parent: number, x: number, flags: number }} Box
+ * @typedef {Cost & { subject: number, calls?: number, note?: string | null }} FunctionRow
+ * @typedef {Cost & { file: string, line: number, text: string | null,
+ *   listed?: 'both' | 'added' | 'removed' }} Line
+ * @typedef {Line & { subject: number, address: string }} Instruction
+ * @typedef {{ start: number, end: number, depth: number, subject: number, flags: number }} TimedBox
+ * @typedef {{ start: number, end: number, depth: number, name: string, kind: 'region' | 'syscall',
+ *   error: string, count: number }} Span
+ * @typedef {{ thread: number, boxes: Table<TimedBox>, spans: Table<Span> }} TimelineLane
+ * @typedef {{ name: string, description: string, values: (number | null)[] }} Ratio
+ */
+/**
+ * What any box or row may say of its function, for the code that shows them all alike.
+ * @typedef {Cost & { subject?: number, flags?: number, calls?: number, note?: string | null,
+ *   ratios?: (number | null)[], runsSelf?: number[], runsTotal?: number[] }} Values
+ */
+
+/**
+ * The members of every answer but `meta`.
+ * @typedef {object} Answer
  * @property {string} metric
  * @property {string} unit
  * @property {number} total
  * @property {number | null} samples
  * @property {number} unfilteredTotal
- * @property {number} [idleHidden]
- * @property {string[]} [notices]
- * @property {Table} subjects
+ * @property {number} idleHidden
+ * @property {string[]} notices
+ * @property {Table<Subject & { match?: number }>} subjects
  * @property {{ functions: number, total: number, samples?: number | null, error?: string }} [search]
- * @typedef {SharedMembers & Record<string, any>} Answer
+ */
+/**
+ * @typedef {Answer & { boxes: Table<Box> }} GraphAnswer
+ * @typedef {Answer & { count: number, found?: number, rows: Table<FunctionRow>,
+ *   ratios: Ratio[] }} FunctionsAnswer
+ * @typedef {Answer & { subject: number, cost: Values, callers: Table<FunctionRow>,
+ *   callees: Table<FunctionRow> }} FunctionAnswer
+ * @typedef {Answer & { subject: number, lines: Table<Line>, instructions: Table<Instruction>,
+ *   unplaced: number, why: string | null }} SourceAnswer
+ * @typedef {Answer & { start: number, end: number, all: number[], lanes: number[][] }} ActivityAnswer
+ * @typedef {Answer & { start: number, end: number, lanes: TimelineLane[] }} TimelineAnswer
+ * @typedef {Answer & { baseTotal: number, newTotal: number, runs: [number, number] }} DiffAnswer
+ * @typedef {DiffAnswer & { sentence: string, notes: string[], count: number, changed: number,
+ *   whole: Cost & ChangeColumns & { runsTotal: number[] }, rows: Table<FunctionRow> }} SummaryAnswer
+ */
+/**
+ * The answer to each question.
+ * @typedef {object} Answers
+ * @property {Meta} meta
+ * @property {GraphAnswer} graph
+ * @property {Answer & { paths: string[] }} locate
+ * @property {FunctionsAnswer} functions
+ * @property {FunctionAnswer} function
+ * @property {SourceAnswer} source
+ * @property {ActivityAnswer} activity
+ * @property {TimelineAnswer} timeline
+ * @property {SummaryAnswer} summary
+ * @typedef {keyof Answers} Question
  */
 
 /** @typedef {{ name: string, unit: string, basis: string, total: number, samples: number | null }} Metric */
-
 /**
- * @typedef {object} MetaMembers
- * @property {Record<string, any>} header
+ * @typedef {{ id: number, ref: string, name: string, tid: number, process: string, pid: number,
+ *   total: number }} Thread
+ */
+/**
+ * The fields of a profile's header that the page acts on. A file may hold any others.
+ * @typedef {object} Header
+ * @property {unknown} [commit]
+ * @property {string} [start]
+ * @property {number} [duration_ns]
+ * @property {number} [signal]
+ * @property {string} [mode]
+ * @property {number} [rate_hz]
+ * @property {number} [lost_samples]
+ * @property {number} [cut_samples]
+ * @property {Record<string, unknown>} [labels]
+ * @property {unknown} [warnings]
+ */
+/**
+ * @typedef {object} Meta
+ * @property {Header} header
  * @property {string} command
  * @property {Metric[]} metrics
  * @property {string} defaultMetric
  * @property {number} duration
- * @property {string[]} [regions]
- * @property {Table} threads
- * @typedef {MetaMembers & Record<string, any>} Meta
+ * @property {boolean} [hasTimes]
+ * @property {boolean} hasWaiting
+ * @property {boolean} hasInlined
+ * @property {boolean} hasLines
+ * @property {boolean} hasSource
+ * @property {boolean} [hasCalls]
+ * @property {boolean} [hasSpans]
+ * @property {boolean} estimated
+ * @property {string[]} regions
+ * @property {Table<Thread>} threads
+ * @typedef {Meta & { sides: { runs: number, command: string, header: Header }[] }} DiffMeta
  */
 
 /** @typedef {{ subject: Subject, values: Values, answer: Answer }} Entry what a box or a row stands for */
 
-/** @param {Table} table @param {number} row @returns {Values} */
+/** @template Row @param {Table<Row>} table @param {number} row */
 export function valuesAt(table, row) {
-  /** @type {Values} */
-  const values = {};
+  const values = /** @type {Row} */ ({});
   for (const name in table) values[name] = table[name]?.[row];
   return values;
 }
 
-/** @param {Table | undefined} table */
-export function rowsOf(table = {}) {
-  return (Object.values(table)[0] ?? []).map((_, row) => valuesAt(table, row));
+/** @template Row @param {Table<Row>} table @returns {Row[]} */
+export function rowsOf(table) {
+  const [first = []] = /** @type {unknown[][]} */ (Object.values(table));
+  return first.map((_, row) => valuesAt(table, row));
 }
 
-/** @param {Table} subjects @param {number} index */
+/** @param {Table<Subject>} subjects @param {number} index */
 function readSubject(subjects, index) {
-  const subject = /** @type {Subject} */ (valuesAt(subjects, index));
+  const subject = valuesAt(subjects, index);
   subject.short ||= subject.name;
   subject.ref ||= subject.name;
   return subject;
 }
 
-/** @type {WeakMap<Table, Subject[]>} */
+/** @type {WeakMap<Table<Subject>, Subject[]>} */
 const subjectCache = new WeakMap();
 
-/** @param {{ subjects: Table }} answer @param {number} index @returns {Subject} */
+/** @param {{ subjects: Table<Subject> }} answer @param {number} index @returns {Subject} */
 export function subjectAt({ subjects }, index) {
   let known = subjectCache.get(subjects);
   if (!known) subjectCache.set(subjects, (known = new Array(subjects.name.length)));
   return (known[index] ??= readSubject(subjects, index));
 }
 
-/** @param {Answer} answer @param {Table} table @param {number} row @returns {Entry} */
+/** Whether the search matches a subject. @param {Answer} answer @param {number | undefined} index */
+export const isMatch = ({ subjects }, index = 0) => Boolean(subjects.match?.[index]);
+
+/** @param {Answer} answer @param {Table<FunctionRow>} table @param {number} row @returns {Entry} */
 export function entryAt(answer, table, row) {
   return { subject: subjectAt(answer, table.subject[row]), values: valuesAt(table, row), answer };
 }
 
-/** @param {Answer} answer @param {Table} table */
+/** @param {Answer} answer @param {Table<FunctionRow>} table */
 export const entriesOf = (answer, table) => table.subject.map((_, row) => entryAt(answer, table, row));
 
 /** A weight's part of all that the query keeps. @param {number} weight @param {{ total: number }} answer */

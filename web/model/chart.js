@@ -1,8 +1,8 @@
 // One thread's part of a `timeline` answer, in rows: its spans first, then its stacks.
-import { rowsOf, subjectAt } from './answers.js';
+import { isMatch, rowsOf, subjectAt } from './answers.js';
 import { FLAG_WAITING } from './graph.js';
 
-/** @import { Answer, Subject, Table } from './answers.js' */
+/** @import { Answer, Subject, TimelineLane } from './answers.js' */
 /** @import { Interval } from './state.js' */
 /**
  * A box of the flame chart has a `subject`; a span has a `name`, a `kind`, an `error` and a `count`.
@@ -65,13 +65,13 @@ function inRows(items, firstRow) {
 }
 
 /**
- * @param {Answer} answer @param {{ boxes: Table, spans: Table }} lane
+ * @param {Answer} answer @param {TimelineLane} lane
  * @param {Chart} [earlier] a lane never shrinks, or those below it would jump about during a zoom
  * @returns {Chart}
  */
 export function chartOf(answer, { boxes, spans }, earlier) {
   const rows = inRows(
-    rowsOf(spans).map((span) => /** @type {ChartItem} */ ({ ...span, row: span.depth })),
+    rowsOf(spans).map((span) => ({ ...span, row: span.depth })),
     0,
   );
   while (rows.length < (earlier?.spanRows ?? 0)) rows.push([]);
@@ -83,7 +83,7 @@ export function chartOf(answer, { boxes, spans }, earlier) {
       row: spanRows + boxes.depth[index],
       flags: boxes.flags[index],
       subject: subjectAt(answer, subject),
-      isMatch: Boolean(answer.subjects.match?.[subject]),
+      isMatch: isMatch(answer, subject),
     })),
     spanRows,
   );

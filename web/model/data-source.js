@@ -1,8 +1,12 @@
 // Where answers come from, and how a view asks for them without ever showing a stale one.
-import { queryString, requestJson } from './request.js';
+import { queryString, requestJson, statusOf } from './request.js';
 
+/** @import { Answers, Question } from './answers.js' */
 /** @import { Params } from './request.js' */
-/** @typedef {{ ask(question: string, params: Params): Promise<any> }} DataSource */
+/**
+ * @typedef {object} DataSource
+ * @property {<Name extends Question>(question: Name, params: Params) => Promise<Answers[Name]>} ask
+ */
 
 const REMEMBERED_ANSWERS = 48;
 /** One slow question does not hold up the next, yet a drag cannot bury the server. */
@@ -23,7 +27,7 @@ export function serverSource(prefix) {
       recent.set(url, answer);
       answer.catch(() => recent.delete(url));
       if (recent.size > REMEMBERED_ANSWERS) recent.delete([...recent.keys()][0]);
-      return answer;
+      return /** @type {Promise<Answers[typeof question]>} */ (answer);
     },
   };
 }
@@ -31,14 +35,15 @@ export function serverSource(prefix) {
 /**
  * Gives a function that asks a question, unless it is the one last asked. Only the answer to the latest
  * question is delivered. One that failed for want of a server is asked again when it is next wanted.
+ * @template {Question} Name
  * @param {DataSource} source
  * @param {object} handlers
- * @param {(answer: any) => void} handlers.onAnswer
- * @param {(error: any) => void} handlers.onError
+ * @param {(answer: Answers[Name]) => void} handlers.onAnswer
+ * @param {(error: unknown) => void} handlers.onError
  * @param {(change: number) => void} [handlers.onBusy] gets 1 and -1 around each question
  */
 export function latestOnly(source, { onAnswer, onError, onBusy }) {
-  /** @type {{ key: string, question: string, params: Params, sent: boolean } | null} */
+  /** @type {{ key: string, question: Name, params: Params, sent: boolean } | null} */
   let wanted = null;
   let inFlight = 0;
 
@@ -53,7 +58,7 @@ export function latestOnly(source, { onAnswer, onError, onBusy }) {
     try {
       if (wanted !== mine) return;
       if (result.status === 'fulfilled') return onAnswer(result.value);
-      if (result.reason?.status !== 404) wanted = null;
+      if (statusOf(result.reason) !== 404) wanted = null;
       onError(result.reason);
     } finally {
       send();
@@ -61,7 +66,7 @@ export function latestOnly(source, { onAnswer, onError, onBusy }) {
     }
   }
 
-  /** @param {string | null} question null only drops what is awaited @param {Params} [params] */
+  /** @param {Name | null} question null only drops what is awaited @param {Params} [params] */
   return (question, params = {}) => {
     const key = question + queryString(params);
     if (key === wanted?.key) return;

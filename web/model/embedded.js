@@ -2,10 +2,10 @@
 // or a selection, so all that is left to work out here is a search.
 import { FLAG_HAS_MORE } from './graph.js';
 
-/** @import { Answer, Meta } from './answers.js' */
-/** @typedef {{ name: string, meta: Meta, topDown: Answer, inverted: Answer }} Embedded */
+/** @import { Answers, GraphAnswer, Meta } from './answers.js' */
+/** @typedef {{ name: string, meta: Meta, topDown: GraphAnswer, inverted: GraphAnswer }} Embedded */
 
-/** The weight under matching boxes, with each sample counted once. @param {Answer} graph */
+/** The weight under matching boxes, with each sample counted once. @param {GraphAnswer} graph */
 function matchedWeight({ boxes }, /** @type {number[]} */ match) {
   const isCounted = new Uint8Array(boxes.parent.length);
   let total = 0;
@@ -17,7 +17,7 @@ function matchedWeight({ boxes }, /** @type {number[]} */ match) {
   return total;
 }
 
-/** @param {Answer} graph @param {string} pattern @returns {Answer} */
+/** @param {GraphAnswer} graph @param {string} pattern @returns {GraphAnswer} */
 function searched(graph, pattern) {
   let expression;
   try {
@@ -34,17 +34,19 @@ function searched(graph, pattern) {
 export function embeddedSource({ meta, topDown, inverted }) {
   return {
     async ask(question, { invert, q }) {
-      if (question === 'meta') return meta;
       const graph = invert ? inverted : topDown;
-      return q ? searched(graph, String(q)) : graph;
+      const answer = question === 'meta' ? meta : q ? searched(graph, String(q)) : graph;
+      return /** @type {Answers[typeof question]} */ (answer);
     },
   };
 }
 
-/** The widest stretch that a graph leaves out, as a share of it; 0 if it is whole. @param {Answer} graph */
+/**
+ * The widest stretch that a graph leaves out, as a share of it; 0 if it is whole.
+ * @param {GraphAnswer} graph
+ */
 export function prunedBelow({ boxes }) {
-  if (!boxes.flags.some((/** @type {number} */ flags) => flags & FLAG_HAS_MORE)) return 0;
-  /** @type {number[]} */
+  if (!boxes.flags.some((flags) => flags & FLAG_HAS_MORE)) return 0;
   const widths = boxes.total;
   return widths.reduce((least, width) => Math.min(least, width)) / widths[0];
 }

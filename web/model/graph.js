@@ -1,10 +1,10 @@
 // A `graph` answer laid out in rows, with hit testing and the ways to walk it. Positions across are
 // fractions of the root's width.
-import { entryAt, subjectAt } from './answers.js';
+import { entryAt, isMatch, subjectAt } from './answers.js';
 import { keysOfPath, pathFromKeys } from './paths.js';
 import { formatInterval, parseInterval } from './state.js';
 
-/** @import { Answer } from './answers.js' */
+/** @import { GraphAnswer } from './answers.js' */
 /** @import { Interval } from './state.js' */
 
 export const FLAG_INLINED = 1;
@@ -22,10 +22,10 @@ const CHAIN_SHARE = 0.9;
 const SHORTEST_CHAIN = 3;
 
 export class Graph {
-  /** @param {Answer} answer */
+  /** @param {GraphAnswer} answer */
   constructor(answer) {
     this.answer = answer;
-    this.boxes = /** @type {Record<string, number[]>} */ (answer.boxes);
+    this.boxes = answer.boxes;
     this.count = this.boxes.parent.length;
     this.total = this.boxes.total[0] || 1;
     /** @type {number[][]} */
@@ -89,7 +89,7 @@ export class Graph {
 
   /** @param {number} box */
   matches(box) {
-    return box > 0 && Boolean(this.answer.subjects.match?.[this.boxes.subject[box]]);
+    return box > 0 && isMatch(this.answer, this.boxes.subject[box]);
   }
 
   /** From the root's child down to the box itself. @param {number} box */

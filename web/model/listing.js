@@ -1,13 +1,17 @@
 // A `source` answer as the rows of two listings, and the tokens that colour them.
 import { rowsOf, subjectAt } from './answers.js';
 
-/** @import { Answer, Values } from './answers.js' */
-/** @typedef {{ heading?: string, isGap?: boolean, values?: Values }} ListingRow one of the three */
+/** @import { Line, SourceAnswer } from './answers.js' */
+/** @typedef {Line & { address?: string }} Listed a line or an instruction */
+/** @typedef {{ heading?: string, isGap?: boolean, values?: Listed }} ListingRow one of the three */
 
-/** How a link names a line. @param {Values} values of a line or an instruction */
+/** How a link names a line. @param {Listed} values */
 export const lineKey = ({ file, line }) => (line ? `${file}:${line}` : '');
 
-/** @param {Values[]} items @param {(item: Values) => string} headingOf @returns {ListingRow[]} */
+/**
+ * @template {Listed} Item
+ * @param {Item[]} items @param {(item: Item) => string} headingOf @returns {ListingRow[]}
+ */
 function withHeadings(items, headingOf, hasGaps = false) {
   /** @type {ListingRow[]} */
   const rows = [];
@@ -23,22 +27,22 @@ function withHeadings(items, headingOf, hasGaps = false) {
   return rows;
 }
 
-/** @param {Answer} answer */
+/** @param {SourceAnswer} answer */
 export const sourceRows = (answer) =>
   withHeadings(rowsOf(answer.lines), ({ file }) => file || 'Unknown file', true);
 
-/** @param {Answer} answer */
+/** @param {SourceAnswer} answer */
 export const assemblyRows = (answer) =>
   withHeadings(rowsOf(answer.instructions), ({ subject }) => subjectAt(answer, subject).short);
 
 /**
  * The row with the most cost among those that pass; -1 if none does.
- * @param {ListingRow[]} rows @param {(values: Values) => boolean} passes
+ * @param {ListingRow[]} rows @param {(values: Listed) => boolean} passes
  */
 export function hottestRow(rows, passes = () => true) {
   let best = -1;
   rows.forEach(({ values }, index) => {
-    if (values && passes(values) && (best < 0 || values.total > rows[best].values?.total)) best = index;
+    if (values && passes(values) && values.total > (rows[best]?.values?.total ?? -1)) best = index;
   });
   return best;
 }

@@ -8,6 +8,12 @@ export class RequestError extends Error {
   }
 }
 
+/**
+ * The answer of `ui/server`.
+ * @typedef {{ localOnly?: boolean, private?: boolean, baseUrl?: string, needsToken?: boolean,
+ *   signedIn?: boolean, keep?: number }} ServerFacts
+ */
+
 /** @typedef {string | number | boolean | null | undefined | (string | number)[]} Param */
 /** @typedef {Record<string, Param>} Params */
 
@@ -30,8 +36,9 @@ function encodeReadably(text) {
 
 /**
  * Rejects with a RequestError, or with the signal's reason if it was aborted.
+ * @template [Result=unknown] what the caller knows the route to answer
  * @param {string} url @param {RequestInit & { json?: unknown }} [options] `json` is sent as the body
- * @returns {Promise<any>} null if the reply has no body
+ * @returns {Promise<Result>} null if the reply has no body
  */
 export async function requestJson(url, { json, ...options } = {}) {
   const body =
@@ -56,6 +63,12 @@ export async function requestJson(url, { json, ...options } = {}) {
   if (!response.ok) throw new RequestError(answer?.error ?? fallback, response.status);
   return answer;
 }
+
+/** @returns {Promise<ServerFacts>} */
+export const serverFacts = () => requestJson('ui/server');
+
+/** The HTTP status behind a caught value: 0 if no server answered, -1 if it is no failed request. */
+export const statusOf = (/** @type {unknown} */ error) => (error instanceof RequestError ? error.status : -1);
 
 /** A caught value as a sentence. @param {unknown} error */
 export function messageOf(error) {

@@ -1,10 +1,8 @@
 // A profile's threads, named and grouped by process.
 import { rowsOf } from './answers.js';
 
-/** @import { Meta } from './answers.js' */
+/** @import { Meta, Thread } from './answers.js' */
 /**
- * @typedef {{ id: number, ref: string, name: string, tid: number, process: string, pid: number,
- *   total: number }} Thread
  * @typedef {{ label: string, detail: string, threads: Thread[], total: number, isProcess: boolean,
  *   isNested: boolean }} Lane a thread, or all the threads of a process
  */
@@ -12,7 +10,7 @@ import { rowsOf } from './answers.js';
 const MANY_THREADS = 12;
 
 /** @param {Meta} meta */
-export const threadsOf = (meta) => /** @type {Thread[]} */ (rowsOf(meta.threads));
+export const threadsOf = (meta) => rowsOf(meta.threads);
 
 /** @param {Thread} thread */
 export const threadName = ({ name, process, tid }) => name || process || (tid ? 'Thread' : 'All samples');

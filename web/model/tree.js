@@ -2,7 +2,7 @@
 import { FLAG_HAS_MORE, Graph } from './graph.js';
 import { keysOfPath, pathFromKeys } from './paths.js';
 
-/** @import { Answer, Entry } from './answers.js' */
+/** @import { Entry, GraphAnswer } from './answers.js' */
 /**
  * @typedef {object} TreeNode
  * @property {TreeNode | null} parent
@@ -23,7 +23,7 @@ export function pathOfNode(node) {
 }
 
 export class CallTree {
-  /** @param {Answer} answer about the root */
+  /** @param {GraphAnswer} answer about the root */
   constructor(answer) {
     this.answer = answer;
     /** @type {TreeNode} */
@@ -31,7 +31,7 @@ export class CallTree {
     this.graft(this.root, answer);
   }
 
-  /** Takes in an answer about what lies below a node. @param {TreeNode} node @param {Answer} answer */
+  /** Takes in an answer about what lies below a node. @param {TreeNode} node @param {GraphAnswer} answer */
   graft(node, answer) {
     const graph = new Graph(answer);
     const { box: top, found } = graph.find(pathOfNode(node));

@@ -59,8 +59,8 @@ function side(app) {
   function loadNotes() {
     if (notes) return notes;
     notes = notesPanel(app, id);
-    notes.element.addEventListener('notes-count', (/** @type {any} */ { detail }) =>
-      fill(noteCount, detail || ''),
+    notes.element.addEventListener('notes-count', (event) =>
+      fill(noteCount, /** @type {CustomEvent<number>} */ (event).detail || ''),
     );
     beside.append(h('div', null, notes.element));
     notes.update();

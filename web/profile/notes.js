@@ -1,6 +1,6 @@
 // The notes on a profile, as a panel for its page. Each may be pinned to a function or to a view.
 import { formatAge } from '../model/format.js';
-import { messageOf, requestJson } from '../model/request.js';
+import { messageOf, requestJson, serverFacts } from '../model/request.js';
 import { button, iconButton, segmented } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
@@ -128,7 +128,7 @@ class NotesPanel {
   }
 
   async #start() {
-    const server = await requestJson('ui/server').catch(() => null);
+    const server = await serverFacts().catch(() => null);
     this.#canWrite = server?.signedIn ?? true;
     const signIn = h('a', { href: 'sign-in' }, 'Sign in');
     signIn.addEventListener('click', () => (signIn.search = `next=${encodeURIComponent(location.href)}`));
@@ -142,8 +142,10 @@ class NotesPanel {
   /** Makes a request, then shows the notes as they stand. @param {string} method @param {string} path */
   async #change(method, path, /** @type {unknown} */ json = undefined) {
     try {
-      const answer = await requestJson(this.url + path, { method, json });
-      this.#notes = (method === 'GET' ? answer : await requestJson(this.url)).notes;
+      if (method !== 'GET') await requestJson(this.url + path, { method, json });
+      /** @type {{ notes: Note[] }} */
+      const { notes } = await requestJson(this.url);
+      this.#notes = notes;
     } catch (error) {
       this.#problem.textContent = messageOf(error);
       return false;

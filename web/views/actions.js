@@ -10,6 +10,7 @@ import { openMenu, openPopup } from '../ui/popup.js';
 /** @import { MenuItem } from '../ui/popup.js' */
 /** @import { App } from './app.js' */
 /** @typedef {{ id: string, name: string }} StoredProfile */
+/** @typedef {StoredProfile & { created: string, commit?: string, command?: string }} Listed */
 
 /** The canvas is transparent, so the picture gets the page's background. @param {HTMLCanvasElement} canvas */
 function savePicture(canvas, name = '') {
@@ -56,7 +57,7 @@ export function openExportMenu(app, anchor, { id, name }) {
   ]);
 }
 
-/** @param {any} other a row of the catalogue @param {string} id */
+/** @param {Listed} other @param {string} id */
 function baselineLink(other, id) {
   const uploaded = new Date(other.created).getTime();
   const facts = [other.commit?.slice(0, 7), uploaded && formatAge(uploaded), other.command];
@@ -81,7 +82,7 @@ export function openComparePicker(anchor, { id }) {
     const q = input.value;
     let content;
     try {
-      /** @type {{ profiles: StoredProfile[] }} */
+      /** @type {{ profiles: Listed[] }} */
       const { profiles } = await requestJson(`api/profiles${queryString({ q, limit: 30 })}`);
       const others = profiles.filter((other) => other.id !== id);
       const advice = ['Record another run, then add it with ', h('code', null, 'fireside open FILE'), '.'];

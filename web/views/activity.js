@@ -144,11 +144,11 @@ function overallPlot(app) {
   }
   new ResizeObserver(paint).observe(element);
   darkScheme.addEventListener('change', paint);
-  const load = app.loader(({ all }) => {
+  const load = app.loader('activity', ({ all }) => {
     weights = all;
     paint();
   });
-  return { element, update: () => load('activity', { range: null, steps: activitySteps(app) }) };
+  return { element, update: () => load({ range: null, steps: activitySteps(app) }) };
 }
 
 /** @param {App} app @returns {Part} */

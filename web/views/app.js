@@ -2,7 +2,7 @@
 import { latestOnly } from '../model/data-source.js';
 import { queryOf, searchFromState, stateFromSearch } from '../model/state.js';
 
-/** @import { Answer, Meta } from '../model/answers.js' */
+/** @import { Answer, Answers, Meta, Question } from '../model/answers.js' */
 /** @import { DataSource } from '../model/data-source.js' */
 /** @import { Params } from '../model/request.js' */
 /** @import { Fields, State } from '../model/state.js' */
@@ -22,7 +22,7 @@ import { queryOf, searchFromState, stateFromSearch } from '../model/state.js';
  * @typedef {object} AppOptions
  * @property {DataSource} source
  * @property {Fields} [fields] more state for the address to hold
- * @property {(state: any) => Params} [query] more parameters for every question
+ * @property {(state: State) => Params} [query] more parameters for every question
  * @property {(answer: Answer) => string} [describeSearch] what the matches cost
  * @property {boolean} [fixed] the source cannot filter or transform
  */
@@ -105,7 +105,8 @@ export class App {
 
   /**
    * Asks once, under the present query. A failure is shown, and gives null.
-   * @param {string} question @param {Params} params @returns {Promise<Answer | null>}
+   * @template {Question} Name
+   * @param {Name} question @param {Params} params @returns {Promise<Answers[Name] | null>}
    */
   ask(question, params) {
     return this.track(this.options.source.ask(question, { ...this.query(), ...params })).catch((error) => {
@@ -115,18 +116,20 @@ export class App {
   }
 
   /**
-   * Gives a function that asks under the present query, skips repeats and drops overtaken answers.
-   * @param {(answer: Answer) => void} onAnswer
-   * @param {(error: any) => unknown} [onError] unless it returns true, the failure is shown as a notice
+   * Gives a function that asks under the present query, skips repeats and drops overtaken answers. Given
+   * null, it only drops what is awaited.
+   * @template {Question} Name
+   * @param {Name} question @param {(answer: Answers[Name]) => void} onAnswer
+   * @param {(error: unknown) => unknown} [onError] unless it returns true, the failure is shown as a notice
+   * @returns {(params?: Params | null) => void}
    */
-  loader(onAnswer, onError) {
+  loader(question, onAnswer, onError) {
     const load = latestOnly(this.options.source, {
       onAnswer,
       onError: (error) => onError?.(error) === true || this.emit('failure', error),
       onBusy: this.#onBusy,
     });
-    /** @param {string | null} question @param {Params} [params] */
-    return (question, params) => load(question, { ...this.query(), ...params });
+    return (params) => load(params === null ? null : question, { ...this.query(), ...params });
   }
 
   /**

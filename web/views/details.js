@@ -11,16 +11,19 @@ import { notice } from './notices.js';
 /** @param {unknown} value */
 const asText = (value) => (typeof value === 'object' ? JSON.stringify(value) : String(value));
 
-/** @param {string} start */
-const asDate = (start) => (Number.isNaN(Date.parse(start)) ? start : new Date(start).toLocaleString());
+/** @param {unknown} start */
+const asDate = (start) =>
+  Number.isNaN(Date.parse(`${start}`)) ? `${start}` : new Date(`${start}`).toLocaleString();
+const asDuration = (/** @type {unknown} */ value) => formatDuration(Number(value));
+const asCount = (/** @type {unknown} */ value) => formatCount(Number(value));
 
-/** @type {Record<string, [label: string, format?: (value: any) => string]>} */
+/** @type {Record<string, [label: string, format?: (value: unknown) => string]>} */
 const HEADER_FIELDS = {
   title: ['Title'],
   cwd: ['Folder'],
   commit: ['Commit'],
   start: ['Started', asDate],
-  duration_ns: ['Duration', formatDuration],
+  duration_ns: ['Duration', asDuration],
   exit_status: ['Exit status'],
   signal: ['Signal'],
   host: ['Host'],
@@ -29,10 +32,10 @@ const HEADER_FIELDS = {
   cpu: ['CPU'],
   engine: ['Engine'],
   mode: ['Mode', (mode) => (mode === 'wall' ? 'wall clock' : mode === 'cpu' ? 'CPU time' : asText(mode))],
-  rate_hz: ['Rate', (rate) => `${formatCount(rate)} Hz`],
-  interval_ns: ['Interval', formatDuration],
-  lost_samples: ['Lost samples', formatCount],
-  cut_samples: ['Cut stacks', formatCount],
+  rate_hz: ['Rate', (rate) => `${asCount(rate)} Hz`],
+  interval_ns: ['Interval', asDuration],
+  lost_samples: ['Lost samples', asCount],
+  cut_samples: ['Cut stacks', asCount],
   source_format: ['File format'],
   source_omitted: ['Source', (isOmitted) => (isOmitted ? 'left out on request' : 'included')],
 };
@@ -46,7 +49,9 @@ function factList(title, rows) {
 
 /** @param {Meta} meta @param {Record<string, string>} [labels] those that the server keeps */
 export function showDetails(meta, labels) {
-  const { header, command, metrics, threads } = meta;
+  const { command, metrics, threads } = meta;
+  /** @type {Record<string, unknown>} */
+  const header = meta.header;
   const others = Object.keys(header).filter((name) => !Object.hasOwn(HEADER_FIELDS, name));
   /** @type {[string, Child][]} */
   const run = [...Object.keys(HEADER_FIELDS), ...others]
@@ -79,7 +84,7 @@ export function showDetails(meta, labels) {
       ),
       factList(
         'Labels',
-        Object.entries({ ...header.labels, ...labels }).map(([key, value]) => [key, asText(value)]),
+        Object.entries({ ...meta.header.labels, ...labels }).map(([key, value]) => [key, asText(value)]),
       ),
     ),
     640,

@@ -38,7 +38,6 @@ export function tooltipHeading(subject, remark = '') {
  * @param {Values} values @param {'self' | 'total'} which @param {Answer} answer
  */
 export function describeCost(values, which, answer) {
-  /** @type {number | undefined} */
   const samples = values[`${which}Samples`];
   const share = shareOf(values[which], answer);
   return {
@@ -68,7 +67,7 @@ export function costTooltip({ subject, values, answer }, { remark, opening } = {
   return h(
     'div',
     null,
-    tooltipHeading(subject, remark ?? (values.flags & FLAG_INLINED ? 'inlined' : '')),
+    tooltipHeading(subject, remark ?? ((values.flags ?? 0) & FLAG_INLINED ? 'inlined' : '')),
     h('table', 'tip-costs', row('Total', 'total'), row('Self', 'self')),
     sentence && h('p', 'tip-sentence', sentence),
   );

@@ -143,7 +143,7 @@ function describeFilters({ state, meta }) {
   } else {
     const threads = state.thread.length ? rowsOf(meta.threads) : [];
     for (const ref of state.thread) {
-      const { name, tid } = threads.find((thread) => thread.ref === ref) ?? { name: ref };
+      const { name, tid } = threads.find((thread) => thread.ref === ref) ?? { name: ref, tid: 0 };
       chips.push(['Thread', [name, tid].filter(Boolean).join(' '), { thread: toggled(state.thread, ref) }]);
     }
   }

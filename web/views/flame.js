@@ -16,7 +16,7 @@ import { nothingToShow, notice } from './notices.js';
 import { nextMatch } from './search.js';
 import { Stage } from './stage.js';
 
-/** @import { Answer, Entry } from '../model/answers.js' */
+/** @import { Entry, GraphAnswer } from '../model/answers.js' */
 /** @import { Params } from '../model/request.js' */
 /** @import { State } from '../model/state.js' */
 /** @import { Frame, Scene } from '../render/flame.js' */
@@ -30,7 +30,7 @@ import { Stage } from './stage.js';
  * @property {Scene['paint']} [paint]
  * @property {Scene['figure']} [figure] the text at the right end of a wide box
  * @property {(entry: Entry) => Child} [tooltip]
- * @property {(state: any) => Params} [params] more parameters for its question
+ * @property {(state: State) => Params} [params] more parameters for its question
  * @property {Viewport} [viewport] to share with another graph
  */
 
@@ -93,6 +93,7 @@ class FlameView {
     this.cover = h('div', 'cover', loadingState());
     this.element = h('div', 'flame', this.message, this.stage.element, this.cover);
     this.load = app.loader(
+      'graph',
       (answer) => this.receive(answer),
       () => fill(this.cover),
     );
@@ -122,14 +123,14 @@ class FlameView {
     // Selecting a box that is already here needs no new answer.
     const isOnHand = question === this.asked.question && this.graph?.find(state.sel).found;
     this.asked = { question, keep: isOnHand ? this.asked.keep : params.keep };
-    this.load('graph', { ...params, keep: this.asked.keep });
+    this.load({ ...params, keep: this.asked.keep });
     if (!this.graph || this.shownTree !== this.wantedTree()) return;
     this.app.report(this.graph.answer);
     this.arrange(this.graph, false);
     this.stage.repaint();
   }
 
-  /** @param {Answer} answer */
+  /** @param {GraphAnswer} answer */
   receive(answer) {
     const { state } = this.app;
     const graph = new Graph(answer);

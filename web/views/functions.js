@@ -11,7 +11,7 @@ import { openFunctionMenu } from './filters.js';
 import { Grid, PLACE_COLUMN, costColumn } from './grid.js';
 import { nothingToShow } from './notices.js';
 
-/** @import { Answer, Entry } from '../model/answers.js' */
+/** @import { Answer, Entry, FunctionsAnswer } from '../model/answers.js' */
 /** @import { App, Part } from './app.js' */
 /** @import { Column } from './grid.js' */
 
@@ -36,7 +36,7 @@ function perCallColumn(which, label) {
   return { label, sort: `${which}PerCall`, width: 104, isMinor: true, csv, cell };
 }
 
-/** @param {Answer} answer @param {boolean} hasCalls @returns {Column[]} */
+/** @param {FunctionsAnswer} answer @param {boolean | undefined} hasCalls @returns {Column[]} */
 function standardColumns(answer, hasCalls) {
   /** @type {Column} */
   const calls = {
@@ -47,22 +47,22 @@ function standardColumns(answer, hasCalls) {
     csv: ({ values }) => values.calls || null,
     cell: ({ values }) => (values.calls ? formatCount(values.calls) : h('span', 'muted', '–')),
   };
-  /** @type {{ name: string, description: string }[]} */
-  const ratios = answer.ratios ?? [];
   return [
     costColumn('Self', 'self', answer),
     costColumn('Total', 'total', answer),
     ...(hasCalls
       ? [calls, perCallColumn('self', 'Self / call'), perCallColumn('total', 'Total / call')]
       : []),
-    ...ratios.map(({ name, description }, index) => ({
+    ...answer.ratios.map(({ name, description }, index) => ({
       label: name,
       title: description,
       isMinor: true,
       width: Math.max(80, 24 + 7 * name.length),
-      csv: (/** @type {Entry} */ { values }) => values.ratios[index],
-      cell: (/** @type {Entry} */ { values }) =>
-        values.ratios[index] === null ? h('span', 'muted', '–') : formatSignificant(values.ratios[index]),
+      csv: (/** @type {Entry} */ { values }) => values.ratios?.[index] ?? null,
+      cell(/** @type {Entry} */ { values }) {
+        const ratio = values.ratios?.[index] ?? null;
+        return ratio === null ? h('span', 'muted', '–') : formatSignificant(ratio);
+      },
     })),
   ];
 }
@@ -82,18 +82,16 @@ function nameColumns(group) {
   ];
 }
 
-/** @param {Answer} answer */
+/** @param {FunctionsAnswer} answer */
 function rowsOfPage(answer) {
-  /** @type {{ values: (number | null)[] }[]} */
-  const ratios = answer.ratios ?? [];
   const entries = entriesOf(answer, answer.rows);
-  entries.forEach(({ values }, row) => (values.ratios = ratios.map((ratio) => ratio.values[row])));
+  entries.forEach(({ values }, row) => (values.ratios = answer.ratios.map((ratio) => ratio.values[row])));
   return entries;
 }
 
 /** @implements {Part} */
 class FunctionsView {
-  /** @type {Answer | null} The first page. */
+  /** @type {FunctionsAnswer | null} The first page. */
   answer = null;
   /** @type {Map<number, Entry[]>} Empty while a page is on its way. */
   pages = new Map();
@@ -133,6 +131,7 @@ class FunctionsView {
     });
     this.controls = h('div', 'view-controls', this.groups.element, h('span', 'view-end', this.count, save));
     this.load = app.loader(
+      'functions',
       (answer) => this.receive(answer),
       () => fill(this.cover),
     );
@@ -149,11 +148,11 @@ class FunctionsView {
 
   update() {
     this.groups.show(this.app.state.group);
-    this.load('functions', this.params());
+    this.load(this.params());
     if (this.listing === this.wantedListing()) this.show();
   }
 
-  /** @param {Answer} answer */
+  /** @param {FunctionsAnswer} answer */
   receive(answer) {
     this.answer = answer;
     this.listing = this.wantedListing();
@@ -163,7 +162,7 @@ class FunctionsView {
     if (this.grid.list.current < 0) this.findSelection();
   }
 
-  /** @param {Answer} answer */
+  /** @param {FunctionsAnswer} answer */
   costColumns(answer) {
     return (
       this.options.columns?.(answer) ??
@@ -213,7 +212,8 @@ class FunctionsView {
     const { app, listing } = this;
     if (!app.state.fn || app.state.group || (this.answer?.count ?? 0) <= PAGE_ROWS) return;
     const answer = await app.ask('functions', { ...this.params(0, 1), find: app.state.fn });
-    if (listing === this.listing && answer?.found >= 0) this.entryAt(answer?.found);
+    const found = answer?.found ?? -1;
+    if (listing === this.listing && found >= 0) this.entryAt(found);
   }
 
   /** Asks for its page if need be. @param {number} index */

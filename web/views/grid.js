@@ -1,4 +1,5 @@
 // The table that the function list and the call tree share: columns of costs, then the name.
+import { isMatch } from '../model/answers.js';
 import { formatValue, unitWord } from '../model/format.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
@@ -53,8 +54,8 @@ export function costColumn(label, which, { unit, metric }) {
 
 /** @param {Entry} entry */
 export function nameCell({ subject, values, answer }) {
-  const isMatch = Boolean(answer.subjects.match?.[values.subject]);
-  const name = h(isMatch ? 'mark' : 'span', { class: 'ellipsis', title: subject.name }, subject.short);
+  const tag = isMatch(answer, values.subject) ? 'mark' : 'span';
+  const name = h(tag, { class: 'ellipsis', title: subject.name }, subject.short);
   return [swatch(subject), name];
 }
 

@@ -30,7 +30,7 @@ export function headline(meta, name) {
 
 /** What a reader must know before trusting the numbers: a label and a sentence each. @param {Meta} meta */
 export function caveatsOf(meta) {
-  const { lost_samples: lost, cut_samples: cut, signal, warnings } = meta.header;
+  const { lost_samples: lost = 0, cut_samples: cut = 0, signal, warnings } = meta.header;
   const samples = metricNamed(meta, '')?.samples ?? 0;
   const part = (/** @type {number} */ count, /** @type {number} */ whole) =>
     count <= whole ? formatPercent(count / whole) : formatCount(count);

@@ -2,6 +2,7 @@
 // profile; or the top functions when nothing is selected.
 import { entriesOf, rowsOf, shareOf, subjectAt } from '../model/answers.js';
 import { baseName, formatAmount, formatPercent, plural } from '../model/format.js';
+import { statusOf } from '../model/request.js';
 import { WITHOUT_PATHS, selectionOf } from '../model/state.js';
 import { button, emptyState, iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
@@ -9,7 +10,7 @@ import { toast } from '../ui/popup.js';
 import { costSentence, describeCost, placeOf, shareBar, swatch } from './figures.js';
 import { openFunctionMenu, transformSelection } from './filters.js';
 
-/** @import { Answer, Entry } from '../model/answers.js' */
+/** @import { Entry, FunctionAnswer, SourceAnswer } from '../model/answers.js' */
 /** @import { Child } from '../ui/dom.js' */
 /** @import { App, Part } from './app.js' */
 
@@ -110,7 +111,7 @@ function costSummary({ values, answer }) {
 /** @param {App} app @returns {Part} */
 function topFunctions(app) {
   const element = h('div');
-  const load = app.loader((answer) => {
+  const load = app.loader('functions', (answer) => {
     const entries = entriesOf(answer, answer.rows).filter(({ values }) => values.self > 0);
     const row = (/** @type {Entry} */ entry) =>
       functionRow(app, entry, rowFigures(entry, 'self'), entry.values.self / entries[0].values.self);
@@ -118,7 +119,7 @@ function topFunctions(app) {
     const list = listSection('Top functions', 'by self cost', entries, row, 14);
     fill(element, entries.length > 0 && [list, h('p', 'side-hint muted', hint)]);
   });
-  return { element, update: () => load('functions', { sort: 'self', limit: TOP_FUNCTIONS }) };
+  return { element, update: () => load({ sort: 'self', limit: TOP_FUNCTIONS }) };
 }
 
 /** @param {App} app */
@@ -169,7 +170,7 @@ function functionHeading(app, entry, { summary = costSummary }) {
   );
 }
 
-/** @param {App} app @param {Answer} answer to `source` @param {InspectorOptions} options */
+/** @param {App} app @param {SourceAnswer} answer @param {InspectorOptions} options */
 function hottestLines(app, answer, { figure }) {
   const subject = subjectAt(answer, answer.subject);
   const costly = rowsOf(answer.lines)
@@ -214,7 +215,7 @@ export function inspectorPanel(app, options = {}) {
   const keepFocus = () =>
     element.contains(document.activeElement) && selection.focus({ preventScroll: true });
 
-  /** @param {Answer} answer */
+  /** @param {FunctionAnswer} answer */
   function showFunction(answer) {
     const entry = { subject: subjectAt(answer, answer.subject), values: answer.cost, answer };
     const row = (/** @type {Entry} */ other) => {
@@ -233,8 +234,8 @@ export function inspectorPanel(app, options = {}) {
     element.scrollTop = 0;
   }
 
-  const loadFunction = app.loader(showFunction, ({ status }) => {
-    if (status !== 404) return false;
+  const loadFunction = app.loader('function', showFunction, (error) => {
+    if (statusOf(error) !== 404) return false;
     const advice = [
       h('strong', null, app.state.fn),
       ' is not in this profile. It may have been renamed or inlined.',
@@ -252,8 +253,9 @@ export function inspectorPanel(app, options = {}) {
     return true;
   });
   const loadLines = app.loader(
+    'source',
     (answer) => fill(lines, hottestLines(app, answer, options)),
-    ({ status }) => status === 404,
+    (error) => statusOf(error) === 404,
   );
 
   return {
@@ -265,8 +267,8 @@ export function inspectorPanel(app, options = {}) {
       home.element.hidden = Boolean(fn);
       if (!fn) [details, lines].forEach((part) => fill(part));
       if (!fn) home.update();
-      loadFunction(fn ? 'function' : null, { function: fn });
-      loadLines(fn && app.meta.hasLines ? 'source' : null, { function: fn });
+      loadFunction(fn ? { function: fn } : null);
+      loadLines(fn && app.meta.hasLines ? { function: fn } : null);
     },
   };
 }

@@ -8,7 +8,7 @@ import { h } from '../ui/dom.js';
 import { VirtualList } from '../ui/virtual-list.js';
 import { shareBar } from './figures.js';
 
-/** @import { Answer } from '../model/answers.js' */
+/** @import { ActivityAnswer } from '../model/answers.js' */
 /** @import { Params } from '../model/request.js' */
 /** @import { Lane } from '../model/threads.js' */
 /** @import { App, Part } from './app.js' */
@@ -21,7 +21,7 @@ export function threadLanes(app, steps) {
   const threads = threadsOf(app.meta);
   const lanes = lanesOf(threads);
   const total = threads.reduce((sum, thread) => sum + thread.total, 0);
-  /** @type {Map<string, Answer | null>} By question; null until it is answered. */
+  /** @type {Map<string, ActivityAnswer | null>} By question; null until it is answered. */
   let answers = new Map();
   let query = '';
   // Threads share one scale, so that a quiet one looks quiet.
@@ -36,10 +36,7 @@ export function threadLanes(app, steps) {
         if (!answer) return asked.delete(key);
         asked.set(key, answer);
         if (asked === answers)
-          threadPeak = Math.max(
-            threadPeak,
-            ...answer.lanes.map((/** @type {number[]} */ lane) => Math.max(...lane)),
-          );
+          threadPeak = Math.max(threadPeak, ...answer.lanes.map((lane) => Math.max(...lane)));
         list.render();
       });
     }

@@ -1,5 +1,5 @@
 // Says in place what went wrong, and leaves the view as it was.
-import { RequestError, messageOf } from '../model/request.js';
+import { messageOf, statusOf } from '../model/request.js';
 import { WITHOUT_FILTERS, WITHOUT_PATHS } from '../model/state.js';
 import { button, emptyState, iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
@@ -46,7 +46,7 @@ export function noticeBar(app) {
   const retry = () => app.emit('change', undefined);
 
   app.on('failure', (error) => {
-    const status = error instanceof RequestError ? error.status : -1;
+    const status = statusOf(error);
     const isAway = status === 0 || (status >= 502 && status <= 504);
     const text = isAway
       ? 'The server is not answering. This view will catch up when it is back.'

@@ -64,7 +64,7 @@ export function searchBox(app) {
   }
 
   // A graph's answer carries the count. The other views have it asked for them.
-  const load = app.loader(showResult);
+  const load = app.loader('graph', showResult);
   app.on('answer', (answer) => answer.search && app.state.q && showResult(answer));
 
   // Typing is one step for Back, however many letters it takes.
@@ -82,7 +82,7 @@ export function searchBox(app) {
       if (input.value !== q) input.value = q;
       [hint.hidden, buttons.hidden] = [Boolean(q), !q];
       if (!q) showResult(null);
-      load(q && view ? 'graph' : null, { q, depth: 1, limit: 1 });
+      load(q && view ? { q, depth: 1, limit: 1 } : null);
     },
     focus: () => input.select(),
   };

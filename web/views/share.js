@@ -1,11 +1,11 @@
 // Share copies the link to the present view, and says plainly who can open it.
-import { requestJson } from '../model/request.js';
+import { serverFacts } from '../model/request.js';
 import { button } from '../ui/controls.js';
 import { copyText, fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { openPopup } from '../ui/popup.js';
 
-/** @typedef {{ localOnly?: boolean, private?: boolean, baseUrl?: string }} ServerFacts */
+/** @import { ServerFacts } from '../model/request.js' */
 
 const LOOPBACK = /^(localhost|.*\.localhost|127\.[\d.]+|\[::1\])$/;
 
@@ -51,7 +51,7 @@ function whoCanOpen(link, server) {
 /** @param {HTMLElement} anchor */
 async function share(anchor) {
   /** @type {ServerFacts} */
-  const server = await requestJson('ui/server').catch(() => ({}));
+  const server = await serverFacts().catch(() => ({}));
   const link = linkToView(server);
   const field = h('input', { class: 'input spacer', readonly: true, value: link.href, 'aria-label': 'Link' });
   const status = h('span', { role: 'status' });

@@ -1,7 +1,7 @@
 // The frame around every view: top bar, tabs, filters, search, side panel and status line.
 import { metricNamed } from '../model/answers.js';
 import { formatAmount, formatPercent, plural } from '../model/format.js';
-import { RequestError, messageOf, queryString } from '../model/request.js';
+import { messageOf, queryString, statusOf } from '../model/request.js';
 import { button, errorState, iconButton, loadingState } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { brand, icon, logo } from '../ui/icons.js';
@@ -39,7 +39,7 @@ import { searchBox } from './search.js';
 
 /** @param {unknown} error */
 function failedToOpen(error) {
-  const status = error instanceof RequestError ? error.status : 0;
+  const status = statusOf(error);
   const link = (/** @type {string} */ label, href = './') => h('a', { class: 'button', href }, label);
   if (status === 404) {
     const advice = 'It may have been deleted, or the link may be incomplete. Ask its sender for a new one.';

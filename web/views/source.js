@@ -11,6 +11,7 @@ import {
   sourceRows,
   tokenise,
 } from '../model/listing.js';
+import { statusOf } from '../model/request.js';
 import { selectionOf, stepThrough } from '../model/state.js';
 import { button, emptyState, loadingState } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
@@ -19,21 +20,21 @@ import { VirtualList } from '../ui/virtual-list.js';
 import { describeCost } from './figures.js';
 import { nothingToShow } from './notices.js';
 
-/** @import { Answer, Values } from '../model/answers.js' */
-/** @import { ListingRow } from '../model/listing.js' */
+/** @import { SourceAnswer } from '../model/answers.js' */
+/** @import { Listed, ListingRow } from '../model/listing.js' */
 /** @import { Child } from '../ui/dom.js' */
 /** @import { App, Part } from './app.js' */
 
 /**
  * @typedef {object} SourceOptions
- * @property {(values: Values, answer: Answer) => Child} [figure] the gutter of a line or instruction
- * @property {(values: Values, answer: Answer) => string} [tint] its background colour, or ""
+ * @property {(values: Listed, answer: SourceAnswer) => Child} [figure] the gutter of a line or instruction
+ * @property {(values: Listed, answer: SourceAnswer) => string} [tint] its background colour, or ""
  */
 
 const LINE_HEIGHT = 20;
 const LONGEST_LINE = 400;
 
-/** @param {Values} values @param {Answer} answer */
+/** @param {Listed} values @param {SourceAnswer} answer */
 function costGutter(values, answer) {
   const figure = (/** @type {'self' | 'total'} */ which) => {
     const { percent, amount, samples } = describeCost(values, which, answer);
@@ -47,7 +48,7 @@ function costGutter(values, answer) {
 class Listing {
   /** @type {ListingRow[]} */
   rows = [];
-  answer = /** @type {Answer} */ ({});
+  answer = /** @type {SourceAnswer} */ ({});
   peak = 0;
   /** The row that was last scrolled to. */
   interest = -1;
@@ -74,7 +75,7 @@ class Listing {
     this.element = h('section', `pane ${label.toLowerCase()}`, heading, this.list.element);
   }
 
-  /** @param {Answer} answer */
+  /** @param {SourceAnswer} answer */
   setAnswer(answer) {
     this.answer = answer;
     this.rows = this.isAssembly ? assemblyRows(answer) : sourceRows(answer);
@@ -122,7 +123,7 @@ class Listing {
         title: this.isAssembly && values.line ? `${baseName(values.file)}:${values.line}` : null,
       },
       h('span', 'gutter', figure(values, this.answer)),
-      h('span', 'position', this.isAssembly ? values.address.replace(/^0x/, '') : values.line),
+      h('span', 'position', this.isAssembly ? values.address?.replace(/^0x/, '') : values.line),
       h(
         'code',
         null,
@@ -163,7 +164,7 @@ class Listing {
   }
 }
 
-/** What the listings cannot show, and why. @param {Answer} answer */
+/** What the listings cannot show, and why. @param {SourceAnswer} answer */
 function remarks(answer) {
   const { why, unplaced, unit, metric } = answer;
   const amount = `${formatAmount(unplaced, unit, metric)} (${formatPercent(shareOf(unplaced, answer))})`;
@@ -199,10 +200,11 @@ export function sourceView(app, options = {}) {
     kind: 'small',
   });
   const name = h('strong', 'ellipsis source-name');
-  /** @type {Answer | null} */
+  /** @type {SourceAnswer | null} */
   let shown = null;
 
   const load = app.loader(
+    'source',
     (answer) => {
       shown = answer;
       const subject = subjectAt(answer, answer.subject);
@@ -216,7 +218,8 @@ export function sourceView(app, options = {}) {
       for (const listing of listings) listing.follow(true);
       if (element.isConnected) app.report(answer);
     },
-    ({ status }) => {
+    (error) => {
+      const status = statusOf(error);
       const advice = 'Pick another from the side panel, or from the Functions view.';
       fill(cover, status === 404 && emptyState('search', 'That function is not in this profile', advice));
       return status === 404;
@@ -224,7 +227,7 @@ export function sourceView(app, options = {}) {
   );
 
   // With nothing selected, the function where most of the cost falls is the one to show.
-  const loadTop = app.loader((answer) => {
+  const loadTop = app.loader('functions', (answer) => {
     const subjects = entriesOf(answer, answer.rows).map(({ subject }) => subject);
     const top = subjects.find(({ kind, file }) => kind === 'program' && file) ?? subjects[0];
     if (!top) fill(cover, nothingToShow(app, answer));
@@ -236,8 +239,8 @@ export function sourceView(app, options = {}) {
     controls: h('div', 'view-controls', name, h('span', 'view-end', hottest)),
     update() {
       const { fn } = app.state;
-      loadTop(fn ? null : 'functions', { limit: 20 });
-      load(fn ? 'source' : null, { function: fn });
+      loadTop(fn ? null : { limit: 20 });
+      load(fn ? { function: fn } : null);
       for (const listing of listings) listing.follow();
       if (shown) app.report(shown);
     },

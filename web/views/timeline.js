@@ -18,10 +18,9 @@ import { openFunctionMenu } from './filters.js';
 import { nothingToShow } from './notices.js';
 import { Stage } from './stage.js';
 
-/** @import { Answer } from '../model/answers.js' */
+/** @import { Thread, TimelineAnswer } from '../model/answers.js' */
 /** @import { Chart, ChartItem } from '../model/chart.js' */
 /** @import { Interval } from '../model/state.js' */
-/** @import { Thread } from '../model/threads.js' */
 /** @import { Frame } from '../render/flame.js' */
 /** @import { MenuItem } from '../ui/popup.js' */
 /** @import { App, Part } from './app.js' */
@@ -70,7 +69,7 @@ function itemTooltip(item) {
 /** @implements {Part} */
 class TimelineView {
   viewport = new Viewport();
-  /** @type {Answer | null} */
+  /** @type {TimelineAnswer | null} */
   answer = null;
   /** @type {Map<number, Chart>} By thread. */
   charts = new Map();
@@ -130,6 +129,7 @@ class TimelineView {
     );
     this.controls = h('div', 'view-controls', this.depth.element, this.zoomed);
     this.load = app.loader(
+      'timeline',
       (answer) => this.receive(answer),
       () => fill(this.cover),
     );
@@ -181,7 +181,7 @@ class TimelineView {
     this.depth.show(app.state.deep ? 'deep' : '');
     this.rowLimit = lane.length < 2 || app.state.deep ? null : SHALLOW_ROWS;
     const steps = Math.min(4000, Math.ceil(innerWidth / 400) * 200);
-    this.load('timeline', {
+    this.load({
       start: times.start,
       end: Math.max(times.end, times.start + 1),
       steps,
@@ -194,7 +194,7 @@ class TimelineView {
     this.stage.repaint();
   }
 
-  /** @param {Answer} answer */
+  /** @param {TimelineAnswer} answer */
   receive(answer) {
     const query = queryString({ ...this.app.query(), depth: this.rowLimit });
     if (query !== this.shownQuery) [this.charts, this.overviews] = [new Map(), new Map()];

@@ -1,4 +1,5 @@
 // The call tree, top-down or bottom-up, loaded as it is opened.
+import { isMatch } from '../model/answers.js';
 import { FLAG_INLINED } from '../model/graph.js';
 import { queryString } from '../model/request.js';
 import { selectionOf } from '../model/state.js';
@@ -72,6 +73,7 @@ class TreeView {
       h('span', 'view-end', closeAll, heaviest),
     );
     this.load = app.loader(
+      'graph',
       (answer) => {
         [this.tree, this.shownTree] = [new CallTree(answer), this.wantedTree()];
         this.show();
@@ -91,7 +93,7 @@ class TreeView {
 
   update() {
     this.direction.update();
-    this.load('graph', this.params());
+    this.load(this.params());
     this.show();
   }
 
@@ -160,7 +162,7 @@ class TreeView {
         node.children?.length !== 0 && icon('right'),
       ),
       nameCell(entry),
-      Boolean(entry.values.flags & FLAG_INLINED) && h('span', 'tag', 'inlined'),
+      Boolean((entry.values.flags ?? 0) & FLAG_INLINED) && h('span', 'tag', 'inlined'),
       node.isCut && h('span', 'tag', `heaviest ${node.children?.length} shown`),
     ];
   }
@@ -202,10 +204,9 @@ class TreeView {
   /** @param {number} direction */
   async stepMatch(direction) {
     const { app } = this;
-    const isMatch = (/** @type {TreeNode} */ { entry }) =>
-      entry.answer.subjects.match?.[entry.values.subject];
+    const matches = (/** @type {TreeNode} */ { entry }) => isMatch(entry.answer, entry.values.subject);
     const path = await nextMatch(app, direction, () =>
-      this.rows.filter(isMatch).slice(0, 200).map(pathOfNode),
+      this.rows.filter(matches).slice(0, 200).map(pathOfNode),
     );
     if (path) app.set({ sel: path }, { replace: Boolean(app.state.sel) });
   }
