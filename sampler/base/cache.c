@@ -91,6 +91,11 @@ static void evict(struct cache *cache)
             i++;
 }
 
+static bool is_stale(const struct cache_item *item)
+{
+    return item->kind->is_stale && item->kind->is_stale(item->value);
+}
+
 /** If this finds nothing, the caller must create the value and call `fill`. */
 static void *find_or_reserve(struct cache *cache, struct cache_item wanted)
 {
@@ -98,7 +103,7 @@ static void *find_or_reserve(struct cache *cache, struct cache_item wanted)
     pthread_mutex_lock(&cache->mutex);
     while ((item = find(cache, &wanted)) && !item->value)
         pthread_cond_wait(&cache->created, &cache->mutex);
-    if (item && item->kind->is_stale && item->kind->is_stale(item->value))
+    if (item && is_stale(item))
         drop(cache, TAKE(item));
     void *reference = item ? item->kind->retain(item->value) : NULL;
     if (item)
@@ -143,11 +148,32 @@ struct error *cache_get(struct cache *cache, const struct cache_kind *kind, cons
     return NULL;
 }
 
-void cache_forget(struct cache *cache, const char *text)
+/** With no text, it drops what is stale. */
+static void forget(struct cache *cache, const char *text)
 {
     pthread_mutex_lock(&cache->mutex);
-    for (size_t i = cache->items.count; i-- > 0;)
-        if (cache->items.at[i].value && strstr(cache->items.at[i].key, text))
-            drop(cache, &cache->items.at[i]);
+    for (size_t i = cache->items.count; i-- > 0;) {
+        struct cache_item *item = &cache->items.at[i];
+        if (item->value && (text ? strstr(item->key, text) != NULL : is_stale(item)))
+            drop(cache, item);
+    }
     unlock(cache);
+}
+
+void cache_forget(struct cache *cache, const char *text)
+{
+    forget(cache, text);
+}
+
+void cache_forget_stale(struct cache *cache)
+{
+    forget(cache, NULL);
+}
+
+size_t cache_bytes(struct cache *cache)
+{
+    pthread_mutex_lock(&cache->mutex);
+    size_t bytes = cache->bytes;
+    pthread_mutex_unlock(&cache->mutex);
+    return bytes;
 }

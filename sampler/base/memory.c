@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,13 @@ void memory_set_budget(uint64_t bytes, int exit_status)
 {
     budget_bytes = bytes;
     budget_exit_status = exit_status;
+}
+
+static void (*allocation_check)(size_t bytes);
+
+void memory_set_check(void (*check)(size_t bytes))
+{
+    allocation_check = check;
 }
 
 static _Noreturn void out_of_memory(void)
@@ -38,16 +46,19 @@ static uint64_t private_bytes(void)
     return (resident - shared) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-/** The size of an array, once it is known to fit the budget. */
-static size_t admit(size_t count, size_t size)
+/** The size of an array that replaces `old`, if any, once it is known to fit the budget. */
+static size_t admit(void *old, size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         out_of_memory();
     uint64_t budget = budget_bytes;
-    if (budget && atomic_fetch_add(&unchecked_bytes, bytes) + bytes >= CHECK_EVERY_BYTES) {
+    if ((budget || allocation_check) &&
+        atomic_fetch_add(&unchecked_bytes, bytes) + bytes >= CHECK_EVERY_BYTES) {
         unchecked_bytes = 0;
-        if (bytes > budget || private_bytes() > budget - bytes) {
+        if (allocation_check)
+            allocation_check(bytes - MIN(bytes, malloc_usable_size(old)));
+        if (budget && (bytes > budget || private_bytes() > budget - bytes)) {
             fprintf(stderr,
                     "fireside: this profile needs more than the memory limit of %" PRIu64
                     " MiB; raise it with --max-memory\n",
@@ -72,19 +83,19 @@ static void *prepare(void *block, size_t bytes)
 
 void *mem_alloc(size_t count, size_t size)
 {
-    size_t bytes = admit(count, size);
+    size_t bytes = admit(NULL, count, size);
     return prepare(malloc(bytes), bytes);
 }
 
 void *mem_zalloc(size_t count, size_t size)
 {
-    size_t bytes = admit(count, size);
+    size_t bytes = admit(NULL, count, size);
     return prepare(calloc(1, bytes), bytes);
 }
 
 void *mem_resize(void *block, size_t count, size_t size)
 {
-    size_t bytes = admit(count, size);
+    size_t bytes = admit(block, count, size);
     return prepare(realloc(block, bytes), bytes);
 }
 
@@ -111,8 +122,10 @@ char *mem_strdup(const char *text)
 char *mem_vformat(const char *format, va_list args)
 {
     char *text;
-    if (vasprintf(&text, format, args) < 0)
+    int length = vasprintf(&text, format, args);
+    if (length < 0)
         out_of_memory();
+    admit(NULL, (size_t)length, 1);
     return text;
 }
 

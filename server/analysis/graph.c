@@ -8,6 +8,9 @@
 #include "fireside/base/tree.h"
 
 enum { LOOK_AHEAD = 16 };
+// An inverted walk steps each node once for each of its ancestors, which deep recursion makes
+// quadratic. Ordinary profiles stay far below these bounds.
+enum { FREE_STEPS = 50 * 1000 * 1000, STEPS_PER_NODE = 64 };
 
 /** A node within a box, with the weight that it brings. */
 struct item {
@@ -45,6 +48,7 @@ struct walk {
 
     double left, right, min_width; // Of the part in view.
     uint32_t deepest;
+    int64_t steps_left;
 
     VEC(struct candidate) heap;
     VEC(struct cost) costs;
@@ -273,6 +277,7 @@ static uint32_t form_widest(struct walk *walk)
             candidate.box.inlined &&
             selection->profile->frames.inlined[selection->tree.frame[item.node]];
     }
+    walk->steps_left -= candidate.item_count;
     vec_push(&graph->boxes, candidate.box);
     vec_push(&walk->ranks, candidate.rank);
     expand(walk, &candidate, index);
@@ -287,7 +292,9 @@ static void walk_start(struct walk *walk)
     root.items = NEW_ARRAY(struct item, root.item_count = (uint32_t)count);
     walk->group_of = NEW_ARRAY(uint32_t, walk->subjects->count);
     walk->leads_to_match = walk->request->matches ? NEW_ARRAY(uint8_t *, count) : NULL;
+    walk->steps_left = FREE_STEPS;
     for (uint32_t s = 0; s < count; s++) {
+        walk->steps_left += (int64_t)STEPS_PER_NODE * walk->sources[s].selection->tree.count;
         struct cost cost = selection_cost(walk->sources[s].selection, 0);
         root.items[s] = (struct item){ 0, s, cost.total, cost.total_samples };
         root.box.width += (double)cost.total * scale_of(walk, s);
@@ -376,8 +383,9 @@ struct error *graph_build(const struct source *sources, size_t source_count,
     walk_start(&walk);
     for (uint32_t formed = 0; walk.heap.count; form_widest(&walk))
         if (isfinite(priority(&walk.heap.at[0])) && request->max_boxes &&
-            ++formed >= request->max_boxes)
+            (++formed >= request->max_boxes || walk.steps_left < 0))
             break;
+    out->is_cut = walk.heap.count > 0;
     vec_each (candidate, &walk.heap)
         note_left_out(&walk, candidate->box.parent, candidate->box.hidden_matches);
     arrange(&walk);

@@ -15,7 +15,7 @@ struct graph_request {
     double min_width;       // As a fraction of the part in view.
     const char *keep;       // A box to include however narrow it is.
     uint32_t max_depth;     // Rows below `zoom`.
-    uint32_t max_boxes;     // The widest are kept.
+    uint32_t max_boxes;     // The widest are kept. It also keeps the work linear in the nodes.
     bool heaviest_path;     // Expand only the widest child of each box.
     const uint8_t *matches; // A byte for each subject, for `hidden_matches`.
 };
@@ -35,6 +35,7 @@ struct graph {
     struct cost *costs;  // See graph_cost.
     uint32_t zoom, keep; // The boxes that those paths lead to, as far as they exist.
     bool zoom_found, keep_found;
+    bool is_cut; // `max_boxes` left out some that were wanted.
 };
 
 /** Widths are the sources' scaled weights, summed. `subjects` is the table that they all map into.

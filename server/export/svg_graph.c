@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fireside/base/escape.h"
+#include "fireside/base/units.h"
 #include "page/assets.h"
 #include "report/text_width.h"
 
@@ -10,6 +11,9 @@
 #define CHARACTER_EMS 0.59
 #define LABEL_INSET 3.0
 #define LEAST_EDGED_WIDTH 3.0 // An edge would hide a narrower box.
+
+// An inverted tree can have far more boxes than the profile has stacks.
+enum { MAX_INVERTED_BOXES = 250000 };
 
 struct label {
     char *name, *brief;
@@ -33,6 +37,7 @@ struct graph_request svg_graph_request(const struct export_options *options)
     return (struct graph_request){
         .inverted = options->reverse,
         .zoom = options->zoom,
+        .max_boxes = options->reverse ? MAX_INVERTED_BOXES : 0,
         .min_width = options->min_width / (options->width - 2 * PICTURE_MARGIN),
     };
 }
@@ -277,6 +282,15 @@ static void write_names(const struct canvas *canvas)
 void svg_graph_write(const struct svg_graph *drawing, const struct export_options *options,
                      struct sink *sink)
 {
+    struct export_options noted = *options;
+    AUTO(free) char *subtitle = NULL;
+    if (drawing->graph->is_cut) {
+        noted.subtitle = subtitle =
+            mem_format("Only the %s widest boxes are drawn.%s%s",
+                       format_count((int64_t)drawing->graph->boxes.count).text,
+                       options->subtitle ? " " : "", options->subtitle ?: "");
+        options = &noted;
+    }
     AUTO(free) uint32_t *numbers = NEW_ARRAY(uint32_t, drawing->subjects->count);
     struct canvas canvas = {
         .drawing = drawing, .options = options, .sink = sink, .label_of_subject = numbers

@@ -26,13 +26,12 @@ static char *session_value(const char *token, int64_t expiry)
 static bool has_session(const struct request *request, const char *token)
 {
     AUTO(free) char *name = cookie_name(request->site);
-    const char *value = MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, name);
-    struct slice rest = slice_of(value ? value : "");
+    struct slice value = request_cookie(request, name), rest = value;
     int64_t expiry;
-    if (!value || !parse_integer(slice_take_until(&rest, '.'), time(NULL), INT64_MAX, &expiry))
+    if (!parse_integer(slice_take_until(&rest, '.'), time(NULL), INT64_MAX, &expiry))
         return false;
     AUTO(free) char *expected = session_value(token, expiry);
-    return crypto_equal(token, slice_of(value), slice_of(expected));
+    return crypto_equal(token, value, slice_of(expected));
 }
 
 static bool has_bearer(const struct request *request, const char *token)

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -107,6 +108,22 @@ void listener_deinit(struct listener *listener)
 {
     close_auto(&listener->fd);
     listener->fd = -1;
+}
+
+// A client that closes only its own half still awaits the answer, and looks the same until it is
+// sent something. An urgent byte is no part of the stream, but a closed socket answers it with a
+// reset.
+bool socket_peer_has_gone(int socket, bool *was_probed)
+{
+    enum { RESET_WAIT_MS = 20 };
+    struct pollfd peer = { .fd = socket, .events = POLLRDHUP };
+    if (poll(&peer, 1, 0) > 0 && peer.revents == POLLRDHUP && !*was_probed) {
+        *was_probed = true;
+        send(socket, "\n", 1, MSG_OOB | MSG_NOSIGNAL | MSG_DONTWAIT);
+        peer.events = 0;
+        poll(&peer, 1, RESET_WAIT_MS);
+    }
+    return peer.revents & (POLLERR | POLLHUP);
 }
 
 /** Reads a row of /proc/net/tcp, if it is of a socket that listens. */

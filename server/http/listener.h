@@ -22,6 +22,9 @@ MUST_USE struct error *listener_open(const char *address, bool has_token, struct
 void listener_deinit(struct listener *listener);
 DEFINE_AUTO_IN_PLACE(struct listener, listener_deinit)
 
+/** Whether the other end has closed. `*was_probed` starts false, and is kept between calls. */
+bool socket_peer_has_gone(int socket, bool *was_probed);
+
 /** Whether this user owns every socket that listens on the port, and there is one. */
 bool port_is_ours(int port);
 

@@ -18,6 +18,11 @@ void request_init(struct request *request, const struct site *site,
                   struct MHD_Connection *connection, const char *target)
 {
     struct slice query = slice_of(target), path = slice_take_until(&query, '?');
+    // A proxy may send the whole URL.
+    if (slice_take_prefix(&path, "http://") || slice_take_prefix(&path, "https://")) {
+        path = slice_skip(path, strcspn(path.at, "/?"));
+        path = path.length ? path : SLICE("/");
+    }
     // A script that joins the printed URL to "/api" doubles the slash.
     while (slice_starts_with(path, "//"))
         path = slice_skip(path, 1);
@@ -71,6 +76,40 @@ const char *request_header(const struct request *request, const char *name)
 {
     const char *value = MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
     return value ? value : "";
+}
+
+struct cookie_search {
+    const char *name;
+    struct slice value;
+};
+
+static enum MHD_Result find_cookie(void *context, __attribute__((unused)) enum MHD_ValueKind kind,
+                                   const char *header, const char *text)
+{
+    struct cookie_search *search = context;
+    for (struct slice rest = slice_of(text && strcasecmp(header, "Cookie") == 0 ? text : "");
+         rest.length;) {
+        struct slice value = slice_take_until(&rest, ';');
+        if (slice_is(slice_trim(slice_take_until(&value, '=')), search->name)) {
+            search->value = slice_trim(value);
+            return MHD_NO;
+        }
+    }
+    return MHD_YES;
+}
+
+// libmicrohttpd 1.0 stops at the first cookie that it finds malformed, and any site on the same
+// host may have set one.
+struct slice request_cookie(const struct request *request, const char *name)
+{
+    struct cookie_search search = { name, SLICE("") };
+    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, find_cookie, &search);
+    return search.value;
+}
+
+bool request_is_abandoned(struct request *request)
+{
+    return socket_peer_has_gone(request_socket(request), &request->was_probed);
 }
 
 int64_t request_body_length(const struct request *request)
@@ -162,6 +201,7 @@ unsigned request_error_status(const struct request *request, const struct error 
         [ERROR_NOT_FOUND] = MHD_HTTP_NOT_FOUND,
         [ERROR_DENIED] = MHD_HTTP_INTERNAL_SERVER_ERROR,
         [ERROR_LIMIT] = MHD_HTTP_CONTENT_TOO_LARGE,
+        [ERROR_UNAVAILABLE] = MHD_HTTP_SERVICE_UNAVAILABLE,
         [ERROR_NO_SPACE] = MHD_HTTP_INSUFFICIENT_STORAGE,
     };
     return request->status >= MHD_HTTP_BAD_REQUEST ? request->status : statuses[error->kind];

@@ -20,6 +20,7 @@ struct request {
     char *captures[MAX_CAPTURES]; // What the route's wildcards matched.
     struct params params;
     bool has_token;
+    bool was_probed; // See socket_peer_has_gone.
 
     struct sink body;      // A small one, unless the route takes an upload.
     struct upload *upload; // See upload.c.
@@ -37,6 +38,10 @@ MUST_USE struct error *request_parse_query(struct request *request);
 
 /** The header's value, or "". */
 const char *request_header(const struct request *request, const char *name);
+/** The cookie's value, or nothing. */
+struct slice request_cookie(const struct request *request, const char *name);
+/** Whether the client has closed the connection, and so will never read an answer. */
+bool request_is_abandoned(struct request *request);
 /** The declared length of the body, 0 if there is none, or -1 if it comes in chunks. */
 int64_t request_body_length(const struct request *request);
 /** The body as a JSON object. A member that the null-terminated `members` lacks is an error. */

@@ -1,6 +1,5 @@
 #include "http/upload.h"
 
-#include <poll.h>
 #include <pthread.h>
 
 #include "fireside/base/units.h"
@@ -13,7 +12,7 @@ struct upload {
     struct entry_options options;
     struct blob_writer *bytes;
     int64_t received;
-    int socket;
+    struct request *request;
     const char *ticket; // What the page calls it when it asks how the import is going.
     _Atomic int64_t imported;
     atomic_bool is_importing;
@@ -57,16 +56,17 @@ static const char *optional_param(const struct request *request, const char *key
 static bool note_progress(void *context, int64_t done, __attribute__((unused)) int64_t size)
 {
     struct upload *upload = context;
-    upload->imported = done;
-    upload->is_importing = true;
-    // Only a reset counts as leaving: a client may close its own half and still await the answer.
-    return poll(&(struct pollfd){ .fd = upload->socket }, 1, 0) <= 0;
+    if (done >= 0) {
+        upload->imported = done;
+        upload->is_importing = true;
+    }
+    return !request_is_abandoned(upload->request);
 }
 
 struct error *upload_begin(struct request *request)
 {
     struct upload *upload = request->upload = NEW(struct upload);
-    upload->socket = request_socket(request);
+    upload->request = request;
     upload->ticket = request_header(request, "Fireside-Ticket");
     upload->options = (struct entry_options){
         .name = optional_param(request, "name"),

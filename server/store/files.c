@@ -12,7 +12,7 @@ DEFINE_AUTO(DIR, closedir)
 
 struct error *error_as_system(struct error *error)
 {
-    if (error && error->kind != ERROR_NO_SPACE)
+    if (error && error->kind != ERROR_NO_SPACE && error->kind != ERROR_UNAVAILABLE)
         error->kind = ERROR_SYSTEM;
     return error;
 }

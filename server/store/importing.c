@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "fireside/base/sink.h"
@@ -47,8 +48,27 @@ static int spawn_child(char **argv, int input, const char *index_path, int repor
     return result;
 }
 
+struct error *import_watcher_notify(struct import_watcher watcher, int64_t done, int64_t size)
+{
+    if (watcher.progress && !watcher.progress(watcher.context, done, size))
+        return error_new(ERROR_USAGE, "the import was abandoned");
+    return NULL;
+}
+
+static struct error *wait_for_slot(struct import_pool *pool, struct import_watcher watcher)
+{
+    for (;;) {
+        int64_t until_ns = clock_read_ns(CLOCK_REALTIME) + TICK_MS * NS_PER_MS;
+        struct timespec until = { until_ns / NS_PER_SECOND, until_ns % NS_PER_SECOND };
+        if (sem_timedwait(&pool->free_slots, &until) == 0)
+            return NULL;
+        TRY(import_watcher_notify(watcher, -1, 0));
+    }
+}
+
 struct error *import_job_start(struct import_pool *pool, const char *root, int input,
-                               const char *format, struct import_job *job)
+                               const char *format, struct import_watcher watcher,
+                               struct import_job *job)
 {
     AUTO(free) char *from = mem_format("--from=%s", format);
     AUTO(vec_deinit) VEC(char *) argv = { 0 };
@@ -60,7 +80,7 @@ struct error *import_job_start(struct import_pool *pool, const char *root, int i
         vec_push(&argv, from);
     vec_push(&argv, NULL);
 
-    (void)TEMP_FAILURE_RETRY(sem_wait(&pool->free_slots));
+    TRY(wait_for_slot(pool, watcher));
     job->pool = pool;
     job->deadline_ns = clock_now_ns() + pool->limits->timeout_ns;
     TRY(temp_file_create(root, &job->index));
@@ -131,9 +151,7 @@ static struct error *follow(const struct import_job *job, struct import_watcher 
                              "the import took more than the limit of %s; raise it with "
                              "--import-timeout",
                              format_duration((double)job->pool->limits->timeout_ns).text);
-        if (watcher.progress &&
-            !watcher.progress(watcher.context, (int64_t)report->done, (int64_t)report->size))
-            return error_new(ERROR_USAGE, "the import was abandoned");
+        TRY(import_watcher_notify(watcher, (int64_t)report->done, (int64_t)report->size));
     }
 }
 

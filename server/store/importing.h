@@ -30,10 +30,17 @@ void import_pool_init(struct import_pool *pool, const struct import_limits *limi
 
 /** Who follows an import. A zeroed one does not. */
 struct import_watcher {
-    /** Called several times a second. Returning false abandons the import. */
+    /**
+     * Called several times a second, with a `done` of -1 while nothing is being read. Returning
+     * false abandons the import.
+     */
     bool (*progress)(void *context, int64_t done, int64_t size);
     void *context;
 };
+
+/** Fails if the watcher has lost interest. */
+MUST_USE struct error *import_watcher_notify(struct import_watcher watcher, int64_t done,
+                                             int64_t size);
 
 /** The thread that starts it must outlive it, for the child dies with that thread. */
 struct import_job {
@@ -48,7 +55,8 @@ struct import_job {
 
 /** Waits for a slot, and starts to import `input`. `format` may be "". */
 MUST_USE struct error *import_job_start(struct import_pool *pool, const char *root, int input,
-                                        const char *format, struct import_job *job);
+                                        const char *format, struct import_watcher watcher,
+                                        struct import_job *job);
 MUST_USE struct error *import_job_wait(struct import_job *job, struct import_watcher watcher);
 /** Ends the child if it still runs, and discards an index that was not published. */
 void import_job_deinit(struct import_job *job);

@@ -40,7 +40,13 @@ struct error *labels_add(json_t *labels, const char *pair)
     if (!equals)
         return error_new(ERROR_USAGE, "a label is KEY=VALUE, such as branch=main, not '%s'", pair);
     AUTO(free) char *key = utf8_mend(slice_between(pair, equals));
-    json_object_set_new(labels, key, json_text(slice_of(equals + 1)));
+    AUTO(json_decref) json_t *value = json_text(slice_of(equals + 1));
+    const json_t *earlier = json_object_get(labels, key);
+    if (earlier && !json_equal(earlier, value))
+        return error_new(ERROR_USAGE,
+                         "the label '%s' is given as both '%s' and '%s', and a key has one value",
+                         key, json_string_value(earlier), json_string_value(value));
+    json_object_set(labels, key, value);
     return labels_check(labels);
 }
 

@@ -112,6 +112,7 @@ static struct error *collect_garbage(struct store *store)
 static struct error *add_entry(struct store *store, const struct entry_options *options,
                                struct entry *entry, bool *is_new)
 {
+    TRY(import_watcher_notify(options->watcher, -1, 0)); // The last moment to cancel.
     entry->name = options->name ? mem_strdup(options->name) : name_from_summary(entry->summary);
     entry->labels = labels_with_summary(options->labels, entry->summary);
     return catalogue_add(store->catalogue, entry, is_new);
@@ -135,9 +136,10 @@ static struct error *add_if_stored(struct store *store, const struct entry_optio
 }
 
 static struct error *start_import(struct store *store, int fd, const struct entry *entry,
-                                  struct import_job *job)
+                                  const struct entry_options *options, struct import_job *job)
 {
-    return import_job_start(&store->imports, store->options->root, fd, entry->content.format, job);
+    return import_job_start(&store->imports, store->options->root, fd, entry->content.format,
+                            options->watcher, job);
 }
 
 static struct error *sync_while_importing(struct blob_writer *bytes, struct import_job *job,
@@ -159,7 +161,7 @@ static struct error *add_written(struct store *store, struct blob_writer *bytes,
     if (!job->summary) {
         AUTO(close) int fd = -1;
         TRY(blob_writer_open(bytes, &fd));
-        TRY(start_import(store, fd, entry, job));
+        TRY(start_import(store, fd, entry, options, job));
         TRY(sync_while_importing(bytes, job, options));
     }
     entry->summary = json_incref(job->summary);
@@ -218,7 +220,7 @@ struct error *store_add_file(struct store *store, int fd, const struct entry_opt
     AUTO(blob_writer_destroy) struct blob_writer *bytes = NULL;
     TRY(store_check_space(store, out->size));
     if (out->size >= OVERLAP_BYTES)
-        TRY(start_import(store, fd, out, &job));
+        TRY(start_import(store, fd, out, options, &job));
     TRY(blob_writer_create(&store->blobs, &bytes));
     TRY(blob_writer_append_file(bytes, fd, start));
     if (job.pid)

@@ -30,3 +30,6 @@ MUST_USE struct error *cache_get(struct cache *cache, const struct cache_kind *k
                                  const char *key, const void *context, void *out);
 /** Drops the values whose keys contain the text. */
 void cache_forget(struct cache *cache, const char *text);
+void cache_forget_stale(struct cache *cache);
+/** What its values hold now. */
+size_t cache_bytes(struct cache *cache);

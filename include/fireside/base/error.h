@@ -10,7 +10,8 @@ enum error_kind {
     ERROR_BAD_INPUT, // The bytes are not a readable profile.
     ERROR_NOT_FOUND,
     ERROR_DENIED,
-    ERROR_LIMIT, // The message names the limit, and the flag that raises it.
+    ERROR_LIMIT,       // The message names the limit, and the flag that raises it.
+    ERROR_UNAVAILABLE, // Something is busy or away; the same request may succeed later.
     ERROR_NO_SPACE,
 };
 

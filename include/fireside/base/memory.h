@@ -73,3 +73,5 @@ ALLOCATES __attribute__((format(printf, 1, 0))) char *mem_vformat(const char *fo
  * (0 for no limit). The allocator does this because RLIMIT_AS breaks the sanitizers.
  */
 void memory_set_budget(uint64_t bytes, int exit_status);
+/** Calls `check` before about each MiB that is allocated, with the size of the next block. */
+void memory_set_check(void (*check)(size_t bytes));

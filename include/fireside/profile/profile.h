@@ -191,6 +191,7 @@ struct profile {
     atomic_uint references;
     void *mapping; // If set, the columns point into this mapped index and own nothing.
     size_t mapping_bytes;
+    int mapping_fd; // Owned, if there is a mapping. Another process can map the index by it.
     // Borrowed, or null: where what is derived from it is kept, under keys that hold its "%p ".
     struct cache *cache;
 };
