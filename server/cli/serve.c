@@ -15,6 +15,7 @@ static const struct flag serve_flags[] = {
     { "tls-cert", 0, "FILE", "serve HTTPS with this certificate chain, in PEM" },
     { "tls-key", 0, "FILE", "the certificate's private key, in PEM" },
     { "keep", 0, "TIME", "delete profiles older than this (90d), unless pinned or with notes" },
+    { "keep-trash", 0, "TIME", "how long what is deleted can be restored; by default 30d" },
     { "quiet", 'q', NULL, "log only the requests that fail on the server" },
     { "max-upload", 0, "SIZE", "the largest upload; by default 1G" },
     { "max-connections", 0, "N", "connections at once; by default 1000" },

@@ -53,21 +53,30 @@ static struct error *collect_import_flags(const struct arguments *arguments, str
     return NULL;
 }
 
+static struct error *read_retention(const struct arguments *arguments, const char *flag,
+                                    int64_t *ns)
+{
+    TRY(arguments_duration(arguments, flag, ns));
+    // A bare number is seconds elsewhere, and here that slip would empty the store.
+    const char *text = arguments_text(arguments, flag, NULL);
+    if (text && (!*ns || char_is_digit(text[strlen(text) - 1])))
+        return error_new(ERROR_USAGE, "--%s takes a time with its unit, such as 90d, not '%s'",
+                         flag, text);
+    return NULL;
+}
+
 struct error *serving_store_options(const struct arguments *arguments, struct store_options *out)
 {
     out->imports.max_children = 2;
     out->imports.timeout_ns = 10 * 60 * NS_PER_SECOND;
     out->cache_bytes = INT64_C(1) << 30;
+    out->trash_ns = NS_PER_SECOND * 60 * 60 * 24 * 30;
     TRY(serving_store_root(arguments, &out->root));
     TRY(arguments_integer(arguments, "max-imports", 1, 1024, &out->imports.max_children));
     TRY(arguments_duration(arguments, "import-timeout", &out->imports.timeout_ns));
     TRY(arguments_bytes(arguments, "cache-memory", &out->cache_bytes));
-    TRY(arguments_duration(arguments, "keep", &out->keep_ns));
-    // A bare number is seconds elsewhere, and here that slip would empty the store.
-    const char *keep = arguments_text(arguments, "keep", NULL);
-    if (keep && (!out->keep_ns || char_is_digit(keep[strlen(keep) - 1])))
-        return error_new(ERROR_USAGE, "--keep takes a time with its unit, such as 90d, not '%s'",
-                         keep);
+    TRY(read_retention(arguments, "keep", &out->keep_ns));
+    TRY(read_retention(arguments, "keep-trash", &out->trash_ns));
     if (!out->imports.timeout_ns)
         return error_new(ERROR_USAGE, "--import-timeout must be more than 0");
     return collect_import_flags(arguments, &out->imports.flags);

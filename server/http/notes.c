@@ -60,7 +60,7 @@ struct error *handle_note_add(struct request *request)
     TRY(read_string(body, "view", MAX_PIN_BYTES, &note.view));
     if (*note.view && *note.view != '?')
         return error_new(ERROR_USAGE, "a note's view must be the part of a link from '?' on");
-    TRY(catalogue_add_note(request->site->store->catalogue, entry.id, &note));
+    TRY(catalogue_add_note(request->site->store->catalogue, entry.id, &note, &(bool){ false }));
     reply_json(request, MHD_HTTP_CREATED, note_to_json(&note));
     return NULL;
 }

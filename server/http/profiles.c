@@ -138,7 +138,8 @@ struct error *handle_change(struct request *request)
     if (pinned && !json_is_boolean(pinned))
         return error_new(ERROR_USAGE, "pinned must be true or false");
     bool is_pinned = json_is_true(pinned);
-    struct entry_change change = { json_string_value(name), labels, pinned ? &is_pinned : NULL };
+    struct entry_change change = { json_string_value(name), labels, pinned ? &is_pinned : NULL,
+                                   NULL };
     TRY(catalogue_change(request->site->store->catalogue, request->captures[0], &change));
     return handle_entry(request);
 }

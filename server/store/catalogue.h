@@ -19,8 +19,9 @@ struct entry {
     struct content content;
     char *name;
     json_t *labels;  // An object of strings.
-    json_t *summary; // See summary.h.
+    json_t *summary; // See summary.h. As read back, it lacks "costs".
     int64_t created_ms, size, note_count;
+    int64_t trashed_ms; // 0 unless it is in the trash.
     bool pinned;
 };
 void entry_deinit(struct entry *entry);
@@ -73,9 +74,11 @@ struct entry_change {
     const char *name;
     const json_t *labels;
     const bool *pinned;
+    json_t *label_changes; // KEY to a string, or to null to remove it. Applied after `labels`.
 };
 MUST_USE struct error *catalogue_change(struct catalogue *catalogue, const char *id,
                                         const struct entry_change *change);
+/** Trashing twice keeps the first date. This and catalogue_remove find entries in the trash too. */
 MUST_USE struct error *catalogue_set_trashed(struct catalogue *catalogue, const char *id,
                                              bool trashed);
 MUST_USE struct error *catalogue_remove(struct catalogue *catalogue, const char *id);
@@ -91,6 +94,7 @@ struct entry_filter {
     VEC(const char *) labels; // Each "KEY=VALUE", or "KEY" for any value.
     enum entry_order order;
     bool descending;
+    bool trashed; // List the trash instead, the most recently trashed first.
     int64_t offset, limit;
 };
 MUST_USE struct error *catalogue_list(struct catalogue *catalogue,
@@ -98,7 +102,36 @@ MUST_USE struct error *catalogue_list(struct catalogue *catalogue,
 /** The commonest labels of the entries that match, as a list of {key, value, count}. */
 MUST_USE struct error *catalogue_common_labels(struct catalogue *catalogue,
                                                const struct entry_filter *filter, json_t **out);
-/** Every digest that an entry uses, sorted. */
+
+/** Its strings are borrowed. */
+struct entry_costs {
+    const char *id, *name;
+    const char *labels; // A JSON object.
+    int64_t created_ms;
+    struct content content;
+    const char *costs; // The summary's "costs", or "" if it had none.
+};
+typedef void costs_visitor(void *context, const struct entry_costs *entry);
+
+/**
+ * Visits the newest `filter->limit` entries that match, newest first, and counts all that do. The
+ * visitor must not call the catalogue.
+ */
+MUST_USE struct error *catalogue_each_costs(struct catalogue *catalogue,
+                                            const struct entry_filter *filter, costs_visitor *visit,
+                                            void *context, int64_t *total);
+/** For every entry with that content. */
+MUST_USE struct error *catalogue_set_costs(struct catalogue *catalogue,
+                                           const struct content *content, const char *costs);
+
+/** Records that a stored blob holds symbols for a build id, which may have several. */
+MUST_USE struct error *catalogue_add_symbols(struct catalogue *catalogue, const char *build_id,
+                                             const char *digest);
+/** Appends the digests that are recorded for any of the build ids, sorted. */
+MUST_USE struct error *catalogue_find_symbols(struct catalogue *catalogue,
+                                              const string_list *build_ids, string_list *digests);
+
+/** Every digest that an entry or a build id uses, sorted. */
 MUST_USE struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests);
 /** "NAME (ID)" for each entry that uses the digest. */
 MUST_USE struct error *catalogue_users(struct catalogue *catalogue, const char *digest,
@@ -116,15 +149,20 @@ struct note {
     int64_t id, created_ms;
     const char *text, *author;
     const char *function, *view; // What it is pinned to: a reference, and a link's own part.
+    const char *retry_key;       // Chosen by the writer, so that sending it twice adds it once.
 };
 typedef void note_visitor(void *context, const struct note *note);
 
 /** Oldest first. */
 MUST_USE struct error *catalogue_each_note(struct catalogue *catalogue, const char *id,
                                            note_visitor *visit, void *context);
-/** Gives the note an id and a date. */
+/** Gives the note an id and a date: those of the profile's note with the same key, if it has one.
+ */
 MUST_USE struct error *catalogue_add_note(struct catalogue *catalogue, const char *id,
-                                          struct note *note);
+                                          struct note *note, bool *is_new);
+/** A note in the trash is neither listed nor counted, and expires as profiles there do. */
+MUST_USE struct error *catalogue_set_note_trashed(struct catalogue *catalogue, const char *id,
+                                                  int64_t note_id, bool trashed);
 MUST_USE struct error *catalogue_edit_note(struct catalogue *catalogue, const char *id,
                                            int64_t note_id, const char *text);
 MUST_USE struct error *catalogue_remove_note(struct catalogue *catalogue, const char *id,

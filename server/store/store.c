@@ -11,7 +11,6 @@
 #include "store/naming.h"
 
 enum {
-    TRASH_MS = 15 * 60 * 1000,
     // Uploads stop short of a full disk, so that the catalogue can still record a deletion.
     HEADROOM_BYTES = 512 << 10,
     OVERLAP_BYTES = 16 << 20, // A smaller file is copied before it is imported.
@@ -243,7 +242,7 @@ struct error *store_clean_up(struct store *store, int64_t *expired_count)
 {
     int64_t now_ms = catalogue_now_ms(), keep_ns = store->options->keep_ns;
     TRY(temp_files_clean_up(store->options->root));
-    TRY(catalogue_expire(store->catalogue, now_ms - TRASH_MS,
+    TRY(catalogue_expire(store->catalogue, now_ms - store->options->trash_ns / NS_PER_MS,
                          keep_ns ? now_ms - keep_ns / NS_PER_MS : 0, expired_count));
     return collect_garbage(store);
 }

@@ -16,6 +16,7 @@ struct store_options {
     struct import_limits imports;
     int64_t cache_bytes; // For mapped profiles, and the selections and answers made from them.
     int64_t keep_ns;     // How long profiles are kept; 0 for ever.
+    int64_t trash_ns;    // How long they stay in the trash.
 };
 void store_options_deinit(struct store_options *options);
 DEFINE_AUTO_IN_PLACE(struct store_options, store_options_deinit)

@@ -6,10 +6,12 @@
 
 #include "fireside/base/sink.h"
 #include "store/local/sql.h"
+#include "store/naming.h"
 
 #define SELECT_ENTRIES                                                                             \
     "SELECT id, digest, format, name, labels, summary, created_ms, size, pinned,"                  \
-    " (SELECT count(*) FROM notes WHERE profile = number) FROM profiles "
+    " (SELECT count(*) FROM notes WHERE profile = number AND notes.trashed_ms IS NULL), "          \
+    "trashed_ms FROM profiles "
 #define SELECT_LABELS "SELECT key, value, count(*) FROM labels "
 #define COMMONEST_FIRST "GROUP BY key, value ORDER BY 3 DESC, 1, 2 LIMIT 30"
 #define WHERE_LIVE "WHERE trashed_ms IS NULL "
@@ -37,6 +39,7 @@ static struct entry read_entry(const struct sql *sql)
         .size = sql_integer(sql, 7),
         .pinned = sql_integer(sql, 8),
         .note_count = sql_integer(sql, 9),
+        .trashed_ms = sql_integer(sql, 10),
     };
     snprintf(entry.id, sizeof entry.id, "%s", sql_text(sql, 0));
     snprintf(entry.content.digest.text, sizeof entry.content.digest.text, "%s", sql_text(sql, 1));
@@ -83,6 +86,15 @@ static void bind_identity(struct sql *sql, const struct entry *entry)
     bind_object(sql, 4, entry->labels);
 }
 
+static void set_costs(struct sql *sql, const struct content *content, const char *costs)
+{
+    sql_prepare(sql, "REPLACE INTO costs VALUES (?1, ?2, ?3)");
+    sql_bind_text(sql, 1, content->digest.text);
+    sql_bind_text(sql, 2, content->format);
+    sql_bind_text(sql, 3, costs);
+    sql_run(sql);
+}
+
 static void insert_entry(struct sql *sql, struct entry *entry)
 {
     uint8_t random[ID_LENGTH / 2] = { 0 };
@@ -90,6 +102,10 @@ static void insert_entry(struct sql *sql, struct entry *entry)
         sql_fail(sql, error_new(ERROR_SYSTEM, "the system has no random numbers for an id"));
     hex_encode(random, sizeof random, entry->id);
     entry->created_ms = catalogue_now_ms();
+    const char *costs = json_string_value(json_object_get(entry->summary, "costs"));
+    if (costs)
+        set_costs(sql, &entry->content, costs);
+    json_object_del(entry->summary, "costs");
     sql_prepare(sql, "INSERT INTO profiles"
                      " (digest, format, name, labels, id, size, created_ms, summary, about)"
                      " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, printf('%s %s %s',"
@@ -156,11 +172,22 @@ struct error *catalogue_change(struct catalogue *catalogue, const char *id,
                                const struct entry_change *change)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
+    sql_prepare(&sql, "SELECT labels FROM profiles " WHERE_LIVE "AND id = ?1");
+    sql_bind_text(&sql, 1, id);
+    require_found(&sql, sql_next(&sql));
+    TRY(TAKE(sql.error));
+    AUTO(json_decref) json_t *labels =
+        change->labels ? json_deep_copy(change->labels) : read_object(&sql, 0);
+    const char *key;
+    json_t *value;
+    json_object_foreach (change->label_changes, key, value)
+        json_is_null(value) ? json_object_del(labels, key) : json_object_set(labels, key, value);
+    TRY(labels_check(labels));
     sql_prepare(&sql, "UPDATE profiles SET name = ifnull(?2, name), labels = ifnull(?3, labels),"
                       " pinned = ifnull(?4, pinned) " WHERE_LIVE "AND id = ?1");
     sql_bind_text(&sql, 1, id);
     sql_bind_text(&sql, 2, change->name);
-    bind_object(&sql, 3, change->labels);
+    bind_object(&sql, 3, labels);
     if (change->pinned)
         sql_bind_integer(&sql, 4, *change->pinned);
     require_found(&sql, sql_run(&sql));
@@ -171,7 +198,8 @@ struct error *catalogue_change(struct catalogue *catalogue, const char *id,
 struct error *catalogue_set_trashed(struct catalogue *catalogue, const char *id, bool trashed)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
-    sql_prepare(&sql, "UPDATE profiles SET trashed_ms = ?2 WHERE id = ?1");
+    sql_prepare(&sql, "UPDATE profiles SET trashed_ms = CASE WHEN ?2 THEN coalesce(trashed_ms, ?2) "
+                      "END WHERE id = ?1");
     sql_bind_text(&sql, 1, id);
     if (trashed)
         sql_bind_integer(&sql, 2, catalogue_now_ms());
@@ -191,6 +219,9 @@ struct error *catalogue_expire(struct catalogue *catalogue, int64_t trashed_befo
                                int64_t created_before_ms, int64_t *expired_count)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
+    sql_prepare(&sql, "DELETE FROM notes WHERE trashed_ms < ?1");
+    sql_bind_integer(&sql, 1, trashed_before_ms);
+    sql_run(&sql);
     sql_prepare(&sql, "DELETE FROM profiles WHERE trashed_ms < ?1");
     sql_bind_integer(&sql, 1, trashed_before_ms);
     sql_run(&sql);
@@ -222,7 +253,7 @@ static void condition_add(struct condition *condition, const char *text, struct 
 
 static void condition_of_filter(const struct entry_filter *filter, struct condition *out)
 {
-    sink_text(&out->text, WHERE_LIVE);
+    sink_text(&out->text, filter->trashed ? "WHERE trashed_ms IS NOT NULL " : WHERE_LIVE);
     if (filter->name) {
         // The first test can use the index, and the second is exact.
         condition_add(out, "AND name = ? COLLATE NOCASE ", slice_of(filter->name));
@@ -262,9 +293,10 @@ struct error *catalogue_list(struct catalogue *catalogue, const struct entry_fil
         [ORDER_NAME] = "name COLLATE NOCASE",
         [ORDER_SIZE] = "size",
     };
-    const char *direction = filter->descending ? "DESC" : "ASC";
-    AUTO(free) char *page = mem_format("ORDER BY %s %s, number %s LIMIT ? OFFSET ?",
-                                       columns[filter->order], direction, direction);
+    const char *direction = filter->descending || filter->trashed ? "DESC" : "ASC";
+    AUTO(free) char *page =
+        mem_format("ORDER BY %s %s, number %s LIMIT ? OFFSET ?",
+                   filter->trashed ? "trashed_ms" : columns[filter->order], direction, direction);
     AUTO(condition_deinit) struct condition condition = { 0 };
     condition_of_filter(filter, &condition);
 
@@ -300,7 +332,8 @@ struct error *catalogue_common_labels(struct catalogue *catalogue,
 struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_READ);
-    sql_prepare(&sql, "SELECT DISTINCT digest FROM profiles ORDER BY digest");
+    sql_prepare(&sql,
+                "SELECT digest FROM profiles UNION SELECT digest FROM symbols ORDER BY digest");
     read_strings(&sql, digests);
     return sql_commit(&sql);
 }
@@ -325,7 +358,8 @@ struct error *catalogue_loose(struct catalogue *catalogue, string_list *digests)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_READ);
     sql_prepare(&sql, "SELECT digest FROM loose"
-                      " WHERE NOT EXISTS (SELECT 1 FROM profiles WHERE digest = loose.digest)");
+                      " WHERE NOT EXISTS (SELECT 1 FROM profiles WHERE digest = loose.digest) AND "
+                      "digest NOT IN (SELECT digest FROM symbols)");
     read_strings(&sql, digests);
     return sql_commit(&sql);
 }
@@ -334,5 +368,62 @@ struct error *catalogue_forget_loose(struct catalogue *catalogue)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
     sql_script(&sql, "DELETE FROM loose");
+    return sql_commit(&sql);
+}
+
+struct error *catalogue_each_costs(struct catalogue *catalogue, const struct entry_filter *filter,
+                                   costs_visitor *visit, void *context, int64_t *total)
+{
+    AUTO(condition_deinit) struct condition condition = { 0 };
+    condition_of_filter(filter, &condition);
+    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_READ);
+    prepare_filtered(&sql, "SELECT count(*) FROM profiles ", &condition, "");
+    *total = sql_next(&sql) ? sql_integer(&sql, 0) : 0;
+    prepare_filtered(&sql,
+                     "SELECT id, name, labels, created_ms, digest, format, text FROM profiles LEFT "
+                     "JOIN costs USING (digest, format) ",
+                     &condition, "ORDER BY created_ms DESC, number DESC LIMIT ?");
+    sql_bind_integer(&sql, (int)condition.values.count + 1, filter->limit);
+    while (sql_next(&sql)) {
+        struct entry_costs entry = { sql_text(&sql, 0), sql_text(&sql, 1), sql_text(&sql, 2),
+                                     sql_integer(&sql, 3), .costs = sql_text(&sql, 6) };
+        snprintf(entry.content.digest.text, sizeof entry.content.digest.text, "%s",
+                 sql_text(&sql, 4));
+        snprintf(entry.content.format, sizeof entry.content.format, "%s", sql_text(&sql, 5));
+        visit(context, &entry);
+    }
+    return sql_commit(&sql);
+}
+
+struct error *catalogue_set_costs(struct catalogue *catalogue, const struct content *content,
+                                  const char *costs)
+{
+    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
+    set_costs(&sql, content, costs);
+    return sql_commit(&sql);
+}
+
+struct error *catalogue_add_symbols(struct catalogue *catalogue, const char *build_id,
+                                    const char *digest)
+{
+    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
+    sql_prepare(&sql, "INSERT OR IGNORE INTO symbols VALUES (?1, ?2)");
+    sql_bind_text(&sql, 1, build_id);
+    sql_bind_text(&sql, 2, digest);
+    sql_run(&sql);
+    return sql_commit(&sql);
+}
+
+struct error *catalogue_find_symbols(struct catalogue *catalogue, const string_list *build_ids,
+                                     string_list *digests)
+{
+    AUTO(json_decref) json_t *wanted = json_array();
+    vec_each (build_id, build_ids)
+        json_array_append_new(wanted, json_string(*build_id));
+    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_READ);
+    sql_prepare(&sql, "SELECT DISTINCT digest FROM symbols WHERE build_id IN (SELECT value FROM "
+                      "json_each(?1)) ORDER BY digest");
+    bind_object(&sql, 1, wanted);
+    read_strings(&sql, digests);
     return sql_commit(&sql);
 }

@@ -38,6 +38,16 @@ static const char *const migrations[] = {
     "CREATE TRIGGER loosen AFTER DELETE ON profiles"
     "  WHEN NOT EXISTS (SELECT 1 FROM profiles WHERE digest = old.digest)"
     "  BEGIN INSERT OR IGNORE INTO loose VALUES (old.digest); END;",
+
+    "ALTER TABLE notes ADD retry_key TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE notes ADD trashed_ms INTEGER;"
+    "CREATE TABLE costs (digest TEXT NOT NULL, format TEXT NOT NULL, text TEXT NOT NULL,"
+    "  PRIMARY KEY (digest, format));"
+    "CREATE TRIGGER drop_costs AFTER DELETE ON profiles"
+    "  WHEN NOT EXISTS (SELECT 1 FROM profiles WHERE digest = old.digest)"
+    "  BEGIN DELETE FROM costs WHERE digest = old.digest; END;"
+    "CREATE TABLE symbols (build_id TEXT NOT NULL, digest TEXT NOT NULL,"
+    "  PRIMARY KEY (build_id, digest));",
 };
 
 enum { SCHEMA_VERSION = COUNT_OF(migrations), USER_VERSION_OFFSET = 60 };
