@@ -34,6 +34,7 @@ DEFINE_AUTO_IN_PLACE(struct recording_options, recording_options_deinit)
 /** How a recording is going, or how it went. Samples are ticks of the clock. */
 struct recording_status {
     int64_t elapsed_ns;
+    int64_t cpu_ns, peak_rss_bytes; // As the kernel counts them. Known only at the end.
     int64_t samples;
     int64_t kernel_samples;   // Those of them that have no stack but "[kernel]".
     int64_t cut_samples;      // Those whose stack is incomplete...
@@ -43,6 +44,7 @@ struct recording_status {
     enum recording_engine engine; // The one that took the samples.
     bool started;                 // The program ran, and the sink has been written to.
     bool target_ended;            // By itself, before the recording did.
+    bool ran_to_end;              // A command exited, with no signal to it or to the recorder.
     bool has_exit_status;         // A process that is no child of ours may keep it to itself.
     int signal;                   // What killed the program, or 0.
     int exit_status;              // As a shell gives it: 128 + signal, or 126 or 127 for no start.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 #include "capture/queue.h"
 
@@ -47,6 +48,7 @@ struct observer {
     _Atomic(struct error *) failure; // What should end the recording, for the reader to take.
     bool has_wait_status; // A source has reaped the target; read it once that source has stopped.
     int wait_status;
+    struct rusage usage;
 
     pthread_mutex_t binaries_lock;
     VEC(uint64_t) binary_keys; // What tells each binary from the others, from BINARY_FIRST on.

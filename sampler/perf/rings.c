@@ -130,17 +130,17 @@ static void peek(const struct perf_rings *rings, struct perf_ring *ring)
 
 /** Copies the record, with only `kept_bytes` of the room for its stack, which comes last. */
 static bool queue_record(struct queue *queue, const struct perf_ring *ring,
-                         struct queued_record prefix, uint64_t kept_bytes)
+                         const struct queued_record *prefix, uint64_t kept_bytes)
 {
     const struct perf_record *record = &ring->next;
-    size_t size = record->size - prefix.stack_room + kept_bytes;
+    size_t size = record->size - prefix->stack_room + kept_bytes;
     struct queued_record *queued =
-        queue_reserve(queue, sizeof prefix + size, prefix.stack_room && !prefix.is_dropped);
+        queue_reserve(queue, sizeof *prefix + size, prefix->stack_room && !prefix->is_dropped);
     if (!queued)
         return false;
-    *queued = prefix;
+    *queued = *prefix;
     memcpy(queued->bytes, ring->next_bytes, size);
-    if (prefix.stack_room) { // The room has its size before it, and the filled size after.
+    if (prefix->stack_room) { // The room has its size before it, and the filled size after.
         uint64_t *room = (uint64_t *)(queued->bytes + (record->sample.stack.at - ring->next_bytes));
         room[-1] = kept_bytes;
         room[kept_bytes / sizeof *room] = record->sample.stack.length;
@@ -160,9 +160,9 @@ static void move_record(struct perf_rings *rings, struct perf_ring *ring, struct
         filled_bytes = (record->sample.stack.length + 7) & ~(uint64_t)7;
     }
     bool is_forced = record->type == PERF_RECORD_COMM && record->pid == getpid();
-    prefix.is_dropped = !is_forced && !queue_record(queue, ring, prefix, filled_bytes);
+    prefix.is_dropped = !is_forced && !queue_record(queue, ring, &prefix, filled_bytes);
     if (prefix.is_dropped)
-        queue_record(queue, ring, prefix, 0);
+        queue_record(queue, ring, &prefix, 0);
     ring->tail += record->size;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
     peek(rings, ring);

@@ -264,9 +264,12 @@ static bool collect_stops(struct tracer *tracer)
     struct stop stop;
     // Each thread has one stop at most, and only a stop of another kind can tell of a new thread.
     for (size_t syscall_stops = 0; syscall_stops < MAX(tracer->tracees.all.count, 1);) {
-        stop.tid = waitpid(-1, &stop.wait_status, __WALL | WNOHANG);
+        struct rusage usage;
+        stop.tid = wait4(-1, &stop.wait_status, __WALL | WNOHANG, &usage);
         if (stop.tid <= 0)
             break;
+        if (stop.tid == tracer->plan->pid)
+            tracer->plan->observer->usage = usage;
         syscall_stops += WIFSTOPPED(stop.wait_status) && WSTOPSIG(stop.wait_status) == SYSCALL_STOP;
         vec_push(&tracer->stops, stop);
     }

@@ -24,8 +24,9 @@ struct message {
 
 /** Any other request is a signal that the command should get. */
 enum request {
-    REQUEST_END = 128, // Finish the profile, and end a command.
-    REQUEST_DETACH,    // Stop recording, and leave a command to end by itself.
+    REQUEST_END = 128,   // Finish the profile, and end a command.
+    REQUEST_DETACH,      // Stop recording, and leave a command to end by itself.
+    REQUEST_NOTE_SIGNAL, // The terminal has signalled the command.
 };
 
 /** A failure to send is ignored: each side learns that the other has gone when it next reads. */

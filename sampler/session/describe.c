@@ -9,7 +9,7 @@
 #include "fireside/base/units.h"
 #include "process/procfs.h"
 
-static void describe_command(struct profile *profile, const struct recording_options *options)
+void describe_target(struct profile *profile, const struct recording_options *options)
 {
     AUTO(string_list_deinit) string_list words = { 0 };
     for (char *const *word = options->command; word && *word; word++)
@@ -27,6 +27,9 @@ static void describe_command(struct profile *profile, const struct recording_opt
         header_set_text(profile, "cwd", slice_of(folder));
     if (commit)
         header_set_text(profile, "commit", slice_of(commit));
+    int64_t commit_time = commit ? git_commit_time(folder, commit) : 0;
+    if (commit_time)
+        header_set_integer(profile, "commit_time", commit_time);
 }
 
 static void describe_machine(struct profile *profile)
@@ -50,7 +53,7 @@ static void describe_machine(struct profile *profile)
 void describe_start(struct profile *profile, const struct recording_options *options,
                     enum recording_engine engine)
 {
-    describe_command(profile, options);
+
     describe_machine(profile);
     char start[sizeof "2000-01-01T00:00:00Z"];
     time_t now = time(NULL);
@@ -66,6 +69,8 @@ void describe_start(struct profile *profile, const struct recording_options *opt
         struct slice value = slice_of(*label), key = slice_take_until(&value, '=');
         header_set_label(profile, key, value);
     }
+    if (options->only_regions)
+        header_set_flag(profile, "only_regions");
     if (options->omits_source)
         header_set_flag(profile, "source_omitted");
 }
@@ -79,6 +84,12 @@ void describe_progress(struct profile *profile, const struct recording_status *s
 
 void describe_exit(struct profile *profile, const struct recording_status *status)
 {
+    if (status->ran_to_end)
+        header_set_integer(profile, "elapsed_ns", status->elapsed_ns);
+    if (status->cpu_ns)
+        header_set_integer(profile, "cpu_ns", status->cpu_ns);
+    if (status->peak_rss_bytes)
+        header_set_integer(profile, "peak_rss_bytes", status->peak_rss_bytes);
     if (status->has_exit_status)
         header_set_integer(profile, "exit_status", status->exit_status);
     if (!status->signal)

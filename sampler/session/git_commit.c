@@ -1,5 +1,11 @@
-// Reads the current commit from a repository's own files. Running git would take longer than many
-// recordings, and it refuses a repository that belongs to another user.
+// The current commit is read from a repository's own files, since git may be missing, and refuses
+// a repository that belongs to another user. Only the commit's time is left to git.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "process/procfs.h"
 #include "session/describe.h"
 
@@ -62,4 +68,23 @@ char *git_commit_of(const char *folder)
         return commit && is_commit_id(commit) ? TAKE(commit) : NULL;
     }
     return NULL;
+}
+
+int64_t git_commit_time(const char *folder, const char *commit)
+{
+    AUTO(close) int output = memfd_create("commit", MFD_CLOEXEC);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    const char *command[] = { "git", "-C", folder, "cat-file", "commit", commit, NULL };
+    pid_t git;
+    if (output >= 0 && posix_spawnp(&git, "git", &actions, NULL, (char **)command, environ) == 0)
+        waitpid(git, NULL, 0);
+    posix_spawn_file_actions_destroy(&actions);
+
+    AUTO(free) char *text = procfs_read(NULL, "/proc/self/fd/%d", output);
+    const char *line = text ? strstr(text, "\ncommitter ") : NULL; // NAME <ADDRESS> TIME ZONE
+    const char *address_end = line ? strstr(line, "> ") : NULL;
+    return address_end ? MAX(strtoll(address_end + 1, NULL, 10), 0) : 0;
 }

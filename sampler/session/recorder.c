@@ -112,8 +112,8 @@ static void take_signal(struct relay *relay, int signal_fd)
     bool command_had_it_too = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP;
     if (!relay->options->command || since_last_ns < SECOND_SIGNAL_NS)
         request(relay, REQUEST_END);
-    else if (!command_had_it_too)
-        request(relay, (unsigned char)info.ssi_signo);
+    else
+        request(relay, command_had_it_too ? REQUEST_NOTE_SIGNAL : (unsigned char)info.ssi_signo);
 }
 
 static void relay_until_done(struct relay *relay, int signal_fd)

@@ -8,6 +8,7 @@
 #include "fireside/base/units.h"
 #include "session/channel.h"
 #include "session/cpu_share.h"
+#include "session/describe.h"
 #include "session/target.h"
 #include "session/writer_thread.h"
 
@@ -34,6 +35,7 @@ struct session {
     struct target target;
     struct writer_thread writer;
     int64_t start_ns;
+    bool was_interrupted;
     int signal_to_forward;
     int64_t forward_at_ns;
 };
@@ -74,6 +76,7 @@ static struct error *start(struct session *session, const struct signal_state *s
                                        "profile made by perf");
     TRY(sources_prepare(&session->sources, options, &session->observer));
     writer_thread_init(&session->writer, &session->sources, session->channel);
+    describe_target(session->writer.rows.builder->profile, options);
     TRY(options->command ? prepare_command(session, signals) : prepare_attachment(session));
     claim_resources();
     TRY(sources_start(&session->sources, session->target.pid));
@@ -108,6 +111,9 @@ static enum ending poll_once(struct session *session, int64_t deadline_ns)
         return ENDING_REQUESTED;
     if (request == REQUEST_DETACH)
         return ENDING_DETACH;
+    session->was_interrupted = true;
+    if (request == REQUEST_NOTE_SIGNAL)
+        return ENDING_NONE;
     session->signal_to_forward = request;
     session->forward_at_ns = clock_now_ns() + FORWARDING_DELAY_NS;
     return ENDING_NONE;
@@ -129,6 +135,12 @@ static void note_exit(struct target *target, struct recording_status *status)
     status->has_exit_status = target->has_status;
     if (!target->has_status)
         return;
+    const struct rusage *usage = &target->usage;
+    if (target->is_child) {
+        status->cpu_ns = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * NS_PER_SECOND +
+                         (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * NS_PER_US;
+        status->peak_rss_bytes = usage->ru_maxrss * 1024;
+    }
     status->signal = WIFSIGNALED(target->wait_status) ? WTERMSIG(target->wait_status) : 0;
     status->exit_status = status->signal ? 128 + status->signal : WEXITSTATUS(target->wait_status);
 }
@@ -138,6 +150,7 @@ static void stop_sources(struct session *session)
     sources_stop(&session->sources);
     session->target.has_status = session->observer.has_wait_status;
     session->target.wait_status = session->observer.wait_status;
+    session->target.usage = session->observer.usage;
 }
 
 static struct error *run(struct session *session, const struct signal_state *signals)
@@ -162,6 +175,8 @@ static struct error *run(struct session *session, const struct signal_state *sig
         return NULL;
     if (ending == ENDING_TARGET && !session->observer.failure)
         note_exit(target, &session->writer.status);
+    session->writer.status.ran_to_end = target->is_child && session->writer.status.target_ended &&
+                                        !session->writer.status.signal && !session->was_interrupted;
     TRY(writer_thread_finish(&session->writer));
     return atomic_exchange(&session->observer.failure, NULL);
 }

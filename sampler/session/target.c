@@ -67,7 +67,8 @@ void target_collect_status(struct target *target)
     if (target->has_status)
         return;
     if (target->is_child) {
-        target->has_status = waitpid(target->pid, &target->wait_status, 0) == target->pid;
+        target->has_status =
+            wait4(target->pid, &target->wait_status, 0, &target->usage) == target->pid;
         return;
     }
     struct task_stat stat = procfs_stat(target->pid);

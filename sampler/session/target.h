@@ -1,6 +1,7 @@
 // The process being recorded: whether it has ended, how, and ending it.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "fireside/base/error.h"
@@ -11,6 +12,7 @@ struct target {
     int fd; // Readable once it has ended; -1 where the kernel has no pidfd.
     bool has_status;
     int wait_status;
+    struct rusage usage; // Of a child that has been reaped.
 };
 
 /** For an attachment: the process that a pid or thread id names, or why it cannot be recorded. */

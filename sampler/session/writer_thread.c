@@ -116,6 +116,7 @@ void writer_thread_stop(struct writer_thread *writer, int64_t end_ns)
 struct error *writer_thread_finish(struct writer_thread *writer)
 {
     struct profile *profile = profile_of(writer);
+    writer->status.elapsed_ns = writer->end_ns - writer->rows.start_ns;
     describe_exit(profile, &writer->status);
     channel_send_status(writer->channel, MESSAGE_PROGRESS, &writer->status);
     while (!take_step(writer))

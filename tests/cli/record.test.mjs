@@ -131,6 +131,7 @@ test('the header says what ran, where, and at which commit', () => {
       env: { PATH: process.env.PATH, SECRET: 'hunter2' },
     });
     const found = header(file);
+    assert.equal(found.commit_time, Number(git('log', '--format=%ct')));
     assert.equal(found.commit, `${git('rev-parse', 'HEAD')}`.trim());
     assert.deepEqual(
       [found.command, found.labels, found.rate_hz, found.host, found.cwd, found.mode, found.source_omitted],
@@ -138,6 +139,14 @@ test('the header says what ran, where, and at which commit', () => {
     );
     assert.doesNotMatch(fs.readFileSync(file, 'utf8'), /hunter2/);
   }
+});
+
+test('the header has the elapsed time only of a command that ran to its own end', () => {
+  const whole = header(recordOk(['sleep', '0.1']).file);
+  assert.ok(whole.elapsed_ns >= 1e8 && whole.cpu_ns > 0 && whole.cpu_ns < 1e8, JSON.stringify(whole));
+  assert.ok(whole.peak_rss_bytes > 1e5);
+  assert.equal(header(recordOk(['--duration', '0.05', 'sleep', '60']).file).elapsed_ns, undefined);
+  assert.equal(header(record(['sh', '-c', 'kill -9 $$']).file).elapsed_ns, undefined);
 });
 
 test('the summary gives the file, the counts and the next command; the previous file is kept', () => {
