@@ -14,8 +14,8 @@ void row_builder_init(struct row_builder *rows, const struct recording_options *
                       struct recording_status *status)
 {
     struct builder *builder = rows->builder = builder_create();
-    rows->symbolizer =
-        symbolizer_create(builder, (struct symbolizer_options){ options->debuginfod });
+    rows->symbolizer = symbolizer_create(
+        builder, (struct symbolizer_options){ .debuginfod = options->debuginfod });
     rows->status = status;
     rows->interval_ns = options->interval_ns;
     builder->profile->has_times = true;

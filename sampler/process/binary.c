@@ -19,7 +19,8 @@ void binary_set_deinit(struct binary_set *set)
     map_deinit(&set->by_identity);
 }
 
-static struct binary *add(struct binary_set *set, struct binary fields, struct slice path)
+static struct binary *add(struct binary_set *set, struct binary fields, struct slice path,
+                          const char *build_id)
 {
     if (BINARY_FIRST + set->all.count == BINARY_LIMIT) {
         elf_image_close(fields.image);
@@ -31,7 +32,9 @@ static struct binary *add(struct binary_set *set, struct binary fields, struct s
     binary->path = mem_strndup(path.at, path.length);
     vec_push(&set->all, binary);
 
-    struct binary_info info = { binary->id, binary->kind, binary->pid, binary->inner_pid, "" };
+    struct binary_info info = { binary->id, binary->kind, binary->pid,
+                                .inner_pid = binary->inner_pid };
+    snprintf(info.build_id, sizeof info.build_id, "%s", build_id);
     snprintf(info.path, sizeof info.path, "%s", binary->path);
     if (set->listener)
         set->listener(set->context, &info, binary->fd);
@@ -60,7 +63,7 @@ struct binary *binary_set_add_jit(struct binary_set *set, pid_t pid)
         jit.pid = pid;
         jit.inner_pid = inner_pid_of(pid);
     }
-    return add(set, jit, SLICE("[jit]"));
+    return add(set, jit, SLICE("[jit]"), "");
 }
 
 int open_perf_map(pid_t pid, pid_t inner_pid)
@@ -103,7 +106,9 @@ struct binary *binary_set_file(struct binary_set *set, pid_t tid, const struct m
     bool vdso = slice_is(path, "[vdso]");
     if (!vdso && is_anonymous(path))
         return NULL;
-    uint64_t identity = hash_combine(hash_bytes(path.at, path.length), event->inode);
+    const char *build_id = event->build_id ?: "";
+    uint64_t identity = hash_combine(hash_bytes(path.at, path.length),
+                                     event->inode ^ hash_bytes(build_id, strlen(build_id)));
     uint64_t *slot = map_slot(&set->by_identity, identity);
     struct binary *known = (struct binary *)(uintptr_t)*slot;
     if (is_still_good(known, event) || (known && vdso))
@@ -122,7 +127,7 @@ struct binary *binary_set_file(struct binary_set *set, pid_t tid, const struct m
     struct binary file = {
         .kind = BINARY_FILE, .fd = fd, .image = image, .pid = set->opener ? 0 : tid
     };
-    struct binary *binary = add(set, file, path);
+    struct binary *binary = add(set, file, path, build_id);
     *slot = (uintptr_t)binary;
     return binary;
 }

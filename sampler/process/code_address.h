@@ -20,6 +20,7 @@ struct binary_info {
     enum binary_kind kind;
     int32_t pid;         // The first process to map it, whose root `path` is relative to; or 0.
     int32_t inner_pid;   // That process's id in its own namespace, which names its perf map.
+    char build_id[65];   // As the mapping gave it, or "".
     char path[PATH_MAX]; // Only the bytes up to the NUL need be sent.
 };
 

@@ -44,6 +44,7 @@ bool maps_reader_next(struct maps_reader *reader, struct mapping_event *out, boo
         !slice_take_hex(&range, &end) || !slice_take_hex(&offset, &out->file_offset) ||
         !slice_take_decimal(&inode, &out->inode))
         return false;
+    out->build_id = NULL;
     out->length = end - out->start;
     out->path = slice_trim_start(line).at;
     *executable = slice_find(permissions, "x");

@@ -10,6 +10,7 @@ struct mapping_event {
     uint64_t start, length, file_offset;
     uint64_t inode; // 0 if unknown.
     const char *path;
+    const char *build_id; // In hex, where a saved recording has it; otherwise null.
 };
 
 /** Copies from a process up to the first page that it lacks. Returns how much: none for tid 0. */

@@ -221,13 +221,15 @@ static inline bool function_equals(const void *key, uint32_t id)
     const struct function_table *functions = &lookup->profile->functions;
     const struct function_row *row = lookup->row;
     return functions->name[id] == row->name && functions->module[id] == row->module &&
-           functions->file[id] == row->file && functions->line[id] == row->line;
+           functions->file[id] == row->file && functions->line[id] == row->line &&
+           functions->signature[id] == row->signature;
 }
 
 function_id builder_function(struct builder *builder, struct function_row row)
 {
     struct function_table *functions = &builder->profile->functions;
-    uint64_t hash = hash_combine(pair(row.name, row.module), pair(row.file, row.line));
+    uint64_t hash = hash_combine(pair(row.name, row.module),
+                                 pair(row.file, row.line) + pair(row.signature, row.signature));
     uint32_t *slot = row_index_slot(&builder->functions, hash, function_equals,
                                     &(struct lookup){ builder->profile, &row });
     if (!*slot) {
@@ -236,7 +238,8 @@ function_id builder_function(struct builder *builder, struct function_row row)
         functions->module[id] = row.module;
         functions->file[id] = row.file;
         functions->line[id] = row.line;
-        functions->flags[id] = 0;
+        functions->signature[id] = row.signature;
+        functions->flags[id] = functions->display[id] = 0;
     }
     functions->flags[*slot] |= row.flags;
     return *slot;

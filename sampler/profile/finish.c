@@ -2,6 +2,7 @@
 #include "fireside/base/tree.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/builder.h"
+#include "profile/display_names.h"
 
 static int64_t earliest_time(const struct profile *profile)
 {
@@ -64,6 +65,7 @@ struct error *builder_finish(struct builder *builder, struct profile **out)
         builder_rebase_times(builder);
     TRY(builder_check(builder));
     TRY(profile_validate(profile));
+    builder_add_display_names(builder);
 
     vec_reserve(&builder->first_child, stacks->count);
     TRY(check_depth(stacks, builder->max_depth, builder->first_child.at));

@@ -174,6 +174,12 @@ char *name_normalise(struct slice name)
 {
     if (is_address(name))
         return mem_strdup("[unknown]");
+    struct slice file;
+    if (name_split_jit(&name, &file, &(uint32_t){ 0 })) {
+        const char *slash = slice_find_last(file, "/");
+        file = slash ? slice_between(slash + 1, slice_end(file)) : file;
+        return mem_format("%.*s%s%.*s", SLICE_ARGS(name), file.length ? " " : "", SLICE_ARGS(file));
+    }
     struct sink stable = { 0 };
     while (name.length) {
         if (stable.length && take_unstable(&name, COUNT_OF(takers)))
@@ -196,6 +202,40 @@ void name_split_location(struct slice *name, struct slice *file)
         *name = slice_between(name->at, open);
         *file = path;
     }
+}
+
+static bool take_last_number(struct slice *text, uint64_t *number)
+{
+    const char *colon = slice_find_last(*text, ":");
+    struct slice digits = colon ? slice_between(colon + 1, slice_end(*text)) : SLICE("");
+    if (!slice_take_decimal(&digits, number) || digits.length)
+        return false;
+    *text = slice_between(text->at, colon);
+    return true;
+}
+
+bool name_split_jit(struct slice *name, struct slice *file, uint32_t *line)
+{
+    static const char *const kinds[] = {
+        "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:"
+    };
+    struct slice rest = *name;
+    size_t kind = 0;
+    while (kind < COUNT_OF(kinds) && !slice_take_prefix(&rest, kinds[kind]))
+        kind++;
+    uint64_t number = 0;
+    if (kind == COUNT_OF(kinds) || !slice_find(rest, " ") || !take_last_number(&rest, &number))
+        return false;
+    take_last_number(&rest, &number); // If there are two, the last was the column.
+    if (*rest.at && strchr("~^+*-", *rest.at))
+        rest = slice_skip(rest, rest.length > 1 && rest.at[1] == '\'' ? 2 : 1);
+    // Both a name ("get size") and a path may hold spaces.
+    const char *space = slice_find(rest, " file://") ?: slice_find(rest, " /") ?: slice_find_last(rest, " ");
+    *name = space == rest.at ? SLICE("(anonymous)") : slice_between(rest.at, space);
+    *file = slice_between(space + 1, slice_end(rest));
+    slice_take_prefix(file, "file://");
+    *line = (uint32_t)number;
+    return true;
 }
 
 struct slice module_stem(const char *path)

@@ -17,9 +17,10 @@ static const struct column modules[] = {
     ROW_OF(modules, build_id, TABLE_STRINGS),
 };
 static const struct column functions[] = {
-    ROW_OF(functions, name, TABLE_STRINGS), ROW_OF(functions, module, TABLE_MODULES),
-    ROW_OF(functions, file, TABLE_STRINGS), COLUMN(functions, line, COLUMN_U32),
-    COLUMN(functions, flags, COLUMN_U8),
+    ROW_OF(functions, name, TABLE_STRINGS),    ROW_OF(functions, module, TABLE_MODULES),
+    ROW_OF(functions, file, TABLE_STRINGS),    COLUMN(functions, line, COLUMN_U32),
+    COLUMN(functions, flags, COLUMN_U8),       ROW_OF(functions, signature, TABLE_STRINGS),
+    ROW_OF(functions, display, TABLE_STRINGS),
 };
 static const struct column frames[] = {
     ROW_OF(frames, function, TABLE_FUNCTIONS), COLUMN(frames, address, COLUMN_ADDRESS),

@@ -78,6 +78,8 @@ static bool is_worth_writing(const struct profile *profile, const struct column 
 {
     if (column->offset == offsetof(struct profile, samples.time))
         return profile->has_times; // Its presence is what says so.
+    if (column->offset == offsetof(struct profile, functions.display))
+        return false; // A reader works it out.
     for (uint32_t row = rows.first; row < rows.end; row++)
         if (column_get(profile, column, row))
             return true;

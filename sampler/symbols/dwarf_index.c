@@ -21,6 +21,7 @@ struct dwarf_index {
     struct map functions_of_unit; // From the address of a unit's entry to an index in `functions`.
     struct map paths;             // From the address of libdw's string to ours.
     struct map names;             // From the address of a function's entry to its name.
+    struct map signatures;        // The same for its signature.
     struct dwarf_scopes scopes;
     string_list strings;
 };
@@ -88,6 +89,7 @@ void dwarf_index_close(struct dwarf_index *index)
     map_deinit(&index->functions_of_unit);
     map_deinit(&index->paths);
     map_deinit(&index->names);
+    map_deinit(&index->signatures);
     dwarf_scopes_deinit(&index->scopes);
     string_list_deinit(&index->strings);
     dwarf_end(index->dwarf);
@@ -196,23 +198,26 @@ static const range_list *functions_of(struct dwarf_index *index, Dwarf_Die *unit
     return &index->functions.at[*slot - 1];
 }
 
-static const char *name_of(struct dwarf_index *index, Dwarf_Die *entry)
+static const char *name_of(struct dwarf_index *index, Dwarf_Die *entry, bool as_signature)
 {
     Dwarf_Attribute reference;
     Dwarf_Die origin;
     if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &reference), &origin))
         origin = *entry;
-    uint64_t *slot = map_slot(&index->names, (uintptr_t)origin.addr);
+    uint64_t *slot =
+        map_slot(as_signature ? &index->signatures : &index->names, (uintptr_t)origin.addr);
     if (!*slot)
-        *slot = keep(index, dwarf_function_name(&index->scopes, &origin));
+        *slot = keep(index, (as_signature ? dwarf_function_signature
+                                          : dwarf_function_name)(&index->scopes, &origin));
     return (const char *)(uintptr_t)*slot;
 }
 
 static struct source_position position_in(struct dwarf_index *index, Dwarf_Die *entry)
 {
-    return (struct source_position){ .function = { name_of(index, entry),
-                                                   file_of(index, entry, DW_AT_decl_file),
-                                                   number_of(entry, DW_AT_decl_line) } };
+    return (struct source_position){
+        .function = { name_of(index, entry, false), file_of(index, entry, DW_AT_decl_file),
+                      number_of(entry, DW_AT_decl_line), name_of(index, entry, true) }
+    };
 }
 
 static bool find_inlined_call(Dwarf_Die *scope, uint64_t elf_addr, int depth, Dwarf_Die *out)
@@ -265,7 +270,7 @@ static void visit_inlined(const struct inlined_visitor *visitor, Dwarf_Die *pare
     {
         bool inlined = dwarf_tag(&child) == DW_TAG_inlined_subroutine;
         if (inlined)
-            visitor->visit(visitor->context, name_of(visitor->index, &child));
+            visitor->visit(visitor->context, name_of(visitor->index, &child, false));
         if ((inlined || dwarf_may_hold_functions(&child)) && depth < DWARF_MAX_NESTING)
             visit_inlined(visitor, &child, depth + 1);
     }

@@ -8,6 +8,7 @@
 struct source_function {
     const char *name, *file;
     uint32_t line;
+    const char *signature; // Null or "" if the name says it all.
 };
 
 /** Where execution is in one function: the innermost's own line, or a call to the next. */

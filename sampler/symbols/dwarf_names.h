@@ -15,6 +15,9 @@ void dwarf_scopes_deinit(struct dwarf_scopes *scopes);
 /** For a function or an inlined call; "" if it has no name. The caller frees it. */
 ALLOCATES char *dwarf_function_name(struct dwarf_scopes *scopes, Dwarf_Die *function);
 
+/** What tells it from its overloads, other lambdas and other instances; "" if its name does. */
+ALLOCATES char *dwarf_function_signature(struct dwarf_scopes *scopes, Dwarf_Die *function);
+
 /** Whether functions may be defined among the entry's children. */
 bool dwarf_may_hold_functions(Dwarf_Die *entry);
 

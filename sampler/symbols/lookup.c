@@ -2,7 +2,6 @@
 
 #include "fireside/base/suggestions.h"
 #include "fireside/profile/names.h"
-#include "symbols/demangle.h"
 #include "symbols/module.h"
 
 struct search {
@@ -56,8 +55,12 @@ static void search_symbols(struct search *search, const struct module *module,
             name_is_fragment(slice_of(symbol->name)) ||
             slice_ends_with(slice_of(symbol->name), "@plt"))
             continue;
-        AUTO(free) char *name = demangle(symbol->name);
-        bool found = is_named(name, search->name, loosely) || !strcmp(symbol->name, search->name);
+        AUTO(free) char *name = name_demangle(symbol->name);
+        AUTO(free) char *signature =
+            strchr(search->name, '(') ? name_demangle_signature(symbol->name) : NULL;
+        bool found = is_named(name, search->name, loosely) ||
+                     (signature && is_named(signature, search->name, loosely)) ||
+                     !strcmp(symbol->name, search->name);
         if (found && symbol->indirect)
             search->indirect = true;
         else if (found)

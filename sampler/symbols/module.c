@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "symbols/demangle.h"
+#include "fireside/profile/names.h"
 
 static bool has_dwarf(const struct elf_image *image)
 {
@@ -32,6 +32,7 @@ void module_close(struct module *module)
     if (!module)
         return;
     dwarf_index_close(module->dwarf);
+    map_deinit(&module->rust_instances);
     eh_frame_deinit(&module->eh_frame);
     symbol_table_deinit(&module->symbols);
     elf_image_close(module->debug_image);
@@ -78,9 +79,9 @@ struct code_extent module_extent(const struct module *module, uint64_t elf_addr)
 char *module_extent_name(const struct module *module, struct code_extent extent)
 {
     if (extent.symbol)
-        return module->go.function_count && !symbol_is_mangled(extent.symbol)
+        return module->go.function_count && !name_is_mangled(extent.symbol)
                    ? mem_strndup(extent.symbol, LONGEST_FUNCTION_NAME)
-                   : demangle(extent.symbol);
+                   : name_demangle(extent.symbol);
     const char *file = path_basename(module->path);
     if (extent.start)
         return mem_format("%s+0x%" PRIx64, file, extent.start);
@@ -103,7 +104,44 @@ const char *module_line(struct module *module, uint64_t elf_addr, uint32_t *line
 static bool is_better_known_by_symbol(const struct code_extent *extent, const char *source_name)
 {
     return !source_name[0] ||
-           (source_name[0] == '_' && extent->exported && !symbol_is_mangled(extent->symbol));
+           (source_name[0] == '_' && extent->exported && !name_is_mangled(extent->symbol));
+}
+
+/** The "0123456789abcdef" that ends one of Rust's older symbols, or nothing. */
+static struct slice rust_hash(const char *symbol)
+{
+    struct slice stem = name_without_suffixes(slice_of(symbol));
+    struct slice tail =
+        slice_skip(stem, stem.length - MIN(stem.length, strlen("17h0123456789abcdefE")));
+    return slice_take_prefix(&tail, "17h") && slice_take_suffix(&tail, "E") &&
+                   strspn(tail.at, "0123456789abcdef") == tail.length
+               ? tail
+               : SLICE("");
+}
+
+static uint64_t *instance_slot(struct module *module, const char *symbol, struct slice hash)
+{
+    return map_slot(&module->rust_instances, hash_bytes(symbol, (size_t)(hash.at - symbol)));
+}
+
+/** With no DWARF only the hash tells instances apart. It is added only where there are several. */
+static char *symbol_signature(struct module *module, const char *symbol)
+{
+    struct slice hash = rust_hash(symbol);
+    if (!hash.length)
+        return name_demangle_signature(symbol);
+    if (!module->rust_instances.count) {
+        vec_each (other, &module->symbols.symbols) {
+            struct slice its = rust_hash(other->name);
+            uint64_t *instance = its.length ? instance_slot(module, other->name, its) : NULL;
+            uint64_t value = hash_bytes(its.at, its.length);
+            if (instance)
+                *instance = *instance && *instance != value ? 1 : value;
+        }
+    }
+    AUTO(free) char *name = name_demangle(symbol);
+    return *instance_slot(module, symbol, hash) == 1 ? mem_format("%s<#%.8s>", name, hash.at)
+                                                     : TAKE(name);
 }
 
 void module_describe(struct module *module, uint64_t elf_addr, struct description *out)
@@ -121,12 +159,17 @@ void module_describe(struct module *module, uint64_t elf_addr, struct descriptio
     }
     struct source_function *owner = &out->positions.at[0].function;
     out->named = owner->name[0] || out->extent.symbol;
-    if (is_better_known_by_symbol(&out->extent, owner->name))
-        owner->name = out->made_name = module_extent_name(module, out->extent);
+    if (!is_better_known_by_symbol(&out->extent, owner->name))
+        return;
+    owner->name = out->made_name = module_extent_name(module, out->extent);
+    if (out->extent.symbol && name_is_mangled(out->extent.symbol))
+        out->made_signature = symbol_signature(module, out->extent.symbol);
+    owner->signature = out->made_signature;
 }
 
 void description_deinit(struct description *description)
 {
     vec_deinit(&description->positions);
     free(description->made_name);
+    free(description->made_signature);
 }

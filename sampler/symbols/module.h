@@ -3,6 +3,7 @@
 
 #include "binary/eh_frame.h"
 #include "binary/go_table.h"
+#include "fireside/base/map.h"
 #include "symbols/debug_file.h"
 #include "symbols/dwarf_index.h"
 #include "symbols/symbol_table.h"
@@ -16,6 +17,7 @@ struct module {
     struct go_table go;
     bool tried_dwarf;
     struct dwarf_index *dwarf;
+    struct map rust_instances; // From a hash of a name to that of its one instance, or to 1.
 };
 
 /** A stretch of machine code that is one function, or one piece of it. */
@@ -29,7 +31,7 @@ struct description {
     struct code_extent extent;
     bool named;
     position_list positions; // The owner of the code, then each function inlined there.
-    char *made_name;
+    char *made_name, *made_signature;
 };
 
 /** Null unless it is an ELF file. The descriptor and `search.path` must outlive it. */

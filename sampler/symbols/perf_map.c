@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "fireside/base/units.h"
+#include "fireside/profile/names.h"
 #include "process/binary.h"
-#include "symbols/demangle.h"
 
 enum { PAGE_SHIFT = 12, LARGEST_FUNCTION = 64 << 20 };
 #define REOPEN_NS (10 * NS_PER_MS)

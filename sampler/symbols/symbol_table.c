@@ -232,9 +232,9 @@ void symbol_table_load(struct symbol_table *table, const struct elf_image *image
     merge_added(table, sorted);
 }
 
-void symbol_table_load_kernel(struct symbol_table *table)
+void symbol_table_load_kernel(struct symbol_table *table, const char *path)
 {
-    FILE *file = fopen("/proc/kallsyms", "re");
+    FILE *file = fopen(path, "re");
     if (!file)
         return;
     AUTO(free) char *text = NULL;

@@ -21,7 +21,7 @@ void symbol_table_deinit(struct symbol_table *table);
 /** Adds the symbols of a binary and of its debug file, which may be null. Both lend their names. */
 void symbol_table_load(struct symbol_table *table, const struct elf_image *image,
                        const struct elf_image *debug_image, bool is_vdso);
-/** Adds those in /proc/kallsyms. There are none if the kernel hides their addresses. */
-void symbol_table_load_kernel(struct symbol_table *table);
+/** Adds those in /proc/kallsyms, or a copy. There are none if the kernel hides their addresses. */
+void symbol_table_load_kernel(struct symbol_table *table, const char *path);
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "symbols/demangle.h"
+#include "fireside/profile/names.h"
 #include "symbols/locations.h"
 #include "symbols/perf_map.h"
 
@@ -10,7 +10,7 @@ enum { MAX_WARNINGS = 8 };
 
 struct named_binary {
     enum binary_kind kind;
-    char *path;
+    char *path, *build_id;
     pid_t pid;
     int fd;
     struct stat status; // When we were told of it.
@@ -52,6 +52,7 @@ static void binary_destroy(struct named_binary *binary)
     perf_map_deinit(&binary->perf_map);
     close_auto(&binary->fd);
     free(binary->path);
+    free(binary->build_id);
     free(binary);
 }
 
@@ -106,7 +107,8 @@ void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_in
     struct named_binary *binary = binary_create(info->kind, info->path, fd);
     binary->pid = binary->perf_map.pid = info->pid;
     binary->perf_map.inner_pid = info->inner_pid;
-    if (is_32_bit_program(fd))
+    binary->build_id = mem_strdup(info->build_id);
+    if (!symbolizer->options.is_offline && is_32_bit_program(fd))
         warn_of_binary(symbolizer, "%s is 32-bit code, whose stacks cannot be unwound.",
                        info->path);
     if (info->id >= symbolizer->binaries.count)
@@ -133,14 +135,14 @@ static void open_binary(struct symbolizer *symbolizer, struct named_binary *bina
         if (elf_image_changed(binary->module->image))
             module_close(TAKE(binary->module));
     }
-    if (!binary->module && binary->kind == BINARY_FILE)
+    if (!binary->module && binary->kind == BINARY_FILE && !symbolizer->options.is_offline)
         warn_of_binary(
             symbolizer,
             "The functions in %s have no names: it is unreadable, or was replaced too soon.",
             binary->path);
     AUTO(free) char *build_id = binary->module ? elf_image_build_id(binary->module->image) : NULL;
     binary->row =
-        builder_module(symbolizer->builder, slice_of(binary->path), slice_of(build_id ?: ""));
+        builder_module(symbolizer->builder, slice_of(binary->path), slice_of(build_id ?: binary->build_id ?: ""));
 }
 
 static function_id label_function(struct builder *builder, const char *name, module_id module,
@@ -163,15 +165,18 @@ static function_id intern_function(struct builder *builder, const struct named_b
 {
     const struct source_function *function = &description->positions.at[level].function;
     bool named = level ? function->name[0] : description->named;
+    bool has_signature = function->signature && strcmp(function->signature, function->name) != 0;
     return builder_function(
-        builder, (struct function_row){
-                     .name = builder_string(
-                         builder, slice_of(function->name[0] ? function->name : "[inlined]")),
-                     .module = binary->row,
-                     .file = builder_string(builder, slice_of(function->file)),
-                     .line = function->line,
-                     .flags = named ? 0 : FUNCTION_UNKNOWN,
-                 });
+        builder,
+        (struct function_row){
+            .name =
+                builder_string(builder, slice_of(function->name[0] ? function->name : "[inlined]")),
+            .module = binary->row,
+            .file = builder_string(builder, slice_of(function->file)),
+            .line = function->line,
+            .flags = named ? 0 : FUNCTION_UNKNOWN,
+            .signature = has_signature ? builder_string(builder, slice_of(function->signature)) : 0,
+        });
 }
 
 static void add_file_frames(struct symbolizer *symbolizer, struct named_binary *binary,
@@ -181,7 +186,8 @@ static void add_file_frames(struct symbolizer *symbolizer, struct named_binary *
     open_binary(symbolizer, binary);
     if (!binary->module) {
         AUTO(free) char *name = mem_format("[%s]", path_basename(binary->path));
-        struct frame_row frame = { label_function(builder, name, binary->row, FUNCTION_UNKNOWN),
+        struct frame_row frame = { label_function(builder, name, binary->row,
+                                                  FUNCTION_UNKNOWN | FUNCTION_FILE_OFFSETS),
                                    .address = elf_addr };
         vec_push(&symbolizer->seen.frames, builder_frame(builder, frame));
         return;
@@ -209,7 +215,7 @@ static frame_id kernel_frame(struct symbolizer *symbolizer, uint64_t address)
     struct builder *builder = symbolizer->builder;
     if (!symbolizer->tried_kernel) {
         symbolizer->tried_kernel = true;
-        symbol_table_load_kernel(&symbolizer->kernel);
+        symbol_table_load_kernel(&symbolizer->kernel, "/proc/kallsyms");
         if (!symbolizer->kernel.symbols.count)
             header_warn(builder->profile, "Kernel functions have no names: /proc/kallsyms hides "
                                           "them from this user (see kernel.kptr_restrict).");
@@ -218,7 +224,7 @@ static frame_id kernel_frame(struct symbolizer *symbolizer, uint64_t address)
     const struct symbol *symbol = symbol_table_find(&symbolizer->kernel, address);
     if (!symbol)
         return label_frame(builder, "[kernel]", module, FUNCTION_KERNEL | FUNCTION_UNKNOWN);
-    AUTO(free) char *name = demangle(symbol->name);
+    AUTO(free) char *name = name_demangle(symbol->name);
     return label_frame(builder, name, module, FUNCTION_KERNEL);
 }
 
@@ -263,6 +269,20 @@ static struct location *location_of(struct symbolizer *symbolizer, code_address 
     return &vec_last(&symbolizer->seen.all);
 }
 
+/** All the tiers of a function are one. The map does not say which of its lines an address is in.
+ */
+static frame_id jit_function_frame(struct builder *builder, const char *text, module_id module)
+{
+    struct function_row function = { .module = module, .flags = FUNCTION_JIT };
+    struct slice name = slice_of(text), file = SLICE("");
+    name_split_jit(&name, &file, &function.line);
+    function.name = builder_string(builder, name);
+    function.file = builder_string(builder, file);
+    return builder_frame(builder,
+                         (struct frame_row){ builder_function(builder, function),
+                                             .file = function.file, .line = function.line });
+}
+
 /** These are not kept by address, since a runtime reuses its addresses. */
 static frame_id jit_frame(struct symbolizer *symbolizer, struct named_binary *binary,
                           uint64_t runtime_addr)
@@ -276,7 +296,7 @@ static frame_id jit_frame(struct symbolizer *symbolizer, struct named_binary *bi
         return label_frame(symbolizer->builder, "[jit]", binary->row,
                            FUNCTION_JIT | FUNCTION_UNKNOWN);
     if (!entry->user_data)
-        entry->user_data = label_frame(symbolizer->builder, entry->name, binary->row, FUNCTION_JIT);
+        entry->user_data = jit_function_frame(symbolizer->builder, entry->name, binary->row);
     return entry->user_data;
 }
 
@@ -305,6 +325,15 @@ stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *fra
         location->counted_at = symbolizer->seen.stack_count;
     }
     return stack;
+}
+
+frame_id symbolizer_frame(struct symbolizer *symbolizer, code_address address)
+{
+    struct named_binary *binary = binary_of(symbolizer, address);
+    if (binary && binary->kind == BINARY_JIT)
+        return jit_frame(symbolizer, binary, code_address_offset(address));
+    const struct location *location = location_of(symbolizer, address);
+    return symbolizer->seen.frames.at[location->first_frame + location->frame_count - 1];
 }
 
 void symbolizer_annotate(struct symbolizer *symbolizer)

@@ -11,6 +11,7 @@
 
 struct symbolizer_options {
     bool debuginfod; // Fetch missing debug files from the servers in DEBUGINFOD_URLS.
+    bool is_offline; // The caller words the warnings about files that are missing or 32-bit.
 };
 
 struct symbolizer;
@@ -31,6 +32,9 @@ void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_in
  */
 stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *frames, size_t count,
                           bool cut);
+
+/** The innermost frame at an address that is part of no stack. */
+frame_id symbolizer_frame(struct symbolizer *symbolizer, code_address address);
 
 /** Adds source excerpts and disassembly of the hot functions. Call it once, after the last stack.
  */

@@ -41,6 +41,7 @@ static function_id copy_function(struct copy *copy, subject_id id)
         .file = builder_string(copy->builder, slice_of(subject->file)),
         .line = subject->line,
         .flags = is_library ? 0 : functions->flags[id],
+        .signature = is_library ? 0 : copy_string(copy, functions->signature[id]),
     };
     return copy->functions[id] = builder_function(copy->builder, row);
 }

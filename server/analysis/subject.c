@@ -6,31 +6,48 @@
 #include "fireside/base/sink.h"
 #include "fireside/base/suggestions.h"
 #include "fireside/base/vec.h"
+#include "fireside/profile/names.h"
 
-enum qualifier { QUALIFIER_NONE, QUALIFIER_SHORT, QUALIFIER_LINE, QUALIFIER_FULL };
+enum qualifier {
+    QUALIFIER_NONE,
+    QUALIFIER_SIGNATURE,
+    QUALIFIER_SHORT,
+    QUALIFIER_LINE,
+    QUALIFIER_FULL
+};
 
 const char *const subject_kind_names[] = {
     [KIND_PROGRAM] = "program", [KIND_LIBRARY] = "library", [KIND_KERNEL] = "kernel",
     [KIND_UNKNOWN] = "unknown", [KIND_WAITING] = "waiting", [KIND_SYNTHETIC] = "synthetic",
 };
 
-static void write_reference(struct sink *sink, const struct subject *subject, enum qualifier detail)
+static void write_qualified(struct sink *sink, const char *name, const struct subject *subject,
+                            enum qualifier detail)
 {
     const char *module =
         detail == QUALIFIER_FULL ? subject->module : path_basename(subject->module);
     const char *file = detail == QUALIFIER_FULL ? subject->file : path_basename(subject->file);
     sink->length = 0;
-    sink_text(sink, subject->name);
+    sink_text(sink, name);
     if (detail == QUALIFIER_SHORT)
         sink_printf(sink, " [%s]", *file ? file : module);
-    else if (detail != QUALIFIER_NONE)
+    else if (detail > QUALIFIER_SHORT)
         sink_printf(sink, " [%s%s%s:%u]", module, *module ? " " : "", file, subject->line);
+}
+
+static void write_reference(struct sink *sink, const struct subject *subject, enum qualifier detail)
+{
+    write_qualified(sink, detail ? subject->signature : subject->name, subject, detail);
 }
 
 void subjects_finish(struct subjects *subjects, struct subject *at, uint32_t count)
 {
     *subjects = (struct subjects){ count, at, NEW_ARRAY(uint8_t, count) };
     AUTO(sink_deinit) struct sink text = { 0 };
+    for (struct subject *subject = at; subject < at + count; subject++) {
+        subject->signature = subject->signature ?: subject->name;
+        subject->display = subject->display ?: subject->name;
+    }
     // Those that clash at one level of detail move on to the next.
     for (enum qualifier detail = QUALIFIER_NONE; detail < QUALIFIER_FULL; detail++) {
         AUTO(map_deinit) struct map first_with = { 0 };
@@ -96,15 +113,19 @@ void subjects_of_profile(struct subjects *subjects, const struct profile *profil
     struct subject *at = mem_alloc(count, sizeof *at), *modules = at + functions->count;
     for (module_id m = 0; m < profile->modules.count; m++) {
         const char *path = profile_text(profile, profile->modules.path[m]);
-        modules[m] = (struct subject){ path_basename(path), path, "", 0, kind_of_module(path) };
+        modules[m] =
+            (struct subject){ path_basename(path), path, "", 0, .kind = kind_of_module(path) };
     }
     AUTO(free) uint8_t *idleness = idleness_of_functions(profile);
-    at[0] = (struct subject){ "all", "", "", 0, KIND_SYNTHETIC };
+    at[0] = (struct subject){ "all", "", "", 0, .kind = KIND_SYNTHETIC };
     for (function_id f = 1; f < functions->count; f++) {
         const struct subject *module = &modules[functions->module[f]];
-        at[f] =
-            (struct subject){ profile_function_name(profile, f), module->module,
-                              profile_text(profile, functions->file[f]), functions->line[f], 0 };
+        at[f] = (struct subject){ profile_function_name(profile, f),
+                                  module->module,
+                                  profile_text(profile, functions->file[f]),
+                                  functions->line[f],
+                                  .signature = profile_function_signature(profile, f),
+                                  .display = profile_function_display(profile, f) };
         at[f].kind = idleness[f] ? KIND_WAITING
                                  : kind_of_function(&at[f], functions->flags[f], module->kind);
     }
@@ -117,11 +138,12 @@ static struct subject group_of(const struct subject *function, enum grouping gro
     if (grouping == GROUP_BY_FUNCTION)
         return *function;
     if (grouping == GROUP_BY_FILE && *file)
-        return (struct subject){ file, "", file, 0, kind_of_module(module) };
+        return (struct subject){ file, "", file, 0, .kind = kind_of_module(module) };
     if (grouping == GROUP_BY_MODULE && *module)
-        return (struct subject){ path_basename(module), module, "", 0, kind_of_module(module) };
+        return (struct subject){ path_basename(module), module, "", 0,
+                                 .kind = kind_of_module(module) };
     const char *name = grouping == GROUP_BY_FILE ? "[no file]" : "[no module]";
-    return (struct subject){ name, "", "", 0, KIND_UNKNOWN };
+    return (struct subject){ name, "", "", 0, .kind = KIND_UNKNOWN };
 }
 
 static uint64_t hash_subject(const struct subject *subject)
@@ -130,6 +152,10 @@ static uint64_t hash_subject(const struct subject *subject)
     const char *parts[] = { subject->name, subject->module, subject->file };
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         hash = hash_combine(hash, hash_bytes(parts[i], strlen(parts[i])));
+    // Links are older than signatures. A mangled name holds its own.
+    if (subject->signature && strcmp(subject->signature, subject->name) != 0 &&
+        !name_is_mangled(subject->name))
+        hash = hash_combine(hash, hash_bytes(subject->signature, strlen(subject->signature)));
     return hash;
 }
 
@@ -170,17 +196,37 @@ char *subject_reference(const struct subjects *subjects, subject_id id)
     return sink_take_string(&text);
 }
 
+char *subject_label(const struct subjects *subjects, subject_id id)
+{
+    const struct subject *subject = &subjects->at[id];
+    enum qualifier detail = subjects->qualifier[id];
+    const char *name = detail == QUALIFIER_SIGNATURE              ? subject->display
+                       : detail || name_is_mangled(subject->name) ? subject->signature
+                                                                  : subject->name;
+    struct sink text = { 0 };
+    // Tables have a column for the module, which cannot tell two static functions apart.
+    write_qualified(&text, name, subject, *subject->file ? detail : QUALIFIER_NONE);
+    return sink_take_string(&text);
+}
+
 static bool mark_exact(const struct subjects *subjects, struct slice wanted, uint8_t *marks)
 {
     AUTO(sink_deinit) struct sink text = { 0 };
     bool found = false;
-    for (subject_id s = 1; s < subjects->count; s++) {
-        if (!slice_starts_with(wanted, subjects->at[s].name))
-            continue;
-        for (enum qualifier detail = QUALIFIER_NONE; detail <= QUALIFIER_FULL; detail++) {
-            write_reference(&text, &subjects->at[s], detail);
-            if (slice_equals(sink_contents(&text), wanted))
-                marks[s] = found = true;
+    // What has been a function's name in links must not come to mean another by its display name.
+    for (size_t which = 0; which < 3 && !found; which++) {
+        for (subject_id s = 1; s < subjects->count; s++) {
+            const struct subject *subject = &subjects->at[s];
+            const char *name = which == 0   ? subject->name
+                               : which == 1 ? subject->signature
+                                            : subject->display;
+            if (!slice_starts_with(wanted, name))
+                continue;
+            for (enum qualifier detail = QUALIFIER_NONE; detail <= QUALIFIER_FULL; detail++) {
+                write_qualified(&text, name, subject, detail);
+                if (slice_equals(sink_contents(&text), wanted))
+                    marks[s] = found = true;
+            }
         }
     }
     return found;

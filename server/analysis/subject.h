@@ -24,6 +24,7 @@ struct subject {
     const char *name, *module, *file;
     uint32_t line;
     enum subject_kind kind;
+    const char *signature, *display; // As in the profile. subjects_finish makes a null one `name`.
 };
 
 /** Row 0 is the root, "all". A finished table never changes. */
@@ -51,10 +52,13 @@ ALLOCATES subject_id *subjects_group(const struct subjects *functions, enum grou
                                      struct subjects *groups);
 
 /**
- * A reference is how a link or a flag names functions: `name` means all of that name, and
- * `name [qualifier]` one of them, by its file or module. This gives the shortest, to free.
+ * A reference is how a link or a flag names functions: a name, a signature or a display name means
+ * all that have it, and ` [qualifier]` after it picks one by its file or module.
+ * This gives the shortest, to free.
  */
 ALLOCATES char *subject_reference(const struct subjects *subjects, subject_id id);
+/** For a table with room for whole names: demangled, and apart from its namesakes. To free. */
+ALLOCATES char *subject_label(const struct subjects *subjects, subject_id id);
 /**
  * Sets `marks` (a byte for each subject) for those that the reference means, or that any of several
  * means, one to a line. If `lenient`, one that means none is tried as a regular expression.
@@ -82,5 +86,3 @@ struct subject_colour {
     int hue, shade;
 };
 struct subject_colour subject_colour(const struct subject *subject);
-/** The part of a long C++ or Rust name that identifies it, to free. */
-ALLOCATES char *name_shorten(const char *name);

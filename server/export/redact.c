@@ -165,7 +165,7 @@ static char *scrub_cell(void *context, enum table_id table, const char *column, 
     struct secrets secrets = *(const struct secrets *)context;
     if (table != TABLE_PROCESSES && table != TABLE_THREADS)
         secrets.arguments.count = 0;
-    return scrub(text, table == TABLE_FUNCTIONS && strcmp(column, "name") == 0 ? NULL : &secrets);
+    return scrub(text, table == TABLE_FUNCTIONS && strcmp(column, "file") != 0 ? NULL : &secrets);
 }
 
 /** Most formats do not name the user, but a home folder does. The caller frees it. */

@@ -69,9 +69,11 @@ static char *escaped_with(void (*escape)(struct sink *, const char *), const cha
 static uint32_t label_of(struct canvas *canvas, subject_id subject)
 {
     if (!canvas->label_of_subject[subject]) {
-        char *name = escaped_with(escape_terminal, canvas->drawing->subjects->at[subject].name);
+        const struct subject *named = &canvas->drawing->subjects->at[subject];
+        char *name = escaped_with(escape_terminal, named->signature);
         vec_push(&canvas->labels,
-                 (struct label){ name, name_shorten(name), escaped_with(escape_xml, name) });
+                 (struct label){ name, escaped_with(escape_terminal, named->display),
+                                 escaped_with(escape_xml, name) });
         canvas->label_of_subject[subject] = (uint32_t)canvas->labels.count;
     }
     return canvas->label_of_subject[subject] - 1;

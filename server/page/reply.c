@@ -54,7 +54,9 @@ void reply_end(struct reply *reply)
     json_put_column (json, "name", i, count)
         json_put_text(json, NULL, all[ids[i]].name);
     json_put_column (json, "short", i, count)
-        put_unless_same(json, name_shorten(all[ids[i]].name), all[ids[i]].name);
+        put_unless_same(json, mem_strdup(all[ids[i]].display), all[ids[i]].name);
+    json_put_column (json, "signature", i, count)
+        put_unless_same(json, mem_strdup(all[ids[i]].signature), all[ids[i]].name);
     json_put_column (json, "ref", i, count)
         put_unless_same(json, subject_reference(reply->subjects, ids[i]), all[ids[i]].name);
     json_put_column (json, "key", i, count) {

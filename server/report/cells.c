@@ -177,12 +177,20 @@ void report_key_columns(struct text_table *table)
 {
     text_table_column(table, (struct text_column){ .key = "name", .kind = CELL_NAME });
     text_table_column(table, (struct text_column){ .key = "module", .kind = CELL_PATH });
+    // Scripts count CSV's columns, so only JSON has these.
+    bool is_json = table->format == FORMAT_JSON;
+    text_table_column(
+        table, (struct text_column){ .key = is_json ? "signature" : NULL, .kind = CELL_NAME });
+    text_table_column(table,
+                      (struct text_column){ .key = is_json ? "display" : NULL, .kind = CELL_NAME });
 }
 
 void report_key_cells(struct text_table *table, const struct subject *subject)
 {
     text_table_cell(table, subject->name);
     text_table_cell(table, subject->module);
+    text_table_cell(table, subject->signature ?: subject->name);
+    text_table_cell(table, subject->display ?: subject->name);
 }
 
 void report_name_columns(const struct report *report, struct text_table *table, const char *heading)
@@ -207,8 +215,6 @@ void report_name_cells(const struct report *report, struct text_table *table, co
     text_table_cell(table, profile_metric_unit(first->profile, first->metric));
     text_table_cell(table, path_basename(subject->module));
     text_table_style(table, STYLE_DIM);
-    // The module's column cannot tell two static functions of one name apart.
-    bool needs_file = report->runs.subjects->qualifier[id] && *subject->file;
-    AUTO(free) char *reference = needs_file ? subject_reference(report->runs.subjects, id) : NULL;
-    text_table_indented(table, prefix, reference ? reference : subject->name);
+    AUTO(free) char *label = subject_label(report->runs.subjects, id);
+    text_table_indented(table, prefix, label);
 }

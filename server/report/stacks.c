@@ -150,7 +150,7 @@ static void frame_rows(const struct report *report, struct text_table *table,
             text_table_count(table, line);
         else
             text_table_cell(table, "");
-        text_table_cell(table, subject->name);
+        text_table_cell(table, subject->signature);
         text_table_cell(table, location);
         text_table_style(table, STYLE_DIM);
     }

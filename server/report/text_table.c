@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/subject.h"
 #include "fireside/base/escape.h"
 #include "fireside/base/units.h"
+#include "fireside/profile/names.h"
 #include "report/text_width.h"
 
 enum {

@@ -77,7 +77,7 @@ static void describe_costs(const struct selection *selection, json_t *summary)
             hottest = subject;
     if (!hottest)
         return;
-    AUTO(free) char *name = name_shorten(selection->subjects.at[hottest].name);
+    const char *name = selection->subjects.at[hottest].display;
     json_object_set_new(summary, "hottest",
                         json_pack("{so sf}", "name", short_text(name), "share",
                                   (double)self[hottest] / (double)whole.total));

@@ -5,6 +5,7 @@
 #include "analysis/path.h"
 #include "fireside/base/sink.h"
 #include "fireside/profile/header.h"
+#include "fireside/profile/names.h"
 #include "support/unit.h"
 
 enum { LETTERS = 5, STACKS = 14, DEPTH = 8, ROUNDS = 400 };
@@ -275,6 +276,12 @@ TEST(long_names_shorten_to_what_identifies_them)
         { "std::sub_match<char>::operator std::basic_string<char, std::allocator<char> >() const",
           "sub_match::operator basic_string" },
         { "bool std::operator< <int>(int, int)", "std::operator<" },
+        { "__gnu_cxx::operator!=<int*, std::vector<int, std::allocator<int> > >",
+          "__gnu_cxx::operator!=" },
+        { "std::operator<<char, std::char_traits<char> >", "std::operator<" },
+        { "std::operator<< <std::char_traits<char> >", "std::operator<<" },
+        { "std::operator><std::pair<int, int> >", "std::operator>" },
+        { "ns::evaluate<column<0>, column<1>, col...", "ns::evaluate" },
         { "::", "::" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

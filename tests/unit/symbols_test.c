@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "fireside/profile/names.h"
 #include "support/unit.h"
-#include "symbols/demangle.h"
 #include "symbols/dwarf_index.h"
 #include "symbols/lookup.h"
 #include "symbols/perf_map.h"
@@ -26,8 +26,41 @@ TEST(symbols_become_the_names_that_people_wrote)
         { "_Znonsense", "_Znonsense" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO(free) char *name = demangle(cases[i][0]);
+        AUTO(free) char *name = name_demangle(cases[i][0]);
         assert_string_equal(name, cases[i][1]);
+    }
+}
+
+TEST(a_symbol_that_expands_without_bound_is_cut_at_once)
+{
+    // Each argument is a template of the one before, twice: 2^33 copies of "a" in all.
+    AUTO(sink_deinit) struct sink symbol = { 0 };
+    sink_text(&symbol, "_Z1f1a1bIS_S_E");
+    for (const char *last = "123456789ABCDEFGHIJKLMNOPQRSTUVW"; *last; last++)
+        sink_printf(&symbol, "S0_IS%c_S%c_E", *last, *last);
+    AUTO(free) char *text = sink_take_string(&symbol);
+    AUTO(free) char *signature = name_demangle_signature(text);
+    assert_true(slice_starts_with(slice_of(signature), "f(a, b<a, a>, b<b<a, a>, b<a, a> >"));
+    assert_in_range(strlen(signature), LONGEST_FUNCTION_NAME, LONGEST_FUNCTION_NAME + 20);
+}
+
+TEST(the_tiers_of_a_javascript_function_share_a_name)
+{
+    static const char *const cases[][2] = {
+        { "JS:*walk file:///app/a b.mjs:12:7", "walk|/app/a b.mjs|12" },
+        { "JS:^walk /app/a.js:12:7", "walk|/app/a.js|12" },
+        { "LazyCompile:~get size node:internal/url:3", "get size|node:internal/url|3" },
+        { "Script:~ /app/a.js:1:1", "(anonymous)|/app/a.js|1" },
+        { "Builtin:ArrayMap", "Builtin:ArrayMap||0" },
+        { "JS:*", "JS:*||0" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct slice name = slice_of(cases[i][0]), file = SLICE("");
+        uint32_t line = 0;
+        name_split_jit(&name, &file, &line);
+        AUTO(free) char *parts =
+            mem_format("%.*s|%.*s|%u", SLICE_ARGS(name), SLICE_ARGS(file), line);
+        assert_string_equal(parts, cases[i][1]);
     }
 }
 
@@ -119,6 +152,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbols_become_the_names_that_people_wrote),
+        cmocka_unit_test(a_symbol_that_expands_without_bound_is_cut_at_once),
+        cmocka_unit_test(the_tiers_of_a_javascript_function_share_a_name),
         cmocka_unit_test(a_source_file_has_one_spelling),
         cmocka_unit_test(a_perf_map_may_arrive_in_any_pieces_and_the_newest_entry_wins),
         cmocka_unit_test(a_function_is_found_by_name_or_near_matches_are_offered),

@@ -5,6 +5,7 @@
  * @typedef {object} Subject
  * @property {string} name
  * @property {string} short the part of the name that identifies it
+ * @property {string} signature the whole demangled name, which tells namesakes apart
  * @property {string} ref how a link or a question names it
  * @property {string} key its step in a box's path
  * @property {string} module
@@ -151,6 +152,7 @@ export function rowsOf(table) {
 function readSubject(subjects, index) {
   const subject = valuesAt(subjects, index);
   subject.short ||= subject.name;
+  subject.signature ||= subject.name;
   subject.ref ||= subject.name;
   return subject;
 }

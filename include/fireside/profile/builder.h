@@ -24,6 +24,7 @@ struct function_row {
     string_id file;
     uint32_t line;
     uint8_t flags; // Not part of its identity: flags given for the same function are combined.
+    string_id signature;
 };
 
 struct frame_row {

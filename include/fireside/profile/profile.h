@@ -62,6 +62,9 @@ enum function_flag {
     FUNCTION_UNKNOWN = 2,   // It has no symbol; the name is made from a module or an address.
     FUNCTION_JIT = 4,       // Compiled at run time.
     FUNCTION_SYNTHETIC = 8, // Not code: "[cut]", "(garbage collector)".
+    FUNCTION_PYTHON = 16,
+    FUNCTION_INTERPRETER = 32,  // Native code that runs those, which is folded away by default.
+    FUNCTION_FILE_OFFSETS = 64, // Its frames' addresses are offsets in a file that was not at hand.
 };
 
 struct function_table {
@@ -71,6 +74,8 @@ struct function_table {
     string_id *file;
     uint32_t *line; // Where it is defined, or 0.
     uint8_t *flags;
+    string_id *signature; // What tells namesakes apart, as "parse(int)"; 0 if it is the name.
+    string_id *display;   // Short and demangled; 0 if it is the name. Derived when finished.
 };
 
 /**
@@ -215,6 +220,16 @@ static inline struct slice profile_slice(const struct profile *profile, string_i
 static inline const char *profile_function_name(const struct profile *profile, function_id id)
 {
     return profile_text(profile, profile->functions.name[id]);
+}
+
+static inline const char *profile_function_signature(const struct profile *profile, function_id id)
+{
+    return profile_text(profile, profile->functions.signature[id] ?: profile->functions.name[id]);
+}
+
+static inline const char *profile_function_display(const struct profile *profile, function_id id)
+{
+    return profile_text(profile, profile->functions.display[id] ?: profile->functions.name[id]);
 }
 
 static inline const char *profile_metric_name(const struct profile *profile, metric_id id)

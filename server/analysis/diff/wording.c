@@ -5,6 +5,7 @@
 
 #include "analysis/amount.h"
 #include "fireside/base/sink.h"
+#include "fireside/profile/names.h"
 
 enum { LONGEST_NAME = 60 };
 

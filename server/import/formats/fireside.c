@@ -184,7 +184,7 @@ static uint32_t intern_row(struct builder *builder, enum table_id table, const u
                               profile_slice(profile, cell[1]));
     case TABLE_FUNCTIONS:
         return builder_function(
-            builder, (struct function_row){ cell[0], cell[1], cell[2], cell[3], cell[4] });
+            builder, (struct function_row){ cell[0], cell[1], cell[2], cell[3], cell[4], cell[5] });
     case TABLE_FRAMES:
         return builder_frame(
             builder, (struct frame_row){ cell[0], cell[1], cell[2], cell[3], cell[4], cell[5] });

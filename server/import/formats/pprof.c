@@ -191,7 +191,7 @@ static void add_frame(struct pprof *pprof, struct source_function source, module
                       struct frame_row frame)
 {
     struct builder *builder = pprof->builder;
-    struct function_row row = { source.name, module, source.file, source.line, 0 };
+    struct function_row row = { source.name, module, source.file, .line = source.line };
     if (!row.name) {
         AUTO(free) char *name = mem_format("0x%" PRIx64, frame.address);
         row.name = builder_string(builder, frame.address ? slice_of(name) : SLICE("[unknown]"));

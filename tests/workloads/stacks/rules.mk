@@ -26,16 +26,22 @@ $(eval $(call stacks_program,plugin-a.so,plugin.c,gcc -shared -fPIC -DWORKER=wor
 $(eval $(call stacks_program,plugin-b.so,plugin.c,gcc -shared -fPIC -DWORKER=worker_b))
 $(eval $(call stacks_program,names-gcc,names.cc,g++))
 $(eval $(call stacks_program,names-clang,names.cc,clang++))
+$(eval $(call stacks_program,namesakes-gcc,namesakes.cc,g++))
+$(eval $(call stacks_program,namesakes-gcc-no-dwarf,namesakes.cc,g++ -g0))
+$(eval $(call stacks_program,namesakes-clang,namesakes.cc,clang++))
 $(eval $(call stacks_program,counted-gcc,counted.cc,g++ -finstrument-functions))
 $(eval $(call stacks_program,counted-clang,counted.cc,clang++ -finstrument-functions))
 $(eval $(call stacks_program,counted-plain,counted.cc,g++))
 $(eval $(call stacks_program,libregions.so,regions_library.cc,g++ -shared -fPIC -Xlinker -soname=libregions.so))
 $(eval $(call stacks_program,regions,regions.c,gcc,$(STACKS)/libregions.so))
 
+RUST_PROGRAMS := $(STACKS)/names-rust $(STACKS)/namesakes-rust $(STACKS)/namesakes-rust-no-dwarf
 $(STACKS)/names-rust: tests/workloads/stacks/names.rs
+$(STACKS)/namesakes-rust $(STACKS)/namesakes-rust-no-dwarf: tests/workloads/stacks/namesakes.rs
+$(RUST_PROGRAMS):
 	@mkdir -p $(@D)
 	@echo "  RUSTC $@"
-	@MAKEFLAGS= rustc -O -g $< -o $@
+	@MAKEFLAGS= rustc -O $(if $(filter %-no-dwarf,$@),,-g) $< -o $@
 
 $(STACKS)/names-go-stripped: GO_FLAGS := -ldflags='-s -w'
 $(STACKS)/names-go-stripped: | $(STACKS)/names-go
@@ -44,7 +50,7 @@ $(STACKS)/names-go $(STACKS)/names-go-stripped: tests/workloads/stacks/names.go
 	@GOCACHE=$(CURDIR)/build/go-cache CGO_ENABLED=0 go build $(GO_FLAGS) -o $@ $<
 
 .PHONY: stacks-programs
-stacks-programs: $(STACKS_PROGRAMS) $(STACKS)/names-rust $(STACKS)/names-go $(STACKS)/names-go-stripped
+stacks-programs: $(STACKS_PROGRAMS) $(RUST_PROGRAMS) $(STACKS)/names-go $(STACKS)/names-go-stripped
 test-programs bench-programs: stacks-programs
 build/unit/symbols_test: | $(STACKS)/split
 
