@@ -8,6 +8,7 @@
 
 #include "fireside/base/units.h"
 #include "process/procfs.h"
+#include "session/git.h"
 
 void describe_target(struct profile *profile, const struct recording_options *options)
 {
@@ -22,12 +23,13 @@ void describe_target(struct profile *profile, const struct recording_options *op
     json_object_set_new(profile->header, "command", command);
 
     AUTO(free) char *folder = procfs_link(options->command ? getpid() : options->pid, "cwd");
-    AUTO(free) char *commit = folder ? git_commit_of(folder) : NULL;
+    int64_t commit_time = 0;
+    AUTO(free) char *commit = folder ? git_commit_of(folder, &commit_time) : NULL;
     if (folder)
         header_set_text(profile, "cwd", slice_of(folder));
     if (commit)
         header_set_text(profile, "commit", slice_of(commit));
-    int64_t commit_time = commit ? git_commit_time(folder, commit) : 0;
+
     if (commit_time)
         header_set_integer(profile, "commit_time", commit_time);
 }

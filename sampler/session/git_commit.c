@@ -1,13 +1,7 @@
-// The current commit is read from a repository's own files, since git may be missing, and refuses
-// a repository that belongs to another user. Only the commit's time is left to git.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
+// Reads the current commit from a repository's own files. Running git would take longer than many
+// recordings, and it refuses a repository that belongs to another user.
 #include "process/procfs.h"
-#include "session/describe.h"
+#include "session/git.h"
 
 static char *read_line(const char *folder, const char *name)
 {
@@ -30,10 +24,8 @@ static char *git_folder_in(const char *folder)
     return path_from(folder, slice_take_prefix(&path, "gitdir: ") ? path.at : ".git");
 }
 
-static char *resolve_reference(const char *git_folder, const char *reference)
+static char *resolve_reference(const char *shared, const char *reference)
 {
-    AUTO(free) char *common = read_line(git_folder, "commondir");
-    AUTO(free) char *shared = path_from(git_folder, common ? common : ".");
     char *loose = read_line(shared, reference);
     if (loose)
         return loose;
@@ -52,7 +44,16 @@ static bool is_commit_id(const char *text)
     return !text[digits] && (digits == 40 || digits == 64);
 }
 
-char *git_commit_of(const char *folder)
+/** From the line "committer NAME <ADDRESS> TIME ZONE". */
+static int64_t time_of(const char *shared, const char *commit)
+{
+    AUTO(free) char *text = git_read_object(shared, commit);
+    const char *line = text ? strstr(text, "\ncommitter ") : NULL;
+    const char *address_end = line ? strstr(line, "> ") : NULL;
+    return address_end ? MAX(strtoll(address_end + 1, NULL, 10), 0) : 0;
+}
+
+char *git_commit_of(const char *folder, int64_t *time)
 {
     AUTO(free) char *directory = mem_strdup(folder);
     for (char *end = directory + strlen(directory); end; end = strrchr(directory, '/')) {
@@ -61,30 +62,16 @@ char *git_commit_of(const char *folder)
         AUTO(free) char *head = read_line(git_folder, "HEAD");
         if (!head)
             continue;
+        AUTO(free) char *common = read_line(git_folder, "commondir");
+        AUTO(free) char *shared = path_from(git_folder, common ? common : ".");
         struct slice reference = slice_of(head);
         AUTO(free) char *commit = slice_take_prefix(&reference, "ref: ")
-                                      ? resolve_reference(git_folder, reference.at)
+                                      ? resolve_reference(shared, reference.at)
                                       : mem_strdup(head);
-        return commit && is_commit_id(commit) ? TAKE(commit) : NULL;
+        if (!commit || !is_commit_id(commit))
+            return NULL;
+        *time = time_of(shared, commit);
+        return TAKE(commit);
     }
     return NULL;
-}
-
-int64_t git_commit_time(const char *folder, const char *commit)
-{
-    AUTO(close) int output = memfd_create("commit", MFD_CLOEXEC);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    const char *command[] = { "git", "-C", folder, "cat-file", "commit", commit, NULL };
-    pid_t git;
-    if (output >= 0 && posix_spawnp(&git, "git", &actions, NULL, (char **)command, environ) == 0)
-        waitpid(git, NULL, 0);
-    posix_spawn_file_actions_destroy(&actions);
-
-    AUTO(free) char *text = procfs_read(NULL, "/proc/self/fd/%d", output);
-    const char *line = text ? strstr(text, "\ncommitter ") : NULL; // NAME <ADDRESS> TIME ZONE
-    const char *address_end = line ? strstr(line, "> ") : NULL;
-    return address_end ? MAX(strtoll(address_end + 1, NULL, 10), 0) : 0;
 }

@@ -123,6 +123,7 @@ test('the header says what ran, where, and at which commit', () => {
   for (const prepare of [
     () => {},
     () => git('pack-refs', '--all'),
+    () => git('gc', '-q'),
     () => git('checkout', '-q', '--detach'),
   ]) {
     prepare();
