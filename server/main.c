@@ -19,12 +19,14 @@ extern const struct command backup_command;
 extern const struct command check_command;
 extern const struct command doctor_command;
 extern const struct command index_command;
+extern const struct command worker_command;
 extern const struct command generate_command;
 
 const struct command *const commands[] = {
-    &record_command, &sample_command,  &open_command,  &report_command,   &convert_command,
-    &diff_command,   &compare_command, &serve_command, &push_command,     &backup_command,
-    &check_command,  &doctor_command,  &index_command, &generate_command, NULL,
+    &record_command,  &sample_command, &open_command,     &report_command,
+    &convert_command, &diff_command,   &compare_command,  &serve_command,
+    &push_command,    &backup_command, &check_command,    &doctor_command,
+    &index_command,   &worker_command, &generate_command, NULL,
 };
 
 static struct error *find_command(const char *name, const struct command **out)

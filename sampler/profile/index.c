@@ -2,6 +2,7 @@
 // header as JSON, then a checksum of all that.
 #include "fireside/profile/index.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #define XXH_INLINE_ALL
@@ -105,7 +106,7 @@ static struct error *damaged(const char *how)
     return error_new(ERROR_BAD_INPUT, "the index is damaged: %s", how);
 }
 
-static struct error *point_into_mapping(struct profile *profile)
+static struct error *point_into_mapping(struct profile *profile, bool verifies)
 {
     char *bytes = profile->mapping;
     const struct head *head = profile->mapping;
@@ -113,7 +114,7 @@ static struct error *point_into_mapping(struct profile *profile)
     if (memcmp(head->magic, magic, sizeof magic) != 0 || head->version != PROFILE_INDEX_VERSION)
         return error_new(ERROR_BAD_INPUT, "the index is of another version");
     memcpy(&digest, bytes + end, sizeof digest);
-    if (end % ALIGNMENT || digest != XXH3_64bits(bytes, end))
+    if (end % ALIGNMENT || (verifies && digest != XXH3_64bits(bytes, end)))
         return damaged("its checksum is wrong");
     if (head->metric_count > PROFILE_MAX_METRICS)
         return damaged("it has too many metrics");
@@ -140,21 +141,35 @@ static struct error *point_into_mapping(struct profile *profile)
     return json_is_object(profile->header) ? NULL : damaged("its header is not a JSON object");
 }
 
-struct error *index_open(int fd, struct profile **out)
+static struct error *map_index(int fd, bool verifies, struct profile **out)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return error_from_errno("cannot read the index");
     if ((uint64_t)status.st_size < sizeof(struct head) + sizeof(uint64_t))
         return damaged("it is cut short");
-    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ,
+                         MAP_SHARED | (verifies ? MAP_POPULATE : 0), fd, 0);
     if (mapping == MAP_FAILED)
         return error_from_errno("cannot map the index");
     AUTO(profile_release) struct profile *profile = profile_retain(NEW(struct profile));
     profile->mapping = mapping;
     profile->mapping_bytes = (size_t)status.st_size;
-    TRY(point_into_mapping(profile));
-    TRY(error_wrap(profile_validate(profile), "the index is damaged"));
+    if ((profile->mapping_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+        return error_from_errno("cannot keep the index open");
+    TRY(point_into_mapping(profile, verifies));
+    if (verifies)
+        TRY(error_wrap(profile_validate(profile), "the index is damaged"));
     *out = TAKE(profile);
     return NULL;
+}
+
+struct error *index_open(int fd, struct profile **out)
+{
+    return map_index(fd, true, out);
+}
+
+struct error *index_reopen(int fd, struct profile **out)
+{
+    return map_index(fd, false, out);
 }

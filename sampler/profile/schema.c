@@ -199,10 +199,12 @@ void profile_release(struct profile *profile)
 {
     if (!profile || atomic_fetch_sub(&profile->references, 1) > 1)
         return;
-    if (profile->mapping)
+    if (profile->mapping) {
         munmap(profile->mapping, profile->mapping_bytes);
-    else
+        close_auto(&profile->mapping_fd);
+    } else {
         free_columns(profile);
+    }
     json_decref(profile->header);
     free(profile);
 }

@@ -123,6 +123,11 @@ static struct error *open_all(struct uploader uploader, const char *const *paths
     TRY(serving_token(uploader.arguments, &opening.options.token));
     TRY(serving_store_options(uploader.arguments, &opening.store_options));
     opening.store_options.imports.timeout_ns = INT64_MAX / 2; // Ctrl-C is at hand.
+    // The machine is the user's own, and `open` has no flags to raise these.
+    struct worker_limits *queries = &opening.options.queries;
+    queries->timeout_ns = INT64_MAX / 2;
+    queries->memory_bytes =
+        MAX(queries->memory_bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
     TRY(find_or_listen(&opening));
 
     AUTO(store_close) struct store *store = NULL;

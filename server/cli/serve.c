@@ -22,6 +22,12 @@ static const struct flag serve_flags[] = {
     { "max-imports", 0, "N", "imports at once; by default 2" },
     { "import-timeout", 0, "TIME", "the longest import; by default 10m" },
     { "idle-timeout", 0, "TIME", "close a connection that is silent this long; by default 60s" },
+    { "header-timeout", 0, "TIME",
+      "the longest that a request's headers may take; by default 10s" },
+    { "max-queries", 0, "N", "queries, diffs and exports at once; by default 16" },
+    { "query-timeout", 0, "TIME", "the longest query, diff or export; by default 60s" },
+    { "query-memory", 0, "SIZE",
+      "memory for them all; by default --cache-memory, and at least 128M" },
     { "cache-memory", 0, "SIZE", "memory for the profiles that are open; by default 1G" },
     { 0 },
 };

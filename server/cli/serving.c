@@ -18,7 +18,7 @@
 /** Holds the URL of a server, which keeps it locked while it runs. */
 #define ADDRESS_FILE "server.lock"
 
-enum { LARGE_BLOCK_BYTES = 4 << 20 };
+enum { LARGE_BLOCK_BYTES = 4 << 20, MALLOC_ARENAS = 4 };
 static const int64_t CLEAN_UP_EVERY_NS = 60 * NS_PER_SECOND, DRAIN_NS = 30 * NS_PER_SECOND,
                      DRAIN_TICK_NS = 10 * NS_PER_MS;
 
@@ -90,7 +90,8 @@ struct error *serving_start(const struct server_options *options, struct store *
     sigset_t signals = ending_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
-    // Left to itself, malloc keeps each thread's freed columns: five times the cache after a burst.
+    // Left to itself, malloc keeps what each thread has freed.
+    mallopt(M_ARENA_MAX, MALLOC_ARENAS); // Each takes 64 MiB of address space.
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES);
     out->store = store;

@@ -10,6 +10,11 @@
 #include "fireside/base/units.h"
 
 enum { MAX_SECRET_FILE_BYTES = 1 << 20 };
+enum {
+    DEFAULT_CACHE_BYTES = 1 << 30,
+    LEAST_DEFAULT_QUERY_BYTES = 128 << 20,
+    LEAST_QUERY_BYTES = 16 << 20
+};
 
 const struct flag store_flags[] = {
     { "dir", 0, "DIR", "the store's folder; by default $XDG_DATA_HOME/fireside" },
@@ -69,7 +74,7 @@ struct error *serving_store_options(const struct arguments *arguments, struct st
 {
     out->imports.max_children = 2;
     out->imports.timeout_ns = 10 * 60 * NS_PER_SECOND;
-    out->cache_bytes = INT64_C(1) << 30;
+    out->cache_bytes = DEFAULT_CACHE_BYTES;
     out->trash_ns = NS_PER_SECOND * 60 * 60 * 24 * 30;
     TRY(serving_store_root(arguments, &out->root));
     TRY(arguments_integer(arguments, "max-imports", 1, 1024, &out->imports.max_children));
@@ -134,6 +139,21 @@ struct error *serving_parse_url(const char *flag, const char *text, char **out)
     return NULL;
 }
 
+static struct error *read_query_limits(const struct arguments *arguments, struct worker_limits *out)
+{
+    int64_t cache_bytes = DEFAULT_CACHE_BYTES;
+    TRY(arguments_bytes(arguments, "cache-memory", &cache_bytes));
+    *out = (struct worker_limits){ .max_workers = 16,
+                                   .memory_bytes = MAX(cache_bytes, LEAST_DEFAULT_QUERY_BYTES),
+                                   .timeout_ns = 60 * NS_PER_SECOND };
+    TRY(arguments_integer(arguments, "max-queries", 1, 1024, &out->max_workers));
+    TRY(arguments_bytes(arguments, "query-memory", &out->memory_bytes));
+    TRY(arguments_duration(arguments, "query-timeout", &out->timeout_ns));
+    if (out->memory_bytes < LEAST_QUERY_BYTES)
+        return error_new(ERROR_USAGE, "--query-memory must be at least 16M");
+    return out->timeout_ns ? NULL : error_new(ERROR_USAGE, "--query-timeout must be more than 0");
+}
+
 struct error *serving_server_options(const struct arguments *arguments, struct server_options *out)
 {
     *out = (struct server_options){
@@ -147,6 +167,11 @@ struct error *serving_server_options(const struct arguments *arguments, struct s
     TRY(arguments_bytes(arguments, "max-upload", &out->max_upload_bytes));
     TRY(arguments_integer(arguments, "max-connections", 1, 100000, &out->max_connections));
     TRY(arguments_duration(arguments, "idle-timeout", &out->idle_timeout_ns));
+    out->header_timeout_ns = MIN(out->idle_timeout_ns ?: INT64_MAX, 10 * NS_PER_SECOND);
+    TRY(arguments_duration(arguments, "header-timeout", &out->header_timeout_ns));
+    if (!out->header_timeout_ns)
+        return error_new(ERROR_USAGE, "--header-timeout must be more than 0");
+    TRY(read_query_limits(arguments, &out->queries));
     if (arguments_has(arguments, "base-url"))
         TRY(serving_parse_url("base-url", arguments_text(arguments, "base-url", ""),
                               &out->base_url));

@@ -152,8 +152,9 @@ static bool is_transient(const struct transfer *transfer)
 {
     static const long statuses[] = { 408, 429, 500, 502, 503, 504 };
     static const CURLcode codes[] = {
-        CURLE_COULDNT_CONNECT, CURLE_OPERATION_TIMEDOUT, CURLE_SEND_ERROR,   CURLE_RECV_ERROR,
-        CURLE_GOT_NOTHING,     CURLE_PARTIAL_FILE,       CURLE_HTTP2_STREAM,
+        CURLE_COULDNT_CONNECT, CURLE_OPERATION_TIMEDOUT,   CURLE_SEND_ERROR,
+        CURLE_RECV_ERROR,      CURLE_GOT_NOTHING,          CURLE_PARTIAL_FILE,
+        CURLE_HTTP2_STREAM,    CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY,
     };
     for (size_t i = 0; i < COUNT_OF(statuses); i++)
         if (transfer->status == statuses[i])

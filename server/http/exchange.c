@@ -1,6 +1,5 @@
 #include "http/exchange.h"
 
-#include <netdb.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -9,7 +8,9 @@
 #include "fireside/base/units.h"
 #include "http/access.h"
 #include "http/crypto.h"
+#include "http/metrics.h"
 #include "http/routes.h"
+#include "http/throttle.h"
 #include "http/upload.h"
 
 enum { MAX_BODY_BYTES = 256 << 10, LOGGED_ID_LENGTH = 6, LOGGED_PATH_BYTES = 200 };
@@ -17,15 +18,17 @@ static const int64_t LINGER_NS = 2 * NS_PER_SECOND;
 
 struct exchange {
     struct request request;
+    struct connection *connection;
     char method[16];
     int64_t start_ns;
     struct error *error; // Why it is refused, or how it failed.
-    bool has_headers, has_whole_body, was_answered;
+    bool has_headers, has_whole_body, was_answered, was_abandoned;
+    bool is_last; // The connection closes after it.
 };
 
-unsigned exchange_idle_seconds(const struct server_options *options)
+struct connection *connection_of(struct MHD_Connection *connection)
 {
-    return (unsigned)MIN((options->idle_timeout_ns + NS_PER_SECOND - 1) / NS_PER_SECOND, 86400);
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
 struct exchange *exchange_begin(const struct site *site, struct MHD_Connection *connection,
@@ -35,8 +38,8 @@ struct exchange *exchange_begin(const struct site *site, struct MHD_Connection *
     *exchange = (struct exchange){ .method = "-", .start_ns = clock_now_ns(), .error = refusal };
     request_init(&exchange->request, site, connection, target);
     exchange->request.method = exchange->method;
-    if (refusal)
-        exchange->request.status = MHD_HTTP_SERVICE_UNAVAILABLE;
+    exchange->connection = connection_of(connection);
+    connection_enter(exchange->connection, CONNECTION_HEADERS);
     return exchange;
 }
 
@@ -48,14 +51,44 @@ static struct error *check_small_body(int64_t bytes)
                      format_bytes(MAX_BODY_BYTES).text);
 }
 
-static struct error *admit(struct request *request)
+static struct error *identify_and_route(struct request *request)
 {
     TRY(access_identify(request));
     TRY(routes_match(request));
-    TRY(access_check(request));
+    return access_check(request);
+}
+
+static struct error *authorise(struct request *request)
+{
+    struct slice token = slice_of(request_header(request, "Authorization"));
+    if (!token.length)
+        return identify_and_route(request);
+    TRY(throttle_wait(request, token));
+    struct error *error = identify_and_route(request);
+    throttle_record(request, token,
+                    request->has_token                         ? TOKEN_RIGHT
+                    : request->status == MHD_HTTP_UNAUTHORIZED ? TOKEN_WRONG
+                                                               : TOKEN_UNNEEDED);
+    return error;
+}
+
+static struct error *admit(struct exchange *exchange)
+{
+    struct request *request = &exchange->request;
+    request_follow_proxy(request);
+    connection_enter(exchange->connection, CONNECTION_ACTIVE);
+    if (routes_is_health_check(request)) {
+        // It is answered even when the server is full, so it must not make itself at home.
+        exchange->is_last = !connection_is_admitted(exchange->connection);
+    } else {
+        TRY(connection_admit(exchange->connection, request->client.id));
+    }
+    TRY(authorise(request));
     TRY(request_parse_query(request));
     if (request->route->kind == ROUTE_UPLOAD)
         return upload_begin(request);
+    if (request_body_length(request))
+        connection_enter(exchange->connection, CONNECTION_BODY);
     return check_small_body(request_body_length(request));
 }
 
@@ -67,13 +100,22 @@ static struct error *receive(struct request *request, struct slice piece)
     return check_small_body((int64_t)request->body.length);
 }
 
-/** Time spent on the answer is not the client's idleness, so the clock starts again afterwards. */
+/** Its token is in the body. */
+static struct error *sign_in(struct request *request)
+{
+    TRY(throttle_wait(request, sink_contents(&request->body)));
+    struct error *error = handle_session_begin(request);
+    throttle_record(request, sink_contents(&request->body), error ? TOKEN_WRONG : TOKEN_RIGHT);
+    return error;
+}
+
 static struct error *handle(struct request *request)
 {
-    MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
-    struct error *error = request->route->handle(request);
-    MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                              exchange_idle_seconds(request->site->options));
+    route_handler *handler = request->route->handle;
+    request->start_ns = clock_now_ns();
+    request_pause_idle_timeout(request, true);
+    struct error *error = handler == handle_session_begin ? sign_in(request) : handler(request);
+    request_pause_idle_timeout(request, false);
     return error;
 }
 
@@ -88,7 +130,8 @@ static void reply_refusal(struct request *request, const struct error *error)
     if (request->status == MHD_HTTP_METHOD_NOT_ALLOWED) {
         AUTO(free) char *methods = routes_allowed_methods(request);
         reply_header(request, "Allow", methods);
-    } else if (request->status == MHD_HTTP_SERVICE_UNAVAILABLE) {
+    } else if (request->status == MHD_HTTP_SERVICE_UNAVAILABLE ||
+               request->status == MHD_HTTP_TOO_MANY_REQUESTS) {
         reply_header(request, "Retry-After", "2");
         reply_header(request, "Connection", "close");
     }
@@ -100,6 +143,8 @@ static enum MHD_Result answer(struct exchange *exchange)
     upload_destroy(TAKE(request->upload));
     if (exchange->error)
         reply_refusal(request, exchange->error);
+    else if (exchange->is_last)
+        reply_header(request, "Connection", "close");
     reply_finish(request);
     exchange->was_answered = true;
     return MHD_queue_response(request->connection, request->status, request->response);
@@ -136,7 +181,7 @@ enum MHD_Result exchange_step(struct exchange *exchange, const char *method, str
         exchange->has_headers = true;
         snprintf(exchange->method, sizeof exchange->method, "%s", method);
         if (!exchange->error)
-            exchange->error = admit(request);
+            exchange->error = admit(exchange);
         // Replying now spares the client from sending its body, but closes the connection.
         return exchange->error && request_body_length(request) ? answer(exchange) : MHD_YES;
     }
@@ -147,6 +192,7 @@ enum MHD_Result exchange_step(struct exchange *exchange, const char *method, str
         return MHD_NO;
     }
     exchange->has_whole_body = true;
+    connection_enter(exchange->connection, CONNECTION_ACTIVE);
     if (!exchange->error)
         exchange->error = handle(request);
     return answer(exchange);
@@ -181,38 +227,53 @@ static void write_log(const struct exchange *exchange)
 {
     const struct request *request = &exchange->request;
     const struct server_options *options = request->site->options;
-    bool failed = exchange->error && request->status >= MHD_HTTP_INTERNAL_SERVER_ERROR;
+    const struct error *error = request->late_error ?: exchange->error;
+    bool failed = error && !exchange->was_abandoned &&
+                  (request->late_error || request->status >= MHD_HTTP_INTERNAL_SERVER_ERROR);
     if (options->logs_only_failures && !failed)
         return;
-    char client[INET6_ADDRSTRLEN] = "-";
-    getnameinfo(MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
-                    ->client_addr,
-                sizeof(struct sockaddr_in6), client, sizeof client, NULL, 0, NI_NUMERICHOST);
     AUTO(json_decref) json_t *now = json_of_time(catalogue_now_ms());
     AUTO(sink_deinit) struct sink line = { 0 };
-    sink_printf(&line, "%s %s %s ", json_string_value(now), client, exchange->method);
+    sink_printf(&line, "%s %s %s ", json_string_value(now), request->client.address,
+                exchange->method);
     write_path_without_ids(&line, request->path);
-    sink_printf(&line, exchange->was_answered ? " %u" : " abandoned", request->status);
+    sink_printf(&line, exchange->was_abandoned ? " abandoned" : " %u", request->status);
     sink_printf(&line, " %.1fms", (double)(clock_now_ns() - exchange->start_ns) / NS_PER_MS);
     if (failed)
-        sink_printf(&line, " %s", exchange->error->message);
+        sink_printf(&line, " %s", error->message);
     AUTO(free) char *text = sink_take_string(&line);
     options->log(text);
+}
+
+static struct error *explain_timeout(struct exchange *exchange)
+{
+    struct request *request = &exchange->request;
+    const struct server_options *options = request->site->options;
+    if (connection_has_expired(exchange->connection))
+        return request_refuse(request, MHD_HTTP_REQUEST_TIMEOUT,
+                              "the request took too long to arrive; its headers have %s, which "
+                              "--header-timeout raises, and its body --idle-timeout more",
+                              format_duration((double)options->header_timeout_ns).text);
+    return request_refuse(request, MHD_HTTP_REQUEST_TIMEOUT,
+                          "nothing arrived for the limit of %u s; raise it with --idle-timeout",
+                          idle_timeout_seconds(options));
 }
 
 void exchange_end(struct exchange *exchange, enum MHD_RequestTerminationCode reason)
 {
     struct request *request = &exchange->request;
-    bool timed_out = reason == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED;
+    bool timed_out = reason == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED ||
+                     connection_has_expired(exchange->connection);
     if (timed_out && !exchange->was_answered) {
         error_free(exchange->error);
-        exchange->error =
-            request_refuse(request, MHD_HTTP_REQUEST_TIMEOUT,
-                           "nothing arrived for the limit of %u s; raise it with --idle-timeout",
-                           exchange_idle_seconds(request->site->options));
+        exchange->error = explain_timeout(exchange);
         answer_abruptly(exchange);
     }
+    exchange->was_abandoned = !exchange->was_answered || request->was_abandoned;
     write_log(exchange);
+    metrics_count_request(request, exchange->was_abandoned ? 0 : request->status,
+                          clock_now_ns() - exchange->start_ns);
+    connection_enter(exchange->connection, CONNECTION_IDLE);
     if (exchange->was_answered && !exchange->has_whole_body && !timed_out) {
         shutdown(request_socket(request), SHUT_WR);
         linger(request_socket(request));

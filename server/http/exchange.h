@@ -2,11 +2,12 @@
 // These are the steps that libmicrohttpd calls, all on the connection's thread.
 #pragma once
 
+#include "http/connections.h"
 #include "http/request.h"
 
 struct exchange;
 
-/** `refusal`, if not null, is taken and answered with 503. */
+/** `refusal`, if not null, is taken and is the answer. */
 ALLOCATES struct exchange *exchange_begin(const struct site *site,
                                           struct MHD_Connection *connection, const char *target,
                                           struct error *refusal);
@@ -14,5 +15,5 @@ ALLOCATES struct exchange *exchange_begin(const struct site *site,
 enum MHD_Result exchange_step(struct exchange *exchange, const char *method, struct slice piece);
 void exchange_end(struct exchange *exchange, enum MHD_RequestTerminationCode reason);
 
-/** The idle time-out as libmicrohttpd takes it. */
-unsigned exchange_idle_seconds(const struct server_options *options);
+/** What connection_add gave for it. */
+struct connection *connection_of(struct MHD_Connection *connection);

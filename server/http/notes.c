@@ -2,7 +2,13 @@
 #include "fireside/base/units.h"
 #include "http/routes.h"
 
-enum { MAX_TEXT_BYTES = 10000, MAX_AUTHOR_BYTES = 100, MAX_PIN_BYTES = 64 << 10, MAX_NOTES = 1000 };
+enum {
+    MAX_TEXT_BYTES = 10000,
+    MAX_AUTHOR_BYTES = 100,
+    MAX_PIN_BYTES = 64 << 10,
+    MAX_NOTES = 1000,
+    MAX_KEY_BYTES = 255
+};
 
 static json_t *note_to_json(const struct note *note)
 {
@@ -11,9 +17,19 @@ static json_t *note_to_json(const struct note *note)
                      "function", note->function, "view", note->view);
 }
 
-static void append_note(void *notes, const struct note *note)
+struct note_list {
+    struct request *request;
+    json_t *notes;
+    struct error *error;
+};
+
+static void append_note(void *context, const struct note *note)
 {
-    json_array_append_new(notes, note_to_json(note));
+    enum { COPIES = 4 }; // As values, as text, compressed, and in the reply.
+    struct note_list *list = context;
+    size_t bytes = strlen(note->text) + strlen(note->function) + strlen(note->view);
+    if (!list->error && !(list->error = request_reserve(list->request, COPIES * (int64_t)bytes)))
+        json_array_append_new(list->notes, note_to_json(note));
 }
 
 struct error *handle_notes(struct request *request)
@@ -21,7 +37,11 @@ struct error *handle_notes(struct request *request)
     AUTO(entry_deinit) struct entry entry = { 0 };
     AUTO(json_decref) json_t *notes = json_array();
     TRY(request_entry(request, &entry));
-    TRY(catalogue_each_note(request->site->store->catalogue, entry.id, append_note, notes));
+    struct note_list list = { request, notes, NULL };
+    struct error *error =
+        catalogue_each_note(request->site->store->catalogue, entry.id, append_note, &list);
+    AUTO(error_free) struct error *refusal = list.error;
+    TRY(error ?: TAKE(refusal));
     reply_json(request, MHD_HTTP_OK, json_pack("{sO}", "notes", notes));
     return NULL;
 }
@@ -53,15 +73,19 @@ struct error *handle_note_add(struct request *request)
         return error_new(ERROR_LIMIT, "a profile can have at most %d notes", MAX_NOTES);
     TRY(request_json(request, (const char *[]){ "text", "author", "function", "view", NULL },
                      &body));
-    struct note note = { 0 };
+    struct note note = { .retry_key = request_header(request, "Idempotency-Key") };
+    if (strlen(note.retry_key) > MAX_KEY_BYTES || !utf8_is_clean(slice_of(note.retry_key)))
+        return error_new(ERROR_USAGE, "an Idempotency-Key must be text of at most %d bytes",
+                         MAX_KEY_BYTES);
     TRY(read_text(body, &note.text));
     TRY(read_string(body, "author", MAX_AUTHOR_BYTES, &note.author));
     TRY(read_string(body, "function", MAX_PIN_BYTES, &note.function));
     TRY(read_string(body, "view", MAX_PIN_BYTES, &note.view));
     if (*note.view && *note.view != '?')
         return error_new(ERROR_USAGE, "a note's view must be the part of a link from '?' on");
-    TRY(catalogue_add_note(request->site->store->catalogue, entry.id, &note, &(bool){ false }));
-    reply_json(request, MHD_HTTP_CREATED, note_to_json(&note));
+    bool is_new;
+    TRY(catalogue_add_note(request->site->store->catalogue, entry.id, &note, &is_new));
+    reply_json(request, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, note_to_json(&note));
     return NULL;
 }
 
@@ -91,4 +115,22 @@ struct error *handle_note_delete(struct request *request)
                               note_id_of(request)));
     reply_empty(request, MHD_HTTP_NO_CONTENT);
     return NULL;
+}
+
+static struct error *set_trashed(struct request *request, bool is_trashed)
+{
+    TRY(catalogue_set_note_trashed(request->site->store->catalogue, request->captures[0],
+                                   note_id_of(request), is_trashed));
+    reply_empty(request, MHD_HTTP_NO_CONTENT);
+    return NULL;
+}
+
+struct error *handle_note_trash(struct request *request)
+{
+    return set_trashed(request, true);
+}
+
+struct error *handle_note_restore(struct request *request)
+{
+    return set_trashed(request, false);
 }

@@ -45,6 +45,8 @@ static struct error *reply_page(struct request *request, struct page page)
     const char *marker = asset ? strstr(asset->bytes, HEAD_MARKER) : NULL;
     if (!marker)
         return error_new(ERROR_SYSTEM, "this build has no usable %s", page.asset);
+    if (page.first_question)
+        worker_pool_warm_up(request->site->workers);
     AUTO(sink_deinit) struct sink html = { 0 };
     sink_slice(&html, slice_between(asset->bytes, marker));
     write_head(&html, request, &page);
@@ -96,6 +98,10 @@ static char *describe(const json_t *summary)
 
 struct error *handle_profile_page(struct request *request)
 {
+    // pprof says only that it is written in Go, and not what it accepts.
+    if (slice_starts_with(slice_of(request_header(request, "User-Agent")), "Go-http-client/") &&
+        !*request_header(request, "Accept"))
+        return handle_pprof(request);
     AUTO(entry_deinit) struct entry entry = { 0 };
     struct error *error = request_entry(request, &entry);
     if (error)

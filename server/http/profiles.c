@@ -1,13 +1,13 @@
 // Listing, reading, changing and deleting the catalogue's entries.
 #include "http/profiles.h"
 
-#include <unistd.h>
-
+#include "fireside/base/units.h"
 #include "http/links.h"
 #include "http/routes.h"
 #include "store/naming.h"
 
 enum { DEFAULT_PAGE = 50, MAX_PAGE = 1000, MAX_FILTER_TERMS = 32 };
+enum { ENTRY_BYTES = 8 << 10 }; // About what an entry takes while it is listed.
 
 static void copy_members(json_t *to, json_t *from, const char *const *members)
 {
@@ -29,6 +29,8 @@ json_t *entry_to_json(const struct request *request, const struct entry *entry)
         json_of_time(entry->created_ms), "size", entry->size, "sha256", entry->content.digest.text,
         "pinned", entry->pinned, "notes", entry->note_count);
     copy_members(json, entry->summary, promised);
+    if (entry->trashed_ms)
+        json_object_set_new(json, "trashed", json_of_time(entry->trashed_ms));
     return json;
 }
 
@@ -56,6 +58,7 @@ struct error *filter_from_request(const struct request *request, struct entry_fi
     *out = (struct entry_filter){
         .search = search,
         .name = name && *name ? name : NULL,
+        .trashed = params_flag(params, "trash"),
         .limit = DEFAULT_PAGE,
     };
     for (size_t i = 0; i < params->count; i++)
@@ -78,11 +81,12 @@ void entry_filter_deinit(struct entry_filter *filter)
 }
 
 /** Reads the filter too. `extra` names more members of each summary to include. */
-static struct error *list_to_json(const struct request *request, struct entry_filter *filter,
+static struct error *list_to_json(struct request *request, struct entry_filter *filter,
                                   const char *const *extra, json_t **out)
 {
     AUTO(entry_list_deinit) struct entry_list list = { 0 };
     TRY(filter_from_request(request, filter));
+    TRY(request_reserve(request, filter->limit * ENTRY_BYTES));
     TRY(catalogue_list(request->site->store->catalogue, filter, &list));
     json_t *profiles = json_array();
     vec_each (entry, &list.entries) {
@@ -112,6 +116,12 @@ struct error *handle_library(struct request *request)
     TRY(list_to_json(request, &filter, (const char *[]){ "preview", "hottest", NULL }, &list));
     TRY(catalogue_common_labels(request->site->store->catalogue, &filter, &labels));
     json_object_set(list, "labels", labels);
+    AUTO(entry_list_deinit) struct entry_list trash = { 0 };
+    TRY(catalogue_list(request->site->store->catalogue, &(struct entry_filter){ .trashed = true },
+                       &trash));
+    json_object_set_new(list, "trashCount", json_integer(trash.total));
+    json_object_set_new(list, "trashSeconds",
+                        json_integer(request->site->store->options->trash_ns / NS_PER_SECOND));
     reply_json(request, MHD_HTTP_OK, TAKE(list));
     return NULL;
 }
@@ -127,7 +137,8 @@ struct error *handle_entry(struct request *request)
 struct error *handle_change(struct request *request)
 {
     AUTO(json_decref) json_t *body = NULL;
-    TRY(request_json(request, (const char *[]){ "name", "labels", "pinned", NULL }, &body));
+    TRY(request_json(request, (const char *[]){ "name", "labels", "label_changes", "pinned", NULL },
+                     &body));
     json_t *name = json_object_get(body, "name"), *labels = json_object_get(body, "labels"),
            *pinned = json_object_get(body, "pinned");
     if (name)
@@ -135,11 +146,16 @@ struct error *handle_change(struct request *request)
                                  : error_new(ERROR_USAGE, "name must be a string"));
     if (labels)
         TRY(labels_check(labels));
+    json_t *changes = json_object_get(body, "label_changes");
+    if (changes && !json_is_object(changes))
+        return error_new(
+            ERROR_USAGE,
+            "label_changes must be an object of strings, or of null to remove a label");
     if (pinned && !json_is_boolean(pinned))
         return error_new(ERROR_USAGE, "pinned must be true or false");
     bool is_pinned = json_is_true(pinned);
     struct entry_change change = { json_string_value(name), labels, pinned ? &is_pinned : NULL,
-                                   NULL };
+                                   changes };
     TRY(catalogue_change(request->site->store->catalogue, request->captures[0], &change));
     return handle_entry(request);
 }
@@ -166,27 +182,4 @@ struct error *handle_restore(struct request *request)
 {
     struct catalogue *catalogue = request->site->store->catalogue;
     return reply_done(request, catalogue_set_trashed(catalogue, request->captures[0], false));
-}
-
-struct error *handle_raw(struct request *request)
-{
-    AUTO(entry_deinit) struct entry entry = { 0 };
-    AUTO(close) int fd = -1;
-    TRY(request_entry(request, &entry));
-    TRY(blobs_open(&request->site->store->blobs, entry.content.digest.text, &fd));
-    if (lseek(fd, 0, SEEK_END) != entry.size)
-        return error_new(ERROR_SYSTEM, "the stored file is damaged; run 'fireside check'");
-    // A recording is named after its program, and should not be saved over it.
-    char first = 0;
-    bool needs_extension = !strchr(entry.name, '.') && pread(fd, &first, 1, 0) == 1;
-    request->response = MHD_create_response_from_fd64((uint64_t)entry.size, fd);
-    if (request->response)
-        fd = -1;
-    request->status = MHD_HTTP_OK;
-    reply_header(request, "Content-Type", "application/octet-stream");
-    reply_as_attachment(request, entry.name,
-                        slice_of(!needs_extension ? ""
-                                 : first == '{'   ? ".json"
-                                                  : ".profile"));
-    return NULL;
 }

@@ -1,18 +1,58 @@
 #include "http/request.h"
 
+#include <arpa/inet.h>
 #include <time.h>
 
 #include "codec/output.h"
 #include "fireside/base/escape.h"
+#include "fireside/base/map.h"
 #include "fireside/base/suggestions.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/writer.h"
 
-enum { MIN_COMPRESSED_BYTES = 1024, FAST_GZIP = 1 };
+enum { MIN_COMPRESSED_BYTES = 1024, FAST_GZIP = 1, UNRESERVED_BYTES = 1 << 20 };
 
 static const char CONTENT_SECURITY_POLICY[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
     "connect-src 'self'; base-uri 'self'; form-action 'self'; frame-ancestors 'none'";
+
+/** An IPv4 address comes mapped into IPv6. */
+static struct client_address client_of_address(const struct in6_addr *address)
+{
+    bool is_v4 = IN6_IS_ADDR_V4MAPPED(address);
+    struct client_address client = { .id = hash_bytes(address, sizeof *address / (is_v4 ? 1 : 2)) };
+    inet_ntop(is_v4 ? AF_INET : AF_INET6, address->s6_addr + (is_v4 ? 12 : 0), client.address,
+              sizeof client.address);
+    return client;
+}
+
+static const struct in6_addr MAPPED_V4 = { .s6_addr = { [10] = 0xff, [11] = 0xff } };
+
+struct client_address client_of_connection(struct MHD_Connection *connection)
+{
+    const void *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    struct in6_addr address = MAPPED_V4;
+    if (((const struct sockaddr *)peer)->sa_family == AF_INET6)
+        address = ((const struct sockaddr_in6 *)peer)->sin6_addr;
+    else
+        address.s6_addr32[3] = ((const struct sockaddr_in *)peer)->sin_addr.s_addr;
+    return client_of_address(&address);
+}
+
+// Only the last entry is the proxy's own word; the client may have sent the others.
+void request_follow_proxy(struct request *request)
+{
+    const char *list = request_header(request, "X-Forwarded-For"), *comma = strrchr(list, ',');
+    if (!*list || !host_is_loopback(slice_of(request->client.address)))
+        return;
+    struct slice last = slice_trim(slice_of(comma ? comma + 1 : list));
+    AUTO(free) char *text = mem_strndup(last.at, last.length);
+    struct in6_addr address = MAPPED_V4;
+    if (inet_pton(AF_INET, text, &address.s6_addr32[3]) == 1 ||
+        inet_pton(AF_INET6, text, &address) == 1)
+        request->client = client_of_address(&address);
+}
 
 void request_init(struct request *request, const struct site *site,
                   struct MHD_Connection *connection, const char *target)
@@ -29,6 +69,7 @@ void request_init(struct request *request, const struct site *site,
     *request = (struct request){
         .site = site,
         .connection = connection,
+        .client = client_of_connection(connection),
         .path = mem_strndup(path.at, path.length),
         .query = mem_strndup(query.at, query.length),
     };
@@ -46,6 +87,8 @@ void request_deinit(struct request *request)
     }
     free((struct param *)request->params.at);
     sink_deinit(&request->body);
+    error_free(request->late_error);
+    *request->site->reserved_bytes -= request->reserved_bytes;
     if (request->response)
         MHD_destroy_response(request->response);
 }
@@ -109,7 +152,8 @@ struct slice request_cookie(const struct request *request, const char *name)
 
 bool request_is_abandoned(struct request *request)
 {
-    return socket_peer_has_gone(request_socket(request), &request->was_probed);
+    return request->was_abandoned =
+               socket_peer_has_gone(request_socket(request), &request->was_probed);
 }
 
 int64_t request_body_length(const struct request *request)
@@ -180,6 +224,32 @@ int request_socket(const struct request *request)
 {
     return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
         ->connect_fd;
+}
+
+unsigned idle_timeout_seconds(const struct server_options *options)
+{
+    return (unsigned)MIN((options->idle_timeout_ns + NS_PER_SECOND - 1) / NS_PER_SECOND, 86400);
+}
+
+void request_pause_idle_timeout(const struct request *request, bool is_paused)
+{
+    MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                              is_paused ? 0U : idle_timeout_seconds(request->site->options));
+}
+
+struct error *request_reserve(struct request *request, int64_t bytes)
+{
+    int64_t limit = request->site->options->queries.memory_bytes / 4;
+    int64_t total = *request->site->reserved_bytes += bytes;
+    request->reserved_bytes += bytes;
+    if (request->reserved_bytes <= UNRESERVED_BYTES || total <= limit)
+        return NULL;
+    if (request->reserved_bytes <= limit)
+        return error_new(ERROR_UNAVAILABLE,
+                         "the server is busy with other long answers; try again");
+    return error_new(ERROR_LIMIT,
+                     "this answer needs more than a quarter of the server's --query-memory; "
+                     "ask for less, or raise it");
 }
 
 struct error *request_refuse(struct request *request, unsigned status, const char *format, ...)

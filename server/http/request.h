@@ -11,28 +11,41 @@
 
 enum { MAX_CAPTURES = 3 };
 
+/** Who sent a request, as far as limits and the log are concerned. */
+struct client_address {
+    char address[48];
+    uint64_t id; // An IPv6 network's addresses share one.
+};
+struct client_address client_of_connection(struct MHD_Connection *connection);
+
 struct request {
     const struct site *site;
     struct MHD_Connection *connection;
+    struct client_address client;
+    int64_t start_ns; // When its time for queries began.
+    int64_t reserved_bytes;
     const char *method;
     char *path, *query; // As they were sent.
     const struct route *route;
     char *captures[MAX_CAPTURES]; // What the route's wildcards matched.
     struct params params;
     bool has_token;
-    bool was_probed; // See socket_peer_has_gone.
+    bool was_probed, was_abandoned; // See request_is_abandoned.
 
     struct sink body;      // A small one, unless the route takes an upload.
     struct upload *upload; // See upload.c.
 
     unsigned status;
     struct MHD_Response *response;
+    struct error *late_error; // Why a reply that had begun was cut short.
 };
 
 /** `target` is the path and the query. */
 void request_init(struct request *request, const struct site *site,
                   struct MHD_Connection *connection, const char *target);
 void request_deinit(struct request *request);
+/** Takes the client from X-Forwarded-For, if a proxy on this machine sent the request. */
+void request_follow_proxy(struct request *request);
 /** Decodes the query into `params`. */
 MUST_USE struct error *request_parse_query(struct request *request);
 
@@ -53,6 +66,13 @@ ALLOCATES char *request_site_url(const struct request *request);
 MUST_USE struct error *request_entry(const struct request *request, struct entry *out);
 bool request_takes_gzip(const struct request *request);
 int request_socket(const struct request *request);
+/** Time spent on the answer is not the client's idleness. Resuming starts the clock again. */
+void request_pause_idle_timeout(const struct request *request, bool is_paused);
+/** The idle time-out as libmicrohttpd takes it. */
+unsigned idle_timeout_seconds(const struct server_options *options);
+/** Accounts, until the request ends, for memory that a long reply will need in the server itself.
+ */
+MUST_USE struct error *request_reserve(struct request *request, int64_t bytes);
 
 /** An error that is answered with this status, whatever its kind would give. */
 ALLOCATES PRINTF_LIKE(3) struct error *request_refuse(struct request *request, unsigned status,

@@ -15,6 +15,7 @@ static const struct route routes[] = {
     { "GET", "/sign-in", FOR_ANYONE, handle_sign_in_page, ROUTE_PAGE },
     { "GET", "/assets/**", FOR_ANYONE, handle_asset, ROUTE_DATA },
     { "GET", "/healthz", FOR_ANYONE, handle_health, ROUTE_DATA },
+    { "GET", "/metrics", FOR_TOKEN, handle_metrics, ROUTE_DATA },
 
     { "POST", "/api/profiles", FOR_TOKEN, handle_upload, ROUTE_UPLOAD },
     { "GET", "/api/profiles", FOR_TOKEN, handle_list, ROUTE_DATA },
@@ -22,6 +23,7 @@ static const struct route routes[] = {
     { "PATCH", "/api/profiles/*", FOR_TOKEN, handle_change, ROUTE_DATA },
     { "DELETE", "/api/profiles/*", FOR_TOKEN, handle_delete, ROUTE_DATA },
     { "GET", "/api/profiles/*/raw", FOR_LINK, handle_raw, ROUTE_DATA },
+    { "GET", "/api/profiles/*/pprof", FOR_LINK, handle_pprof, ROUTE_DATA },
     { "GET", "/api/profiles/*/notes", FOR_LINK, handle_notes, ROUTE_DATA },
     { "POST", "/api/profiles/*/notes", FOR_TOKEN, handle_note_add, ROUTE_DATA },
     { "PATCH", "/api/profiles/*/notes/*", FOR_TOKEN, handle_note_edit, ROUTE_DATA },
@@ -35,6 +37,8 @@ static const struct route routes[] = {
     { "GET", "/ui/uploads/*", FOR_TOKEN, handle_upload_progress, ROUTE_DATA },
     { "PUT", "/ui/trash/*", FOR_TOKEN, handle_trash, ROUTE_DATA },
     { "DELETE", "/ui/trash/*", FOR_TOKEN, handle_restore, ROUTE_DATA },
+    { "PUT", "/ui/trash/*/notes/*", FOR_TOKEN, handle_note_trash, ROUTE_DATA },
+    { "DELETE", "/ui/trash/*/notes/*", FOR_TOKEN, handle_note_restore, ROUTE_DATA },
     { "GET", "/ui/p/*/export", FOR_LINK, handle_export, ROUTE_DATA },
     { "GET", "/ui/p/*/*", FOR_LINK, handle_question, ROUTE_DATA },
     { "GET", "/ui/diff/*/*/*", FOR_LINK, handle_diff_question, ROUTE_DATA },
@@ -67,6 +71,13 @@ static bool route_matches(const struct route *route, const struct request *reque
         pattern_matches(route->pattern, path.length ? path.at : "/", captures))
         return true;
     return *request->site->prefix && pattern_matches(route->pattern, request->path, captures);
+}
+
+bool routes_is_health_check(const struct request *request)
+{
+    struct slice captures[MAX_CAPTURES];
+    return !request_body_length(request) &&
+           route_matches(&(struct route){ .pattern = "/healthz" }, request, captures);
 }
 
 struct error *routes_match(struct request *request)

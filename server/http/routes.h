@@ -27,6 +27,7 @@ struct route {
 
 /** Sets the request's route and captures. */
 MUST_USE struct error *routes_match(struct request *request);
+bool routes_is_health_check(const struct request *request);
 /** The methods that the request's path takes, as an Allow header lists them. The caller frees it.
  */
 ALLOCATES char *routes_allowed_methods(const struct request *request);
@@ -35,8 +36,11 @@ route_handler handle_library_page, handle_profile_page, handle_diff_page, handle
     handle_asset;                                                           // pages.c
 route_handler handle_session_begin, handle_session_end, handle_server_info; // access.c
 route_handler handle_upload, handle_upload_progress;                        // upload.c
-route_handler handle_list, handle_library, handle_entry, handle_change, handle_delete, handle_raw,
-    handle_trash, handle_restore;                                                  // profiles.c
-route_handler handle_notes, handle_note_add, handle_note_edit, handle_note_delete; // notes.c
-route_handler handle_question, handle_diff_question, handle_export;                // questions.c
-route_handler handle_trend;                                                        // trend.c
+route_handler handle_list, handle_library, handle_entry, handle_change, handle_delete, handle_trash,
+    handle_restore; // profiles.c
+route_handler handle_notes, handle_note_add, handle_note_edit, handle_note_delete,
+    handle_note_trash, handle_note_restore;                                       // notes.c
+route_handler handle_question, handle_diff_question, handle_export, handle_pprof; // questions.c
+route_handler handle_trend;                                                       // trend.c
+route_handler handle_raw;                                                         // raw.c
+route_handler handle_metrics;                                                     // metrics.c

@@ -1,53 +1,60 @@
 #include "http/server.h"
 
-#include <inttypes.h>
+#include <pthread.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "fireside/base/units.h"
 #include "http/crypto.h"
 #include "http/exchange.h"
+#include "http/metrics.h"
+#include "http/throttle.h"
 #include "http/upload.h"
 
 enum {
-    // Connections past the limit are accepted so that they can be told of it, up to this many.
-    SPARE_CONNECTIONS = 256,
     CONNECTION_BUFFER_BYTES = 256 << 10, // It bounds a link's length, and sets an upload's stride.
-    LARGE_QUERIES = 8,
+    THREAD_STACK_BYTES = 1 << 20,        // Analysis runs elsewhere.
+    ANSWER_CACHE_SHARE = 16,
+    WATCH_MS = 250,
 };
 
 struct server {
     struct site site;
-    sem_t large_queries;
+    pthread_t watcher;
+    sem_t stop_watching;
+    bool is_watching;
     struct MHD_Daemon *daemon;
     int retired_socket; // The listening socket, once the server drains.
-    _Atomic int64_t connections, requests;
+    _Atomic int64_t requests, reserved_bytes;
     atomic_bool is_draining;
 };
 
-/** A connection within the limit has the server as its context, and one past it has none. */
-static void on_connection(void *context, __attribute__((unused)) struct MHD_Connection *connection,
+static void on_connection(void *context, struct MHD_Connection *connection,
                           void **connection_context, enum MHD_ConnectionNotificationCode event)
 {
     struct server *server = context;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        server->connections -= *connection_context != NULL;
-    } else if (server->connections < server->site.options->max_connections) {
-        server->connections++;
-        *connection_context = server;
+        connection_remove(TAKE(*connection_context));
+        return;
     }
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    *connection_context =
+        connection_add(server->site.connections, socket, client_of_connection(connection).id);
 }
 
-static struct error *reason_to_refuse(const struct server *server,
-                                      struct MHD_Connection *connection)
+static void *watch(void *context)
 {
-    if (server->is_draining)
-        return error_new(ERROR_LIMIT, "the server is shutting down; try again shortly");
-    if (MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context)
-        return NULL;
-    return error_new(ERROR_LIMIT,
-                     "the server is at its limit of %" PRId64
-                     " connections; try again, or raise it with --max-connections",
-                     server->site.options->max_connections);
+    struct server *server = context;
+    for (;;) {
+        int64_t until_ns = clock_read_ns(CLOCK_REALTIME) + WATCH_MS * NS_PER_MS;
+        if (sem_timedwait(&server->stop_watching, &(struct timespec){ until_ns / NS_PER_SECOND,
+                                                                      until_ns % NS_PER_SECOND }) ==
+            0)
+            return NULL;
+        connections_expire(server->site.connections);
+        worker_pool_retire_idle(server->site.workers);
+    }
 }
 
 // This is the one callback that sees the target before libmicrohttpd has decoded it.
@@ -55,8 +62,11 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
 {
     struct server *server = context;
     server->requests++;
-    return exchange_begin(&server->site, connection, target ? target : "",
-                          reason_to_refuse(server, connection));
+    return exchange_begin(
+        &server->site, connection, target ? target : "",
+        server->is_draining
+            ? error_new(ERROR_UNAVAILABLE, "the server is shutting down; try again shortly")
+            : NULL);
 }
 
 static enum MHD_Result on_request(__attribute__((unused)) void *context,
@@ -95,8 +105,9 @@ static struct MHD_Daemon *start_daemon(struct server *server, int socket)
     struct MHD_OptionItem settings[] = {
         { MHD_OPTION_LISTEN_SOCKET, socket, NULL },
         { MHD_OPTION_CONNECTION_LIMIT, options->max_connections + SPARE_CONNECTIONS, NULL },
-        { MHD_OPTION_CONNECTION_TIMEOUT, exchange_idle_seconds(options), NULL },
+        { MHD_OPTION_CONNECTION_TIMEOUT, idle_timeout_seconds(options), NULL },
         { MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BUFFER_BYTES, NULL },
+        { MHD_OPTION_THREAD_STACK_SIZE, THREAD_STACK_BYTES, NULL },
         { options->tls_key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, options->tls_key },
         { MHD_OPTION_HTTPS_MEM_CERT, 0, options->tls_certificate },
         { MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
@@ -121,7 +132,7 @@ struct error *server_start(const struct server_options *options, struct store *s
     AUTO(server_stop) struct server *server = NEW(struct server);
     struct slice public_host = url_authority(options->base_url ? options->base_url : "");
     server->retired_socket = -1;
-    sem_init(&server->large_queries, 0, LARGE_QUERIES);
+    sem_init(&server->stop_watching, 0, 0);
     server->site = (struct site){
         .options = options,
         .store = store,
@@ -131,8 +142,15 @@ struct error *server_start(const struct server_options *options, struct store *s
         .is_local_only = options->base_url ? host_is_loopback(authority_host(public_host))
                                            : listener->is_loopback,
         .uploads = upload_list_create(),
-        .large_queries = &server->large_queries,
+        .workers = worker_pool_create(&options->queries),
+        .answers = cache_create((size_t)store->options->cache_bytes / ANSWER_CACHE_SHARE),
+        .connections = connections_create(options),
+        .throttle = throttle_create(),
+        .metrics = metrics_create(),
+        .reserved_bytes = &server->reserved_bytes,
     };
+    if (!(server->is_watching = pthread_create(&server->watcher, NULL, watch, server) == 0))
+        return error_new(ERROR_SYSTEM, "cannot start the server's threads");
     if (!(server->daemon = start_daemon(server, listener->fd)))
         return error_from_errno("cannot start the server");
     listener->fd = -1;
@@ -160,6 +178,14 @@ void server_stop(struct server *server)
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     close_auto(&server->retired_socket);
+    sem_post(&server->stop_watching);
+    if (server->is_watching)
+        pthread_join(server->watcher, NULL);
+    worker_pool_destroy(server->site.workers);
+    cache_destroy(server->site.answers);
+    connections_destroy(server->site.connections);
+    free(server->site.throttle);
+    metrics_destroy(server->site.metrics);
     upload_list_destroy(server->site.uploads);
     free(server->site.local_url);
     free(server);

@@ -3,6 +3,7 @@
 
 #include "http/listener.h"
 #include "store/store.h"
+#include "worker/pool.h"
 
 /** Strings are owned, and null when not given. */
 struct server_options {
@@ -11,7 +12,8 @@ struct server_options {
     char *base_url;                  // With no slash at the end.
     char *tls_certificate, *tls_key; // In PEM.
     const char *default_format;      // Borrowed; for uploads that name none.
-    int64_t max_upload_bytes, max_connections, idle_timeout_ns;
+    int64_t max_upload_bytes, max_connections, idle_timeout_ns, header_timeout_ns;
+    struct worker_limits queries;
     /** Called with each line of the request log, from any thread. */
     void (*log)(const char *line);
     bool logs_only_failures;
@@ -33,5 +35,10 @@ struct site {
     const char *prefix; // The path of --base-url, or "".
     bool is_local_only;
     struct upload_list *uploads;
-    sem_t *large_queries; // Bounds the queries on large profiles that run at once.
+    struct worker_pool *workers;
+    struct cache *answers;
+    struct connections *connections;
+    struct throttle *throttle;
+    struct metrics *metrics;
+    _Atomic int64_t *reserved_bytes; // See request_reserve.
 };

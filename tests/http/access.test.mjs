@@ -50,7 +50,9 @@ for (const flags of [[], ['--private']]) {
       const { path, init } = requestFor(route, id, note.id);
       const isOpen = PUBLIC.includes(route.pattern) || (isReadByLink(route) && !flags.length);
       for (const token of [null, 'wrong', TOKEN.slice(0, -1), `${TOKEN}x`, TOKEN]) {
-        const headers = token ? { Authorization: `Bearer ${token}` } : {};
+        // Each route is tried from an address of its own, since wrong tokens slow their sender.
+        const headers = { 'X-Forwarded-For': `192.0.2.${index}` };
+        if (token) headers.Authorization = `Bearer ${token}`;
         const reply = await fetch(server.url + path, { ...init, headers });
         const text = await reply.text();
         const context = `${route.method} ${route.pattern} with ${token}: ${reply.status} ${text}`;

@@ -3,28 +3,20 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import test from 'node:test';
 import zlib from 'node:zlib';
-import { connect, eventually, filesBelow, foldedStacks, sendRaw, serverFor } from '../support/server.mjs';
+import {
+  assertRefused,
+  childrenOf,
+  connect,
+  eventually,
+  filesBelow,
+  foldedStacks,
+  sendRaw,
+  serverFor,
+} from '../support/server.mjs';
 
 const SMALL = 'main;parse 3\nmain;emit 4\n';
 const post = (server, body) => server.fetch('api/profiles', { method: 'POST', body });
 const uploadHead = (header) => `POST /api/profiles HTTP/1.1\r\nHost: localhost\r\n${header}\r\n\r\n`;
-
-async function assertRefused(reply, status, reason) {
-  assert.equal(reply.status, status);
-  assert.match((await reply.json()).error, reason);
-}
-
-/** The importing children of a server. */
-function childrenOf({ child: { pid } }) {
-  const read = (task) => {
-    try {
-      return fs.readFileSync(`/proc/${pid}/task/${task}/children`, 'utf8');
-    } catch {
-      return ''; // The thread has ended.
-    }
-  };
-  return fs.readdirSync(`/proc/${pid}/task`).map(read).join('').split(' ').filter(Boolean).map(Number);
-}
 
 /** A small upload that takes seconds to import. */
 const SLOW = Buffer.concat(Array(1000).fill(zlib.gzipSync('main;parse;lex 1\n'.repeat(100_000))));
@@ -38,7 +30,7 @@ async function stalledImport(server) {
   });
   reply.catch(() => {});
   await eventually(async () => (await server.json('ui/uploads/slow')).done > 0);
-  const [pid] = childrenOf(server);
+  const [pid] = childrenOf(server, 'index');
   process.kill(pid, 'SIGSTOP');
   return { reply, pid };
 }
@@ -73,7 +65,7 @@ test('imports are bounded in size, memory and time', async (t) => {
     const server = await serverFor(t, [flag, value]);
     await assertRefused(await post(server, body), 413, new RegExp(flag));
     assert.equal((await server.json('healthz')).status, 'ok');
-    assert.deepEqual([childrenOf(server), filesBelow(`${server.dir}/drafts`)], [[], []]);
+    assert.deepEqual([childrenOf(server, 'index'), filesBelow(`${server.dir}/drafts`)], [[], []]);
   }
 });
 
@@ -93,7 +85,7 @@ test('a stuck import blocks no reader, holds no socket, and its death costs one 
   });
   await eventually(async () => (await server.json('ui/uploads/next')).state === 'waiting');
   assert.equal((await server.json(`ui/p/${id}/graph`)).total, 7);
-  assert.deepEqual(childrenOf(server), [pid]);
+  assert.deepEqual(childrenOf(server, 'index'), [pid]);
   process.kill(pid, 'SIGKILL');
   await assertRefused(await reply, 500, /killed/);
   assert.equal((await queued).status, 201);
@@ -117,13 +109,23 @@ test('a silent client is told of the time-out, which a long import does not coun
   await assertRefused(await slow.reply, 500, /killed/);
 });
 
-test('a connection past the limit is told so', async (t) => {
-  const server = await serverFor(t, ['--max-connections', '2']);
-  const held = [await connect(server.url), await connect(server.url)];
-  const health = () => sendRaw(server.url, 'GET /healthz', 'Host: localhost');
-  assert.match(await health(), /^HTTP\S+ 503[^]*Retry-After[^]*--max-connections/);
-  held.forEach(({ socket }) => socket.destroy());
-  await eventually(async () => (await health()).startsWith('HTTP/1.1 200'));
+test('an upload that is cancelled is not stored, and one whose sender closes its own half is', async (t) => {
+  const server = await serverFor(t, ['--max-imports', '1']);
+  const { pid } = await stalledImport(server);
+  const send = async (ticket) => {
+    const client = await connect(server.url);
+    const body = `${ticket} 1\n`;
+    client.socket.write(uploadHead(`Fireside-Ticket: ${ticket}\r\nContent-Length: ${body.length}`) + body);
+    await eventually(async () => (await server.json(`ui/uploads/${ticket}`)).state === 'waiting');
+    return client;
+  };
+  const [patient, gone] = [await send('patient'), await send('gone')];
+  patient.socket.end();
+  gone.socket.destroy();
+  await eventually(async () => (await server.json('ui/uploads/gone')).state === 'unknown');
+  process.kill(pid, 'SIGKILL');
+  assert.match(await patient.reply, /^HTTP\S+ 201/);
+  assert.equal((await server.json('api/profiles')).total, 1);
 });
 
 test('only as many profiles stay mapped as --cache-memory allows', async (t) => {

@@ -137,3 +137,29 @@ export async function listenFor(t, listener) {
   });
   return `http://127.0.0.1:${listener.address().port}`;
 }
+
+export async function assertRefused(reply, status, reason) {
+  const text = await reply.text();
+  assert.equal(reply.status, status, text.slice(0, 300));
+  assert.match(JSON.parse(text).error, reason);
+}
+
+/** The ids of a server's children that run the hidden command `index` or `worker`. */
+export function childrenOf({ child: { pid } }, command) {
+  const read = (path) => {
+    try {
+      return fs.readFileSync(path, 'utf8');
+    } catch {
+      return ''; // It has ended.
+    }
+  };
+  const lists = fs.readdirSync(`/proc/${pid}/task`).map((task) => read(`/proc/${pid}/task/${task}/children`));
+  const ids = lists.join('').split(' ').filter(Boolean).map(Number);
+  return ids.filter((id) => read(`/proc/${id}/cmdline`).split('\0')[1] === command);
+}
+
+/** The value of one series of /metrics, named with its labels. */
+export async function metric(server, series) {
+  const lines = (await (await server.fetch('metrics')).text()).split('\n');
+  return Number(lines.find((line) => line.startsWith(`${series} `))?.slice(series.length));
+}

@@ -15,5 +15,7 @@ MUST_USE struct error *index_write(const struct profile *profile, struct sink *s
  * file may be replaced or removed while the profile lives, but not changed in place.
  */
 MUST_USE struct error *index_open(int fd, struct profile **out);
+/** The same, at once, for a file that index_open has accepted and that has not changed since. */
+MUST_USE struct error *index_reopen(int fd, struct profile **out);
 /** Makes the checksum fit the bytes, so that a fuzzer can reach the checks behind it. */
 void index_seal(char *bytes, size_t length);

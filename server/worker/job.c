@@ -1,0 +1,56 @@
+#include "worker/job.h"
+
+#include "export/export.h"
+#include "page/diff.h"
+#include "page/page.h"
+
+static const char *text_argument(const struct job *job, const char *name)
+{
+    return json_string_value(json_object_get(job->arguments, name));
+}
+
+/** `question`, about the first profile; or about a diff, whose base is the first `base_count`. */
+static struct error *answer_question(const struct job *job, struct sink *out)
+{
+    const char *question = text_argument(job, "question");
+    size_t base_count = (size_t)json_integer_value(json_object_get(job->arguments, "base_count"));
+    if (base_count == job->profile_count)
+        return page_answer(job->profiles[0], question, &job->params, out);
+    return page_answer_diff(job->profiles, base_count, job->profiles + base_count,
+                            job->profile_count - base_count, question, &job->params, out);
+}
+
+/** The first profile in the format `to`, under its `name`. */
+static struct error *write_export(const struct job *job, struct sink *out)
+{
+    const struct exporter *exporter = exporter_find(text_argument(job, "to"));
+    const struct profile *profile = job->profiles[0];
+    AUTO(query_deinit) struct query query = { 0 };
+    AUTO(selection_release) struct selection *selection = NULL;
+    TRY(params_query(&job->params, &query));
+    if (!query.metric && exporter_metric(exporter, profile))
+        TRY(query_set(&query, "metric", exporter_metric(exporter, profile)));
+    TRY(selection_get(profile, &query, &selection));
+    struct export_options options = export_defaults();
+    options.name = text_argument(job, "name");
+    options.zoom = params_text(&job->params, "zoom");
+    options.reverse = params_flag(&job->params, "invert");
+    options.icicle = !params_flag(&job->params, "flip");
+    return exporter->write(selection, &options, out);
+}
+
+static const struct job_kind {
+    const char *name;
+    struct error *(*perform)(const struct job *job, struct sink *out);
+} kinds[] = {
+    { "question", answer_question },
+    { "export", write_export },
+};
+
+struct error *job_perform(const struct job *job, struct sink *out)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(kinds[i].name, job->kind) == 0)
+            return kinds[i].perform(job, out);
+    return error_new(ERROR_SYSTEM, "there is no kind of job called '%s'", job->kind);
+}
