@@ -9,7 +9,8 @@ static const struct flag worker_flags[] = {
     { 0 },
 };
 
-static struct error *run_worker(const struct arguments *arguments, __attribute__((unused)) int *status)
+static struct error *run_worker(const struct arguments *arguments,
+                                __attribute__((unused)) int *status)
 {
     int64_t cache_bytes = 0;
     TRY(arguments_bytes(arguments, "cache-memory", &cache_bytes));
@@ -21,7 +22,8 @@ static struct error *run_worker(const struct arguments *arguments, __attribute__
 const struct command worker_command = {
     .name = "worker",
     .operands = "",
-    .description = "Answers a server's queries over standard input. Servers run it; people need not.",
+    .description =
+        "Answers a server's queries over standard input. Servers run it; people need not.",
     .examples = "fireside worker\n",
     .flags = { worker_flags },
     .run = run_worker,

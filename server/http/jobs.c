@@ -44,7 +44,8 @@ struct job_stream {
 };
 
 /** A failure now can only cut the reply short, which its chunked encoding lets the client see. */
-static ssize_t read_stream(void *context, __attribute__((unused)) uint64_t offset, char *buffer, size_t room)
+static ssize_t read_stream(void *context, __attribute__((unused)) uint64_t offset, char *buffer,
+                           size_t room)
 {
     struct job_stream *stream = context;
     struct request *request = stream->request;
@@ -77,8 +78,8 @@ struct error *reply_job(struct request *request, struct job_run *run, const char
     } else {
         AUTO(free) struct job_stream *stream = NEW(struct job_stream);
         *stream = (struct job_stream){ request, run, SLICE("") };
-        request->response = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BYTES, read_stream,
-                                                              stream, destroy_stream);
+        request->response = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BYTES,
+                                                              read_stream, stream, destroy_stream);
         if (!request->response)
             return error_new(ERROR_UNAVAILABLE, "the server is out of memory");
         stream = NULL;

@@ -97,7 +97,8 @@ static void begin_series(struct sink *out, const char *name, const struct route 
 
 static void write_requests(struct sink *out, const struct metrics *metrics)
 {
-    write_heading(out, REQUESTS, "counter", "Requests that have ended; code 499 if the client left.");
+    write_heading(out, REQUESTS, "counter",
+                  "Requests that have ended; code 499 if the client left.");
     vec_each (route, &metrics->routes)
         vec_each (status, &route->statuses) {
             begin_series(out, REQUESTS, route->route);
@@ -157,7 +158,8 @@ static void write_gauges(struct sink *out, const struct site *site)
         { "fireside_cache_bytes", "Mapped indexes and kept answers.",
           (int64_t)(cache_bytes(site->store->cache) + cache_bytes(site->answers)) },
         { "fireside_cache_limit_bytes", "--cache-memory.", site->store->options->cache_bytes },
-        { "process_resident_memory_bytes", "Resident memory, without that of workers.", resident_bytes() },
+        { "process_resident_memory_bytes", "Resident memory, without that of workers.",
+          resident_bytes() },
         { "process_start_time_seconds", "When the server started.", site->metrics->start },
     };
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
@@ -174,6 +176,7 @@ struct error *handle_metrics(struct request *request)
     pthread_mutex_lock(&metrics->mutex);
     write_requests(&text, metrics);
     pthread_mutex_unlock(&metrics->mutex);
-    reply_text(request, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", sink_contents(&text));
+    reply_text(request, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+               sink_contents(&text));
     return NULL;
 }

@@ -113,8 +113,9 @@ static struct error *reply_export(struct request *request, const char *format)
     const char *name = one.entries.at[0].name;
     AUTO(json_decref) json_t *arguments =
         json_pack("{ss so}", "to", exporter->name, "name", json_text(slice_of(name)));
-    struct job job = { "export",        profiles.at, profiles.count,
-                       request->params, arguments,   !exporter->is_binary && request_takes_gzip(request) };
+    struct job job = { "export",       profiles.at,
+                       profiles.count, request->params,
+                       arguments,      !exporter->is_binary && request_takes_gzip(request) };
     struct job_run *run = NULL;
     TRY(job_start(request->site->workers, &job, request_job_client(request), &run));
     TRY(reply_job(request, run, exporter->media_type));

@@ -29,7 +29,9 @@ static void *same(void *value)
     return value;
 }
 
-static void forget(__attribute__((unused)) void *value) {}
+static void forget(__attribute__((unused)) void *value)
+{
+}
 
 /** The verdict lasts a minute, so that a download in many ranges reads the file once. */
 static struct error *check_digest(const struct site *site, struct stored_file file)
@@ -38,13 +40,15 @@ static struct error *check_digest(const struct site *site, struct stored_file fi
     struct stat status;
     if (fstat(file.fd, &status) < 0)
         return store_error("cannot read the stored file");
-    AUTO(free) char *key = mem_format("%s %ju %jd %jd.%ld %" PRId64, file.digest, (uintmax_t)status.st_ino,
-                   (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec,
-                   clock_now_ns() / (60 * NS_PER_SECOND));
+    AUTO(free) char *key =
+        mem_format("%s %ju %jd %jd.%ld %" PRId64, file.digest, (uintmax_t)status.st_ino,
+                   (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec,
+                   status.st_ctim.tv_nsec, clock_now_ns() / (60 * NS_PER_SECOND));
     return cache_get(site->answers, &kind, key, &file, &(void *){ NULL });
 }
 
-/** False for no range, several, or nonsense, all of which get the whole file. `end` is exclusive. */
+/** False for no range, several, or nonsense, all of which get the whole file. `end` is exclusive.
+ */
 static bool parse_range(struct slice text, int64_t size, int64_t *start, int64_t *end)
 {
     if (!slice_take_prefix(&text, "bytes=") || !slice_find(text, "-"))
@@ -71,11 +75,13 @@ struct error *handle_raw(struct request *request)
     AUTO(free) char *etag = mem_format("\"%s\"", digest);
     const char *condition = request_header(request, "If-Range");
     int64_t start = 0, end = entry.size;
-    bool is_part = (!*condition || strcmp(condition, etag) == 0) &&
-                   parse_range(slice_of(request_header(request, "Range")), entry.size, &start, &end);
+    bool is_part =
+        (!*condition || strcmp(condition, etag) == 0) &&
+        parse_range(slice_of(request_header(request, "Range")), entry.size, &start, &end);
     if (is_part && start >= end) {
-        AUTO(error_free) struct error *error = request_refuse(
-            request, MHD_HTTP_RANGE_NOT_SATISFIABLE, "the file has only %" PRId64 " bytes", entry.size);
+        AUTO(error_free) struct error *error =
+            request_refuse(request, MHD_HTTP_RANGE_NOT_SATISFIABLE,
+                           "the file has only %" PRId64 " bytes", entry.size);
         AUTO(free) char *range = mem_format("bytes */%" PRId64, entry.size);
         reply_error(request, error);
         reply_header(request, "Content-Range", range);
@@ -84,11 +90,13 @@ struct error *handle_raw(struct request *request)
     // A recording is named after its program, and should not be saved over it.
     char first = 0;
     bool needs_extension = !strchr(entry.name, '.') && pread(fd, &first, 1, 0) == 1;
-    request->response = MHD_create_response_from_fd_at_offset64((uint64_t)(end - start), fd, (uint64_t)start);
+    request->response =
+        MHD_create_response_from_fd_at_offset64((uint64_t)(end - start), fd, (uint64_t)start);
     if (request->response)
         fd = -1;
     request->status = is_part ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK;
-    AUTO(free) char *range = mem_format("bytes %" PRId64 "-%" PRId64 "/%" PRId64, start, end - 1, entry.size);
+    AUTO(free) char *range =
+        mem_format("bytes %" PRId64 "-%" PRId64 "/%" PRId64, start, end - 1, entry.size);
     if (is_part)
         reply_header(request, "Content-Range", range);
     if (*entry.content.format)
@@ -96,6 +104,9 @@ struct error *handle_raw(struct request *request)
     reply_header(request, "Content-Type", "application/octet-stream");
     reply_header(request, "Accept-Ranges", "bytes");
     reply_header(request, "ETag", etag);
-    reply_as_attachment(request, entry.name, slice_of(!needs_extension ? "" : first == '{' ? ".json" : ".profile"));
+    reply_as_attachment(request, entry.name,
+                        slice_of(!needs_extension ? ""
+                                 : first == '{'   ? ".json"
+                                                  : ".profile"));
     return NULL;
 }

@@ -120,8 +120,9 @@ static struct error *open_index(struct cache *cache, int fd, struct profile **ou
     struct stat file;
     if (fstat(fd, &file) < 0)
         return error_from_errno("a worker did not get its profile");
-    AUTO(free) char *key = mem_format("%ju %ju %jd.%ld", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
-                                      (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+    AUTO(free) char *key =
+        mem_format("%ju %ju %jd.%ld", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
+                   (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
     return cache_get(cache, &kind, key, &(struct index_request){ fd, cache }, out);
 }
 
@@ -152,10 +153,12 @@ DEFINE_AUTO_IN_PLACE(struct received_job, received_job_deinit)
 static void send_output(struct slice bytes, bool is_gzip)
 {
     for (; bytes.length; bytes = slice_skip(bytes, PIECE_BYTES))
-        send_or_exit((struct message){ MESSAGE_OUTPUT, is_gzip, slice_head(bytes, PIECE_BYTES), -1 });
+        send_or_exit(
+            (struct message){ MESSAGE_OUTPUT, is_gzip, slice_head(bytes, PIECE_BYTES), -1 });
 }
 
-static struct error *send_packed(struct received_job *job, struct slice bytes, enum compressor_step step)
+static struct error *send_packed(struct received_job *job, struct slice bytes,
+                                 enum compressor_step step)
 {
     job->packed.length = 0;
     TRY(compressor_write(job->compressor, bytes, step, &job->packed));
@@ -185,7 +188,8 @@ static struct error *receive(struct received_job *job)
             _exit(0);
         AUTO(close) int fd = message.fd;
         struct profile *profile = NULL;
-        if (message.type == MESSAGE_INDEX && !error && !(error = open_index(job->cache, fd, &profile)))
+        if (message.type == MESSAGE_INDEX && !error &&
+            !(error = open_index(job->cache, fd, &profile)))
             vec_push(&job->profiles, profile);
     }
     // Only now is the socket free for a request and its grant.

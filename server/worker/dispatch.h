@@ -14,7 +14,8 @@ struct job_client {
 };
 
 /** Fails if the client has gone or its time is up; for the steps that lead up to a job. */
-MUST_USE struct error *job_client_check(const struct job_client *client, const struct worker_pool *pool);
+MUST_USE struct error *job_client_check(const struct job_client *client,
+                                        const struct worker_pool *pool);
 
 struct job_run;
 

@@ -15,7 +15,8 @@ enum message_type {
     MESSAGE_FAILED, // The same. The payload is the error's kind in one byte, then its message.
 };
 
-/** What a worker counts for before it has allocated anything: its libraries' data and its stacks. */
+/** What a worker counts for before it has allocated anything: its libraries' data and its stacks.
+ */
 enum { WORKER_BASE_BYTES = 4 << 20 };
 
 struct message {
