@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "binary/build_id.h"
+#include "binary/cursor.h"
 #include "fireside/base/sink.h"
 
 // A mapped file that someone truncates raises SIGBUS, so only files too large to copy are mapped.
@@ -176,8 +178,48 @@ char *elf_image_build_id(const struct elf_image *image)
 {
     const void *bytes = NULL;
     ssize_t length = dwelf_elf_gnu_build_id(image->elf, &bytes);
-    AUTO(sink_deinit) struct sink hex = { 0 };
-    for (ssize_t i = 0; i < length; i++)
-        sink_printf(&hex, "%02x", ((const uint8_t *)bytes)[i]);
-    return sink_take_string(&hex);
+    return build_id_text(bytes, (size_t)MAX(length, 0));
+}
+
+uint64_t elf_image_pointer(const struct elf_image *image, uint64_t elf_addr)
+{
+    uint64_t value = 0;
+    elf_image_read(image, elf_addr, &value, sizeof value);
+    if (value || image->header.e_type != ET_DYN)
+        return value;
+    // Some linkers leave it to the relocation alone.
+    struct slice rows = elf_image_bytes(image, elf_image_dynamic(image, DT_RELA),
+                                        elf_image_dynamic(image, DT_RELASZ));
+    for (Elf64_Rela row; rows.length >= sizeof row; rows = slice_skip(rows, sizeof row)) {
+        memcpy(&row, rows.at, sizeof row);
+        if (row.r_offset == elf_addr && !ELF64_R_SYM(row.r_info))
+            return (uint64_t)row.r_addend;
+    }
+    return 0;
+}
+
+bool elf_image_export(const struct elf_image *image, const char *name, GElf_Sym *out)
+{
+    struct elf_section symbols = elf_image_section(image, ".dynsym");
+    struct slice names = elf_section_bytes(elf_image_section(image, ".dynstr"));
+    if (!symbols.handle || !memmem(names.at, names.length, name, strlen(name) + 1))
+        return false;
+    Elf_Data *data = elf_getdata(symbols.handle, NULL);
+    for (int i = 0; gelf_getsym(data, i, out); i++)
+        if (out->st_shndx != SHN_UNDEF && strcmp(bytes_string(names, out->st_name), name) == 0)
+            return true;
+    return false;
+}
+
+bool elf_image_has_code(const struct elf_image *image)
+{
+    return !image->header.e_shnum || elf_image_section(image, ".text").handle ||
+           !(elf_image_has_dwarf(image) || elf_image_section(image, ".symtab").handle ||
+             elf_image_section(image, ".debug_str").handle);
+}
+
+bool elf_image_has_dwarf(const struct elf_image *image)
+{
+    return elf_image_section(image, ".debug_info").handle ||
+           elf_image_section(image, ".zdebug_info").handle;
 }

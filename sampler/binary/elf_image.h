@@ -44,6 +44,14 @@ size_t elf_image_read(const struct elf_image *image, uint64_t elf_addr, void *ou
 /** The same, as bytes that live as long as the image. */
 struct slice elf_image_bytes(const struct elf_image *image, uint64_t elf_addr, uint64_t length);
 
+/** The pointer that is stored at the address, as it would be if nothing moved the file; or 0. */
+uint64_t elf_image_pointer(const struct elf_image *image, uint64_t elf_addr);
+/** Finds what the file defines and exports under that name. */
+bool elf_image_export(const struct elf_image *image, const char *name, GElf_Sym *out);
+/** False for a debug file, which has the code's addresses without its bytes. */
+bool elf_image_has_code(const struct elf_image *image);
+bool elf_image_has_dwarf(const struct elf_image *image);
+
 /** The value of the first entry with that tag in the dynamic segment, or 0. */
 uint64_t elf_image_dynamic(const struct elf_image *image, int64_t tag);
 

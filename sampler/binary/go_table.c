@@ -17,6 +17,7 @@ enum {
 };
 // Offsets in a function's record.
 enum { FIELD_NAME = 4, FIELD_FRAME = 16, FIELD_FILE = 20, FIELD_LINE = 24, FIELD_UNIT = 32 };
+enum { MODULE_TEXT = 176 }; // The offset of `text` in runtime.moduledata.
 enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
 
 static uint64_t header_word(struct slice bytes, unsigned word)
@@ -45,8 +46,14 @@ void go_table_init(struct go_table *table, const struct elf_image *image)
         .programs = slice_skip(bytes, header_word(bytes, WORD_PROGRAMS)),
         .functions = slice_skip(bytes, header_word(bytes, WORD_ROWS)),
     };
-    if (!table->text_start) // Left to a relocation.
-        table->text_start = elf_image_section(image, ".text").header.sh_addr;
+    // With cgo, Go's code is not the first in .text. Go 1.26 moved its start out of this table.
+    struct elf_section module = elf_image_section(image, ".go.module");
+    if (!table->text_start)
+        table->text_start = elf_image_pointer(
+            image, module.handle ? module.header.sh_addr + MODULE_TEXT
+                                 : section.header.sh_addr + WORD_TEXT * sizeof(uint64_t));
+    if (!table->text_start) // To guess would give every function another's name.
+        *table = (struct go_table){ 0 };
 }
 
 /** A row is a start and the offset of a record. One more row gives the end of the last function. */

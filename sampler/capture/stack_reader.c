@@ -29,16 +29,21 @@ void stack_reader_deinit(struct stack_reader *reader)
 }
 
 struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct raw_sample *sample,
-                                       const uint64_t *kernel_chain, size_t kernel_count)
+                                       const uint64_t *chain, size_t chain_count)
 {
     frame_list *frames = &reader->frames;
     frames->count = 0;
-    for (size_t i = 0; i < kernel_count; i++) {
+    struct raw_sample whole = *sample;
+    for (size_t i = 0; i < chain_count && !whole.frame_pointer_chain; i++) {
         bool is_return_address = frames->count > 0;
-        if (kernel_chain[i] < (uint64_t)PERF_CONTEXT_MAX) // The rest are markers.
-            vec_push(frames, code_address_make(BINARY_KERNEL, kernel_chain[i] - is_return_address));
+        if (chain[i] == (uint64_t)PERF_CONTEXT_USER) {
+            whole.frame_pointer_chain = chain + i + 1;
+            whole.chain_count = chain_count - i - 1;
+        } else if (chain[i] < (uint64_t)PERF_CONTEXT_MAX) { // The rest are markers.
+            vec_push(frames, code_address_make(BINARY_KERNEL, chain[i] - is_return_address));
+        }
     }
-    struct unwound_stack user = unwinder_unwind(reader->unwinder, sample);
+    struct unwound_stack user = unwinder_unwind(reader->unwinder, &whole);
     for (size_t i = 0; i < user.count; i++) {
         binary_id binary = reader->shared_ids.at[code_address_binary(user.frames[i])];
         vec_push(frames, code_address_make(binary, user.frames[i]));

@@ -22,11 +22,11 @@ void stack_reader_deinit(struct stack_reader *reader);
 DEFINE_AUTO_IN_PLACE(struct stack_reader, stack_reader_deinit)
 
 /**
- * The sample's stack, after the kernel's part of it, which is given as perf's call chain. The
+ * The sample's stack, after the kernel's part of it, which is in perf's call chain. The
  * frames are valid until the next call.
  */
 struct unwound_stack stack_reader_read(struct stack_reader *reader, const struct raw_sample *sample,
-                                       const uint64_t *kernel_chain, size_t kernel_count);
+                                       const uint64_t *chain, size_t chain_count);
 /** The place that a run-time address stands for, or 0 if nothing is mapped there. */
 code_address stack_reader_code_address(struct stack_reader *reader, pid_t pid,
                                        uint64_t runtime_addr);

@@ -125,7 +125,6 @@ struct perf_event_attr event_attributes(const struct event *event, bool includes
         .exclude_kernel = !includes_kernel,
         .exclude_hv = 1,
         .exclude_callchain_kernel = !includes_kernel,
-        .exclude_callchain_user = 1,
         .sample_id_all = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,

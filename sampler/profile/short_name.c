@@ -152,6 +152,19 @@ static struct slice last_bracket(struct slice text)
     return SLICE("");
 }
 
+struct slice name_without_parameters(struct slice signature)
+{
+    struct slice text = signature;
+    if (!slice_take_suffix(&text, " &&"))
+        slice_take_suffix(&text, " &");
+    slice_take_suffix(&text, " const");
+    struct slice bracket = last_bracket(text),
+                 name = slice_head(text, text.length - bracket.length);
+    return slice_starts_with(bracket, "(") && name.length && !slice_ends_with(name, "operator")
+               ? name
+               : signature;
+}
+
 /** A list of types, without their scopes and their own arguments. */
 static void write_brief_types(struct sink *out, struct slice list)
 {

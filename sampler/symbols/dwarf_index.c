@@ -1,7 +1,10 @@
 #include "symbols/dwarf_index.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <unistd.h>
 
+#include "binary/build_id.h"
 #include "binary/sorted.h"
 #include "fireside/base/sink.h"
 #include "symbols/dwarf_names.h"
@@ -15,7 +18,10 @@ struct range {
 typedef VEC(struct range) range_list;
 
 struct dwarf_index {
-    Dwarf *dwarf;
+    Dwarf *dwarf, *shared;
+    int shared_fd;
+    struct debug_search search;
+    char **problem;
     range_list units;             // clang writes no .debug_aranges, so libdw cannot find them.
     VEC(range_list) functions;    // Of the units read so far.
     struct map functions_of_unit; // From the address of a unit's entry to an index in `functions`.
@@ -57,22 +63,70 @@ static bool next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *entry)
 }
 
 /** With split DWARF a unit's functions are in a .dwo file, if that can still be found. */
-static Dwarf_Die contents_of(Dwarf_Die *unit)
+static Dwarf_Die contents_of(struct dwarf_index *index, Dwarf_Die *unit)
 {
     Dwarf_Die split = { 0 };
-    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    uint8_t type = 0;
+    dwarf_cu_info(unit->cu, NULL, &type, NULL, index->search.is_confined ? NULL : &split, NULL,
+                  NULL, NULL);
+    if (type == DW_UT_skeleton && !split.addr && !*index->problem) {
+        AUTO(free) char *package = mem_format("%s.dwp", index->search.path);
+        bool is_packaged = !index->search.is_confined && access(package, F_OK) == 0;
+        *index->problem = mem_format(
+            "%s; build without -gsplit-dwarf%s",
+            is_packaged ? "this version of libdw cannot read its .dwp file"
+                        : "its .dwo files are not at hand",
+            index->search.is_confined ? "" : ", or keep the .dwo files where the build left them");
+    }
     return split.addr ? split : *unit;
 }
 
-struct dwarf_index *dwarf_index_open(const struct elf_image *image)
+static bool is_compressed_with_zstd(const struct elf_image *image)
 {
-    Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-    if (!dwarf)
-        return NULL;
+    enum { COMPRESS_ZSTD = 2 };
+    struct elf_section section = elf_image_section(image, ".debug_info");
+    GElf_Chdr header;
+    return section.handle && gelf_getchdr(section.handle, &header) &&
+           header.ch_type == COMPRESS_ZSTD;
+}
+
+/** libdw would look for dwz's shared file by itself, but on this machine only and with no check. */
+static bool attach_shared_file(struct dwarf_index *index, const struct elf_image *image)
+{
+    const char *link;
+    const void *bytes;
+    ssize_t length = dwelf_dwarf_gnu_debugaltlink(index->dwarf, &link, &bytes);
+    if (length <= 0)
+        return true;
+    AUTO(free) char *build_id = build_id_text(bytes, (size_t)length);
+    index->shared_fd = debug_file_open_shared(build_id, link, image->fd, index->search);
+    if (index->shared_fd >= 0)
+        index->shared = dwarf_begin(index->shared_fd, DWARF_C_READ);
+    if (index->shared)
+        dwarf_setalt(index->dwarf, index->shared);
+    else
+        *index->problem = mem_format("part of its DWARF is in %s, build id %s, which was not found",
+                                     link, build_id);
+    return index->shared;
+}
+
+struct dwarf_index *dwarf_index_open(const struct elf_image *image, struct debug_search search,
+                                     char **problem)
+{
     struct dwarf_index *index = NEW(struct dwarf_index);
-    index->dwarf = dwarf;
+    *index = (struct dwarf_index){ dwarf_begin_elf(image->elf, DWARF_C_READ, NULL), .shared_fd = -1,
+                                   .search = search, .problem = problem };
+    if (is_compressed_with_zstd(image)) // A libdw that can unpack it has done so by now.
+        *problem = mem_strdup("this version of libdw cannot read DWARF that is compressed with "
+                              "zstd; convert it with objcopy --compress-debug-sections=zlib");
+    else if (!index->dwarf)
+        *problem = mem_format("its DWARF cannot be read (%s)", dwarf_errmsg(-1));
+    if (*problem || !attach_shared_file(index, image)) {
+        dwarf_index_close(index);
+        return NULL;
+    }
     Dwarf_Die entry;
-    for (Dwarf_CU *unit = NULL; next_unit(dwarf, &unit, &entry);)
+    for (Dwarf_CU *unit = NULL; next_unit(index->dwarf, &unit, &entry);)
         add_ranges(&index->units, &entry, entry);
     vec_sort(&index->units, compare_ranges);
     return index;
@@ -93,6 +147,8 @@ void dwarf_index_close(struct dwarf_index *index)
     dwarf_scopes_deinit(&index->scopes);
     string_list_deinit(&index->strings);
     dwarf_end(index->dwarf);
+    dwarf_end(index->shared);
+    close_auto(&index->shared_fd);
     free(index);
 }
 
@@ -189,7 +245,7 @@ static const range_list *functions_of(struct dwarf_index *index, Dwarf_Die *unit
     uint64_t *slot = map_slot(&index->functions_of_unit, (uintptr_t)unit->addr);
     if (!*slot) {
         range_list ranges = { 0 };
-        Dwarf_Die contents = contents_of(unit);
+        Dwarf_Die contents = contents_of(index, unit);
         add_functions(&ranges, &contents, 0);
         vec_sort(&ranges, compare_ranges);
         vec_push(&index->functions, ranges);
@@ -281,7 +337,7 @@ void dwarf_index_each_inlined(struct dwarf_index *index,
 {
     Dwarf_Die entry;
     for (Dwarf_CU *unit = NULL; next_unit(index->dwarf, &unit, &entry);) {
-        Dwarf_Die contents = contents_of(&entry);
+        Dwarf_Die contents = contents_of(index, &entry);
         visit_inlined(&(struct inlined_visitor){ index, visit, context }, &contents, 0);
     }
 }

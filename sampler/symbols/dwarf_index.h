@@ -2,28 +2,17 @@
 // every string that is handed out lives as long as the index.
 #pragma once
 
-#include "binary/elf_image.h"
-
-/** A function as it was written, which all its inlined and out-of-line copies share. */
-struct source_function {
-    const char *name, *file;
-    uint32_t line;
-    const char *signature; // Null or "" if the name says it all.
-};
-
-/** Where execution is in one function: the innermost's own line, or a call to the next. */
-struct source_position {
-    struct source_function function;
-    const char *file;
-    uint32_t line;
-};
-
-typedef VEC(struct source_position) position_list;
+#include "symbols/debug_file.h"
+#include "symbols/source_position.h"
 
 struct dwarf_index;
 
-/** Null if the file has no DWARF. The image must outlive it. */
-struct dwarf_index *dwarf_index_open(const struct elf_image *image);
+/**
+ * Null if the DWARF cannot be read. The image must outlive it, and so must `*problem`: now or later
+ * that may become a clause, to free, that says why some or all of it is of no use.
+ */
+struct dwarf_index *dwarf_index_open(const struct elf_image *image, struct debug_search search,
+                                     char **problem);
 /** Accepts null. */
 void dwarf_index_close(struct dwarf_index *index);
 

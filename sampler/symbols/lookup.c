@@ -102,7 +102,7 @@ struct error *lookup_function(struct mapping_table *processes, pid_t pid, const 
         const struct binary *binary = mappings.at[i].binary;
         // The vdso's functions are reached through libc's of the same name.
         if (binary->path[0] == '/')
-            modules[i] = module_open(binary->fd, (struct debug_search){ binary->path, pid, false });
+            modules[i] = module_open(binary->fd, (struct debug_search){ binary->path, .pid = pid });
     }
 
     AUTO(vec_deinit) address_list found = { 0 };

@@ -4,12 +4,6 @@
 
 #include "fireside/profile/names.h"
 
-static bool has_dwarf(const struct elf_image *image)
-{
-    return image && (elf_image_section(image, ".debug_info").handle ||
-                     elf_image_section(image, ".zdebug_info").handle);
-}
-
 struct module *module_open(int fd, struct debug_search search)
 {
     struct elf_image *image = elf_image_open(fd);
@@ -18,12 +12,20 @@ struct module *module_open(int fd, struct debug_search search)
     struct module *module = NEW(struct module);
     module->path = search.path;
     module->image = image;
-    module->debug_fd = has_dwarf(image) ? -1 : debug_file_open(image, search);
+    module->search = search;
+    module->has_code = elf_image_has_code(image);
+    module->debug_fd =
+        elf_image_has_dwarf(image) || !module->has_code ? -1 : debug_file_open(image, search);
+    bool is_partial =
+        module->debug_fd < 0 && (module->debug_fd = debug_file_open_embedded(image)) >= 0;
     module->debug_image = elf_image_open(module->debug_fd);
     symbol_table_load(&module->symbols, image, module->debug_image,
-                      strcmp(search.path, "[vdso]") == 0);
-    eh_frame_init(&module->eh_frame, image);
-    go_table_init(&module->go, image);
+                      (strcmp(search.path, "[vdso]") == 0 ? SYMBOLS_OF_VDSO : 0) |
+                          (is_partial ? SYMBOLS_LACK_EXPORTS : 0));
+    if (module->has_code) {
+        eh_frame_init(&module->eh_frame, image);
+        go_table_init(&module->go, image);
+    }
     return module;
 }
 
@@ -38,14 +40,15 @@ void module_close(struct module *module)
     elf_image_close(module->debug_image);
     close_auto(&module->debug_fd);
     elf_image_close(module->image);
+    free(module->problem);
     free(module);
 }
 
 struct dwarf_index *module_dwarf(struct module *module)
 {
     const struct elf_image *image = module->debug_image ?: module->image;
-    if (!module->tried_dwarf && has_dwarf(image))
-        module->dwarf = dwarf_index_open(image);
+    if (!module->tried_dwarf && elf_image_has_dwarf(image))
+        module->dwarf = dwarf_index_open(image, module->search, &module->problem);
     module->tried_dwarf = true;
     return module->dwarf;
 }

@@ -10,8 +10,11 @@
 
 struct module {
     const char *path;
+    struct debug_search search;
     struct elf_image *image, *debug_image; // The second may be null.
     int debug_fd;
+    bool has_code; // Otherwise `image` is itself a debug file.
+    char *problem; // Why it lacks inlined functions although it has DWARF, or null.
     struct symbol_table symbols;
     struct eh_frame eh_frame;
     struct go_table go;

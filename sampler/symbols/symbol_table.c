@@ -213,16 +213,16 @@ static void merge_added(struct symbol_table *table, size_t sorted)
 }
 
 void symbol_table_load(struct symbol_table *table, const struct elf_image *image,
-                       const struct elf_image *debug_image, bool is_vdso)
+                       const struct elf_image *debug_image, unsigned flags)
 {
     add_section(table, image, ".symtab");
     if (!table->symbols.count && debug_image)
         add_section(table, debug_image, ".symtab");
-    if (!table->symbols.count)
+    if (!table->symbols.count || flags & SYMBOLS_LACK_EXPORTS)
         add_section(table, image, ".dynsym");
     if (!table->symbols.count && !image->header.e_shnum)
         add_exports_by_segment(table, image);
-    if (is_vdso) {
+    if (flags & SYMBOLS_OF_VDSO) {
         drop_vdso_aliases(table);
         add_jump_targets(table, image);
     }

@@ -18,9 +18,14 @@ struct symbol_table {
 
 void symbol_table_deinit(struct symbol_table *table);
 
+enum {
+    SYMBOLS_OF_VDSO = 1,
+    SYMBOLS_LACK_EXPORTS = 2, // The debug file has only those that the binary does not export.
+};
+
 /** Adds the symbols of a binary and of its debug file, which may be null. Both lend their names. */
 void symbol_table_load(struct symbol_table *table, const struct elf_image *image,
-                       const struct elf_image *debug_image, bool is_vdso);
+                       const struct elf_image *debug_image, unsigned flags);
 /** Adds those in /proc/kallsyms, or a copy. There are none if the kernel hides their addresses. */
 void symbol_table_load_kernel(struct symbol_table *table, const char *path);
 

@@ -14,7 +14,7 @@ struct named_binary {
     pid_t pid;
     int fd;
     struct stat status; // When we were told of it.
-    bool opened;
+    bool opened, has_warned;
     struct module *module; // Null if it is unreadable.
     module_id row;
     struct perf_map perf_map;
@@ -128,7 +128,8 @@ static void open_binary(struct symbolizer *symbolizer, struct named_binary *bina
     if (binary->opened)
         return;
     binary->opened = true;
-    struct debug_search search = { binary->path, binary->pid, symbolizer->options.debuginfod };
+    struct debug_search search = { binary->path, binary->pid,
+                                   .debuginfod = symbolizer->options.debuginfod };
     binary->module = module_open(binary->fd, search);
     if (binary->module) {
         binary->module->image->status = binary->status;
@@ -194,6 +195,10 @@ static void add_file_frames(struct symbolizer *symbolizer, struct named_binary *
     }
     AUTO(description_deinit) struct description description = { 0 };
     module_describe(binary->module, elf_addr, &description);
+    if (binary->module->problem && !binary->has_warned)
+        warn_of_binary(symbolizer, "Inlined functions are missing from %s: %s.", binary->path,
+                       binary->module->problem);
+    binary->has_warned = binary->module->problem;
     for (size_t level = 0; level < description.positions.count; level++) {
         const struct source_position *position = &description.positions.at[level];
         struct frame_row frame = {

@@ -18,7 +18,7 @@ struct value {
 
 /** One way through the code. */
 struct path {
-    uint64_t elf_addr;
+    uint64_t runtime_addr;
     struct value sp, fp;
     struct value sp_at_call; // At the last call on it, if any.
     uint64_t popped, overwritten;
@@ -26,7 +26,8 @@ struct path {
 };
 
 struct search {
-    const struct elf_image *image;
+    const struct mapping *mapping;
+    pid_t tid;
     csh capstone;
     cs_insn *instruction;
     VEC(struct path) paths; // Branches that are still to be tried.
@@ -38,16 +39,17 @@ struct search {
 
 static struct effect read_instruction(struct search *search, struct path *path)
 {
-    uint64_t offset = path->elf_addr - search->block_start;
+    uint64_t offset = path->runtime_addr - search->block_start;
     if (offset >= search->block_length || search->block_length - offset < LONGEST_INSTRUCTION) {
-        search->block_start = path->elf_addr;
-        search->block_length =
-            elf_image_read(search->image, path->elf_addr, search->block, BLOCK_BYTES);
+        search->block_start = path->runtime_addr;
+        search->block_length = read_code(search->mapping, search->tid, path->runtime_addr,
+                                         (char *)search->block, BLOCK_BYTES)
+                                   .length;
         offset = 0;
     }
     const uint8_t *code = search->block + offset;
     size_t length = search->block_length - offset;
-    if (!cs_disasm_iter(search->capstone, &code, &length, &path->elf_addr, search->instruction))
+    if (!cs_disasm_iter(search->capstone, &code, &length, &path->runtime_addr, search->instruction))
         return (struct effect){ .kind = EFFECT_UNKNOWN };
     return cpu_instruction_effect(search->instruction);
 }
@@ -86,7 +88,7 @@ static void pop(struct path *path, unsigned number)
 static bool follow(struct search *search, struct path *path)
 {
     while (search->visited.count < MAX_INSTRUCTIONS &&
-           !(*map_slot(&search->visited, path->elf_addr))++) {
+           !(*map_slot(&search->visited, path->runtime_addr))++) {
         struct effect effect = read_instruction(search, path);
         switch (effect.kind) {
         case EFFECT_UNKNOWN:
@@ -100,10 +102,10 @@ static bool follow(struct search *search, struct path *path)
             break;
         case EFFECT_BRANCH:
             vec_push(&search->paths, *path);
-            vec_last(&search->paths).elf_addr = (uint64_t)effect.value;
+            vec_last(&search->paths).runtime_addr = (uint64_t)effect.value;
             break;
         case EFFECT_JUMP:
-            path->elf_addr = (uint64_t)effect.value;
+            path->runtime_addr = (uint64_t)effect.value;
             break;
         case EFFECT_LEAVE:
             path->sp = path->fp;
@@ -144,6 +146,9 @@ static struct rule rule_of_path(const struct path *path, bool after_call)
     struct rule rule = rule_above_sp((int32_t)path->sp.offset);
     rule.base = (uint8_t)path->sp.base;
     rule.clobbers = path->overwritten & cpu.preserved_registers;
+    rule.keeps_fp = !((path->overwritten | path->popped) & register_bit(cpu.fp)) ||
+                    (path->popped & register_bit(cpu.fp) && path->slot[cpu.fp].known &&
+                     path->slot[cpu.fp].base == rule.base);
     for (unsigned number = 0; number < cpu.register_count; number++) {
         struct value slot = path->slot[number];
         if (path->popped & cpu.preserved_registers & register_bit(number))
@@ -153,16 +158,17 @@ static struct rule rule_of_path(const struct path *path, bool after_call)
     return rule;
 }
 
-struct rule rule_from_code(const struct elf_image *image, uint64_t elf_addr, bool after_call)
+struct rule rule_from_code(const struct mapping *mapping, pid_t tid, uint64_t runtime_addr,
+                           bool after_call)
 {
     struct rule rule = { .kind = RULE_NONE };
-    struct search search = { .image = image };
+    struct search search = { .mapping = mapping, .tid = tid };
     if (cs_open(cpu.capstone_architecture, cpu.capstone_mode, &search.capstone) != CS_ERR_OK)
         return rule;
     cs_option(search.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     search.instruction = cs_malloc(search.capstone);
     vec_push(&search.paths,
-             (struct path){ elf_addr, .sp = { true, cpu.sp, 0 }, .fp = { true, cpu.fp, 0 } });
+             (struct path){ runtime_addr, .sp = { true, cpu.sp, 0 }, .fp = { true, cpu.fp, 0 } });
     while (search.paths.count && rule.kind == RULE_NONE) {
         struct path path = vec_pop(&search.paths);
         if (follow(&search, &path))

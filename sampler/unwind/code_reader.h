@@ -7,10 +7,11 @@
 #include "unwind/stack_memory.h"
 
 /**
- * Follows the code from the instruction at `elf_addr` to a return, and gives the rule that it
+ * Follows the code from the instruction at `runtime_addr` to a return, and gives the rule that it
  * implies, or RULE_NONE. `after_call` says that the address is a return address.
  */
-struct rule rule_from_code(const struct elf_image *image, uint64_t elf_addr, bool after_call);
+struct rule rule_from_code(const struct mapping *mapping, pid_t tid, uint64_t runtime_addr,
+                           bool after_call);
 
 /** Fills as much of `out` as it can with the code at an address in that mapping. */
 struct slice read_code(const struct mapping *mapping, pid_t tid, uint64_t runtime_addr, char *out,

@@ -74,6 +74,8 @@ uint64_t cpu_jump_target(struct slice code, uint64_t elf_addr);
 int cpu_frameless_bytes(struct slice code);
 /** Whether `code` ends with a call instruction. */
 bool cpu_ends_with_call(struct slice code);
+/** Where the direct call that ends `code`, and returns to `next`, goes; otherwise 0. */
+uint64_t cpu_call_target(struct slice code, uint64_t next);
 /** Whether `offset` is in the tail of libc's clone, which has no rules because two threads run it.
  */
 bool cpu_is_clone_tail(struct slice code, size_t offset);

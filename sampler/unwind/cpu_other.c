@@ -71,6 +71,11 @@ bool cpu_ends_with_call(struct slice code)
     return false;
 }
 
+uint64_t cpu_call_target(struct slice code, uint64_t next)
+{
+    return 0;
+}
+
 bool cpu_is_clone_tail(struct slice code, size_t offset)
 {
     return false;

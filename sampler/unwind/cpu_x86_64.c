@@ -172,6 +172,13 @@ bool cpu_ends_with_call(struct slice code)
     return false;
 }
 
+uint64_t cpu_call_target(struct slice code, uint64_t next)
+{
+    if (code.length < 5 || code.at[code.length - 5] != '\xe8')
+        return 0;
+    return next + (uint64_t)(int32_t)bytes_unsigned(code, code.length - 4, 4);
+}
+
 bool cpu_is_clone_tail(struct slice code, size_t offset)
 {
     enum { LENGTH = 10 }; // syscall; test rax, rax; jl error; jz child; ret

@@ -6,16 +6,21 @@
 #include "unwind/rule.h"
 #include "unwind/stack_memory.h"
 
-/** What has been found out about each binary. A zeroed one is empty. */
-struct frame_pointer_cache {
-    struct map next_check_ns; // By binary; 0 once it is known to keep frame pointers.
+enum jit_method {
+    JIT_BY_FRAME_POINTER = 1,
+    JIT_BY_CODE = 2, // CPython keeps none, but its code is plain enough to follow to a return.
 };
 
-void frame_pointer_cache_deinit(struct frame_pointer_cache *cache);
+/** What has been found out about each binary. A zeroed one is empty. */
+struct jit_methods {
+    struct map of_binary, next_check_ns;
+};
 
-/** Whether code in `mapping` that has no rule keeps frame pointers. */
-bool jit_keeps_frame_pointers(struct frame_pointer_cache *cache, struct mapping_list mappings,
-                              const struct mapping *mapping);
+void jit_methods_deinit(struct jit_methods *cache);
+
+/** The sum of the methods that are right for code in `mapping` that has no rule. */
+unsigned jit_unwinding_methods(struct jit_methods *cache, struct mapping_list mappings,
+                               const struct mapping *mapping);
 
 /** `interrupted` means that the code stopped at any instruction, perhaps outside its frame. */
 struct rule jit_rule(struct mapping_list mappings, const struct mapping *mapping,

@@ -20,6 +20,7 @@ struct rule {
     uint8_t kind;
     bool interrupted : 1;         // The caller made no call, so its address is exact.
     bool clobbers : 1;            // Preserved registers that are not in `saved` are lost.
+    bool keeps_fp : 1;            // All but the frame pointer, that is.
     bool returns_by_register : 1; // As in vfork, and in leaves where there is a link register.
     uint8_t base;                 // The frame address is this register plus `offset`.
     union {

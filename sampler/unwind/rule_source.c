@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "unwind/go_frames.h"
+
 enum { LONGEST_ENTRY_CODE = 128 };
 
 static const struct rule no_rule = { .kind = RULE_NONE };
@@ -30,24 +32,6 @@ bool rule_source_site(const struct rule_source *source, uint64_t bias, uint64_t 
 {
     *out = (struct step_site){ .table = &source->eh_frame, .bias = bias, .elf_addr = elf_addr };
     return eh_frame_find(&source->eh_frame, elf_addr, &out->function);
-}
-
-static struct rule go_rule(const struct go_table *table, const struct go_function *function,
-                           uint64_t elf_addr)
-{
-    // The scheduler's stack begins afresh at each mcall, which never returns.
-    if (function->outermost || strcmp(function->name, "runtime.mcall") == 0)
-        return outermost;
-    if (function->switches_stack)
-        return (struct rule){ .kind = RULE_OTHER_STACK };
-    int32_t bytes = go_function_frame_bytes(table, function, elf_addr);
-    if (bytes < 0)
-        return no_rule;
-    struct rule rule = rule_above_sp(bytes);
-    rule.clobbers = true;
-    // A signal handler fakes a call to this, from wherever the goroutine was.
-    rule.interrupted = strcmp(function->name, "runtime.asyncPreempt") == 0;
-    return rule;
 }
 
 /** libdw gives "saved at the frame address plus N" as one or two operations. */

@@ -14,6 +14,10 @@ struct raw_sample {
      * mappings are checked against /proc. Such a process needs no mapping events.
      */
     bool live;
+    // What the kernel found by frame pointer, from the program counter on. It is trusted only in
+    // Go.
+    const uint64_t *frame_pointer_chain;
+    size_t chain_count;
 };
 
 /** Why unwinding ended. */

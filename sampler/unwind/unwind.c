@@ -2,6 +2,7 @@
 
 #include "fireside/profile/profile.h"
 #include "unwind/code_reader.h"
+#include "unwind/go_frames.h"
 #include "unwind/jit_frames.h"
 #include "unwind/rule_source.h"
 
@@ -15,7 +16,7 @@ struct unwinder {
     struct map rule_of_address;        // To an index in `rules`.
     struct map rule_of_code; // The same, for those read from the code at an exact address.
     VEC(struct rule) rules;
-    struct frame_pointer_cache jit;
+    struct jit_methods jit;
     VEC(code_address) frames;
     VEC(uint64_t) stack_pointers;
     struct stack_memory memory;
@@ -49,7 +50,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     map_deinit(&unwinder->rule_of_address);
     map_deinit(&unwinder->rule_of_code);
     vec_deinit(&unwinder->rules);
-    frame_pointer_cache_deinit(&unwinder->jit);
+    jit_methods_deinit(&unwinder->jit);
     vec_deinit(&unwinder->frames);
     vec_deinit(&unwinder->stack_pointers);
     stepper_destroy(unwinder->stepper);
@@ -104,7 +105,8 @@ static inline bool apply_offsets(struct walk *walk, struct stack_memory *memory,
     if (rule->returns_by_register)
         registers->value[cpu.pc] = registers->value[rule->return_register];
 
-    uint64_t known = rule->clobbers ? 0 : registers->known & cpu.preserved_registers;
+    uint64_t kept = rule->clobbers ? (uint64_t)rule->keeps_fp << cpu.fp : cpu.preserved_registers;
+    uint64_t known = registers->known & kept;
     for (unsigned i = 0; i < rule->saved_count; i++) {
         unsigned number = rule->saved[i].number;
         uint64_t slot = frame + (uint64_t)(rule->saved[i].word * WORD_BYTES);
@@ -132,31 +134,70 @@ static bool apply_expression(struct unwinder *unwinder, struct walk *walk, code_
     return stepper_step(unwinder->stepper, &site, &unwinder->memory, &walk->registers, &walk->end);
 }
 
+/** Generated code is replaced in place, so its rule is kept under the code as well as the address.
+ */
+static uint64_t key_of_code(const struct unwinder *unwinder, const struct walk *walk,
+                            code_address address)
+{
+    char bytes[32];
+    if (walk->mapping->binary->image)
+        return address;
+    struct slice code = read_code(walk->mapping, unwinder->memory.sample->tid,
+                                  walk->registers.value[cpu.pc], bytes, sizeof bytes);
+    return code.length ? hash_combine(address, hash_bytes(code.at, code.length)) : address;
+}
+
+static struct rule checked_rule_from_code(struct unwinder *unwinder, struct walk *walk,
+                                          code_address address)
+{
+    // A call's last byte can be the first of no other instruction, so one key serves both kinds.
+    uint64_t *slot = map_slot(&unwinder->rule_of_code, key_of_code(unwinder, walk, address));
+    if (!*slot) {
+        vec_push(&unwinder->rules,
+                 rule_from_code(walk->mapping, unwinder->memory.sample->tid,
+                                walk->registers.value[cpu.pc], !walk->interrupted));
+        *slot = unwinder->rules.count;
+    }
+    uint64_t index = *slot;
+    *map_slot(&unwinder->rule_of_code, address) = index; // For when the process has gone.
+    struct rule rule = unwinder->rules.at[index - 1];
+    // No compiler vouches for this rule, so what it finds must follow a call.
+    uint64_t return_slot = walk->registers.value[rule.base] + (uint64_t)rule.offset - WORD_BYTES;
+    if (walk->registers.known & register_bit(rule.base) &&
+        !holds_return_address(walk->mappings, &unwinder->memory, return_slot))
+        rule.kind = RULE_NONE;
+    return rule;
+}
+
 static struct rule rule_without_tables(struct unwinder *unwinder, struct walk *walk,
                                        code_address address)
 {
-    if (jit_keeps_frame_pointers(&unwinder->jit, walk->mappings, walk->mapping))
-        return jit_rule(walk->mappings, walk->mapping, &unwinder->memory, &walk->registers,
+    unsigned methods = jit_unwinding_methods(&unwinder->jit, walk->mappings, walk->mapping);
+    struct rule rule = { .kind = RULE_NONE };
+    if (methods & JIT_BY_CODE || (!methods && source_of(unwinder, walk->mapping->binary)))
+        rule = checked_rule_from_code(unwinder, walk, address);
+    if (rule.kind == RULE_NONE && methods & JIT_BY_FRAME_POINTER)
+        rule = jit_rule(walk->mappings, walk->mapping, &unwinder->memory, &walk->registers,
                         walk->interrupted);
-    const struct rule_source *source = source_of(unwinder, walk->mapping->binary);
-    if (!source)
-        return (struct rule){ .kind = RULE_NONE };
-    bool after_call = !walk->interrupted;
-    // A call's last byte can be the first of no other instruction, so one key serves both kinds.
-    uint64_t *index = map_slot(&unwinder->rule_of_code, address);
-    if (!*index) {
-        vec_push(
-            &unwinder->rules,
-            rule_from_code(source->image, code_address_offset(address) + after_call, after_call));
-        *index = unwinder->rules.count;
-    }
-    struct rule rule = unwinder->rules.at[*index - 1];
-    // No compiler vouches for this rule, so what it finds must follow a call.
-    uint64_t slot = walk->registers.value[rule.base] + (uint64_t)rule.offset - WORD_BYTES;
-    if (walk->registers.known & register_bit(rule.base) &&
-        !holds_return_address(walk->mappings, &unwinder->memory, slot))
-        rule.kind = RULE_NONE;
     return rule;
+}
+
+static enum stack_end follow_go_switch(struct unwinder *unwinder, const struct walk *walk,
+                                       code_address address)
+{
+    binary_id binary = code_address_binary(address);
+    code_address callee = unwinder->frames.count > 1 ? (&vec_last(&unwinder->frames))[-1] : 0;
+    struct go_switch from = { &source_of(unwinder, walk->mapping->binary)->go, walk->mapping,
+                              &walk->registers, code_address_offset(address),
+                              code_address_binary(callee) == binary ? code_address_offset(callee)
+                                                                    : 0 };
+    AUTO(vec_deinit) go_callers callers = { 0 };
+    enum stack_end end = go_follow_switch(&from, &unwinder->memory, &callers);
+    vec_each (caller, &callers) {
+        vec_push(&unwinder->frames, code_address_make(binary, *caller));
+        vec_push(&unwinder->stack_pointers, walk->registers.value[cpu.sp]);
+    }
+    return end;
 }
 
 /** Moves to the caller of the frame at `address`. False, with the reason set, if there is none. */
@@ -170,7 +211,7 @@ static bool step(struct unwinder *unwinder, struct walk *walk, code_address addr
     case RULE_OUTERMOST:
         return stop(walk, STACK_WHOLE);
     case RULE_OTHER_STACK:
-        return stop(walk, STACK_CUT_UNREADABLE);
+        return stop(walk, follow_go_switch(unwinder, walk, address));
     case RULE_EXPRESSION:
         walk->interrupted = rule->interrupted;
         return apply_expression(unwinder, walk, address);

@@ -34,6 +34,8 @@ ALLOCATES char *name_demangle(const char *symbol);
 /** The same with its parameters, which tell overloads apart. */
 ALLOCATES char *name_demangle_signature(const char *symbol);
 
+/** "Grid::fill" for "Grid::fill(int) const". */
+struct slice name_without_parameters(struct slice signature);
 /** The part of a long C++ or Rust name that identifies it, to free. */
 ALLOCATES char *name_shorten(const char *name);
 /** The same, with a lambda's number and with brief parameters: "Reader::parse(string const&)". */
