@@ -26,6 +26,17 @@ struct formatted format_value(double value, const char *unit)
     return strcmp(unit, UNIT_BYTES) == 0 ? format_bytes(value) : format_number(value);
 }
 
+struct formatted format_signed(double value, const char *unit)
+{
+    struct formatted out;
+    snprintf(out.text, sizeof out.text, "%s%.40s",
+             value < 0   ? MINUS_SIGN
+             : value > 0 ? "+"
+                         : "",
+             format_value(fabs(value), unit).text);
+    return out;
+}
+
 struct formatted amount_format(const struct profile *profile, metric_id metric, double weight)
 {
     return format_value(amount_value(&profile->metrics[metric], weight),

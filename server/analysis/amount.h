@@ -12,6 +12,8 @@ double amount_value(const struct metric *metric, double weight);
 /** For people: "2.86 s", "1.50 MiB", "12,361". */
 struct formatted format_value(double value, const char *unit);
 struct formatted amount_format(const struct profile *profile, metric_id metric, double weight);
+/** A change: "+80.0 ms". */
+struct formatted format_signed(double value, const char *unit);
 /** For programs: exact, as "2860000000" or "3.75". */
 void amount_write(struct sink *sink, const struct metric *metric, int64_t weight);
 /** "23.1%"; only nothing is "0%", and only everything "100%". */

@@ -1,19 +1,20 @@
-// Functions match by normalised name. An origin (module and file) only tells apart those of one
-// name, since the two builds may lie in other folders, and their programs or files may have other
-// names.
+// Functions match by normalised name and signature, and unnamed ones by build id and address. An
+// origin (module and file) only tells apart those of one name, since the two builds may lie in
+// other folders, and their programs or files may have other names.
 #include "analysis/match.h"
 
 #include "fireside/base/map.h"
 #include "fireside/profile/names.h"
 
-enum { SEVERAL = 1 };
+enum { SEVERAL = 1, NO_BUILD_ID = 1, BOTH_BUILDS = 3 };
 /** Bounds the pairs tried where thousands share a name, as anonymous functions do. */
 enum { MAX_WEAK_PAIRINGS = 16, WEAK_LIKENESS = 2 };
 
 /** Hashes, or 0 for what is not known. */
 struct origin {
     uint64_t module, file_name;
-    uint64_t exact; // Of the name, the module's stem and the file's whole path.
+    uint64_t signature;
+    uint64_t exact; // Of the name, the signature, the module's stem and the file's whole path.
     const char *file;
 };
 
@@ -21,11 +22,13 @@ struct matched {
     struct subject subject;
     struct origin origin;
     subject_id next_of_name;
-    size_t taken_by; // 1 + the last run that had it.
+    const struct subject *as_recorded; // Null once two runs have it under different names.
+    size_t taken_by;                   // 1 + the last run that had it.
 };
 
 struct candidate {
     subject_id own;
+    const struct subject *as_recorded;
     struct subject subject;
     uint64_t name;
     struct origin origin;
@@ -35,7 +38,9 @@ struct matcher {
     struct matching *out;
     VEC(struct matched) table;
     struct map first_of_name, by_origin;
-    struct map builds_with;  // For a module or a file's name, a bit for each build that has it.
+    struct map builds_with;    // For a module or a file's name, a bit for each build that has it.
+    struct map builds_with_id; // The same for a build id.
+    size_t base_count;
     struct map sole_name_in; // For a file's name, the one function in it, or SEVERAL.
 };
 
@@ -54,26 +59,78 @@ static const char *keep(struct matcher *matcher, char *text, const char *origina
     return text;
 }
 
-static struct candidate describe(struct matcher *matcher, const struct subjects *run,
+static uint64_t build_id_of(const struct profile *profile, module_id module)
+{
+    return hash_or_zero(profile_slice(profile, profile->modules.build_id[module]));
+}
+
+static uint64_t build_bit(const struct matcher *matcher, size_t run)
+{
+    return UINT64_C(1) << (matcher->base_count ? run >= matcher->base_count : run % 64);
+}
+
+/**
+ * An address in place of a name means the same on both sides of a diff only within one build of a
+ * module, whose id is returned. A report judges nothing, so there every address stays a row.
+ */
+static uint64_t addresses_hold_in(const struct matcher *matcher, const struct profile *profile,
+                                  subject_id own)
+{
+    const char *name = own < profile->functions.count ? profile_function_name(profile, own) : "";
+    if (!strstr(name, "+0x") && strncmp(name, "0x", 2) != 0)
+        return 0;
+    uint64_t id = build_id_of(profile, profile->functions.module[own]);
+    if (!matcher->base_count)
+        return id ?: NO_BUILD_ID;
+    bool is_unnamed = profile->functions.flags[own] & FUNCTION_UNKNOWN;
+    return is_unnamed && id && *map_find(&matcher->builds_with_id, id) == BOTH_BUILDS ? id : 0;
+}
+
+static struct candidate describe(struct matcher *matcher, const struct selection *run,
                                  subject_id own)
 {
-    struct subject subject = run->at[own];
-    struct slice name = slice_of(subject.name), file = slice_of(subject.file);
-    if (!file.length)
-        name_split_location(&name, &file);
-    if (file.at != subject.file)
-        subject.file = keep(matcher, mem_strndup(file.at, file.length), "");
-    subject.name = keep(matcher, name_normalise(name), subject.name);
+    const struct subject *recorded = &run->subjects.at[own];
+    struct candidate candidate = { own, recorded, .subject = *recorded,
+                                   .origin.file = recorded->file };
+    uint64_t build_id = addresses_hold_in(matcher, run->profile, own);
+    if (build_id) {
+        const char *address = build_id == NO_BUILD_ID ? NULL : strrchr(recorded->name, '+');
+        candidate.name = candidate.origin.exact =
+            hash_combine(build_id, hash_or_zero(slice_of(address ?: recorded->name)));
+        return candidate;
+    }
 
-    struct candidate candidate = { own, subject, hash_or_zero(slice_of(subject.name)), { 0 } };
-    uint64_t module = hash_or_zero(module_stem(subject.module));
-    candidate.origin = (struct origin){
-        .module = module,
-        .file_name = hash_or_zero(slice_of(path_basename(subject.file))),
-        .exact = hash_combine(hash_combine(candidate.name, module), hash_or_zero(file)),
-        .file = subject.file,
+    struct subject *subject = &candidate.subject;
+    struct slice name = slice_of(subject->name), file = slice_of(subject->file);
+    if (!file.length && !name_split_jit(&name, &file, &subject->line))
+        name_split_location(&name, &file);
+    if (file.at != subject->file)
+        subject->file = keep(matcher, mem_strndup(file.at, file.length), "");
+    subject->name = keep(matcher, name_normalise(name), subject->name);
+    bool has_signature = strcmp(recorded->signature, recorded->name) != 0;
+    subject->signature =
+        has_signature
+            ? keep(matcher, name_normalise(slice_of(recorded->signature)), recorded->signature)
+            : subject->name;
+    if (subject->name != recorded->name)
+        subject->display = keep(matcher, name_shorten(subject->signature), subject->name);
+
+    candidate.name = hash_or_zero(slice_of(subject->name));
+    struct origin *origin = &candidate.origin;
+    *origin = (struct origin){
+        .module = hash_or_zero(module_stem(subject->module)),
+        .file_name = hash_or_zero(slice_of(path_basename(subject->file))),
+        .signature = has_signature ? hash_or_zero(slice_of(subject->signature)) : 0,
+        .file = subject->file,
     };
+    origin->exact = hash_combine(hash_combine(candidate.name, origin->signature),
+                                 hash_combine(origin->module, hash_or_zero(file)));
     return candidate;
+}
+
+static bool signatures_differ(const struct origin *a, const struct origin *b)
+{
+    return a->signature && b->signature && a->signature != b->signature;
 }
 
 /** Two modules or files may be one if it was renamed: then no build has both. */
@@ -97,14 +154,14 @@ static bool may_be_same_file(const struct matcher *matcher, uint64_t a, uint64_t
 static size_t likeness(const struct matcher *matcher, const struct origin *a,
                        const struct origin *b)
 {
-    if (!may_be_same(matcher, a->module, b->module) ||
+    if (signatures_differ(a, b) || !may_be_same(matcher, a->module, b->module) ||
         !may_be_same_file(matcher, a->file_name, b->file_name))
         return 0;
     size_t left = strlen(a->file), right = strlen(b->file), common = 0;
     while (a->file_name == b->file_name && common < MIN(left, right) &&
            a->file[left - common - 1] == b->file[right - common - 1])
         common++;
-    return 1 + (a->module == b->module) + 2 * common;
+    return 1 + (a->module == b->module) + 2 * common + 2 * (size_t)(a->signature && b->signature);
 }
 
 static void assign(struct matcher *matcher, size_t run, const struct candidate *candidate,
@@ -115,6 +172,11 @@ static void assign(struct matcher *matcher, size_t run, const struct candidate *
         matched->subject = candidate->subject;
         matched->origin = candidate->origin;
     }
+    if (!matched->taken_by)
+        matched->as_recorded = candidate->as_recorded;
+    else if (matched->as_recorded &&
+             strcmp(matched->as_recorded->name, candidate->as_recorded->name) != 0)
+        matched->as_recorded = NULL;
     matched->taken_by = run + 1;
     *map_slot(&matcher->by_origin, candidate->origin.exact) = id;
     matcher->out->subject_of[run][candidate->own] = id;
@@ -173,6 +235,7 @@ static subject_id sole_namesake(const struct matcher *matcher, size_t run,
     const uint64_t *first = map_find(&matcher->first_of_name, candidate->name);
     const struct matched *other = first ? &matcher->table.at[*first] : NULL;
     bool joins = other && !other->next_of_name && other->taken_by == run + 1 &&
+                 !signatures_differ(&other->origin, &candidate->origin) &&
                  other->origin.module == candidate->origin.module &&
                  !(other->origin.file_name && candidate->origin.file_name);
     return joins ? (subject_id)*first : 0;
@@ -203,10 +266,10 @@ static void match_run(struct matcher *matcher, size_t run, const struct candidat
             assign_new(matcher, run, &candidates[i]);
 }
 
-static void survey(struct matcher *matcher, const struct candidate *candidate, size_t build)
+static void survey(struct matcher *matcher, const struct candidate *candidate, uint64_t build)
 {
-    *map_slot(&matcher->builds_with, candidate->origin.module) |= UINT64_C(1) << build % 64;
-    *map_slot(&matcher->builds_with, candidate->origin.file_name) |= UINT64_C(1) << build % 64;
+    *map_slot(&matcher->builds_with, candidate->origin.module) |= build;
+    *map_slot(&matcher->builds_with, candidate->origin.file_name) |= build;
     uint64_t *sole = map_slot(&matcher->sole_name_in, candidate->origin.file_name);
     // A program has one main, whatever its file is called.
     bool is_alone =
@@ -217,14 +280,18 @@ static void survey(struct matcher *matcher, const struct candidate *candidate, s
 void matching_create(struct source *runs, size_t count, size_t base_count, struct matching *out)
 {
     *out = (struct matching){ .run_count = count, .subject_of = NEW_ARRAY(subject_id *, count) };
-    struct matcher matcher = { .out = out };
+    struct matcher matcher = { .out = out, .base_count = base_count };
     vec_push(&matcher.table, (struct matched){ .subject = runs->selection->subjects.at[0] });
 
+    for (size_t run = 0; run < count; run++)
+        for (module_id m = 0; m < runs[run].selection->profile->modules.count; m++)
+            *map_slot(&matcher.builds_with_id, build_id_of(runs[run].selection->profile, m)) |=
+                build_bit(&matcher, run);
     AUTO(vec_deinit) VEC(struct candidate) candidates = { 0 };
     for (size_t run = 0; run < count; run++)
         for (subject_id own = 1; own < runs[run].selection->subjects.count; own++) {
-            vec_push(&candidates, describe(&matcher, &runs[run].selection->subjects, own));
-            survey(&matcher, &vec_last(&candidates), base_count ? run >= base_count : run);
+            vec_push(&candidates, describe(&matcher, runs[run].selection, own));
+            survey(&matcher, &vec_last(&candidates), build_bit(&matcher, run));
         }
     for (size_t run = 0, first = 0; run < count; run++) {
         size_t functions = runs[run].selection->subjects.count - 1;
@@ -234,13 +301,17 @@ void matching_create(struct source *runs, size_t count, size_t base_count, struc
     }
 
     struct subject *subjects = NEW_ARRAY(struct subject, matcher.table.count);
-    for (size_t id = 0; id < matcher.table.count; id++)
-        subjects[id] = matcher.table.at[id].subject;
+    for (size_t id = 0; id < matcher.table.count; id++) {
+        const struct matched *matched = &matcher.table.at[id];
+        subjects[id] =
+            !base_count && matched->as_recorded ? *matched->as_recorded : matched->subject;
+    }
     subjects_finish(&out->subjects, subjects, (uint32_t)matcher.table.count);
     vec_deinit(&matcher.table);
     map_deinit(&matcher.first_of_name);
     map_deinit(&matcher.by_origin);
     map_deinit(&matcher.builds_with);
+    map_deinit(&matcher.builds_with_id);
     map_deinit(&matcher.sole_name_in);
 }
 
@@ -248,7 +319,9 @@ struct error *matching_resolve(const struct subjects *matched, const char *refer
                                uint8_t *marks)
 {
     AUTO(free) char *normalised = name_normalise(slice_of(reference));
-    AUTO(error_free) struct error *inexact = subjects_resolve(matched, normalised, false, marks);
+    AUTO(error_free) struct error *missing = subjects_resolve(matched, reference, false, marks);
+    AUTO(error_free) struct error *inexact =
+        missing ? subjects_resolve(matched, normalised, false, marks) : NULL;
     return inexact ? subjects_resolve(matched, reference, lenient, marks) : NULL;
 }
 

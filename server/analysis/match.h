@@ -12,7 +12,8 @@ struct matching {
 
 /**
  * Sets each run's `subject_of`; their profiles must outlive the matching. The first `base_count`
- * runs are of one build and the rest of another. With 0, each may be of its own.
+ * runs are of one build and the rest of another. With 0, each may be of its own, and a name that
+ * all runs spell alike stays as it is.
  */
 void matching_create(struct source *runs, size_t count, size_t base_count, struct matching *out);
 /** Like subjects_resolve, but any build's form of the name will do. */

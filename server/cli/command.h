@@ -26,7 +26,7 @@ struct arguments {
     VEC(char *) operands;         // A null follows the last, as exec wants.
 };
 
-enum { MAX_FLAG_LISTS = 6 };
+enum { MAX_FLAG_LISTS = 10 };
 
 /** To add a command: define this struct in a file of cli/, and add its row to main.c. */
 struct command {

@@ -2,15 +2,20 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/diff/detection.h"
 #include "cli/diff.h"
 #include "cli/load.h"
 #include "cli/open.h"
+#include "cli/push.h"
 #include "cli/query_flags.h"
 #include "cli/record.h"
+#include "cli/serving.h"
 #include "cli/terminal.h"
 #include "fireside/base/map.h"
+#include "http/links.h"
 
-enum { DEFAULT_RUNS = 10, DEFAULT_WARM_UPS = 1, MAX_RUNS = 1000 };
+enum { DEFAULT_RUNS = 10, DEFAULT_WARM_UPS = 1, MOST_ROUNDS = 1000 };
+enum { FIRST_RUNS_TO_DETECT = 6, DEFAULT_DETECT_SECONDS = 300 };
 #define DEFAULT_FOLDER "fireside-compare"
 
 static const char *const side_names[SIDE_COUNT] = { "base", "new" };
@@ -20,12 +25,16 @@ struct session {
     const char *folder, *commands[SIDE_COUNT];
     string_list side_folders;
     int64_t runs, warm_ups, kept, started, began_ns;
+    int64_t max_time_ns; // 0 for no limit.
+    int64_t most_rounds;
+    struct detection detection; // With a change of 0, `runs` is fixed.
 };
 
 static void session_deinit(struct session *session)
 {
     recording_options_deinit(&session->recording);
     string_list_deinit(&session->side_folders);
+    detection_deinit(&session->detection);
 }
 DEFINE_AUTO_IN_PLACE(struct session, session_deinit)
 
@@ -77,11 +86,14 @@ static char *with_time_left(const struct session *session, const char *what)
         return mem_strdup(what);
     int64_t left = SIDE_COUNT * (session->runs + session->warm_ups) - session->started;
     int64_t each_ns = (clock_now_ns() - session->began_ns) / session->started;
-    return mem_format("%s (about %d s left)", what, (int)(each_ns * left / NS_PER_SECOND + 1));
+    int64_t left_ns = each_ns * left;
+    if (session->max_time_ns)
+        left_ns = MIN(left_ns, MAX(session->began_ns + session->max_time_ns - clock_now_ns(), 0));
+    return mem_format("%s (about %d s left)", what, (int)(left_ns / NS_PER_SECOND + 1));
 }
 
 static struct error *record_side(struct session *session, enum side side, const char *what,
-                                 const char *path)
+                                 const char *path, struct recording_status *status)
 {
     AUTO(string_list_deinit) string_list argv = { 0 };
     split_command(session->commands[side], &argv);
@@ -90,12 +102,11 @@ static struct error *record_side(struct session *session, enum side side, const 
     options.detaches_streams = true;
     AUTO(free) char *activity = with_time_left(session, what);
     session->started++;
-    struct recording_status status;
-    TRY(record_to_file(&options, path, activity, &status));
-    if (status.interruption)
+    TRY(record_to_file(&options, path, activity, status));
+    if (status->interruption)
         return error_new(ERROR_SYSTEM, "interrupted");
-    if (status.exit_status)
-        return error_new(ERROR_SYSTEM, "failed with status %d", status.exit_status);
+    if (status->exit_status)
+        return error_new(ERROR_SYSTEM, "failed with status %d", status->exit_status);
     return NULL;
 }
 
@@ -107,7 +118,12 @@ static struct error *run_once(struct session *session, enum side side, int64_t n
                : mem_format("%s warm-up", side_names[side]);
     AUTO(free) char *current = mem_format("%s/unfinished.json", session->folder);
     unlink(current);
-    AUTO(error_free) struct error *failure = record_side(session, side, what, current);
+    string_list *labels = &session->recording.labels;
+    vec_push(labels, mem_format(ROUND_LABEL "=%d-%04x", (int)number,
+                                (uint16_t)hash_u64((uint64_t)session->began_ns)));
+    struct recording_status status;
+    AUTO(error_free) struct error *failure = record_side(session, side, what, current, &status);
+    free(vec_pop(labels));
     if (failure) {
         AUTO(free) char *kept =
             mem_format("; what finished, %d run%s, is kept in %s", (int)session->kept,
@@ -119,7 +135,17 @@ static struct error *run_once(struct session *session, enum side side, int64_t n
     if (number ? rename(current, path) != 0 : unlink(current) != 0)
         return error_from_errno("cannot move %s", current);
     session->kept += number > 0;
+    if (number)
+        detection_add_run(&session->detection, side, status.ran_to_end ? status.elapsed_ns : 0,
+                          status.cpu_ns);
     return NULL;
+}
+
+static bool has_time_for_round(const struct session *session)
+{
+    int64_t spent_ns = clock_now_ns() - session->began_ns;
+    return !session->max_time_ns || !session->kept ||
+           spent_ns + SIDE_COUNT * spent_ns / session->started <= session->max_time_ns;
 }
 
 /**
@@ -129,16 +155,66 @@ static struct error *run_once(struct session *session, enum side side, int64_t n
 static struct error *run_all(struct session *session)
 {
     session->began_ns = clock_now_ns();
+    int64_t least_rounds = session->runs;
     for (int64_t i = 0; i < SIDE_COUNT * session->warm_ups; i++)
         TRY(run_once(session, (enum side)(i % SIDE_COUNT), 0));
-    for (int64_t round = 0; round < session->runs; round++) {
+    for (int64_t round = 0; round < session->runs && has_time_for_round(session); round++) {
         uint64_t chance = hash_combine((uint64_t)session->began_ns, (uint64_t)round / 2);
         enum side first = (chance + (uint64_t)round) % 2 ? SIDE_NEW : SIDE_BASE;
         TRY(run_once(session, first, round + 1));
         TRY(run_once(session, first == SIDE_BASE ? SIDE_NEW : SIDE_BASE, round + 1));
+        // Only the runs' spread decides when to stop, and never their difference.
+        if (session->detection.change > 0 && round + 1 >= least_rounds)
+            session->runs =
+                MIN((int64_t)detection_runs_needed(&session->detection), session->most_rounds);
     }
     terminal_progress_end();
     return NULL;
+}
+
+static struct error *read_plan(const struct arguments *arguments, struct session *session,
+                               struct diff_options *options)
+{
+    struct detection *detection = &session->detection;
+    TRY(diff_read_percent(arguments, "detect", &detection->change));
+    if (arguments_has(arguments, "detect")) {
+        if (detection->change <= 0)
+            return error_new(ERROR_USAGE, "--detect takes a change above 0, such as 3%%");
+        double *min_effect = &options->request.min_effect;
+        if (!arguments_has(arguments, "min-effect"))
+            *min_effect = MIN(*min_effect, detection->change / 2);
+        if (*min_effect >= detection->change)
+            return error_new(
+                ERROR_USAGE,
+                "--detect must be above --min-effect, under which a change counts as noise");
+        session->runs = FIRST_RUNS_TO_DETECT;
+        session->max_time_ns = DEFAULT_DETECT_SECONDS * NS_PER_SECOND;
+    }
+    unsigned times = options->gate.parts & (GATE_ELAPSED | GATE_CPU);
+    detection->watches[MEASURE_ELAPSED] = times != GATE_CPU;
+    detection->watches[MEASURE_CPU] = times != GATE_ELAPSED;
+    bool needs_link = arguments_has(arguments, "open") || arguments_has(arguments, "push");
+    session->most_rounds = needs_link ? MAX_RUNS : MOST_ROUNDS;
+    TRY(arguments_duration(arguments, "max-time", &session->max_time_ns));
+    TRY(arguments_integer(arguments, "runs", 1, MOST_ROUNDS, &session->runs));
+    if (detection->change > 0)
+        session->runs = MAX(session->runs, FIRST_RUNS_TO_DETECT);
+    return arguments_integer(arguments, "warmup", 0, MOST_ROUNDS, &session->warm_ups);
+}
+
+/** How the number of runs came about, to free; or null if it is the one that was asked for. */
+static char *describe_plan(const struct session *session)
+{
+    int64_t rounds = session->kept / SIDE_COUNT;
+    AUTO(free) char *limit =
+        rounds < session->runs
+            ? mem_format("--max-time %s", format_duration((double)session->max_time_ns).text)
+            : mem_format("the limit of %d runs", (int)session->most_rounds);
+    if (session->detection.change > 0)
+        return detection_describe(&session->detection, limit);
+    return rounds < session->runs ? mem_format("Only %d of the %d runs a side fitted in %s.",
+                                               (int)rounds, (int)session->runs, limit)
+                                  : NULL;
 }
 
 static struct error *run_compare(const struct arguments *arguments, int *status)
@@ -155,8 +231,7 @@ static struct error *run_compare(const struct arguments *arguments, int *status)
     AUTO(diff_options_deinit) struct diff_options options = { 0 };
     TRY(diff_options_read(arguments, &options));
     TRY(recording_options_from(arguments, &session.recording));
-    TRY(arguments_integer(arguments, "runs", 1, MAX_RUNS, &session.runs));
-    TRY(arguments_integer(arguments, "warmup", 0, MAX_RUNS, &session.warm_ups));
+    TRY(read_plan(arguments, &session, &options));
     if (!*session.folder)
         return error_new(ERROR_USAGE, "-o needs the name of a folder");
 
@@ -167,12 +242,18 @@ static struct error *run_compare(const struct arguments *arguments, int *status)
         options.view.names[side] = operands[side];
     }
     TRY(run_all(&session));
+    options.note = describe_plan(&session);
     terminal_say("the runs are in %s and %s", folders->at[SIDE_BASE], folders->at[SIDE_NEW]);
     return diff_paths(arguments, &options, (const char *const *)folders->at, status);
 }
 
 static const struct flag compare_flags[] = {
     { "runs", 0, "N", "how many times to record each command (default: 10)" },
+    { "detect", 0, "PERCENT",
+      "take as many runs as it needs to find this change in elapsed and CPU time, nine times in "
+      "ten; --runs is then the least" },
+    { "max-time", 0, "SECONDS",
+      "start no round that would end later than this (default: 300 with --detect, else none)" },
     { "warmup", 0, "N", "how many times to run each first, uncounted (default: 1)" },
     { "output", 'o', "DIR", "keep the runs in DIR/base and DIR/new (default: " DEFAULT_FOLDER ")" },
     { 0 },
@@ -191,7 +272,9 @@ const struct command compare_command = {
         "If a run fails, the comparison stops there with status 2, and the finished runs stay.",
     .examples = "fireside compare './old big.log' './new big.log'\n"
                 "fireside compare --runs 20 --open 'gzip -6 <big' 'gzip -9 <big'\n"
+                "fireside compare --detect 3% --max-time 120 main/bench branch/bench\n"
                 "fireside compare --format markdown --fail-above 1% main/bench branch/bench",
-    .flags = { compare_flags, diff_flags, recording_flags, query_flags, open_flags, import_flags },
+    .flags = { compare_flags, diff_flags, recording_flags, query_flags, open_flags, server_flags,
+               token_flags, import_flags },
     .run = run_compare,
 };

@@ -7,7 +7,9 @@
 #include "cli/convert_flags.h"
 #include "cli/load.h"
 #include "cli/open.h"
+#include "cli/push.h"
 #include "cli/query_flags.h"
+#include "cli/serving.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
 #include "export/diff_picture.h"
@@ -24,23 +26,49 @@ const struct flag diff_flags[] = {
       "the format says; folded stacks are samples)" },
     { "min-effect", 0, "PERCENT", "count a smaller change in a function as noise (default: 2%)" },
     { "fail-above", 0, "PERCENT",
-      "exit with 1 if a function or the whole run is slower by more than this share of the base's "
-      "total" },
+      "exit with 1 if a measure grew by more than this share of its base, or a function by more "
+      "than this share of the base's total" },
+    { "fail-on", 0, "LIST",
+      "what can fail, of elapsed, cpu, memory and functions, joined by commas (default: "
+      "elapsed,cpu,functions); alone, it means --fail-above 0" },
     { "format", 0, "text|markdown|csv|json", "how to print the result (default: text)" },
     { "limit", 'n', "N", "list at most this many functions (default: 20; all in CSV and JSON)" },
     { "all", 0, NULL, "list every function, those within noise too" },
     { "open", 0, NULL, "then open the diff in a browser" },
+    { "push", 0, NULL,
+      "upload the runs as 'fireside push --diff' does, and put the link in the result" },
     { 0 },
 };
 
-static struct error *read_percent(const struct arguments *arguments, const char *name,
-                                  double *fraction)
+struct error *diff_read_percent(const struct arguments *arguments, const char *name,
+                                double *fraction)
 {
     double percent = 100 * *fraction;
     bool has_sign;
     TRY(arguments_threshold(arguments, name, &percent, &has_sign));
     *fraction = percent / 100;
     return NULL;
+}
+
+static struct error *read_gate(const struct arguments *arguments, struct gate *gate)
+{
+    const char *list = arguments_text(arguments, "fail-on", NULL);
+    gate->is_chosen = list;
+    gate->parts = list ? 0 : GATE_DEFAULT;
+    gate->limit = list ? 0 : NAN;
+    for (struct slice rest = slice_of(list ?: ""); list && (rest.length || !gate->parts);) {
+        struct slice name = slice_trim(slice_take_until(&rest, ','));
+        size_t bit = 0;
+        while (bit < GATE_PART_COUNT && !slice_is(name, gate_part_names[bit]))
+            bit++;
+        if (bit == GATE_PART_COUNT)
+            return error_new(
+                ERROR_USAGE,
+                "--fail-on takes elapsed, cpu, memory or functions, joined by commas, not '%.*s'",
+                SLICE_ARGS(name));
+        gate->parts |= 1U << bit;
+    }
+    return diff_read_percent(arguments, "fail-above", &gate->limit);
 }
 
 struct error *diff_options_read(const struct arguments *arguments, struct diff_options *out)
@@ -54,11 +82,12 @@ struct error *diff_options_read(const struct arguments *arguments, struct diff_o
         .view.kind = arguments_is(arguments, "cost", "total") ? COST_TOTAL : COST_SELF,
         .view.format = text_format_named(arguments_text(arguments, "format", "text")),
         .view.lists_noise = arguments_has(arguments, "all"),
-        .fail_above = NAN,
-
     };
-    TRY(read_percent(arguments, "min-effect", &out->request.min_effect));
-    TRY(read_percent(arguments, "fail-above", &out->fail_above));
+    TRY(diff_read_percent(arguments, "min-effect", &out->request.min_effect));
+    out->gate.kind = out->view.kind;
+    TRY(read_gate(arguments, &out->gate));
+    if (arguments_has(arguments, "push"))
+        TRY(push_check_flags(arguments));
     TRY(arguments_integer(arguments, "limit", 1, INT32_MAX, &out->view.limit));
     return query_from_arguments(arguments, &out->query);
 }
@@ -66,6 +95,7 @@ struct error *diff_options_read(const struct arguments *arguments, struct diff_o
 void diff_options_deinit(struct diff_options *options)
 {
     query_deinit(&options->query);
+    free(options->note);
 }
 
 typedef VEC(struct profile *) profile_list;
@@ -93,7 +123,8 @@ static struct error *load_side(const struct arguments *arguments, const char *pa
 
 static struct error *load_comparison(const struct arguments *arguments,
                                      const struct diff_options *options,
-                                     const char *const paths[SIDE_COUNT], struct comparison **out)
+                                     const char *const paths[SIDE_COUNT], struct comparison **out,
+                                     struct gate_result *gated)
 {
     AUTO(profile_list_deinit) profile_list runs = { 0 };
     struct comparison_request request = options->request;
@@ -111,7 +142,11 @@ static struct error *load_comparison(const struct arguments *arguments,
     request.runs = runs.at;
     request.query = &options->query;
     TRY(comparison_create(&request, out));
-    return (*out)->notices.count ? error_new(ERROR_USAGE, "%s", (*out)->notices.at[0]) : NULL;
+    if ((*out)->notices.count)
+        return error_new(ERROR_USAGE, "%s", (*out)->notices.at[0]);
+    if (options->note)
+        vec_push(&(*out)->caveats, mem_strdup(options->note));
+    return isnan(options->gate.limit) ? NULL : gate_check(&options->gate, *out, &request, gated);
 }
 
 static bool has_extension(const char *path, const char *extension)
@@ -130,7 +165,7 @@ static struct error *write_picture(const struct arguments *arguments,
     TRY(output_open(options->output, &output));
     TRY(has_extension(options->output, ".svg")
             ? diff_write_svg(comparison, &options->view, layout, output_sink(output))
-            : diff_write_html(comparison, &options->view, output_sink(output)));
+            : diff_write_html(comparison, &options->view, &layout, output_sink(output)));
     return output_finish(output);
 }
 
@@ -158,44 +193,14 @@ static struct error *write_results(const struct arguments *arguments,
     return output_finish(output);
 }
 
-/** Says what is slower by more than --fail-above allows, if anything is. */
-static bool exceeds_limit(const struct comparison *comparison, const struct diff_options *options)
-{
-    if (isnan(options->fail_above))
-        return false;
-    if (!design_knows_noise(&comparison->model.design))
-        terminal_warn("--fail-above cannot fail while the noise is unknown; give several runs");
-    subject_id worst = 0;
-    double worst_amount = 0, base = comparison->whole.base;
-    for (subject_id s = 0; s < comparison_subjects(comparison)->count; s++) {
-        enum cost_kind kind = s ? options->view.kind : COST_TOTAL;
-        double amount = change_amount(&comparison->functions[s].cost[kind]);
-        // A function is named in preference to the whole run.
-        if (comparison_net_verdict(comparison, s, kind) == VERDICT_SLOWER &&
-            amount > options->fail_above * base && (!worst || amount > worst_amount)) {
-            worst = s;
-            worst_amount = amount;
-        }
-    }
-    if (worst_amount > 0)
-        terminal_say("%s is slower by %s, which is more than %g%% of the base's total of %s",
-                     worst ? comparison_subjects(comparison)->at[worst].name : "the whole run",
-                     diff_metric_format(&comparison->metric, worst_amount, false).text,
-                     100 * options->fail_above,
-                     diff_metric_format(&comparison->metric, base, false).text);
-    return worst_amount > 0;
-}
-
 static void add_parameter(struct sink *link, const char *key, const char *value)
 {
     sink_printf(link, "%c%s=", link->length ? '&' : '?', key);
     escape_url(link, value);
 }
 
-/** The page opens on the same comparison that was printed. */
-static struct error *open_page(const struct arguments *arguments,
-                               const struct diff_options *options,
-                               const char *const paths[SIDE_COUNT])
+/** What opens the page on the same comparison that was printed. The caller frees it. */
+static char *page_query(const struct arguments *arguments, const struct diff_options *options)
 {
     static const char *const shared[] = { "cost", "scale", "weights" };
     struct sink link = { 0 };
@@ -207,29 +212,42 @@ static struct error *open_page(const struct arguments *arguments,
             add_parameter(&link, given->flag->name, given->value);
     }
     AUTO(free) char *effect = mem_format("%g", 100 * options->request.min_effect);
-    if (arguments_has(arguments, "min-effect"))
+    if (options->request.min_effect != DEFAULT_MIN_EFFECT)
         add_parameter(&link, "effect", effect);
     vec_each (transform, &options->query.transforms) {
         AUTO(free) char *step = mem_format("%s%s%s", transform_names[transform->kind],
                                            *transform->target ? ":" : "", transform->target);
         add_parameter(&link, "t", step);
     }
-    AUTO(free) char *query = sink_take_string(&link);
-    return open_diff(arguments, paths[SIDE_BASE], paths[SIDE_NEW] ?: paths[SIDE_BASE], query);
+    return sink_take_string(&link);
 }
 
 struct error *diff_paths(const struct arguments *arguments, const struct diff_options *options,
                          const char *const paths[SIDE_COUNT], int *status)
 {
     AUTO(comparison_release) struct comparison *comparison = NULL;
-    TRY(load_comparison(arguments, options, paths, &comparison));
-    TRY(write_results(arguments, comparison, options));
-    bool fails = exceeds_limit(comparison, options);
+    AUTO(gate_result_deinit) struct gate_result gated = { 0 };
+    TRY(load_comparison(arguments, options, paths, &comparison, &gated));
+    const char *both[] = { paths[SIDE_BASE], paths[SIDE_NEW] ?: paths[SIDE_BASE] };
+    AUTO(free) char *query = page_query(arguments, options);
+    AUTO(free) char *pushed = NULL;
+    // A server that is away must not cost the result.
+    AUTO(error_free) struct error *unpushed =
+        arguments_has(arguments, "push") ? push_diff(arguments, both, &pushed) : NULL;
+    AUTO(free) char *link = pushed ? mem_format("%s%s", pushed, query) : NULL;
+    struct diff_options shown = *options;
+    shown.view.link = link;
+    shown.view.failures = gated.failures;
+    TRY(write_results(arguments, comparison, &shown));
     comparison_release(TAKE(comparison));
+    vec_each (warning, &gated.warnings)
+        terminal_warn("%s", *warning);
+    vec_each (failure, &gated.failures)
+        terminal_say("%s", *failure);
     if (arguments_has(arguments, "open"))
-        TRY(open_page(arguments, options, paths));
-    *status = fails ? EXIT_REGRESSION : 0;
-    return NULL;
+        TRY(open_diff(arguments, both[SIDE_BASE], both[SIDE_NEW], query));
+    *status = gated.failures.count ? EXIT_REGRESSION : 0;
+    return TAKE(unpushed);
 }
 
 static enum text_format format_for_path(const char *path)
@@ -248,7 +266,8 @@ static struct error *run_diff(const struct arguments *arguments, int *status)
                          count ? "; put each side's runs in a folder" : "");
     const char *paths[] = { arguments->operands.at[0], arguments->operands.at[1] };
     size_t piped = (strcmp(paths[0], "-") == 0) + (paths[1] && strcmp(paths[1], "-") == 0);
-    if (piped == 2 || (piped && arguments_has(arguments, "open")))
+    if (piped == 2 ||
+        (piped && (arguments_has(arguments, "open") || arguments_has(arguments, "push"))))
         return error_new(ERROR_USAGE, "standard input can be read only once; save it to a file");
 
     AUTO(diff_options_deinit) struct diff_options options = { 0 };
@@ -276,7 +295,8 @@ const struct command diff_command = {
     .operands = "BASE NEW",
     .description =
         "BASE and NEW are each a profile in any supported format, or a folder of runs. Each "
-        "function gets the verdict slower, faster or noise, and so does the whole run. Several "
+        "function gets the verdict slower, faster or noise, and so do elapsed time, CPU time, peak "
+        "memory and regions, where the runs have them. Several "
         "runs a side show how much the numbers move by themselves, so far smaller changes can be "
         "found; 'fireside compare' and 'fireside record --runs' make them. A two-column file from "
         "difffolded.pl is both sides by itself.\n"
@@ -284,6 +304,7 @@ const struct command diff_command = {
     .examples = "fireside diff before.json after.json\n"
                 "fireside diff runs/main runs/branch --format markdown --fail-above 1%\n"
                 "fireside diff short.folded long.folded --scale share -o diff.svg",
-    .flags = { diff_flags, output_flags, query_flags, picture_flags, open_flags, import_flags },
+    .flags = { diff_flags, output_flags, query_flags, picture_flags, open_flags, server_flags,
+               token_flags, import_flags },
     .run = run_diff,
 };

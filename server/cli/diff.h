@@ -1,7 +1,7 @@
 // What `diff` and `compare` share: their flags, and everything from the runs' files onwards.
 #pragma once
 
-#include "analysis/diff/compare.h"
+#include "analysis/diff/gate.h"
 #include "cli/command.h"
 #include "report/diff.h"
 
@@ -11,13 +11,17 @@ struct diff_options {
     struct query query;
     struct comparison_request request; // Without runs or query.
     struct diff_view view;
-    double fail_above; // A fraction of the base's total, or NAN.
+    struct gate gate; // Its limit is NAN if there is none.
+    char *note;       // One more caveat, or null.
     const char *output;
 };
 
 /** Checks the flags, so that a mistake is found before any run is made or read. */
 MUST_USE struct error *diff_options_read(const struct arguments *arguments,
                                          struct diff_options *out);
+/** Reads a flag such as "3%" as a fraction, which it leaves alone if the flag is absent. */
+MUST_USE struct error *diff_read_percent(const struct arguments *arguments, const char *name,
+                                         double *fraction);
 void diff_options_deinit(struct diff_options *options);
 DEFINE_AUTO_IN_PLACE(struct diff_options, diff_options_deinit)
 

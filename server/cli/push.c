@@ -1,11 +1,17 @@
 // fireside push: files go to a team's server, and their links come back.
+#include "cli/push.h"
+
 #include "cli/load.h"
 #include "cli/serving.h"
 #include "cli/uploader.h"
 
 static const struct flag push_flags[] = {
-    { "server", 0, "URL", "the server; by default FIRESIDE_SERVER" },
     { "diff", 0, NULL, "take two files or folders of runs, and print the link to their diff" },
+    { 0 },
+};
+
+const struct flag server_flags[] = {
+    { "server", 0, "URL", "the server; by default FIRESIDE_SERVER" },
     { "redact", 0, NULL, "leave out source, arguments, host and user names, and home paths" },
     { "retries", 0, "N", "how often to try again if the server is away or busy; by default 5" },
     { "cacert", 0, "FILE", "trust this certificate; by default CURL_CA_BUNDLE or SSL_CERT_FILE" },
@@ -26,14 +32,16 @@ static struct error *read_server(const struct arguments *arguments, char **out)
     return serving_parse_url("server", given, out);
 }
 
-static struct error *run_push(const struct arguments *arguments,
-                              __attribute__((unused)) int *status)
+struct error *push_check_flags(const struct arguments *arguments)
 {
-    bool as_diff = arguments_has(arguments, "diff");
-    if (!arguments->operands.count)
-        return error_new(ERROR_USAGE, "push needs a file; see 'fireside push --help'");
-    if (as_diff && arguments->operands.count != 2)
-        return error_new(ERROR_USAGE, "--diff takes two files or folders: the base, then the new");
+    AUTO(free) char *url = NULL;
+    return read_server(arguments, &url);
+}
+
+/** `uploader` says how the paths are to be named and linked; this adds where they go. */
+static struct error *push(struct uploader uploader, const char *const *paths, size_t count)
+{
+    const struct arguments *arguments = uploader.arguments;
     AUTO(free) char *url = NULL;
     AUTO(free) char *token = NULL;
     TRY(read_server(arguments, &url));
@@ -47,16 +55,35 @@ static struct error *run_push(const struct arguments *arguments,
         .on_retry = uploader_say_retry,
     };
     TRY(arguments_integer(arguments, "retries", 0, 1000, &client.retries));
-    struct uploader uploader = {
-        .arguments = arguments,
-        .client = &client,
-        .reads_naming_flags = true,
-        .redacts = arguments_has(arguments, "redact"),
-        .as_diff = as_diff,
-        .on_link = print_link,
-    };
-    return uploader_run(&uploader, (const char *const *)arguments->operands.at,
-                        arguments->operands.count);
+    uploader.client = &client;
+    uploader.redacts = arguments_has(arguments, "redact");
+    return uploader_run(&uploader, paths, count);
+}
+
+static struct error *keep_link(void *kept, const char *link)
+{
+    *(char **)kept = mem_strdup(link);
+    return NULL;
+}
+
+struct error *push_diff(const struct arguments *arguments, const char *const paths[2], char **link)
+{
+    return push(
+        (struct uploader){ arguments, .as_diff = true, .on_link = keep_link, .context = link },
+        paths, 2);
+}
+
+static struct error *run_push(const struct arguments *arguments,
+                              __attribute__((unused)) int *status)
+{
+    bool as_diff = arguments_has(arguments, "diff");
+    if (!arguments->operands.count)
+        return error_new(ERROR_USAGE, "push needs a file; see 'fireside push --help'");
+    if (as_diff && arguments->operands.count != 2)
+        return error_new(ERROR_USAGE, "--diff takes two files or folders: the base, then the new");
+    struct uploader uploader = { arguments, .reads_naming_flags = true, .as_diff = as_diff,
+                                 .on_link = print_link };
+    return push(uploader, (const char *const *)arguments->operands.at, arguments->operands.count);
 }
 
 const struct command push_command = {
@@ -71,6 +98,6 @@ const struct command push_command = {
     .examples = "fireside push fireside.json --server https://example.com/fireside\n"
                 "fireside push fireside.json --name nightly --label branch=main --redact\n"
                 "fireside push --diff runs/base runs/new\n",
-    .flags = { push_flags, naming_flags, token_flags, import_flags },
+    .flags = { push_flags, server_flags, naming_flags, token_flags, import_flags },
     .run = run_push,
 };

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analysis/amount.h"
 #include "analysis/diff/boxes.h"
 #include "analysis/diff/wording.h"
 #include "codec/json_writer.h"
@@ -22,9 +23,8 @@ struct picture {
 static void write_change(struct sink *sink, const char *label, const struct diff_metric *metric,
                          const struct change *change, bool is_changed)
 {
-    sink_printf(
-        sink, "%s %s to %s, %s", label, diff_metric_format(metric, change->base, false).text,
-        diff_metric_format(metric, change->new, false).text, change_format_relative(change).text);
+    sink_printf(sink, "%s %s to %s, %s", label, format_value(change->base, metric->unit).text,
+                format_value(change->new, metric->unit).text, change_format_relative(change).text);
     if (!is_changed)
         sink_text(sink, isnan(change->low) ? ", noise unknown" : ", within noise");
 }
@@ -82,7 +82,11 @@ struct error *diff_write_svg(const struct comparison *comparison, const struct d
     AUTO(free) char *title = title_of(view);
     AUTO(free) char *verdict = wording_verdict(comparison, view->kind, &ranked);
     layout.title = layout.title ?: title;
-    layout.subtitle = layout.subtitle ?: verdict;
+    AUTO(free) char *filtered =
+        layout.subtitle && comparison->scope
+            ? mem_format("Filtered (%s): %s", comparison->scope, layout.subtitle)
+            : NULL;
+    layout.subtitle = filtered ?: layout.subtitle ?: verdict;
 
     struct graph_request request = svg_graph_request(&layout);
     AUTO(graph_deinit) struct graph graph = { 0 };
@@ -125,13 +129,15 @@ static struct error *ask_inverted(void *context, uint32_t limit, struct sink *ou
 }
 
 struct error *diff_write_html(const struct comparison *comparison, const struct diff_view *view,
-                              struct sink *sink)
+                              const struct export_options *layout, struct sink *sink)
 {
     struct embedding embedding = { comparison, view->kind == COST_SELF ? "self" : "total" };
     AUTO(sink_deinit) struct sink answers = { 0 };
     struct json_writer json = { .sink = &answers };
     json_open_object(&json, NULL);
     json_put_text(&json, "cost", embedding.cost);
+    json_put_text(&json, "title", layout->title);
+    json_put_text(&json, "subtitle", layout->subtitle);
     json_put_column (&json, "names", side, SIDE_COUNT)
         json_put_text(&json, NULL, view->names[side]);
     TRY(ask(&embedding, "meta", false, 0, json_put_raw(&json, "meta")));
@@ -141,6 +147,7 @@ struct error *diff_write_html(const struct comparison *comparison, const struct 
     json_close_object(&json);
 
     AUTO(free) char *title = title_of(view);
-    struct html_page page = { title, "diff/diff.css", "diff/export.js", sink_contents(&answers) };
+    struct html_page page = { layout->title ?: title, "diff/diff.css", "diff/export.js",
+                              sink_contents(&answers) };
     return html_page_write(&page, sink);
 }

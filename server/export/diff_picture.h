@@ -8,4 +8,5 @@ MUST_USE struct error *diff_write_svg(const struct comparison *comparison,
                                       const struct diff_view *view, struct export_options layout,
                                       struct sink *sink);
 MUST_USE struct error *diff_write_html(const struct comparison *comparison,
-                                       const struct diff_view *view, struct sink *sink);
+                                       const struct diff_view *view,
+                                       const struct export_options *layout, struct sink *sink);

@@ -71,7 +71,8 @@ void diff_put_rows(const struct diff_question *question, const char *key,
     diff_put_cost_columns(json, count ? rows->cost : NULL, sizeof *rows, count);
     if (with_notes)
         json_put_column (json, "note", i, count) {
-            AUTO(free) char *note = wording_move(question->comparison, rows[i].subject);
+            AUTO(free) char *note =
+                wording_move(question->comparison, rows[i].subject, question->kind);
             json_put_text(json, NULL, note);
         }
     json_close_object(json);

@@ -156,7 +156,7 @@ struct error *diff_answer_function(const struct diff_question *question)
     AUTO(free) uint8_t *marks = NULL;
     subject_id subject = 0;
     TRY(choose_function(question, &marks, &subject));
-    AUTO(free) char *note = wording_move(comparison, subject);
+    AUTO(free) char *note = wording_move(comparison, subject, question->kind);
     json_open_object(json, "cost");
     diff_put_cost(json, comparison->functions[subject].cost);
     json_put_text(json, "note", note);

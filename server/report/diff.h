@@ -11,6 +11,8 @@ struct diff_view {
     int64_t limit;                 // Of rows; 0 for the default.
     bool lists_noise;              // People are shown the unchanged functions too.
     const char *names[SIDE_COUNT]; // What to call the sides.
+    const char *link;              // To its page, or null.
+    string_list failures;          // Of the gate, for Markdown.
     size_t width;                  // Of the terminal, or 0.
     bool has_colour;
 };

@@ -35,7 +35,7 @@ async function press(page, key) {
 test('a diff names its changes, steps through them with a dot for each run, and swaps', () =>
   withPage(browser, serving.url, async (page) => {
     await settled(page);
-    assert.match(await page.textContent('.verdict h2'), /f1 is 98% slower, and 1 other function changed/);
+    assert.match(await page.textContent('.verdict h2'), /f1 has 98% more samples, and 1 other function changed/);
     const names = await page.locator('[aria-label=Changes] .change-row .ellipsis').allTextContents();
     assert.deepEqual(names, ['f1', 'f4']);
     const { red, blue } = await colouredPixels(page);

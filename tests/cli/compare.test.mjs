@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { ok, root, run, scratch } from '../support/fireside.mjs';
+import { ok, root, run, scratch, scratchFile } from '../support/fireside.mjs';
 import { startServing } from '../support/server.mjs';
 
 const stages = path.join(root, 'build/stages');
@@ -58,6 +59,48 @@ test('mistakes are found before anything runs', () => {
     assert.equal(run(['compare', ...args], { cwd }).status, 2);
   }
   assert.deepEqual(fs.readdirSync(cwd), []);
+});
+
+const compared = (...args) => run(['compare', '--warmup', '0', '-o', scratch(), '--format', 'json', ...args]);
+
+test('a command that only sleeps longer fails, and its runs are paired', () => {
+  const { status, stdout } = compared('--runs', '6', '--fail-above', '1%', 'sleep 0.02', 'sleep 0.5');
+  const { measures, paired } = JSON.parse(stdout);
+  assert.deepEqual(
+    [status, paired, measures.map(({ name }) => name), measures[0].verdict],
+    [1, true, ['elapsed', 'cpu', 'memory'], 'slower'],
+  );
+});
+
+test('overloads are separate functions, and so are those of a stripped program', () => {
+  const loop = 'for (long i = 0; i < n * 1000000; i++) sink = sink';
+  const source = scratchFile(
+    'two.cc',
+    `extern "C" int atoi(const char *); volatile long sink;
+    [[gnu::noipa]] void spin(int n) { ${loop} + i; }
+    [[gnu::noipa]] void spin(long n) { ${loop} ^ i; }
+    int main(int, char **words) { spin(atoi(words[1])); spin(long(atoi(words[2]))); }`,
+  );
+  for (const [flag, names] of [
+    ['-g', /^spin\((int|long)\)$/],
+    ['-s', /^two\+0x\w+$/],
+  ]) {
+    const program = path.join(scratch(), 'two');
+    execFileSync('g++', ['-O2', flag, source, '-o', program]);
+    const { stdout } = compared('--runs', '1', `${program} 200 20`, `${program} 20 200`);
+    const { functions } = JSON.parse(stdout);
+    const moved = functions.filter((each) => names.test(each.display) && each.base && each.new);
+    assert.deepEqual(moved.map(({ change }) => Math.sign(change)).sort(), [-1, 1], flag);
+  }
+});
+
+test('--detect says how many runs it took, or that the time was too short', () => {
+  const same = ['sleep 0.03', 'sleep 0.03'];
+  const enough = JSON.parse(compared('--detect', '900%', '--fail-on', 'elapsed', ...same).stdout);
+  assert.match(enough.note, new RegExp(`It took ${enough.runs[0]} runs a side to be able to find .* 900%`));
+  const { stdout } = compared('--detect', '0.01%', '--max-time', '0.5', ...same);
+  assert.match(JSON.parse(stdout).note, /0\.01% could not be looked for/);
+  assert.equal(compared('--detect', '1%', '--min-effect', '2%', 'true', 'true').status, 2);
 });
 
 test('--open serves the comparison that was printed', async () => {

@@ -3,7 +3,15 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { ok, run, scratch, scratchFile } from '../support/fireside.mjs';
-import { FIVE_PERCENT, diff, flagged, raisesAlarm, simulate, trials } from '../support/simulation.mjs';
+import {
+  FIVE_PERCENT,
+  diff,
+  flagged,
+  raisesAlarm,
+  recordingText,
+  simulate,
+  trials,
+} from '../support/simulation.mjs';
 
 const STEADY = { 'main;read': 3000, 'main;sort': 2000, 'main;write': 1000 };
 const foldedText = (stacks) =>
@@ -34,9 +42,12 @@ function profile(leaves, { header = {}, metrics, weigh = (samples) => [samples] 
   return scratchFile('run.json', JSON.stringify({ format: 'fireside', version: 1, header, chunks: [chunk] }));
 }
 
-test('identical sides raise an alarm at most at the nominal rate of 3%', () => {
-  const alarms = count(trials(200, 100, { drift: 0.08, functions: 100 }), raisesAlarm);
-  assert.ok(alarms <= 6, `${alarms} alarms in 200 trials`);
+test('with every measure judged, identical sides raise alarms in at most 5% of trials', () => {
+  for (const erratic of [false, true]) {
+    const options = { drift: 0.08, functions: 50, measures: true, erratic };
+    const alarms = count(trials(100, erratic ? 2000 : 1000, options), raisesAlarm);
+    assert.ok(alarms <= 5, `${alarms} alarms in 100 trials`);
+  }
 });
 
 test('+30% in a function with 5% of the time is found, and its interval holds the truth', () => {
@@ -152,9 +163,14 @@ test('static functions of one name stay apart, across build folders and program 
   assert.ok(functions.every(({ presence }) => presence === 'both'));
 });
 
-test('a static function does not stand in for its namesake in another file', () => {
+test('a static function in another file is its namesake moved only if it has the same callers', () => {
   const sides = ['a.c', 'b.c'].map((file) => profile([['helper', 'app', file, 2000]]));
-  const helpers = diff(...sides).functions.filter(({ name }) => name === 'helper');
+  const moved = named(diff(...sides), 'helper');
+  assert.deepEqual([moved.file, moved.renamed_from, moved.note], ['b.c', 'helper', 'moved from a.c']);
+  const apart = ['main;read;helper@a.c', 'main;sort;helper@b.c'].map((stack) =>
+    scratchFile('run.json', recordingText({ ...STEADY, [stack]: 2000 })),
+  );
+  const helpers = diff(...apart).functions.filter(({ name }) => name === 'helper');
   assert.deepEqual(
     helpers.map(({ file, presence }) => `${file} ${presence}`),
     ['a.c removed', 'b.c added'],

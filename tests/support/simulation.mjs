@@ -41,24 +41,89 @@ function noiseMaker(random, { drift = 0.03, jitter = 0.03, erratic = false }, co
   };
 }
 
-/** Writes a folder of folded runs for each side. `effect(name)` multiplies a function's new cost. */
-export function simulate(seed, { runs = 5, effect = () => 1, folder = scratch(), ...options } = {}) {
-  const random = seeded(seed);
-  const expected = [...expectedSamples(options)];
-  const nextRun = noiseMaker(random, options, expected.length);
+/**
+ * A recording in our own format, at 1 ms a sample. `stacks` maps "main;f" to its samples. A frame may be
+ * "name@file", and a stack that ends in "~" waits. `regions` lists [name, start, duration] in ms.
+ */
+export function recordingText(stacks, header = {}, regions = []) {
+  const numbered = (map, key) => map.get(key) ?? map.set(key, map.size + 1).size;
+  const [strings, functions, paths] = [new Map(), new Map(), new Map()];
+  const text = (value) => (value ? numbered(strings, value) : 0);
+  const rows = Object.entries(stacks).filter(([, count]) => count > 0);
+  const ends = rows.map(([stack]) =>
+    stack
+      .replace(/~$/, '')
+      .split(';')
+      .reduce((parent, frame) => numbered(paths, `${parent} ${numbered(functions, frame)}`), 0),
+  );
+  const part = (map, separator, index) => [...map.keys()].map((key) => key.split(separator)[index]);
+  const chunk = {
+    metrics: [
+      { name: 'time', unit: 'nanoseconds', basis: 'scaled', counts: 1, default: true },
+      { name: 'samples', unit: 'samples', basis: 'counted' },
+    ],
+    strings: [],
+    functions: { name: part(functions, '@', 0).map(text), file: part(functions, '@', 1).map(text) },
+    frames: { function: [...functions.values()] },
+    stacks: { parent: part(paths, ' ', 0).map(Number), frame: part(paths, ' ', 1).map(Number) },
+    samples: {
+      stack: ends,
+      time: ends.map(() => 0),
+      waiting: rows.map(([stack]) => Number(stack.endsWith('~'))),
+      weights: [1e6, 1].map((each) => rows.map(([, count]) => each * count)),
+    },
+    spans: {
+      name: regions.map(([name]) => text(name)),
+      start: regions.map(([, start]) => Math.round(1e6 * start)),
+      duration: regions.map(([, , duration]) => Math.round(1e6 * duration)),
+    },
+  };
+  chunk.strings = [...strings.keys()];
+  const whole = { engine: 'perf', mode: 'cpu', ...header };
+  return JSON.stringify({ format: 'fireside', version: 1, header: whole, chunks: [chunk] });
+}
+
+/** Writes a folder for each side, of `runs` files whose text is `textOf(isNew, run)`. */
+export function writeSides(runs, textOf, folder = scratch()) {
   return ['base', 'new'].map((side) => {
     const directory = path.join(folder, side);
     fs.mkdirSync(directory, { recursive: true });
-    for (let run = 0; run < runs; run++) {
-      const slowdowns = nextRun();
-      const lines = expected.map(([name, mean], rank) => {
-        const count = poisson(random, mean * slowdowns[rank] * (side === 'new' ? effect(name) : 1));
-        return count ? `main;part${rank % 7};${name} ${count}\n` : '';
-      });
-      fs.writeFileSync(path.join(directory, `${run}.folded`), lines.join(''));
-    }
+    for (let run = 0; run < runs; run++)
+      fs.writeFileSync(path.join(directory, `run-${run}`), textOf(side === 'new', run));
     return directory;
   });
+}
+
+/**
+ * Writes a folder of runs for each side. `effect(name)` multiplies a function's new cost. They are folded
+ * stacks, or with `measures` recordings that have all the measures. With `slowDrift` the machine's speed
+ * wanders by that much from round to round, and with `paired` the runs say which round they are of.
+ */
+export function simulate(seed, { runs = 5, effect = () => 1, folder, ...options } = {}) {
+  const { measures = false, paired = false, slowDrift = 0, erratic = false } = options;
+  const [random, other] = [seeded(seed), seeded(seed + 0.5e9)];
+  const expected = [...expectedSamples(options)];
+  const nextRun = noiseMaker(random, options, expected.length);
+  const wobble = (size) => Math.exp(size * normal(other) * (erratic && other() < 0.05 ? 5 : 1));
+  const speeds = Array.from({ length: runs }, () => Math.exp(slowDrift * normal(other)));
+  const textOf = (isNew, run) => {
+    const slowdowns = nextRun();
+    let total = 0;
+    const stacks = expected.map(([name, samples], rank) => {
+      const mean = samples * speeds[run] * slowdowns[rank] * (isNew ? effect(name) : 1);
+      total += 1e6 * mean;
+      return [`main;part${rank % 7};${name}`, poisson(random, mean)];
+    });
+    if (!measures) return stacks.map(([stack, count]) => (count ? `${stack} ${count}\n` : '')).join('');
+    const header = {
+      cpu_ns: Math.round(total),
+      elapsed_ns: Math.round(total * (1 + 0.1 * wobble(0.3))),
+      peak_rss_bytes: Math.round(2e8 * wobble(0.05)),
+      labels: paired ? { round: `${run}` } : {},
+    };
+    return recordingText(Object.fromEntries(stacks), header, [['work', 0, (total / 2e6) * wobble(0.03)]]);
+  };
+  return writeSides(runs, textOf, folder);
 }
 
 /** The parsed output of `fireside diff --format json`. */
@@ -68,7 +133,8 @@ export const diff = (...args) => JSON.parse(ok(['diff', ...args, '--format', 'js
 export const flagged = ({ functions }) =>
   functions.filter(({ verdict }) => verdict !== 'noise').map(({ name }) => name);
 
-export const raisesAlarm = (result) => result.verdict !== 'noise' || flagged(result).length > 0;
+export const raisesAlarm = (result) =>
+  [result, ...result.measures, ...result.functions].some(({ verdict }) => verdict !== 'noise');
 
 /** The diffs of `count` simulations, seeded from `firstSeed` on. */
 export function trials(count, firstSeed, options) {

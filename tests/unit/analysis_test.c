@@ -115,7 +115,7 @@ static void check_neighbours(const struct source *source, const struct model *mo
     AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, subjects->count);
     marks[id] = true;
     AUTO(neighbours_deinit) struct neighbours found = { 0 };
-    neighbours_find(source, subjects->count, marks, &found);
+    neighbours_find(source, subjects, marks, &found);
     int64_t callers[LETTERS] = { 0 }, callees[LETTERS] = { 0 };
     vec_each (row, &found.callers)
         callers[*subjects->at[row->subject].name - 'a'] = row->cost.total;

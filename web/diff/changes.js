@@ -67,7 +67,8 @@ export function formatRelative({ base, next }) {
   if (!base) return 'from 0';
   if (next >= 2 * base) return `×${formatSignificant(next / base, 2)}`;
   const percent = (100 * Math.abs(next - base)) / base;
-  return `${signOf(next - base)}${percent.toFixed(percent < 9.95 || (percent > 99.4 && percent < 100) ? 1 : 0)}%`;
+  const hasDecimal = percent < 9.95 || (percent > 99.4 && percent < 100);
+  return `${signOf(next - base)}${percent.toFixed(hasDecimal ? 1 : 0)}%`;
 }
 
 /** "40.0 ms → 52.0 ms". @param {Sides} change @param {string} unit */

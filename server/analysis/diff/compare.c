@@ -1,9 +1,16 @@
 #include "analysis/diff/compare.h"
 
 #include "analysis/costs.h"
+#include "analysis/diff/caveats.h"
 #include "analysis/diff/moved.h"
+#include "analysis/diff/netting.h"
+#include "analysis/diff/renames.h"
 #include "analysis/diff/reshape.h"
+#include "analysis/scope.h"
 #include "fireside/profile/header.h"
+
+/** Each level of renamed functions that call each other takes a pass over the stacks. */
+enum { MOST_RENAMED_LEVELS = 16 };
 
 /** A thread or region is missing only if every run lacks it. */
 static void share_notices(struct comparison *comparison)
@@ -92,7 +99,6 @@ static void size_families(struct comparison *comparison)
 static void judge_functions(struct comparison *comparison)
 {
     uint32_t count = comparison_subjects(comparison)->count;
-    comparison->functions = NEW_ARRAY(struct function_change, count);
     for (subject_id s = 0; s < count; s++) {
         struct function_change *function = &comparison->functions[s];
         for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
@@ -103,25 +109,40 @@ static void judge_functions(struct comparison *comparison)
     comparison->whole = comparison->functions[0].cost[COST_TOTAL] =
         change_judge_whole(&comparison->model, comparison_row(comparison, 0, COST_TOTAL));
     comparison_find_moves(comparison);
+    comparison_net_by_caller(comparison);
 }
 
-static void add_caveats(struct comparison *comparison)
+/** Samples may have been filtered as they were recorded, too. */
+static void describe_scope(struct comparison *comparison, const struct comparison_request *request)
 {
-    size_t empty = 0, estimated = 0, lossy = 0;
+    comparison->scope = scope_filters(request->query, NULL);
+    bool only_regions = false;
     for (size_t run = 0; run < comparison->run_count; run++) {
-        const struct selection *selection = comparison->sources[run].selection;
-        empty += selection->unfiltered_total == 0;
-        estimated += header_flag(selection->profile, "estimated");
-        lossy += header_integer(selection->profile, "lost_samples") > 0;
+        only_regions |= header_flag(request->runs[run], "only_regions");
+        comparison->is_part |=
+            only_regions || !selection_keeps_all(comparison->sources[run].selection);
     }
-    if (empty)
-        vec_push(&comparison->caveats,
-                 mem_format("%zu of the runs %s no samples.", empty, empty == 1 ? "has" : "have"));
-    if (lossy)
-        vec_push(&comparison->caveats, mem_format("%zu of the runs lost samples.", lossy));
-    if (estimated)
-        vec_push(&comparison->caveats, mem_strdup("Stacks are estimated from a call graph; each "
-                                                  "function's own cost is as recorded."));
+    AUTO(free) char *filters = only_regions ? TAKE(comparison->scope) : NULL;
+    if (only_regions)
+        comparison->scope = mem_format("only regions%s%s", filters ? "; " : "", filters ?: "");
+}
+
+static void judge_measures(struct comparison *comparison, const struct comparison_request *request)
+{
+    const struct design *design = &comparison->model.design;
+    measures_judge(design, request->runs, &comparison->measures);
+    const char *region = request->query->region;
+    vec_each (measure, &comparison->measures) {
+        bool is_asked_for = measure->kind == MEASURE_REGION &&
+                            (region ? strcmp(strchr(measure->name, ':') + 1, region) == 0
+                                    : header_flag(request->runs[0], "only_regions") &&
+                                          query_is_plain(request->query));
+        measure->counts = !design->by_share && (!comparison->is_part || is_asked_for);
+    }
+    enum time_kind time = comparison->metric.time;
+    const struct measure *cover =
+        measures_find(&comparison->measures, time == THREAD_TIME ? MEASURE_ELAPSED : MEASURE_CPU);
+    comparison->whole_is_covered = time >= CPU_TIME && cover && cover->counts;
 }
 
 struct error *comparison_create(const struct comparison_request *request, struct comparison **out)
@@ -129,6 +150,7 @@ struct error *comparison_create(const struct comparison_request *request, struct
     struct design design = { .runs = { request->run_counts[0], request->run_counts[1] },
                              .by_share = request->by_share,
                              .min_effect = request->min_effect };
+    design.is_paired = runs_are_paired(&design, request->runs);
     AUTO(comparison_release) struct comparison *comparison = NEW(struct comparison);
     comparison->references = 1;
     comparison->run_count = design_run_count(&design);
@@ -153,6 +175,11 @@ struct error *comparison_create(const struct comparison_request *request, struct
 
     // The noise is that of the stacks as recorded, so that a focus does not alter a verdict.
     read_costs(comparison);
+    comparison->model.design = design;
+    comparison->functions =
+        NEW_ARRAY(struct function_change, comparison_subjects(comparison)->count);
+    for (int level = 0; level < MOST_RENAMED_LEVELS && comparison_join_renames(comparison); level++)
+        read_costs(comparison);
     noise_model_fit(&design, comparison->readings[COST_SELF],
                     comparison_subjects(comparison)->count, &comparison->model);
     size_families(comparison);
@@ -166,7 +193,9 @@ struct error *comparison_create(const struct comparison_request *request, struct
         read_costs(comparison);
 
     judge_functions(comparison);
-    add_caveats(comparison);
+    describe_scope(comparison, request);
+    judge_measures(comparison, request);
+    caveats_of_runs(&design, request->runs, &comparison->caveats);
     *out = TAKE(comparison);
     return NULL;
 }

@@ -1,5 +1,7 @@
 #include "analysis/diff/comparison.h"
 
+#include <math.h>
+
 struct reading comparison_reading(const struct comparison *comparison, size_t run, struct cost cost,
                                   enum cost_kind kind)
 {
@@ -48,6 +50,8 @@ void comparison_release(struct comparison *comparison)
     free(comparison->factors);
     free(comparison->functions);
     diff_metric_deinit(&comparison->metric);
+    measures_deinit(&comparison->measures);
+    free(comparison->scope);
     matching_deinit(&comparison->matching);
     noise_model_deinit(&comparison->model);
     string_list_deinit(&comparison->notices);
@@ -59,7 +63,14 @@ enum verdict comparison_net_verdict(const struct comparison *comparison, subject
                                     enum cost_kind kind)
 {
     const struct function_change *function = &comparison->functions[subject];
-    return function->moved_with ? VERDICT_NOISE : function->cost[kind].verdict;
+    const struct change *change = &function->cost[kind];
+    double moved = function->moved[kind], size = fabs(change_amount(change));
+    if (!change->verdict || moved <= 0)
+        return change->verdict;
+    // The other end has noise too: if it is as large, the margin grows by a half.
+    double margin = size - fabs(change->verdict == VERDICT_SLOWER ? change->low : change->high);
+    margin = fmax(margin * (1 + moved / size / 2), comparison->model.design.min_effect * moved);
+    return size - moved > margin ? change->verdict : VERDICT_NOISE;
 }
 
 struct ranking {

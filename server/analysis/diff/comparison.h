@@ -2,6 +2,7 @@
 // comparison never changes, so any number of threads may read it.
 #pragma once
 
+#include "analysis/diff/measures.h"
 #include "analysis/diff/metric.h"
 #include "analysis/diff/statistics.h"
 #include "analysis/match.h"
@@ -10,11 +11,17 @@
 enum cost_kind { COST_SELF, COST_TOTAL, COST_KIND_COUNT };
 enum presence { PRESENCE_NEITHER, PRESENCE_REMOVED, PRESENCE_ADDED, PRESENCE_BOTH };
 
+/** What the function at the other end of a move is to this one. */
+enum move_kind { MOVE_WITH_CALLEE, MOVE_WITH_CALLER, MOVE_WITH_SIBLING };
+
 struct function_change {
     struct change cost[COST_KIND_COUNT];
     enum presence presence;
-    subject_id moved_with; // If its self cost only moved, the function at the other end; else 0.
-    bool moved_with_caller;
+    double moved[COST_KIND_COUNT]; // The part of each change that only came from, or went to, other
+                                   // functions. Not negative.
+    subject_id moved_with;         // The function at the other end, if any cost moved; else 0.
+    enum move_kind move;
+    subject_id renamed_from; // The base's subject, which is left with no cost; or 0.
 };
 
 struct comparison {
@@ -25,6 +32,11 @@ struct comparison {
     struct source *sources; // For each run. In a graph of them, a width is base + new.
     double *factors;        // For each run, what a weight of 1 is in the metric's unit.
     bool weights_are_samples;
+
+    char *scope;  // What the query's filters kept, in words; or null.
+    bool is_part; // They left samples out.
+    measure_list measures;
+    bool whole_is_covered; // A measure says what the metric's total does, and better.
 
     struct change whole;
     struct function_change *functions;         // For each matched subject; row 0 is the whole.
@@ -67,6 +79,6 @@ typedef VEC(subject_id) subject_list;
 
 /** The functions that have a cost: those that changed, then the rest, the largest move first. */
 void comparison_rank(const struct comparison *comparison, enum cost_kind kind, subject_list *out);
-/** The function's verdict, but noise where its cost only moved. */
+/** The function's verdict on what is left of its change without the cost that only moved. */
 enum verdict comparison_net_verdict(const struct comparison *comparison, subject_id subject,
                                     enum cost_kind kind);

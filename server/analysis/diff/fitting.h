@@ -1,14 +1,17 @@
 // What the parts of the statistics share. Users want statistics.h.
 #pragma once
 
+#include <math.h>
+
 #include "analysis/diff/noise.h"
 
 // One run a side shows neither drift nor jitter, so these relative deviations are assumed.
 #define ASSUMED_DRIFT 0.07
 #define ASSUMED_JITTER 0.05
 
-/** The chance of a false alarm about the whole run, and about any member of a family of costs. */
-#define WHOLE_ALPHA 0.015
+// The chances of a false alarm, which add up to under 5%: about the metric's total, and about any
+// member of a family of costs. measures.c has the rest.
+#define WHOLE_ALPHA 0.008
 #define FAMILY_ALPHA 0.015
 
 /** A run never counts as less than this fraction of its side's mean. */
@@ -23,6 +26,14 @@ static inline double square(double x)
 static inline double sampling_part(const struct jitter_level *level, double mean, double per_sample)
 {
     return mean <= per_sample ? 1 : MAX(level->sampling, per_sample / mean);
+}
+
+/** Widens the bounds to take in centre ± margin, and gives the verdict that follows from them. */
+static inline void change_include(struct change *change, double centre, double margin)
+{
+    change->low = fmin(change->low, fmax(centre - margin, -change->base)); // No cost is negative.
+    change->high = fmax(change->high, centre + margin);
+    change->verdict = (change->low > 0) - (change->high < 0);
 }
 
 /** A row with each run's drift taken out. */

@@ -1,7 +1,6 @@
 #include "analysis/diff/metric.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "analysis/amount.h"
 #include "analysis/timeline.h"
@@ -233,6 +232,30 @@ static void add_caveats(const struct choice *choice, string_list *caveats)
                                      "the same in all."));
 }
 
+static bool all_have_mode(const struct choice *choice, const char *mode)
+{
+    for (size_t run = 0; run < choice->count; run++)
+        if (strcmp(header_text(choice->profiles[run], "mode"), mode) != 0)
+            return false;
+    return true;
+}
+
+static void choose_words(const struct choice *choice)
+{
+    struct diff_metric *metric = choice->metric;
+    bool is_samples = strcmp(metric->unit, UNIT_SAMPLES) == 0;
+    metric->noun = metric->name;
+    if (!is_samples && strcmp(metric->name, "time") != 0)
+        return;
+    metric->time = all_have_mode(choice, "cpu")    ? CPU_TIME
+                   : all_have_mode(choice, "wall") ? THREAD_TIME
+                                                   : SAMPLED_TIME;
+    if (!is_samples)
+        metric->noun = metric->time == CPU_TIME      ? "CPU time"
+                       : metric->time == THREAD_TIME ? "thread time"
+                                                     : "sampled time";
+}
+
 struct error *diff_metric_choose(const struct design *design, struct profile *const *runs,
                                  const char *wanted, string_list *caveats, struct diff_metric *out)
 {
@@ -251,6 +274,7 @@ struct error *diff_metric_choose(const struct design *design, struct profile *co
         vec_push(caveats, mem_strdup("The sampling rates differ, so time is compared."));
     }
     out->noise = noise_of(&choice);
+    choose_words(&choice);
     add_caveats(&choice, caveats);
     return NULL;
 }
@@ -258,15 +282,4 @@ struct error *diff_metric_choose(const struct design *design, struct profile *co
 void diff_metric_deinit(struct diff_metric *metric)
 {
     free(TAKE(metric->runs));
-}
-
-struct formatted diff_metric_format(const struct diff_metric *metric, double value, bool plus)
-{
-    struct formatted out;
-    snprintf(out.text, sizeof out.text, "%s%.40s",
-             value < 0           ? MINUS_SIGN
-             : plus && value > 0 ? "+"
-                                 : "",
-             format_value(fabs(value), metric->unit).text);
-    return out;
 }

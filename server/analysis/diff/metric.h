@@ -6,8 +6,18 @@
 #include "fireside/base/vec.h"
 #include "fireside/profile/profile.h"
 
+/** What a metric's numbers are, which decides the words for them. */
+enum time_kind {
+    NOT_TIME,
+    SAMPLED_TIME, // Of a tool that does not say which clock it followed.
+    CPU_TIME,
+    THREAD_TIME, // Wall-clock time, summed over the threads.
+};
+
 struct diff_metric {
     const char *name, *unit; // Static, or borrowed from the profiles.
+    const char *noun;        // "CPU time", "thread time", "samples" or the name.
+    enum time_kind time;
     enum noise_kind noise;
     struct run_metric {
         metric_id metric;
@@ -23,6 +33,3 @@ MUST_USE struct error *diff_metric_choose(const struct design *design, struct pr
                                           const char *wanted, string_list *caveats,
                                           struct diff_metric *out);
 void diff_metric_deinit(struct diff_metric *metric);
-
-/** For people: "2.86 s", "1,204", "12.4". With `plus`, a gain has its sign too. */
-struct formatted diff_metric_format(const struct diff_metric *metric, double value, bool plus);

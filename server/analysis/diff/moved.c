@@ -143,7 +143,8 @@ static void note_move(struct comparison *comparison, subject_id subject, subject
     struct function_change *function = &comparison->functions[subject];
     if (!function->moved_with && is_flagged(comparison, subject)) {
         function->moved_with = other;
-        function->moved_with_caller = other_is_caller;
+        function->move = other_is_caller ? MOVE_WITH_CALLER : MOVE_WITH_CALLEE;
+        function->moved[COST_SELF] = fabs(self_change(comparison, subject));
     }
 }
 

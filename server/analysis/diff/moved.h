@@ -3,5 +3,5 @@
 
 #include "analysis/diff/comparison.h"
 
-/** Sets `moved_with` in the comparison's functions, which have been judged. */
+/** Sets what `moved` of the self costs in the comparison's functions, which have been judged. */
 void comparison_find_moves(struct comparison *comparison);

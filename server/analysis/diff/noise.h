@@ -20,7 +20,9 @@ enum noise_kind {
 struct design {
     size_t runs[SIDE_COUNT]; // At least one each.
     enum noise_kind noise;
-    bool by_share;     // The runs were scaled to one total, so the total says nothing.
+    bool by_share; // The runs were scaled to one total, so the total says nothing.
+    bool
+        is_paired; // The sides took turns: each base run was made beside the new run of its number.
     double min_effect; // A change under this fraction of a cost is never reported.
 };
 
@@ -59,6 +61,19 @@ struct jitter_level {
     // stretch of work almost exactly, so this may be well under 1.
     double sampling;
 };
+
+enum verdict { VERDICT_FASTER = -1, VERDICT_NOISE, VERDICT_SLOWER };
+
+struct change {
+    double base, new;     // Means per run.
+    double low, high;     // Bounds on new - base; NAN if the noise is unknown.
+    enum verdict verdict; // Noise exactly when the bounds include zero, or are unknown.
+};
+
+static inline double change_amount(const struct change *change)
+{
+    return change->new - change->base;
+}
 
 struct noise_model {
     struct design design;

@@ -114,6 +114,9 @@ static void translate(struct comparison *comparison, const struct transform *tra
             vec_push(&comparison->notices,
                      mem_format("neither side has a%s", strstr(missing->message, " function")));
     }
+    for (subject_id s = 1; s < comparison_subjects(comparison)->count; s++)
+        marks[s] |=
+            comparison->functions[s].renamed_from && marks[comparison->functions[s].renamed_from];
     for (size_t run = 0; run < comparison->run_count; run++) {
         AUTO(free) char *target =
             *transform->target ? run_references(&comparison->sources[run], marks) : NULL;

@@ -5,8 +5,9 @@
 #include "analysis/diff/fitting.h"
 #include "analysis/diff/statistics.h"
 
-/** Keeps the bounds finite when a few wild runs say next to nothing. */
-#define WIDEST_RATIO 1e6
+/** Scaling runs to one total leaves errors of less than this. */
+#define ROUNDING 1e-12
+#define MOST_OF_RUN 0.5
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -25,22 +26,15 @@ struct change change_unjudged(const struct design *design, const struct reading 
     double sums[SIDE_COUNT] = { 0 };
     for (size_t run = 0; run < design_run_count(design); run++)
         sums[design_side(design, run)] += row[run].value;
-    return (struct change){
+    struct change change = {
         .base = sums[SIDE_BASE] / (double)design->runs[SIDE_BASE],
         .new = sums[SIDE_NEW] / (double)design->runs[SIDE_NEW],
         .low = NAN,
         .high = NAN,
     };
-}
-
-/** Widens the bounds to take in centre ± margin, and gives the verdict that follows from them. */
-static void include(struct change *change, double centre, double margin)
-{
-    change->low = fmin(change->low, centre - margin);
-    change->high = fmax(change->high, centre + margin);
-    change->verdict = change->low > 0    ? VERDICT_SLOWER
-                      : change->high < 0 ? VERDICT_FASTER
-                                         : VERDICT_NOISE;
+    if (design->by_share && fabs(change_amount(&change)) < ROUNDING * change.base)
+        change.new = change.base;
+    return change;
 }
 
 /** How far noise may move the difference of the means, with all but probability `alpha`. */
@@ -68,6 +62,20 @@ static double noise_margin(const struct noise_model *model, const struct summary
     return mixture_critical(alpha, parts, count);
 }
 
+static struct change judge_as_total(const struct noise_model *model, const struct reading *row,
+                                    double alpha)
+{
+    const struct design *design = &model->design;
+    struct change means = change_unjudged(design, row);
+    struct total_test test = {
+        .alpha = alpha,
+        .sampling = model->per_sample[SIDE_BASE] / means.base / (double)design->runs[SIDE_BASE] +
+                    model->per_sample[SIDE_NEW] / means.new / (double)design->runs[SIDE_NEW],
+        .is_exact = design->noise != NOISE_SAMPLED,
+    };
+    return change_judge_total(design, row, test);
+}
+
 struct change change_judge(const struct noise_model *model, const struct reading *row,
                            double family)
 {
@@ -84,58 +92,37 @@ struct change change_judge(const struct noise_model *model, const struct reading
     if (model->jitter_count && size > 0)
         margin = fmax(margin, noise_margin(model, &summary, FAMILY_ALPHA * fmin(1, size / family)));
 
-    include(&change, summary.mean[SIDE_NEW] / model->shift - summary.mean[SIDE_BASE], margin);
+    double amount = change_amount(&change),
+           without_drift = summary.mean[SIDE_NEW] / model->shift - summary.mean[SIDE_BASE];
+    if (design->by_share) {
+        bool is_always_all = fmin(change.base, change.new) >= (1 - ROUNDING) * model->base_total;
+        change_include(&change, amount, is_always_all ? 0 : margin);
+        // When one function grows, every other's share falls, though it has not changed.
+        if (without_drift * copysign(1, amount) <= margin)
+            change_include(&change, 0, 0);
+        change.high = fmin(change.high, fmax(model->base_total - change.base, fmax(amount, 0)));
+        return change;
+    }
+    change_include(&change, without_drift, margin);
     // Taking out drift must not invent a change: what was measured stays within the bounds.
-    include(&change, change_amount(&change), model->shift_is_real ? margin : 0);
+    change_include(&change, amount, model->shift_is_real ? margin : 0);
+
+    // A cost that is most of the run has no others to tell its drift by, so it is also judged as a
+    // total is.
+    if (design_is_repeated(design) && change.new > 0 &&
+        change.base > MOST_OF_RUN * model->base_total) {
+        struct change alone = judge_as_total(model, row, FAMILY_ALPHA * fmin(1, size / family) / 2);
+        if (alone.high - alone.low < (change.high - change.low) / 2)
+            return alone;
+    }
     return change;
-}
-
-struct log_ratio {
-    double centre, margin;
-};
-
-/** A t-test on the logarithms of the totals, which tames one slow run. */
-static struct log_ratio whole_log_ratio(const struct noise_model *model, const struct reading *row,
-                                        const double mean[SIDE_COUNT])
-{
-    const struct design *design = &model->design;
-    double centre[SIDE_COUNT] = { 0 }, squares = 0, seen[SIDE_COUNT] = { 0 };
-    for (size_t run = 0; run < design_run_count(design); run++) {
-        enum side side = design_side(design, run);
-        double value = log(fmax(row[run].value / mean[side], LEAST_SLOWDOWN));
-        double step = value - centre[side]; // Welford's running mean and squares.
-        centre[side] += step / ++seen[side];
-        squares += step * (value - centre[side]);
-    }
-    size_t degrees = design_run_count(design) - SIDE_COUNT;
-    double spread = degrees                          ? squares / (double)degrees
-                    : design->noise == NOISE_SAMPLED ? square(ASSUMED_DRIFT)
-                                                     : 0;
-    double between = 0, sampling = 0;
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        between += spread / seen[side];
-        sampling += model->per_sample[side] / mean[side] / seen[side];
-    }
-    // Several runs show their sampling noise themselves, unless they agree by luck.
-    double normal = student_critical(WHOLE_ALPHA, 0);
-    double margin = degrees ? fmax(student_critical(WHOLE_ALPHA, degrees) * sqrt(between),
-                                   normal * sqrt(sampling))
-                            : normal * sqrt(between + sampling);
-    return (struct log_ratio){ centre[SIDE_NEW] - centre[SIDE_BASE],
-                               fmin(margin, log(WIDEST_RATIO)) };
 }
 
 struct change change_judge_whole(const struct noise_model *model, const struct reading *row)
 {
     const struct design *design = &model->design;
-    struct change change = change_unjudged(design, row);
-    if (!design_knows_noise(design) || change.base <= 0 || change.new <= 0)
-        return change_judge(model, row, change.base + change.new);
-
-    // Each side's logarithms are taken against its own mean, so the centre is what skew adds.
-    struct log_ratio ratio = whole_log_ratio(model, row, (double[]){ change.base, change.new });
-    include(&change, change.new *exp(ratio.centre - ratio.margin) - change.base, 0);
-    include(&change, change.new *exp(ratio.centre + ratio.margin) - change.base, 0);
-    include(&change, change_amount(&change), design->min_effect * change.base);
-    return change;
+    struct change means = change_unjudged(design, row);
+    if (!design_knows_noise(design) || design->by_share || means.base <= 0 || means.new <= 0)
+        return change_judge(model, row, means.base + means.new);
+    return judge_as_total(model, row, WHOLE_ALPHA);
 }

@@ -11,19 +11,6 @@ void noise_model_fit(const struct design *design, const struct reading *rows, si
 void noise_model_deinit(struct noise_model *model);
 DEFINE_AUTO_IN_PLACE(struct noise_model, noise_model_deinit)
 
-enum verdict { VERDICT_FASTER = -1, VERDICT_NOISE, VERDICT_SLOWER };
-
-struct change {
-    double base, new;     // Means per run.
-    double low, high;     // Bounds on new - base; NAN if the noise is unknown.
-    enum verdict verdict; // Noise exactly when the bounds include zero, or are unknown.
-};
-
-static inline double change_amount(const struct change *change)
-{
-    return change->new - change->base;
-}
-
 /** "slower", "faster" or "noise". */
 const char *verdict_name(enum verdict verdict);
 /** The order of every list of changes: those beyond noise, then the rest, the largest first. */
@@ -38,3 +25,23 @@ struct change change_judge(const struct noise_model *model, const struct reading
                            double family);
 /** Judges the runs' totals, from which no drift can be taken out. */
 struct change change_judge_whole(const struct noise_model *model, const struct reading *row);
+
+/** How to judge a figure of a whole run. */
+struct total_test {
+    double alpha;        // The chance of a false alarm.
+    double least_change; // A smaller one is noise, as is one under the design's minimum effect.
+    double sampling;     // The variance that sampling adds to the logarithm of new / base.
+    bool is_exact;       // One run a side has no noise.
+};
+
+/** Judges such a figure, which must have a positive mean on each side. */
+struct change change_judge_total(const struct design *design, const struct reading *row,
+                                 struct total_test test);
+
+/** What paired runs like these can find, nine times in ten. */
+struct sensitivity {
+    double smallest;    // The smallest change, as a fraction of the base.
+    size_t runs_needed; // On each side, to find the change that was asked for.
+};
+struct sensitivity sensitivity_of(const struct design *design, const struct reading *row,
+                                  double alpha, double change);

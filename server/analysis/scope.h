@@ -1,0 +1,11 @@
+// What a query keeps, in words. Whatever leaves the page or the terminal carries them.
+#pragma once
+
+#include "analysis/query.h"
+#include "fireside/profile/profile.h"
+
+/**
+ * As "2 of 5 threads (app 100, io 101); 1.5 s to 2 s; focus on parse", to free; null for a plain
+ * query. With a null profile, threads are named as they were asked for.
+ */
+char *scope_filters(const struct query *query, const struct profile *profile);
