@@ -12,7 +12,9 @@
 #include "binary/eh_frame.h"
 #include "fireside/base/units.h"
 #include "process/binary.h"
+#include "process/mapping_table.h"
 #include "unwind/stack_memory.h"
+#include "unwind/unwind.h"
 
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 extern int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *,
