@@ -58,20 +58,20 @@ static bool show_upload(void *path, int64_t sent, int64_t size)
 /** Null where the path says nothing of the profile, which is then named after its program. */
 static char *name_of_file(const char *path, bool is_run)
 {
-    const char *name = path_basename(path);
-    if (strcmp(path, "-") == 0 || slice_starts_with(slice_of(path), "/dev/") ||
-        (!is_run && slice_starts_with(slice_of(name), "fireside.json")))
+    struct slice name = slice_of(path_basename(path));
+    if (is_run) { // The runs in a folder are one benchmark, so they share its name.
+        struct slice folder = slice_between(path, name.at);
+        while (slice_ends_with(folder, "/"))
+            folder.length--;
+        const char *slash = slice_find_last(folder, "/");
+        name = slash ? slice_between(slash + 1, slice_end(folder)) : folder;
+    }
+    bool is_default =
+        is_run ? slice_is(name, "fireside-runs") : slice_starts_with(name, "fireside.json");
+    if (is_default || !name.length || slice_is(name, ".") || slice_is(name, "..") ||
+        strcmp(path, "-") == 0 || slice_starts_with(slice_of(path), "/dev/"))
         return NULL;
-    // Runs are numbered, so their folder is part of the name.
-    const char *start = name;
-    while (is_run && start > path && start[-1] == '/')
-        start--;
-    const char *folder_end = start;
-    while (is_run && start > path && start[-1] != '/')
-        start--;
-    AUTO(free) char *whole = mem_format("%.*s%s%s", (int)(folder_end - start), start,
-                                        start < folder_end ? "/" : "", name);
-    AUTO(free) char *text = utf8_mend(slice_of(whole));
+    AUTO(free) char *text = utf8_mend(name);
     return utf8_mend(utf8_trim_cut(slice_head(slice_of(text), MAX_NAME_BYTES / 2)));
 }
 

@@ -28,12 +28,12 @@ static const struct route routes[] = {
     { "POST", "/api/profiles/*/notes", FOR_TOKEN, handle_note_add, ROUTE_DATA },
     { "PATCH", "/api/profiles/*/notes/*", FOR_TOKEN, handle_note_edit, ROUTE_DATA },
     { "DELETE", "/api/profiles/*/notes/*", FOR_TOKEN, handle_note_delete, ROUTE_DATA },
+    { "GET", "/api/trend", FOR_TOKEN, handle_trend, ROUTE_DATA },
 
     { "GET", "/ui/server", FOR_ANYONE, handle_server_info, ROUTE_DATA },
     { "POST", "/ui/session", FOR_ANYONE, handle_session_begin, ROUTE_DATA },
     { "DELETE", "/ui/session", FOR_ANYONE, handle_session_end, ROUTE_DATA },
     { "GET", "/ui/library", FOR_TOKEN, handle_library, ROUTE_DATA },
-    { "GET", "/ui/trend", FOR_TOKEN, handle_trend, ROUTE_DATA },
     { "GET", "/ui/uploads/*", FOR_TOKEN, handle_upload_progress, ROUTE_DATA },
     { "PUT", "/ui/trash/*", FOR_TOKEN, handle_trash, ROUTE_DATA },
     { "DELETE", "/ui/trash/*", FOR_TOKEN, handle_restore, ROUTE_DATA },

@@ -4,6 +4,7 @@
 
 #include "analysis/amount.h"
 #include "analysis/graph.h"
+#include "analysis/trend/run_costs.h"
 #include "fireside/profile/header.h"
 
 enum {
@@ -19,10 +20,7 @@ static const double BRANCH_WIDTH = 0.02;
 
 static json_t *short_text(const char *text)
 {
-    size_t length = strnlen(text, MAX_TEXT_BYTES);
-    while (length && (text[length] & 0xc0) == 0x80)
-        length--;
-    return json_text((struct slice){ text, length });
+    return json_text(utf8_trim_cut(slice_head(slice_of(text), MAX_TEXT_BYTES)));
 }
 
 static void set_text(json_t *summary, const char *member, const char *text)
@@ -136,6 +134,8 @@ struct error *summary_of_profile(const struct profile *profile, json_t **out)
     describe_header(profile, summary);
     describe_costs(selection, summary);
     TRY(describe_shape(selection, summary));
+    AUTO(free) char *costs = run_costs_write(selection);
+    json_object_set_new(summary, "costs", json_text(slice_of(costs)));
     *out = TAKE(summary);
     return NULL;
 }

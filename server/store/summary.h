@@ -7,7 +7,8 @@
  * An object with `metric`, `unit`, `total` and `warnings`, and where they are known `title`,
  * `command`, `commit`, `host`, `start`, `format`, `duration_ns`, `samples`, `labels`, `two_sided`,
  * `hottest` ({name, share}) and `preview`. That is a small flame graph: five numbers for each box,
- * which are its row, its left edge and width in thousandths, its hue and its shade.
+ * which are its row, its left edge and width in thousandths, its hue and its shade. `costs` is the
+ * text of analysis/trend/run_costs.h.
  */
 MUST_USE struct error *summary_of_profile(const struct profile *profile, json_t **out);
 

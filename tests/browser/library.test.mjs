@@ -87,30 +87,6 @@ test('profiles are found, renamed, deleted with undo and ticked to compare', asy
   });
 });
 
-test('a trend follows a function, and two points open their diff', async (t) => {
-  const server = await serverFor(t);
-  const ids = [];
-  for (const [commit, cost] of [
-    ['v1', 30],
-    ['v2', 80],
-    ['v2', 100],
-    ['v3', 95],
-  ]) {
-    ids.push(await server.upload(stacks(cost), { name: 'nightly', labels: { commit } }));
-  }
-  await withPage(browser, server.url, async (page) => {
-    await page.getByLabel('Trend of nightly').first().click();
-    await page.getByLabel('Follow a function').fill('parse');
-    await page.keyboard.press('Enter');
-    await page.locator('.plot circle.part').first().waitFor();
-    await assertAccessible(page);
-    await click(page, 'v2: 150 samples');
-    assert.match(await page.getByRole('tooltip').textContent(), /parse90 samples\+200\.0%/);
-    await click(page, 'v1: 90 samples');
-    await page.waitForURL(`**/diff/${ids[0]}/${ids[1]},${ids[2]}*`);
-  });
-});
-
 test('one person pushes, zooms, writes a note and shares; another sees the same', async (t) => {
   const server = await serverFor(t, [], { token: TOKEN });
   const file = scratchFile('job.folded', stacks(140));

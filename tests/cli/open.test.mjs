@@ -63,14 +63,14 @@ test('open uses the server on its store, and two folders make a diff', async (t)
   const folders = ['base', 'new'].map((side) => {
     const folder = `${scratch()}/${side}`;
     fs.mkdirSync(folder);
-    for (const number of [1, 2]) fs.writeFileSync(`${folder}/${number}.folded`, SMALL);
+    for (const number of [1, 2]) fs.writeFileSync(`${folder}/${number}.folded`, `main ${number}\n`);
     return folder;
   });
   const link = ok(['open', '--no-browser', '--dir', server.dir, ...folders]);
   const { profiles } = await server.json('api/profiles?order=asc');
   assert.deepEqual(
     profiles.map(({ name }) => name),
-    ['base/1.folded', 'base/2.folded', 'new/1.folded', 'new/2.folded'],
+    ['base', 'base', 'new', 'new'],
   );
   const [a, b, c, d] = profiles.map(({ id }) => id);
   assert.equal(link, `${server.url}diff/${a},${b}/${c},${d}\n`);

@@ -176,18 +176,3 @@ test('a page needs one script and one style sheet, which import nothing more', a
     }
   }
 });
-
-test('a trend gives a function’s cost in each profile, oldest first', async (t) => {
-  const server = await serverFor(t);
-  for (const text of ['main;emit 4\n', 'main;parse 3\nmain;parse;lex 2\n'])
-    await server.upload(text, { name: 'ci' });
-  await server.upload(SMALL, { name: 'unrelated' });
-  const { profiles } = await server.json('ui/trend?name=ci&function=parse');
-  assert.deepEqual(
-    profiles.map(({ total, cost }) => [total, cost]),
-    [
-      [4, null],
-      [5, { self: 3, total: 5 }],
-    ],
-  );
-});

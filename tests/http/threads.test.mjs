@@ -26,7 +26,7 @@ test('the server’s threads share nothing unguarded', async (t) => {
         `api/profiles/${id}/raw`,
         'assets/profile/main.css',
         'ui/library?q=ci',
-        'ui/trend?name=ci&function=main',
+        'api/trend?name=ci&function=main',
         'ui/uploads/ticket',
       ];
       for (const path of paths) {

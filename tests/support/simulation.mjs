@@ -41,6 +41,18 @@ function noiseMaker(random, { drift = 0.03, jitter = 0.03, erratic = false }, co
   };
 }
 
+/** Gives a function that makes the next run as folded text. Its `effect(name)` multiplies a cost. */
+export function runMaker(seed, options = {}) {
+  const random = seeded(seed);
+  const expected = [...expectedSamples(options)];
+  const nextRun = noiseMaker(random, options, expected.length);
+  return (effect = () => 1) => {
+    const slowdowns = nextRun();
+    const counts = expected.map(([name, n], rank) => poisson(random, n * slowdowns[rank] * effect(name)));
+    return counts.map((count, rank) => (count ? `main;${expected[rank][0]} ${count}\n` : '')).join('');
+  };
+}
+
 /**
  * A recording in our own format, at 1 ms a sample. `stacks` maps "main;f" to its samples. A frame may be
  * "name@file", and a stack that ends in "~" waits. `regions` lists [name, start, duration] in ms.

@@ -1,4 +1,4 @@
-// The library's logic: its address, the sides of a comparison, and the points of a trend.
+// The library's logic: its address, the sides of a comparison, and an axis.
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import * as model from '../../web/library/model.js';
@@ -46,18 +46,16 @@ test('ticked profiles are split by what tells them apart, the older being the ba
   }
 });
 
-test('a trend averages the runs of a commit, and leaves out other units', () => {
-  const profiles = series(
-    { total: 9e9, unit: 'nanoseconds' },
-    { commit: 'a', total: 10, cost: { self: 1, total: 4 } },
-    { commit: 'b', total: 30, cost: null },
-    { commit: 'a', total: 20, cost: { self: 3, total: 8 } },
-    { total: 5 },
-  );
-  const points = model
-    .trendPoints(profiles, 'self')
-    .map(({ commit, total, part }) => `${commit} ${total} ${part}`);
-  assert.deepEqual(points, ['a 15 2', 'b 30 0', ' 5 0']);
+test('a hash is shortened, and a build number or a tag is not', () => {
+  for (const [commit, shown] of [
+    ['0123456789abcdef0123456789abcdef01234567', '0123456'],
+    ['abcdef012345-dirty', 'abcdef0-dirty'],
+    ['202612260001', '202612260001'],
+    ['20261226a', '20261226a'],
+    ['v1.2.3', 'v1.2.3'],
+  ]) {
+    assert.equal(model.shortCommit(commit), shown);
+  }
 });
 
 test('an axis starts at 0, covers its values and has few ticks', () => {

@@ -1,4 +1,4 @@
-// The library's logic, with no DOM: its state in the address, the sides of a comparison, and trends.
+// The library's logic, with no DOM: its state in the address, the sides of a comparison, and an axis.
 import { queryString } from '../model/request.js';
 
 /**
@@ -23,7 +23,6 @@ import { queryString } from '../model/request.js';
  * @property {boolean} [two_sided]
  * @property {number[]} [preview] five numbers for each box: row, left, width, hue and shade
  * @property {{ name: string, share: number }} [hottest]
- * @property {{ self: number, total: number } | null} [cost] of the function that a trend follows
  */
 /** @typedef {ReturnType<typeof stateFromSearch>} LibraryState */
 /** @typedef {'base' | 'new'} Side */
@@ -61,7 +60,7 @@ export function listParams({ q, name, label, sort, reverse, page }) {
 /** @param {Profile} profile */
 export const linkTo = ({ id, two_sided }) => (two_sided ? `diff/${id}/${id}` : `p/${id}`);
 
-/** @param {Profile[]} before @param {Profile[]} after */
+/** @param {{ id: string }[]} before @param {{ id: string }[]} after */
 export const linkToDiff = (before, after) =>
   `diff/${[before, after].map((runs) => runs.map(({ id }) => id).join(',')).join('/')}`;
 
@@ -87,8 +86,8 @@ export const timeOf = ({ start, created }) => Date.parse(start ?? '') || Date.pa
 /** @param {Profile} profile */
 export const commitOf = ({ labels, commit }) => labels.commit || commit || '';
 
-/** A hash is cut to seven digits; a tag is left whole. @param {string} commit */
-export const shortCommit = (commit) => commit.replace(/^([0-9a-f]{7})[0-9a-f]+/, '$1');
+/** A hash is cut to seven digits; a tag or a build number is left whole. @param {string} commit */
+export const shortCommit = (commit) => commit.replace(/^(?=\d*[a-f])([0-9a-f]{7})[0-9a-f]{5,}\b/, '$1');
 
 /** @param {Profile[]} profiles */
 const oldestFirst = (profiles) => [...profiles].sort((a, b) => timeOf(a) - timeOf(b));
@@ -114,37 +113,6 @@ export function guessSides(profiles) {
       return [profile.id, isBase ? 'base' : 'new'];
     }),
   );
-}
-
-/**
- * @typedef {object} TrendPoint
- * @property {string} commit
- * @property {Profile[]} runs
- * @property {number} total the mean of the runs
- * @property {number} part the same for the chosen function; a run that lacks it counts as 0
- */
-
-/**
- * A point for each commit, or for each profile that has none, oldest first. Profiles that measure
- * something else than the newest does are left out.
- * @param {Profile[]} profiles @param {'self' | 'total'} cost @returns {TrendPoint[]}
- */
-export function trendPoints(profiles, cost = 'total') {
-  const sorted = oldestFirst(profiles);
-  const newest = sorted[sorted.length - 1];
-  /** @type {Map<string, Profile[]>} */
-  const groups = new Map();
-  for (const profile of sorted) {
-    if (profile.unit !== newest.unit || profile.metric !== newest.metric) continue;
-    const key = commitOf(profile) || profile.id;
-    groups.set(key, [...(groups.get(key) ?? []), profile]);
-  }
-  return [...groups.values()].map((runs) => {
-    /** @param {(run: Profile) => number} value */
-    const mean = (value) => runs.reduce((sum, run) => sum + value(run), 0) / runs.length;
-    const part = mean((run) => run.cost?.[cost] ?? 0);
-    return { commit: commitOf(runs[0]), runs, total: mean((run) => run.total), part };
-  });
 }
 
 /** Round values from 0 to at least `largest`, for an axis. @param {number} largest */
