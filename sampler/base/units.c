@@ -52,8 +52,10 @@ int64_t time_unit_ns(struct slice name)
 
 int64_t byte_unit_size(struct slice name)
 {
-    static const char *const units[] = { "B byte bytes", "K KB KiB", "M MB MiB", "G GB GiB",
-                                         "T TB TiB" };
+    static const char *const units[] = { "B byte bytes", "K KB KiB kbyte kbytes kilobyte kilobytes",
+                                         "M MB MiB mbyte mbytes megabyte megabytes",
+                                         "G GB GiB gbyte gbytes gigabyte gigabytes",
+                                         "T TB TiB tbyte tbytes terabyte terabytes" };
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (is_named(name, units[i]))
             return INT64_C(1) << 10 * i;

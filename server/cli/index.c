@@ -42,6 +42,7 @@ static struct error *make_index(const struct arguments *arguments)
     int64_t max_memory, next_report_ns = 0;
     TRY(load_options(arguments, &options, &max_memory));
     memory_set_budget((uint64_t)max_memory, IMPORT_EXIT_BASE + ERROR_LIMIT);
+    options.is_stored = arguments_has(arguments, "stored");
     options.progress = report_progress;
     options.progress_context = &next_report_ns;
     // If the server died before it could be followed, this raises SIGPIPE.
@@ -66,11 +67,17 @@ static struct error *run_index(const struct arguments *arguments, int *status)
     return error;
 }
 
+static const struct flag index_flags[] = {
+    { "stored", 0, NULL,
+      "the input was once accepted, so read it even if it would now be refused" },
+    { 0 },
+};
+
 const struct command index_command = {
     .name = "index",
     .operands = "",
     .description = "Imports standard input and writes its index. Servers run it; people need not.",
     .examples = "fireside index <cpu.folded >cpu.index\n",
-    .flags = { import_flags },
+    .flags = { index_flags, import_flags },
     .run = run_index,
 };

@@ -11,6 +11,7 @@
 #include "cli/terminal.h"
 #include "fireside/base/units.h"
 #include "import/detect.h"
+#include "import/foreign.h"
 
 enum { COPY_BYTES = 64 << 10 };
 #define DEFAULT_MAX_MEMORY (INT64_C(4) << 30)
@@ -67,7 +68,7 @@ static bool is_instruments_trace(const char *folder)
 static struct error *refuse_folder(const char *path)
 {
     if (is_instruments_trace(path))
-        return error_new(ERROR_BAD_INPUT, "%s: " DETECT_INSTRUMENTS_TRACE, path);
+        return error_new(ERROR_BAD_INPUT, "%s: %s", path, FOREIGN_INSTRUMENTS_TRACE);
     return error_new(ERROR_BAD_INPUT, "%s: this is a folder; name the files in it", path);
 }
 

@@ -1,7 +1,9 @@
 #include "codec/input.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "codec/stream.h"
 #include "fireside/base/units.h"
@@ -15,6 +17,13 @@ struct input {
     int64_t max_line_bytes;
     input_watcher *watcher;
     void *watcher_context;
+
+    // Where the bytes can be read again: from `fd`, which has them from `fd_start`, or else
+    // `memory`.
+    int fd;
+    bool owns_fd;
+    off_t fd_start; // Negative if it cannot seek.
+    struct slice memory;
 
     uint64_t line_number;
     bool line_is_unterminated;
@@ -43,6 +52,8 @@ static struct input *add_decoders(struct input *input)
 struct input *input_from_fd(int fd, struct input_limits limits)
 {
     struct input *input = input_create(limits);
+    input->fd = fd;
+    input->fd_start = lseek(fd, 0, SEEK_CUR);
     input->source = stream_from_fd(fd, &input->status);
     return add_decoders(input);
 }
@@ -50,6 +61,8 @@ struct input *input_from_fd(int fd, struct input_limits limits)
 struct input *input_from_memory(struct slice bytes, struct input_limits limits)
 {
     struct input *input = input_create(limits);
+    input->fd = -1;
+    input->memory = bytes;
     input->source = stream_from_memory(bytes, &input->status);
     return add_decoders(input);
 }
@@ -57,6 +70,8 @@ struct input *input_from_memory(struct slice bytes, struct input_limits limits)
 void input_destroy(struct input *input)
 {
     stream_destroy(input->top);
+    if (input->owns_fd)
+        close(input->fd);
     error_free(input->status.error);
     free(input);
 }
@@ -134,6 +149,72 @@ void input_skip_lines(struct input *input, size_t byte_count, uint64_t line_coun
 {
     input_skip(input, byte_count);
     input->line_number += line_count;
+}
+
+void input_remove_colours(struct input *input)
+{
+    input->top = stream_without_colours(input->top);
+}
+
+void input_replace_no_break_spaces(struct input *input)
+{
+    input->top = stream_with_plain_spaces(input->top);
+}
+
+void input_remove_margin(struct input *input, struct slice margin)
+{
+    if (margin.length)
+        input->top = stream_without_margin(input->top, margin);
+}
+
+struct error *input_allow_seeking(struct input *input)
+{
+    if (input->top == input->source && input->fd_start >= 0 && !input_offset(input))
+        return NULL;
+    const char *folder = getenv("TMPDIR") ?: "/tmp";
+    AUTO(free) char *path = mem_format("%s/fireside-XXXXXX", folder);
+    AUTO(close) int copy = mkostemp(path, O_CLOEXEC);
+    if (copy < 0 || unlink(path) != 0)
+        return error_from_errno("cannot make a temporary file in %s", folder);
+    for (struct slice bytes; (bytes = input_peek(input, 1)).length; input_skip(input, bytes.length))
+        if (!fd_write_all(copy, bytes.at, bytes.length))
+            return error_from_errno("cannot write a temporary file in %s", folder);
+    input->fd = copy;
+    copy = -1;
+    input->owns_fd = true;
+    input->fd_start = 0;
+    input_seek(input, 0);
+    return input_error(input);
+}
+
+void input_read_at(struct input *input, uint64_t offset, uint64_t length, struct sink *out)
+{
+    if (input->fd < 0) {
+        sink_slice(out, slice_head(slice_skip(input->memory, offset), length));
+        return;
+    }
+    char block[16 << 10];
+    for (ssize_t count; length && offset < INT64_MAX / 2;
+         offset += (size_t)count, length -= (size_t)count) {
+        count = pread(input->fd, block, MIN(length, sizeof block), input->fd_start + (off_t)offset);
+        if (count <= 0)
+            return;
+        sink_write(out, block, (size_t)count);
+    }
+}
+
+void input_seek(struct input *input, uint64_t offset)
+{
+    stream_destroy(input->top);
+    bool is_in_file = input->fd >= 0 && offset < INT64_MAX / 2 &&
+                      lseek(input->fd, input->fd_start + (off_t)offset, SEEK_SET) >= 0;
+    input->top = input->source =
+        is_in_file
+            ? stream_from_fd(input->fd, &input->status)
+            : stream_from_memory(input->fd < 0 ? slice_skip(input->memory, offset) : SLICE(""),
+                                 &input->status);
+    input->top->produced = MIN(offset, (uint64_t)input->status.max_bytes);
+    input->line_number = input->next_lf = input->next_cr = 0;
 }
 
 uint64_t input_line_number(const struct input *input)

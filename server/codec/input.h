@@ -3,8 +3,7 @@
 // input_error, so a reader loops until the end and checks once. One thread at a time.
 #pragma once
 
-#include "fireside/base/error.h"
-#include "fireside/base/slice.h"
+#include "fireside/base/sink.h"
 
 struct input;
 
@@ -34,6 +33,22 @@ void input_skip(struct input *input, size_t count);
 bool input_line(struct input *input, struct slice *line);
 /** Consumes whole lines that input_peek returned, and counts them. */
 void input_skip_lines(struct input *input, size_t byte_count, uint64_t line_count);
+
+// Each of these changes all that is still unread.
+void input_remove_colours(struct input *input);
+void input_replace_no_break_spaces(struct input *input);
+/** Removes as much of `margin` as starts each line. */
+void input_remove_margin(struct input *input, struct slice margin);
+
+/**
+ * Makes the two calls below possible, before anything is consumed. A pipe, or a file that must be
+ * decoded, is first copied to a temporary file.
+ */
+MUST_USE struct error *input_allow_seeking(struct input *input);
+/** Appends the bytes at that offset, fewer at the end, and leaves the place of reading alone. */
+void input_read_at(struct input *input, uint64_t offset, uint64_t length, struct sink *out);
+/** Moves the place of reading, and counts lines afresh from there. */
+void input_seek(struct input *input, uint64_t offset);
 
 /** The number, from 1, of the line last returned. */
 uint64_t input_line_number(const struct input *input);

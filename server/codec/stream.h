@@ -54,3 +54,8 @@ static inline uint64_t stream_offset(const struct stream *stream)
 // Each of these returns a decoder over the stream if its first bytes call for one, else the stream.
 struct stream *stream_decompressed(struct stream *stream);
 struct stream *stream_as_utf8(struct stream *stream);
+
+// These always add a layer.
+ALLOCATES struct stream *stream_without_colours(struct stream *below);
+ALLOCATES struct stream *stream_with_plain_spaces(struct stream *below);
+ALLOCATES struct stream *stream_without_margin(struct stream *below, struct slice text);

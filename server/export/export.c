@@ -66,7 +66,8 @@ const struct exporter *exporter_for_path(const char *path)
 
 const char *exporter_metric(const struct exporter *exporter, const struct profile *profile)
 {
-    bool has_samples = profile_find_metric(profile, "samples") != METRIC_NONE;
+    bool has_samples = profile_find_metric(profile, "samples") != METRIC_NONE &&
+                       !header_flag(profile, "uneven_periods");
     return exporter->prefers_samples && has_samples ? "samples" : NULL;
 }
 

@@ -1,9 +1,11 @@
 #include "import/detect.h"
 
 #include "fireside/base/suggestions.h"
+#include "import/foreign.h"
+#include "import/json_document.h"
 #include "import/text.h"
 
-enum { MAX_TITLE_LINES = 40, MARKUP_HEAD_BYTES = 1024 };
+enum { MAX_TITLE_LINES = 40, LONG_HEAD_BYTES = 8 << 20 };
 
 static enum confidence best_claim(struct slice head, const struct importer *only,
                                   const struct importer **claimant)
@@ -41,14 +43,38 @@ static const char *find_json(struct slice head)
 struct detection detect_format(struct slice head, const struct importer *only)
 {
     struct detection plain = { 0 }, titled = { 0 };
-    enum confidence confidence = best_claim(head, only, &plain.importer);
+    plain.confidence = best_claim(head, only, &plain.importer);
     const char *json = find_json(head);
     if (!json || !slice_trim(slice_between(head.at, json)).length)
         return plain;
     titled.title_bytes = (size_t)(json - head.at);
-    enum confidence below =
-        best_claim(slice_skip(head, titled.title_bytes), only, &titled.importer);
-    return below > confidence ? titled : plain;
+    titled.confidence = best_claim(slice_skip(head, titled.title_bytes), only, &titled.importer);
+    return titled.confidence > plain.confidence ? titled : plain;
+}
+
+struct error *detect_beyond_head(struct input *input, struct detection *found)
+{
+    struct slice head = input_peek(input, DETECT_HEAD_BYTES);
+    const char *json = find_json(head);
+    struct detection further;
+    if (json && (!found->importer || found->title_bytes ||
+                 !slice_trim(slice_between(head.at, json)).length)) {
+        size_t title_bytes = (size_t)(json - head.at);
+        AUTO(sink_deinit) struct sink outline = { 0 };
+        TRY(input_allow_seeking(input));
+        input_seek(input, title_bytes);
+        json_document_outline(input, DETECT_HEAD_BYTES, &outline);
+        input_seek(input, 0);
+        further = detect_format(sink_contents(&outline), NULL);
+        further.title_bytes = title_bytes;
+    } else if (!found->importer && !memchr(head.at, '\0', head.length)) {
+        further = detect_format(input_peek(input, LONG_HEAD_BYTES), NULL);
+    } else {
+        return NULL;
+    }
+    if (further.confidence > found->confidence)
+        *found = further;
+    return input_error(input);
 }
 
 static char *format_names(void)
@@ -88,80 +114,11 @@ bool detect_is_perf_data(struct slice head)
     return slice_starts_with(head, "PERFILE2") || slice_starts_with(head, "2ELIFREP");
 }
 
-static const char *foreign_binary(struct slice head)
-{
-#define MAGIC(literal)                                                                             \
-    {                                                                                              \
-        "" literal, sizeof(literal) - 1                                                            \
-    }
-    static const struct {
-        struct slice magic;
-        const char *message;
-    } kinds[] = {
-        { MAGIC("gmon\1\0\0\0"), "this is a gmon.out, which has no names without its program; run "
-                                 "'gprof PROGRAM gmon.out > profile.txt' and use that" },
-        { MAGIC("\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"),
-          "this is a gperftools profile, which has no names without its program; run "
-          "'pprof -proto PROGRAM FILE > profile.pb.gz' and use that" },
-        { MAGIC("FLR\0"), "this is a Java Flight Recorder file; run async-profiler's "
-                          "'jfrconv -o collapsed FILE profile.folded' and use that" },
-        { MAGIC("\xdc\xdfJSLB"), "this is Firefox Profiler's binary format; save it as JSON, as "
-                                 "'samply record -s -o profile.json.gz' does" },
-        { MAGIC("\177ELF"), "this is a program, not a profile; to profile it, run "
-                            "'fireside record -- PROGRAM'" },
-        { MAGIC("\3757zXZ\0"), "this is compressed with xz; run 'xz -d FILE' and use the result" },
-        { MAGIC("BZh91AY"),
-          "this is compressed with bzip2; run 'bunzip2 FILE' and use the result" },
-        { MAGIC("PK\3\4"), "this is a zip archive; run 'unzip FILE' and use the profile in it" },
-        { MAGIC("\x89PNG"),
-          "this is a picture, not a profile; use the file that it was drawn from" },
-    };
-#undef MAGIC
-    bool is_tar = slice_starts_with(slice_skip(head, 257), "ustar") && memchr(head.at, 0, 257);
-    if ((is_tar || slice_starts_with(head, "PK\3\4")) && slice_find(head, ".trace/"))
-        return DETECT_INSTRUMENTS_TRACE;
-    if (is_tar)
-        return "this is a tar archive; run 'tar -xf FILE' and use the profile in it";
-    if (detect_is_perf_data(head))
-        return "this is a perf.data, which has no names away from its machine; there, run "
-               "'perf script -i perf.data > profile.txt' and use that";
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (slice_equals(slice_head(head, kinds[i].magic.length), kinds[i].magic))
-            return kinds[i].message;
-    return NULL;
-}
-
-static const char *foreign_markup(struct slice head)
-{
-    head = slice_head(slice_trim_start(head), MARKUP_HEAD_BYTES);
-    bool is_xml = slice_starts_with(head, "<?xml") || slice_starts_with(head, "<!DOCTYPE svg");
-    if (slice_starts_with(head, "<svg ") || slice_starts_with(head, "<svg>") ||
-        (is_xml && slice_find(head, "svg")))
-        return "this is an SVG picture, not a profile; use the stacks that it was drawn from, as "
-               "in 'perf script > profile.txt' or the input of flamegraph.pl";
-    if (is_xml && slice_find(head, "<trace-"))
-        return DETECT_INSTRUMENTS_TRACE;
-    if (slice_starts_with(head, "<!DOCTYPE html") || slice_starts_with(head, "<!doctype html") ||
-        slice_starts_with(head, "<html"))
-        return "this is a web page, not a profile; if it was downloaded, fetch the raw file";
-    return NULL;
-}
-
-struct error *detect_foreign(struct slice head)
-{
-    const char *message = foreign_binary(head) ?: foreign_markup(head);
-    return message ? error_new(ERROR_BAD_INPUT, "%s", message) : NULL;
-}
-
 struct error *detect_failure(struct slice head)
 {
-    if (text_has_line(head, "# Overhead") || text_has_line(head, "# Children"))
-        return error_new(ERROR_BAD_INPUT, "this is the output of 'perf report', which lacks the "
-                                          "samples; run 'perf script > profile.txt' and use that");
-    if (slice_find(head, "  Symbol Name"))
-        return error_new(ERROR_BAD_INPUT,
-                         "this is a call tree from Instruments that has lost its tabs; copy it "
-                         "again, and save it with 'pbpaste > profile.txt'");
+    const char *known = foreign_by_likeness(head);
+    if (known)
+        return error_new(ERROR_BAD_INPUT, "%s", known);
     AUTO(free) char *names = format_names();
     return error_new(ERROR_BAD_INPUT, "%s; the formats are %s, and --from chooses one",
                      opens_json(head) ? "this is JSON, but not a profile in a known format"

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "fireside/profile/names.h"
+
 static char *name_the_unknown(struct frame_text text)
 {
     const char *slash = slice_find_last(text.module, "/");
@@ -15,11 +17,14 @@ static char *name_the_unknown(struct frame_text text)
 
 frame_id frame_text_intern(struct builder *builder, struct frame_text text)
 {
+    bool is_script = name_split_jit(&text.name, &text.file, &text.line);
     AUTO(free) char *made_up = text.name.length ? NULL : name_the_unknown(text);
     struct function_row function = {
         .name = builder_string(builder, made_up ? slice_of(made_up) : text.name),
         .module = builder_module(builder, text.module, SLICE("")),
-        .flags = text.flags | (made_up ? FUNCTION_UNKNOWN : 0),
+        .file = is_script ? builder_string(builder, text.file) : 0,
+        .line = is_script ? text.line : 0,
+        .flags = text.flags | (made_up ? FUNCTION_UNKNOWN : 0) | (is_script ? FUNCTION_JIT : 0),
     };
     struct frame_row frame = {
         .function = builder_function(builder, function),
@@ -45,6 +50,53 @@ struct error *frame_list_extend(struct import *import, const frame_list *leaf_fi
     for (size_t i = leaf_first->count; i--;)
         *stack = builder_stack(import->builder, *stack, leaf_first->at[i]);
     return NULL;
+}
+
+static bool is_inlined_chain(const struct profile *profile, function_id function)
+{
+    const char *name = profile_function_name(profile, function);
+    return profile->functions.flags[function] & FUNCTION_JIT && strstr(name, "->") &&
+           !strstr(name, "operator->");
+}
+
+static stack_id push_inlined_chain(struct builder *builder, stack_id stack, frame_id frame)
+{
+    const struct profile *profile = builder->profile;
+    function_id whole = profile->frames.function[frame];
+    AUTO(free) char *names = mem_strdup(profile_function_name(profile, whole));
+    for (const char *name = names, *arrow; name; name = arrow ? arrow + strlen("->") : NULL) {
+        arrow = strstr(name, "->");
+        struct function_row function = {
+            .name = builder_string(builder, slice_between(name, arrow ?: strchr(name, '\0'))),
+            .module = profile->functions.module[whole],
+            .flags = FUNCTION_JIT,
+        };
+        struct frame_row row = { builder_function(builder, function),
+                                 profile->frames.address[frame], .inlined = name != names };
+        stack = builder_stack(builder, stack, builder_frame(builder, row));
+    }
+    return stack;
+}
+
+void frames_split_inlined_jit(struct builder *builder)
+{
+    struct profile *profile = builder->profile;
+    AUTO(free) bool *is_chain = NEW_ARRAY(bool, profile->functions.count);
+    bool has_chains = false;
+    for (function_id function = 1; function < profile->functions.count; function++)
+        has_chains |= is_chain[function] = is_inlined_chain(profile, function);
+    if (!has_chains)
+        return;
+    stack_id count = profile->stacks.count;
+    AUTO(free) stack_id *split = NEW_ARRAY(stack_id, count);
+    for (stack_id stack = 1; stack < count; stack++) {
+        frame_id frame = profile->stacks.frame[stack];
+        split[stack] = (is_chain[profile->frames.function[frame]]
+                            ? push_inlined_chain
+                            : builder_stack)(builder, split[profile->stacks.parent[stack]], frame);
+    }
+    for (uint32_t row = 0; row < profile->samples.count; row++)
+        profile->samples.stack[row] = split[profile->samples.stack[row]];
 }
 
 void functions_adopt_files(struct profile *profile)

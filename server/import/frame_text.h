@@ -20,6 +20,8 @@ frame_id frame_text_label(struct builder *builder, struct slice name);
 /** Extends `*stack` by frames that are listed leaf first. */
 MUST_USE struct error *frame_list_extend(struct import *import, const frame_list *leaf_first,
                                          stack_id *stack);
+/** Java's perf-map-agent names inlined code "outer->inner". Gives each part a frame of its own. */
+void frames_split_inlined_jit(struct builder *builder);
 /** Gives each function the file of its first frame that has one. No function may be added later. */
 void functions_adopt_files(struct profile *profile);
 

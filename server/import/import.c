@@ -6,8 +6,10 @@
 
 #include "fireside/base/units.h"
 #include "import/detect.h"
+#include "import/foreign.h"
+#include "import/pasted.h"
 
-enum { REASONS_SHOWN = 3, PROGRESS_STEP_BYTES = 4 << 20 };
+enum { REASONS_SHOWN = 3, MAX_TITLE_LINES = 40, PROGRESS_STEP_BYTES = 4 << 20 };
 
 struct import_options import_defaults(void)
 {
@@ -27,6 +29,7 @@ bool import_line(struct import *import, struct slice *line)
         *line = slice_trim_end(*line);
         if (line->length)
             return true;
+        import->blank_lines++;
     }
     return false;
 }
@@ -44,6 +47,7 @@ void import_skip_line(struct import *import, const char *reason, ...)
 
 void import_skip_title(struct import *import)
 {
+    import->title_lines++;
     import->last_title_line = input_line_number(import->input);
     if (!import->first_title_line)
         import->first_title_line = import->last_title_line;
@@ -75,7 +79,6 @@ DEFINE_AUTO_IN_PLACE(struct import, import_deinit)
 
 struct watch {
     const struct import *import;
-    const struct import_options *options;
     uint64_t size, shown;
 };
 
@@ -84,10 +87,10 @@ static struct error *watch_import(void *context)
 {
     struct watch *watch = context;
     uint64_t offset = input_offset(watch->import->input);
-    if (watch->options->progress && offset - watch->shown >= PROGRESS_STEP_BYTES) {
+    if (watch->import->options->progress && offset - watch->shown >= PROGRESS_STEP_BYTES) {
         watch->shown = offset;
-        watch->options->progress(watch->options->progress_context,
-                                 input_source_offset(watch->import->input), watch->size);
+        watch->import->options->progress(watch->import->options->progress_context,
+                                         input_source_offset(watch->import->input), watch->size);
     }
     return builder_check(watch->import->builder);
 }
@@ -104,6 +107,7 @@ static void skip_title(struct import *import, size_t bytes)
 /** The importer to run, and the one that the content suggests, which may be null. */
 struct choice {
     const struct importer *importer, *suggested;
+    enum confidence confidence;
 };
 
 static struct error *choose_importer(struct import *import, const char *format, struct choice *out)
@@ -111,18 +115,29 @@ static struct error *choose_importer(struct import *import, const char *format, 
     const struct importer *named = NULL;
     if (format)
         TRY(detect_by_name(format, &named));
+    pasted_text_clean(import);
     struct slice head = input_peek(import->input, DETECT_HEAD_BYTES);
     TRY(input_error(import->input));
     if (!slice_trim(head).length && head.length < DETECT_HEAD_BYTES)
         return error_new(ERROR_BAD_INPUT, "%s; check the command that wrote it",
                          input_is_cut_short(import->input) ? "the file is cut short before any data"
                                                            : "the file is empty");
-    TRY(detect_foreign(head));
     struct detection found = detect_format(head, named);
-    if (!found.importer && !named)
-        return detect_failure(head);
-    out->importer = found.importer ?: named;
+    enum confidence needed =
+        import->options->is_stored || named ? CONFIDENCE_DOUBTFUL : CONFIDENCE_WEAK;
+    bool may_be_foreign = found.confidence < CONFIDENCE_SIGNATURE && !import->options->is_stored;
+    const char *foreign = may_be_foreign ? foreign_by_signature(head) : NULL;
     out->suggested = found.importer ?: detect_format(head, NULL).importer;
+    if (foreign)
+        return error_new(ERROR_BAD_INPUT, "%s", foreign);
+    if (!named && found.confidence <= CONFIDENCE_WEAK && head.length >= DETECT_HEAD_BYTES) {
+        TRY(detect_beyond_head(import->input, &found));
+        out->suggested = found.importer;
+    }
+    if (found.confidence < needed && !named)
+        return detect_failure(input_peek(import->input, DETECT_HEAD_BYTES));
+    out->importer = found.importer ?: named;
+    out->confidence = found.confidence;
     skip_title(import, found.title_bytes);
     return NULL;
 }
@@ -158,6 +173,33 @@ static struct error *explain_emptiness(struct import *import, struct choice choi
     return NULL;
 }
 
+/** A format that was only detected must prove itself on the whole file. */
+static struct error *check_claim(const struct import *import, struct choice choice)
+{
+    const char *name = choice.importer->name;
+    uint64_t lines = input_line_number(import->input) - import->blank_lines;
+    bool is_certain = choice.confidence >= CONFIDENCE_CERTAIN;
+    uint64_t titles =
+        !is_certain && import->title_lines > MAX_TITLE_LINES ? import->title_lines : 0;
+    uint64_t unread = import->skipped_lines + titles;
+    if (unread > lines - unread - (import->title_lines - titles))
+        return error_new(
+            ERROR_BAD_INPUT,
+            "this is not a profile in a known format: as %s, %s of its %s lines cannot be "
+            "read%s%.*s; --from %s reads the rest",
+            name, format_count((int64_t)unread).text, format_count((int64_t)lines).text,
+            import->skipped_lines ? ", such as " : "",
+            SLICE_ARGS(sink_contents(&import->skip_reasons)), name);
+    if (!has_rows(import->builder->profile) &&
+        (!is_certain || import->title_lines > MAX_TITLE_LINES))
+        return error_new(
+            ERROR_BAD_INPUT,
+            "this is not a profile in a known format: it is somewhat like %s, but holds "
+            "no samples",
+            name);
+    return NULL;
+}
+
 /** A profile that was converted to our own format already has its warnings. */
 static void warn_once(struct profile *profile, const char *warning)
 {
@@ -183,8 +225,10 @@ static void add_warnings(struct import *import)
                     format_count((int64_t)skipped).text, skipped == 1 ? "line" : "lines",
                     SLICE_ARGS(sink_contents(&import->skip_reasons)),
                     skipped > REASONS_SHOWN ? "; and more" : "");
-    if (import->is_cut_short)
+    if (import->is_cut_short) {
         warn_once(profile, "the file is cut short; what came before the cut was kept");
+        header_set_flag(profile, "cut_short");
+    }
     if (!has_weight(profile))
         warn_once(profile, has_rows(profile) ? "the profile holds no samples"
                                              : "the profile is empty: it holds no samples");
@@ -199,6 +243,8 @@ static struct error *read_with(struct import *import, struct choice choice)
     import->is_cut_short |= input_is_cut_short(import->input);
     if (!complaint && !has_rows(import->builder->profile))
         complaint = explain_emptiness(import, choice);
+    if (!complaint && !import->options->format && !import->options->is_stored)
+        complaint = check_claim(import, choice);
     if (complaint && choice.suggested && choice.suggested != choice.importer)
         return error_new(complaint->kind, "%s; it looks like %s, so leave out --from",
                          complaint->message, choice.suggested->name);
@@ -209,10 +255,12 @@ static struct error *read_with(struct import *import, struct choice choice)
 static struct error *import_input(struct input *input, uint64_t size,
                                   const struct import_options *options, struct profile **out)
 {
-    AUTO(import_deinit) struct import import = { .input = input, .builder = builder_create() };
+    AUTO(import_deinit) struct import import = { .input = input,
+                                                 .builder = builder_create(),
+                                                 .options = options };
     import.builder->max_depth = options->max_depth;
     import.builder->max_name_bytes = options->max_name_bytes;
-    struct watch watch = { &import, options, size, 0 };
+    struct watch watch = { &import, size, 0 };
     input_watch(input, watch_import, &watch);
 
     struct choice choice = { 0 };

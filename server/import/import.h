@@ -1,17 +1,8 @@
 // Any supported file becomes a profile. The format is judged by content, never by name.
 #pragma once
 
-#include "codec/input.h"
 #include "fireside/profile/profile.h"
-
-struct import_options {
-    const char *format; // An importer's name, or null to detect it.
-    struct input_limits limits;
-    uint32_t max_depth, max_name_bytes;
-    /** Optional. Called now and then with the bytes read, and the file's size or 0. */
-    void (*progress)(void *context, uint64_t done, uint64_t size);
-    void *progress_context;
-};
+#include "import/options.h"
 
 /** Detection, the default limits and no progress. */
 struct import_options import_defaults(void);

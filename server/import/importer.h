@@ -1,23 +1,31 @@
 // What an importer implements and what it is given.
 #pragma once
 
-#include "codec/input.h"
-#include "fireside/base/sink.h"
 #include "fireside/profile/builder.h"
+#include "import/options.h"
 
 /** One import under way. */
 struct import {
     struct input *input;
     struct builder *builder;
+    const struct import_options *options;
 
     // Private: what the driver will warn of.
-    uint64_t skipped_lines, first_title_line, last_title_line;
+    uint64_t blank_lines, title_lines, skipped_lines, first_title_line, last_title_line;
     struct sink skip_reasons;
     bool is_cut_short;
 };
 
 /** How sure an importer is that the input is its own. The surest wins, then the earliest. */
-enum confidence { CONFIDENCE_NONE, CONFIDENCE_WEAK, CONFIDENCE_LIKELY, CONFIDENCE_CERTAIN };
+enum confidence {
+    CONFIDENCE_NONE,
+    CONFIDENCE_DOUBTFUL, // Too little for a new file; version 0.1 accepted it, so a store may hold
+                         // it.
+    CONFIDENCE_WEAK,
+    CONFIDENCE_LIKELY,
+    CONFIDENCE_CERTAIN,   // Only such a claim stands if the file then proves to hold no samples.
+    CONFIDENCE_SIGNATURE, // It outweighs the signs of formats that we do not read.
+};
 
 /**
  * To add a format: write one file that defines this struct, add its row to importers.c, put a small

@@ -3,11 +3,24 @@
 extern const struct importer fireside_importer, sample_importer, spindump_importer,
     callgrind_importer, gprof_importer, pprof_importer, speedscope_importer, cpuprofile_importer,
     firefox_importer, trace_event_importer, instruments_importer, perf_importer, bpftrace_importer,
-    dtrace_importer, folded_importer;
+    dtrace_importer, folded_importer, massif_importer;
 
 const struct importer *const importers[] = {
-    &fireside_importer, &sample_importer,      &spindump_importer,    &callgrind_importer,
-    &gprof_importer,    &pprof_importer,       &speedscope_importer,  &cpuprofile_importer,
-    &firefox_importer,  &trace_event_importer, &instruments_importer, &perf_importer,
-    &bpftrace_importer, &dtrace_importer,      &folded_importer,      NULL,
+    &fireside_importer,
+    &sample_importer,
+    &spindump_importer,
+    &callgrind_importer,
+    &gprof_importer,
+    &massif_importer,
+    &pprof_importer,
+    &speedscope_importer,
+    &cpuprofile_importer,
+    &firefox_importer,
+    &trace_event_importer,
+    &instruments_importer,
+    &perf_importer,
+    &bpftrace_importer,
+    &dtrace_importer,
+    &folded_importer,
+    NULL,
 };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "fireside/base/escape.h"
 #include "fireside/base/units.h"
 
 /** Removes the rest of a string, and returns it as it was written. */
@@ -34,6 +35,53 @@ const char *json_head_find(struct slice head, unsigned depth, const char *key)
         }
     }
     return NULL;
+}
+
+static void write_short_string(struct sink *out, struct slice text)
+{
+    enum { MAX_BYTES = 64 };
+    AUTO(free) char *start = utf8_mend(slice_head(text, MAX_BYTES));
+    escape_json(out, start);
+}
+
+/** A value gets a part of its parent's room, so that one large member hides none of the rest. */
+static void write_outline(struct json_reader *reader, size_t room, struct sink *out)
+{
+    enum { LEAST_ROOM = 64, SHARE = 6 };
+    enum json_kind kind = json_peek(reader);
+    size_t start = out->length;
+    struct slice text;
+    if (kind == VALUE_STRING && json_read_string(reader, &text)) {
+        write_short_string(out, text);
+    } else if (room >= LEAST_ROOM &&
+               (kind == VALUE_OBJECT ? json_enter_object(reader)
+                                     : kind == VALUE_ARRAY && json_enter_array(reader))) {
+        sink_char(out, kind == VALUE_OBJECT ? '{' : '[');
+        for (size_t count = 0;
+             kind == VALUE_OBJECT ? json_next_member(reader, &text) : json_next_item(reader);
+             count++) {
+            if (out->length - start >= (kind == VALUE_OBJECT ? room : room / SHARE)) {
+                json_skip(reader);
+                continue;
+            }
+            sink_text(out, count ? "," : "");
+            if (kind == VALUE_OBJECT) {
+                write_short_string(out, text);
+                sink_char(out, ':');
+            }
+            write_outline(reader, room / SHARE, out);
+        }
+        sink_char(out, kind == VALUE_OBJECT ? '}' : ']');
+    } else {
+        json_skip(reader);
+        sink_text(out, "null");
+    }
+}
+
+void json_document_outline(struct input *input, size_t max_bytes, struct sink *out)
+{
+    AUTO(json_reader_deinit) struct json_reader reader = { .input = input };
+    write_outline(&reader, max_bytes, out);
 }
 
 struct json_reader json_document_open(struct import *import)

@@ -10,6 +10,12 @@
  */
 const char *json_head_find(struct slice head, unsigned depth, const char *key);
 
+/**
+ * Reads a document through, and writes a small one with the same outline for the sniffers: the
+ * first members and items at each of the upper levels, and the starts of strings.
+ */
+void json_document_outline(struct input *input, size_t max_bytes, struct sink *out);
+
 /** A reader whose line numbers count any title that the driver passed over. */
 struct json_reader json_document_open(struct import *import);
 /** The reader's error. A document that is only cut short, or has text after it, gets a warning. */

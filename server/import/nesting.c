@@ -39,18 +39,55 @@ static void number_events(frame_events *events)
 
 typedef VEC(struct frame_event *) open_events;
 
-/** Removes the innermost open event of that frame, or else the innermost of all. */
-static struct frame_event *take_open(open_events *open, frame_id frame)
+#define END_UNKNOWN INT64_MIN
+
+static bool is_same_function(const struct nesting *nesting, const struct frame_event *a,
+                             const struct frame_event *b)
 {
-    size_t found = open->count - 1;
-    for (size_t depth = 1; depth <= MIN(open->count, (size_t)MAX_SEARCH_DEPTH); depth++)
-        if (open->at[open->count - depth]->frame == frame) {
-            found = open->count - depth;
-            break;
+    const function_id *function = nesting->builder->profile->frames.function;
+    return function[a->frame] == function[b->frame];
+}
+
+/** Some writers put the end of an event of no length before its beginning. */
+static bool ends_an_instant(const struct nesting *nesting, frame_events *events,
+                            struct frame_event *exit)
+{
+    size_t next = (size_t)(exit - events->at) + 1;
+    for (size_t i = next;
+         i < MIN(events->count, next + MAX_SEARCH_DEPTH) && events->at[i].time == exit->time; i++)
+        if (events->at[i].kind == EVENT_ENTER && is_same_function(nesting, &events->at[i], exit)) {
+            events->at[i].kind = EVENT_WHOLE;
+            events->at[i].end = exit->time;
+            return true;
         }
-    struct frame_event *event = open->at[found];
-    memmove(&open->at[found], &open->at[found + 1], (--open->count - found) * sizeof *open->at);
-    return event;
+    return false;
+}
+
+/**
+ * Ends the innermost open event of that name, or else the innermost of all. Those within it end
+ * with it, unless their own ends are still to come.
+ */
+static void end_open_event(struct nesting *nesting, frame_events *events, open_events *open,
+                           struct frame_event *exit)
+{
+    size_t found = open->count;
+    for (size_t depth = 1;
+         found == open->count && depth <= MIN(open->count, (size_t)MAX_SEARCH_DEPTH); depth++)
+        if (is_same_function(nesting, open->at[open->count - depth], exit))
+            found = open->count - depth;
+    if (found == open->count && exit->frame && ends_an_instant(nesting, events, exit))
+        return;
+    if (!open->count) {
+        nesting->never_entered++;
+        return;
+    }
+    found = MIN(found, open->count - 1);
+    open->at[found]->end = exit->time;
+    for (open->count--; found < open->count; found++) {
+        open->at[found] = open->at[found + 1];
+        if (open->at[found]->end == END_UNKNOWN)
+            open->at[found]->end = exit->time;
+    }
 }
 
 /** Gives every entry its end, and drops the exits. */
@@ -62,21 +99,21 @@ static void pair_events(struct nesting *nesting, frame_events *events)
     vec_sort(events, compare_by_time);
     vec_each (event, events) {
         latest = MAX(latest, event->kind == EVENT_WHOLE ? event->end : event->time);
+        if (event->kind == EVENT_ENTER || event->kind == EVENT_UNFINISHED)
+            event->end = END_UNKNOWN;
         if (event->kind == EVENT_ENTER)
             vec_push(&open, &events->at[kept]);
         if (event->kind != EVENT_LEAVE)
             events->at[kept++] = *event;
-        else if (open.count)
-            take_open(&open, event->frame)->end = event->time;
         else
-            nesting->never_entered++;
+            end_open_event(nesting, events, &open, event);
     }
     events->count = kept;
     vec_each (event, &open)
         (*event)->kind = EVENT_UNFINISHED;
     vec_each (event, events) {
         if (event->kind == EVENT_UNFINISHED) {
-            event->end = latest;
+            event->end = event->end == END_UNKNOWN ? latest : event->end;
             nesting->never_left++;
         }
     }
@@ -166,7 +203,8 @@ void nesting_finish(struct nesting *nesting)
     map_deinit(&nesting->calls);
     warn_of_count(builder, nesting->never_entered, "events that end and never began, left out");
     warn_of_count(builder, nesting->never_left,
-                  "events that never end, taken to last until their thread's last event");
+                  "events that never end, taken to last until their caller's end or their thread's "
+                  "last event");
     warn_of_count(builder, nesting->overlapping,
                   "events that overlap another without lying inside it, made to fit");
 }

@@ -1,5 +1,7 @@
 #include "import/outline.h"
 
+#include <inttypes.h>
+
 #include "fireside/base/units.h"
 
 // A run of ticks is spread over at most so many samples, so that a short line stays cheap.
@@ -68,11 +70,31 @@ static void take_from_parent(struct outline *outline, struct open_row *parent,
             left[m] -= MIN(left[m], child->total[m]);
 }
 
+static struct error *lost_indent(const struct outline *outline)
+{
+    return error_new(ERROR_BAD_INPUT,
+                     "line %" PRIu64
+                     ": the call tree has lost the spaces that give each row's depth, "
+                     "as happens on a web page; use the file as it was saved",
+                     input_line_number(outline->import->input));
+}
+
 struct error *outline_add(struct outline *outline, struct outline_row row)
 {
     struct open_row open = { row, 0, 0, row.total[0] };
+    const struct open_row *above = outline->open.count ? &vec_last(&outline->open) : NULL;
+    bool is_flattened = above && !above->row.frame && above->whole > 0 && row.frame &&
+                        row.indent <= above->row.indent;
+    if (is_flattened && !outline->is_rounded && !outline->import->options->is_stored)
+        return lost_indent(outline);
     if (outline_close(outline, row.indent)) {
         struct open_row *parent = &vec_last(&outline->open);
+        // To count half of a thread twice is no slip of the tool's.
+        int64_t excess =
+            parent->row.total[0] == OUTLINE_UNKNOWN ? 0 : row.total[0] - parent->row.total[0];
+        if (excess > MAX(outline->open.at[0].whole, parent->whole) / 2 && excess > 1 &&
+            !outline->is_rounded && !outline->import->options->is_stored)
+            return lost_indent(outline);
         take_from_parent(outline, parent, &row);
         open.stack = parent->stack;
         open.depth = parent->depth;

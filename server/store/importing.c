@@ -78,6 +78,8 @@ struct error *import_job_start(struct import_pool *pool, const char *root, int i
         vec_push(&argv, *flag);
     if (*format)
         vec_push(&argv, from);
+    if (job->is_stored)
+        vec_push(&argv, "--stored");
     vec_push(&argv, NULL);
 
     TRY(wait_for_slot(pool, watcher));

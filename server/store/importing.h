@@ -45,6 +45,7 @@ MUST_USE struct error *import_watcher_notify(struct import_watcher watcher, int6
 /** The thread that starts it must outlive it, for the child dies with that thread. */
 struct import_job {
     struct import_pool *pool; // Set while the job holds a slot.
+    bool is_stored; // Set it first for bytes that were once accepted, and must not be refused now.
     pid_t pid;
     int reports;
     int64_t deadline_ns;

@@ -44,6 +44,7 @@ static struct error *rebuild(const struct indexes *indexes, const struct content
     AUTO(close) int blob = -1;
     AUTO(import_job_deinit) struct import_job job = IMPORT_JOB_NONE;
     TRY(blobs_open(indexes->blobs, content->digest.text, &blob));
+    job.is_stored = true;
     TRY(import_job_start(indexes->pool, indexes->blobs->root, blob, content->format,
                          (struct import_watcher){ 0 }, &job));
     TRY(blobs_verify(indexes->blobs, content->digest.text));

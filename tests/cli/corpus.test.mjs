@@ -20,7 +20,8 @@ function expectations() {
 
 function check(expected) {
   const input = fs.readFileSync(path.join(corpus, expected.file));
-  const { status, stdout, stderr } = run(['report', '-', '--format', 'json'], { input });
+  const flags = expected.format === 'perf' ? ['--metric', 'samples'] : [];
+  const { status, stdout, stderr } = run(['report', '-', '--format', 'json', ...flags], { input });
   assert.equal(status, 0, stderr);
   assert.doesNotMatch(stderr, /could not be read|text above the data|totals:/);
   const { metric, total, functions } = JSON.parse(stdout);

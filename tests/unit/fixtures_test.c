@@ -1,5 +1,6 @@
 // One check for every importer. tests/fixtures/FORMAT/NAME.expected holds, under a "# METRIC" line
 // for each metric, the stacks of the file beside it. The first metric is the default.
+#include <fcntl.h>
 #include <glob.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -170,6 +171,72 @@ TEST(a_file_as_people_save_it_reads_the_same)
     check_each_fixture(check_saved);
 }
 
+static void check_pasted(const struct fixture *fixture)
+{
+    static const struct {
+        const char *how, *before, *space, *after;
+    } pastings[] = {
+        { "quoted", "> ", " ", "" },
+        { "quoted twice", "> > ", " ", "" },
+        { "indented", "    ", " ", "" },
+        { "indented by a tab", "\t", " ", "" },
+        { "in colour", "\033[1;32m", " ", "\033[0m\033[K" },
+        { "with no-break spaces", "", "\u00a0", "" },
+        { "quoted with no-break spaces", ">\u00a0", "\u00a0", "" },
+    };
+    for (size_t i = 0; fixture->is_text && i < COUNT_OF(pastings); i++) {
+        AUTO(sink_deinit) struct sink pasted = { 0 };
+        for (struct slice rest = fixture->bytes; rest.length;) {
+            struct slice line = slice_take_until(&rest, '\n');
+            sink_text(&pasted, pastings[i].before);
+            for (const char *at = line.at; at < slice_end(line); at++)
+                sink_slice(&pasted,
+                           *at == ' ' ? slice_of(pastings[i].space) : (struct slice){ at, 1 });
+            sink_printf(&pasted, "%s\n", pastings[i].after);
+        }
+        assert_as_expected(fixture, pastings[i].how, sink_contents(&pasted));
+    }
+}
+
+TEST(pasted_text_reads_the_same)
+{
+    check_each_fixture(check_pasted);
+}
+
+static void check_no_other_claim(const struct fixture *fixture)
+{
+    for (size_t i = 0; importers[i]; i++)
+        if (strcmp(importers[i]->name, fixture->format) != 0 &&
+            importers[i]->sniff(fixture->bytes) > CONFIDENCE_DOUBTFUL)
+            fail_msg("%s also claims %s", importers[i]->name, fixture->path);
+}
+
+TEST(no_importer_claims_another_formats_file)
+{
+    check_each_fixture(check_no_other_claim);
+}
+
+TEST(no_ordinary_file_is_taken_for_a_profile)
+{
+    // The project's own sources and documents are ordinary files too.
+    glob_t files = { 0 };
+    assert_int_equal(
+        glob("{tests/fixtures/ordinary/*,server/import/{*,*/*}.[ch],docs/*.md,web/*/*.*,"
+             "tests/cli/*.mjs,tests/*.json,.make/*,Makefile}",
+             GLOB_BRACE, NULL, &files),
+        0);
+    assert_true(files.gl_pathc > 100);
+    struct import_options options = import_defaults();
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        AUTO(close) int fd = open(files.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+        AUTO(profile_release) struct profile *profile = NULL;
+        AUTO(error_free) struct error *refusal = import_fd(fd, &options, &profile);
+        if (!refusal)
+            fail_msg("%s was read as %s", files.gl_pathv[i], header_text(profile, "source_format"));
+    }
+    globfree(&files);
+}
+
 static void assert_read_or_refused(const struct fixture *fixture, struct slice bytes)
 {
     struct import_options options = import_defaults();
@@ -205,6 +272,9 @@ int main(void)
         cmocka_unit_test(each_fixture_is_detected_and_gives_its_stacks),
         cmocka_unit_test(compression_changes_nothing),
         cmocka_unit_test(a_file_as_people_save_it_reads_the_same),
+        cmocka_unit_test(pasted_text_reads_the_same),
+        cmocka_unit_test(no_importer_claims_another_formats_file),
+        cmocka_unit_test(no_ordinary_file_is_taken_for_a_profile),
         cmocka_unit_test(a_cut_or_damaged_file_is_read_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

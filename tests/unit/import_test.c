@@ -134,7 +134,7 @@ TEST(cut_gzip_drops_the_line_that_may_have_lost_digits)
 TEST(decimals_read_as_they_were_printed)
 {
     for (uint64_t seed = 0, round = 0; round < 2000; round++) {
-        uint32_t places = 1 + random_below(&seed, PROFILE_MAX_DECIMALS);
+        uint32_t places = 1 + random_below(&seed, 9);
         int64_t unit = power_of_ten(places),
                 value = (int64_t)random_below(&seed, UINT32_MAX) * random_below(&seed, 1000),
                 scaled;

@@ -152,7 +152,7 @@ TEST(faulty_files_give_what_they_have_and_say_so)
           "a 3000\na;b 1000\n", NULL },
         { "{'meta':{'interval':1},'threads':[{'samples':{'stack':[null],'weight':[0.25]}}]}", "",
           "rounded to whole numbers: 1" },
-        { "[]", "", "empty" },
+        { "{'traceEvents':[]}", "", "empty" },
         { "{'meta':{'interval':1},'threads':[{'samples':{'stack':[4]}}]}", "[unknown] 1\n",
           "defines them: 1" },
     };

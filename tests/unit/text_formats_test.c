@@ -91,8 +91,7 @@ TEST(perf_keeps_threads_times_events_and_kinds)
                    "app 4100/4100 app\napp 4100/4107 IO Worker 12\napp 4100/4108 [ET_NET 0]\n");
     assert_frame(profile, "main", "/opt/my app/app :0 +23 @1242");
     assert_frame(profile, "asm_exc_page_fault", "[kernel.kallsyms] :0 +7 @ffffffff81000a67 kernel");
-    assert_frame(profile, "LazyCompile:*pump /srv/a.js:3",
-                 "[JIT app cache] :0 +0 @7f3a00e00040 jit");
+    assert_frame(profile, "pump", "[JIT app cache] /srv/a.js:3 +0 @7f3a00e00040 jit");
     assert_int_equal(profile->samples.time[0], 0);
     assert_int_equal(profile->samples.time[2], 1500 * NS_PER_US);
     assert_int_equal(header_integer(profile, "interval_ns"), NS_PER_MS);

@@ -11,7 +11,7 @@
 
 enum {
     PROFILE_MAX_METRICS = 64,
-    PROFILE_MAX_DECIMALS = 9,
+    PROFILE_MAX_DECIMALS = 18,
     PROFILE_MAX_DEPTH = 100000,        // The default limit on frames in a stack.
     PROFILE_MAX_NAME_BYTES = 64 << 10, // The default limit on a string.
 };

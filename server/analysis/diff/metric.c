@@ -103,10 +103,29 @@ static bool choose_samples(const struct choice *choice)
     return true;
 }
 
+/** Each of perf's runs may have one period, and yet not the same as another's. */
+static bool choose_unequal_periods(const struct choice *choice)
+{
+    const char *event = header_text(choice->profiles[0], "event");
+    for (size_t run = 1; run < choice->count; run++)
+        if (header_integer(choice->profiles[run], "period") !=
+            header_integer(choice->profiles[0], "period"))
+            return choose_named(choice, event);
+    return false;
+}
+
 static bool choose_any(const struct choice *choice)
 {
     const struct profile *first = choice->profiles[0];
-    if (choose_named(choice, profile_metric_name(first, first->default_metric)))
+    // Where any run's periods differ, its records cannot be counted as if they were alike.
+    for (size_t run = 0; run < choice->count; run++) {
+        const struct profile *profile = choice->profiles[run];
+        const char *name = profile_metric_name(profile, profile->default_metric);
+        if (header_flag(profile, "uneven_periods") && choose_named(choice, name))
+            return true;
+    }
+    if (choose_unequal_periods(choice) ||
+        choose_named(choice, profile_metric_name(first, first->default_metric)))
         return true;
     bool is_timed = has_unit(first, first->default_metric, UNIT_NANOSECONDS) ||
                     has_unit(first, first->default_metric, UNIT_SAMPLES);

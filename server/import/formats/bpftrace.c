@@ -57,7 +57,10 @@ static enum confidence bpftrace_sniff(struct slice head)
             if (take_closing(&line, &value))
                 confidence = CONFIDENCE_WEAK;
         } else if (slice_starts_with(line, "Attach") && slice_find(line, " probe")) {
-            confidence = CONFIDENCE_WEAK;
+            bool is_all =
+                !confidence && (!slice_trim(head).length || slice_is(slice_trim(head), "^C"));
+            confidence = is_all && slice_starts_with(line, "Attaching ") ? CONFIDENCE_CERTAIN
+                                                                         : CONFIDENCE_WEAK;
         }
     }
     return confidence;

@@ -42,8 +42,9 @@ static enum confidence callgrind_sniff(struct slice head)
     if (text_has_line(head, "# callgrind format"))
         return CONFIDENCE_CERTAIN;
     if (!text_has_line(head, "events:"))
-        return text_has_line(head, "creator: callgrind-") ? CONFIDENCE_LIKELY : CONFIDENCE_NONE;
-    if (text_has_line(head, "fn="))
+        return text_has_line(head, "creator: callgrind-") ? CONFIDENCE_CERTAIN : CONFIDENCE_NONE;
+    if (text_has_line(head, "fn=") || text_has_line(head, "creator: callgrind-") ||
+        text_has_line(head, "creator: xdebug") || text_has_line(head, "desc: I1 cache:"))
         return CONFIDENCE_CERTAIN;
     bool has_more = text_has_line(head, "summary:") || text_has_line(head, "positions:") ||
                     text_has_line(head, "cmd:") || text_has_line(head, "creator:");
@@ -161,8 +162,9 @@ static void read_costs(struct callgrind *reader, struct slice line)
     const struct callgrind_header *header = &reader->header;
     bool is_call = reader->expects_call_cost;
     reader->expects_call_cost = reader->lacks_costs = reader->header.is_closed = false;
-    if (header->closing_key && input_line_is_unterminated(reader->import->input))
-        return; // The cut may have fallen inside a number.
+    // Valgrind ends every line, so this one was cut, perhaps inside a number.
+    if (header->is_from_valgrind && input_line_is_unterminated(reader->import->input))
+        return;
     uint64_t position[CALLGRIND_MAX_POSITIONS + 1] = { 0 };
     int64_t costs[PROFILE_MAX_METRICS];
     size_t count = 0;

@@ -96,7 +96,7 @@ static void read_events(struct callgrind_header *header, struct slice names)
 
 static void read_creator(struct callgrind_header *header, struct slice name)
 {
-    header->marks_recursion = slice_starts_with(name, "callgrind-");
+    header->is_from_valgrind = header->marks_recursion = slice_starts_with(name, "callgrind-");
     header->closing_key = header->marks_recursion             ? "totals"
                           : slice_starts_with(name, "xdebug") ? "summary"
                                                               : NULL;
@@ -121,8 +121,10 @@ bool callgrind_header_read(struct callgrind_header *header, struct slice line)
         read_events(header, value);
     if (slice_is(key, "cmd"))
         header_set_text(header->builder->profile, "command", value);
-    if (slice_is(key, "desc") && slice_starts_with(value, "I1 cache:") && !header->closing_key)
+    if (slice_is(key, "desc") && slice_starts_with(value, "I1 cache:") && !header->closing_key) {
         header->closing_key = "summary"; // Cachegrind does not give its name.
+        header->is_from_valgrind = true;
+    }
     header->lacks_calls |= slice_is(key, "desc") && slice_is(value, "Calls: not counted");
     if (slice_is(key, "pid"))
         header->pid = number;

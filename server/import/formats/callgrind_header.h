@@ -21,9 +21,10 @@ struct callgrind_header {
     bool marks_recursion;    // As valgrind does, in every recursive call.
     bool lacks_calls;        // The numbers of calls are placeholders, as in an export of samples.
     const char *closing_key; // What its writer ends a file with, if that is known.
-    bool is_closed;          // The reader clears it at each cost line.
-    int64_t declared_total;  // Of the first event, in all "totals:" lines.
-    int64_t pid, thread;     // `thread` is -1 once parts of several threads were read.
+    bool is_from_valgrind;
+    bool is_closed;         // The reader clears it at each cost line.
+    int64_t declared_total; // Of the first event, in all "totals:" lines.
+    int64_t pid, thread;    // `thread` is -1 once parts of several threads were read.
 };
 
 struct callgrind_header callgrind_header_init(struct builder *builder);

@@ -4,13 +4,14 @@
 #include "import/frame_cache.h"
 #include "import/text.h"
 
-enum { MAX_TITLE_LINES = 20 };
+enum { MAX_TITLE_LINES = 20, USUAL_DECIMALS = 9, MAX_WORDS_IN_A_NAME = 4 };
 
 /** What only many lines together can tell. */
 struct dialect {
     size_t stacks, chains;   // Lines that end in a count, and those of them with several frames.
     size_t titles, failures; // Other lines, above the first stack and below it.
-    bool has_two_counts;
+    size_t strays;           // Those of `stacks` that read more like a log, a table or prose.
+    bool has_two_counts, columns_are_a_guess;
     enum comma_meaning comma;
     bool comma_is_a_guess;
 };
@@ -102,10 +103,59 @@ static bool is_title(struct slice line, struct slice below)
     return false;
 }
 
+static bool has_time_of_day(struct slice text)
+{
+    for (size_t i = 1; i + 5 < text.length; i++)
+        if (text.at[i] == ':' && text.at[i + 3] == ':' && char_is_digit(text.at[i - 1]) &&
+            char_is_digit(text.at[i + 1]) && char_is_digit(text.at[i + 2]) &&
+            char_is_digit(text.at[i + 4]))
+            return true;
+    return false;
+}
+
+/** For a line with one frame, which has nothing else to show that it is a stack. */
+static bool could_be_a_name(struct slice text)
+{
+    size_t depth = 0, words = 1, letters = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        char c = text.at[i];
+        depth += c == '(' || c == '<' || c == '[';
+        depth -= depth && (c == ')' || c == '>' || c == ']');
+        letters += (uint8_t)c >= 'A';
+        words += !depth && c == ' ';
+        bool parts_fields = c == '\t' || c == ',' || c == '"' || c == '|' ||
+                            (c == ' ' && i && text.at[i - 1] == ' ');
+        if (!depth && parts_fields && !slice_find(text, "operator"))
+            return false;
+    }
+    bool is_a_setting =
+        slice_ends_with(text, "=") ? !slice_find(text, "operator") : slice_ends_with(text, ":");
+    return letters && words <= MAX_WORDS_IN_A_NAME && !is_a_setting &&
+           !slice_starts_with(text, "#define ");
+}
+
+static bool is_stray(struct slice stack)
+{
+    struct slice rest = stack = slice_trim(stack), root = slice_take_until(&rest, ';');
+    struct decimal count;
+    if (has_time_of_day(root) || slice_find(root, " HTTP/"))
+        return true;
+    if (is_chain(stack) || slice_find(stack, "\t"))
+        return !is_chain(stack);
+    rest = stack;
+    if (take_count(&rest, COMMA_IS_DECIMAL, &count) && rest.length) // The first of two counts.
+        stack = rest;
+    rest = stack;
+    bool is_table =
+        take_count(&rest, COMMA_IS_DECIMAL, &count) && take_count(&rest, COMMA_IS_DECIMAL, &count);
+    return is_table || !could_be_a_name(slice_find(stack, ";") ? root : stack);
+}
+
 static struct dialect survey(struct slice head)
 {
     struct dialect dialect = { 0 };
-    size_t pairs = 0, commas = 0, decimal_commas = 0, grouping_commas = 0;
+    AUTO(map_deinit) struct map paired_stacks = { 0 };
+    size_t pairs = 0, repeats = 0, commas = 0, decimal_commas = 0, grouping_commas = 0;
     bool is_terminated = slice_ends_with(head, "\n") || slice_ends_with(head, "\r");
     bool may_stop_in_a_line = head.length >= DETECT_HEAD_BYTES;
     for (struct slice line; text_take_line(&head, &line);) {
@@ -122,6 +172,7 @@ static struct dialect survey(struct slice head)
             continue;
         dialect.stacks++;
         dialect.chains += slice_find(stack, ";") != NULL;
+        dialect.strays += is_stray(stack);
         const char *comma = slice_find(word, ",");
         if (comma) {
             commas++;
@@ -132,9 +183,14 @@ static struct dialect survey(struct slice head)
                 (slice_end(word) - comma != 4 || comma - word.at > 3 || *word.at == '0');
         }
         bool may_be_cut = !head.length && !is_terminated && pairs > 2;
-        pairs += (take_count(&stack, COMMA_IS_DECIMAL, &count) && stack.length) || may_be_cut;
+        bool is_pair = take_count(&stack, COMMA_IS_DECIMAL, &count) && stack.length;
+        pairs += is_pair || may_be_cut;
+        repeats += is_pair && (*map_slot(&paired_stacks, hash_bytes(stack.at, stack.length)))++;
     }
-    dialect.has_two_counts = pairs && pairs == dialect.stacks;
+    // difffolded.pl writes each stack once, so in "thread 1 5" and "thread 2 3" the id is a name's.
+    bool is_all_pairs = pairs && pairs == dialect.stacks;
+    dialect.has_two_counts = is_all_pairs && (dialect.chains || !repeats);
+    dialect.columns_are_a_guess = is_all_pairs && (!dialect.chains || repeats);
     // A fixed number of decimals would put a comma in every count.
     bool is_grouped = !decimal_commas && (grouping_commas || commas < dialect.stacks);
     dialect.comma = is_grouped ? COMMA_IS_THOUSANDS : COMMA_IS_DECIMAL;
@@ -145,14 +201,21 @@ static struct dialect survey(struct slice head)
 static enum confidence folded_sniff(struct slice head)
 {
     struct dialect seen = survey(head);
+    bool is_plausible = seen.strays * 2 < seen.stacks;
+    // With no chains to go by, a line above the data is taken for a table's heading.
+    bool is_flat_profile = seen.strays * 4 < seen.stacks && seen.failures * 4 <= seen.stacks &&
+                           (!seen.titles || text_is_prompt(slice_trim_start(head)));
+    if (slice_starts_with(head, "# austin:"))
+        return CONFIDENCE_CERTAIN;
     if (seen.chains && seen.stacks >= seen.failures && seen.titles <= MAX_TITLE_LINES)
-        return seen.chains > 2 * seen.failures ? CONFIDENCE_LIKELY : CONFIDENCE_WEAK;
+        return !is_plausible                     ? CONFIDENCE_DOUBTFUL
+               : seen.chains > 2 * seen.failures ? CONFIDENCE_LIKELY
+                                                 : CONFIDENCE_WEAK;
     if (seen.stacks && seen.stacks >= seen.titles + 2 * seen.failures)
-        return CONFIDENCE_WEAK;
+        return is_flat_profile ? CONFIDENCE_WEAK : CONFIDENCE_DOUBTFUL;
     bool is_one_long_stack = head.length >= DETECT_HEAD_BYTES && !seen.stacks && !seen.titles &&
                              slice_find(head, ";") && !memchr(head.at, '\0', head.length);
-    return is_one_long_stack || slice_starts_with(head, "# austin:") ? CONFIDENCE_WEAK
-                                                                     : CONFIDENCE_NONE;
+    return is_one_long_stack ? CONFIDENCE_WEAK : CONFIDENCE_NONE;
 }
 
 /** Keeps the levels that the stack shares with the last one, and makes it the last one. */
@@ -221,15 +284,27 @@ static void rescale(struct profile *profile, struct count_column *column, uint32
     metric->basis = BASIS_SCALED;
 }
 
+/** Rounds to nine places, or to six figures if that is finer: 0.30000000000000004 is 0.3. */
+static struct decimal without_noise(struct decimal count)
+{
+    int64_t weight = 0;
+    uint32_t decimals = USUAL_DECIMALS;
+    while (decimal_to_weight(count, power_of_ten(decimals), &weight)) {
+        if (weight >= 100000 || decimals == PROFILE_MAX_DECIMALS)
+            return decimal_of(weight, decimals);
+        decimals++;
+    }
+    return count;
+}
+
 /** Sets the newest sample's weight, at the finest scale at which the total still fits. */
 static struct error *weigh(struct profile *profile, struct count_column *column,
                            struct decimal count)
 {
     const struct metric *metric = &profile->metrics[column->metric];
     int64_t weight = (int64_t)count.digits, scaled_total = column->total;
-    if (count.exponent < -PROFILE_MAX_DECIMALS &&
-        decimal_to_weight(count, power_of_ten(PROFILE_MAX_DECIMALS), &weight))
-        count = decimal_of(weight, PROFILE_MAX_DECIMALS); // 0.30000000000000004 has one place.
+    if (count.exponent < -USUAL_DECIMALS)
+        count = without_noise(count);
     uint32_t places =
         count.exponent ? (uint32_t)MIN(decimal_places(count), PROFILE_MAX_DECIMALS) : 0;
     uint32_t decimals = MAX(metric->decimals, places);
@@ -334,6 +409,13 @@ static struct error *folded_read(struct import *import)
         folded.base.metric = builder_metric(builder, SLICE("base"), UNIT_SAMPLES, BASIS_COUNTED);
         header_set_flag(builder->profile, "two_sided");
     }
+    if (folded.dialect.columns_are_a_guess)
+        header_warn(
+            builder->profile, "every line ends in two numbers; they were read as %s",
+            folded.dialect.has_two_counts
+                ? "two counts, the base and the new, as difffolded.pl writes; if the first is part "
+                  "of a name, join it to the name"
+                : "the end of a name and one count, not as the two counts of difffolded.pl");
     if (folded.dialect.comma_is_a_guess)
         header_warn(
             builder->profile,

@@ -35,7 +35,9 @@ static bool is_heading(struct slice line)
 
 static enum confidence instruments_sniff(struct slice head)
 {
-    return is_heading(head) ? CONFIDENCE_LIKELY : CONFIDENCE_NONE;
+    if (!is_heading(head))
+        return CONFIDENCE_NONE;
+    return slice_find(head, "Self Weight\t") ? CONFIDENCE_CERTAIN : CONFIDENCE_LIKELY;
 }
 
 static bool parse_unit(struct slice name, struct unit *out)

@@ -4,6 +4,7 @@
 
 #include "codec/pprof_fields.h"
 #include "codec/protobuf.h"
+#include "import/formats/pprof_prune.h"
 #include "import/id_tables.h"
 #include "import/importer.h"
 #include "import/sample_times.h"
@@ -17,12 +18,13 @@ struct numbers {
 
 struct sample_type {
     metric_id metric, negative_metric;
-    int64_t factor; // To nanoseconds, or 1.
+    int64_t factor; // To nanoseconds or bytes, or 1.
 };
 
 struct mapping {
     module_id module;
     uint64_t bias; // An address less this is the module's own.
+    bool has_file_offsets;
 };
 
 struct source_function {
@@ -152,6 +154,8 @@ static void read_sample_type(struct pprof *pprof, struct protobuf_field field)
     metric_id metric;
     if (factor)
         metric = add_metric(pprof->builder, name, UNIT_NANOSECONDS, BASIS_SCALED);
+    else if ((factor = byte_unit_size(given_unit)))
+        metric = add_metric(pprof->builder, name, UNIT_BYTES, BASIS_SCALED);
     else if (slice_is(name, "samples") || slice_is(name, "sample"))
         metric = add_metric(pprof->builder, name, UNIT_SAMPLES, BASIS_COUNTED);
     else
@@ -166,7 +170,8 @@ static void read_mapping(struct pprof *pprof, struct protobuf_field field)
     module_id module = builder_module(pprof->builder, text_of(pprof, mapping.of[MAPPING_FILE]),
                                       text_of(pprof, mapping.of[MAPPING_BUILD_ID]));
     uint64_t bias = module ? mapping.of[MAPPING_START] - mapping.of[MAPPING_OFFSET] : 0;
-    vec_push(&pprof->mappings, (struct mapping){ module, bias });
+    vec_push(&pprof->mappings,
+             (struct mapping){ module, bias, module && mapping.of[MAPPING_START] });
     id_map_set(&pprof->mapping_of_id, mapping.of[MAPPING_ID], pprof->mappings.count);
 }
 
@@ -187,10 +192,11 @@ static void read_function(struct pprof *pprof, struct protobuf_field field)
 }
 
 /** Symbolisers repeat a function for each file that its lines lie in; as in pprof, they are one. */
-static void add_frame(struct pprof *pprof, struct source_function source, module_id module,
+static void add_frame(struct pprof *pprof, struct source_function source, struct mapping mapping,
                       struct frame_row frame)
 {
     struct builder *builder = pprof->builder;
+    module_id module = mapping.module;
     struct function_row row = { source.name, module, source.file, .line = source.line };
     if (!row.name) {
         AUTO(free) char *name = mem_format("0x%" PRIx64, frame.address);
@@ -200,6 +206,8 @@ static void add_frame(struct pprof *pprof, struct source_function source, module
     const struct profile *profile = builder->profile;
     if (slice_starts_with(profile_slice(profile, profile->modules.path[module]), "[kernel"))
         row.flags |= FUNCTION_KERNEL;
+    else if (mapping.has_file_offsets)
+        row.flags |= FUNCTION_FILE_OFFSETS;
     uint64_t *function = map_slot(&pprof->function_of_name, (uint64_t)row.name << 32 | module);
     if (!*function)
         *function = builder_function(builder, row);
@@ -222,7 +230,7 @@ static void read_location(struct pprof *pprof, struct protobuf_field location)
         if (field.number != LOCATION_LINE)
             continue;
         if (is_holding)
-            add_frame(pprof, source, mapping.module, frame);
+            add_frame(pprof, source, mapping, frame);
         struct numbers line = numbers_of(pprof, field.bytes);
         row = id_map_get(&pprof->function_of_id, line.of[LINE_FUNCTION]);
         pprof->undefined += !row && line.of[LINE_FUNCTION];
@@ -231,7 +239,7 @@ static void read_location(struct pprof *pprof, struct protobuf_field location)
         is_holding = true;
     }
     frame.inlined = false;
-    add_frame(pprof, source, mapping.module, frame);
+    add_frame(pprof, source, mapping, frame);
     id_map_set(&pprof->location_of_id, numbers.of[LOCATION_ID], pprof->location_starts.count);
     vec_push(&pprof->location_starts, pprof->frames.count);
 }
@@ -368,6 +376,8 @@ static void describe(struct pprof *pprof)
     enum { MAX_COMMENTS = 100 };
     struct profile *profile = pprof->builder->profile;
     struct numbers top = numbers_of(pprof, sink_contents(&pprof->message));
+    pprof_prune(profile, text_of(pprof, top.of[PROFILE_DROP_FRAMES]),
+                text_of(pprof, top.of[PROFILE_KEEP_FRAMES]));
     header_set_start(profile, (int64_t)top.of[PROFILE_TIME]);
     if ((int64_t)top.of[PROFILE_DURATION] > 0)
         header_set_integer(profile, "duration_ns", (int64_t)top.of[PROFILE_DURATION]);

@@ -15,7 +15,7 @@ struct event {
     int64_t time, duration, thread_duration, weight;
     uint64_t id, category; // Digests.
     uint32_t stack_frame;  // A row of `stack_frames`.
-    bool has_time, has_duration, has_thread_duration;
+    bool has_global_id, has_time, has_duration, has_thread_duration;
     struct v8_profile piece;
 };
 
@@ -163,8 +163,10 @@ static void read_member(struct trace *trace, struct event *event, struct slice k
     } else if (slice_is(key, "sf")) {
         event->stack_frame = node_tree_row(&trace->stack_frames, read_digest(json));
     } else if (slice_is(key, "id2")) {
-        json_each_member (scope, json)
+        json_each_member (scope, json) {
+            event->has_global_id = slice_is(scope, "global");
             event->id = read_digest(json);
+        }
     } else if (!slice_is(key, "args")) {
         json_skip(json);
     } else if (json_is_next(json, VALUE_OBJECT)) {
@@ -217,8 +219,8 @@ static void buffer_duration(struct trace *trace, const struct event *event, enum
 
 static void buffer_async(struct trace *trace, const struct event *event, bool begins)
 {
-    uint64_t key =
-        hash_combine(hash_combine(digest_of_identity(event->pid), event->category), event->id);
+    uint64_t scope = event->has_global_id ? 0 : digest_of_identity(event->pid);
+    uint64_t key = hash_combine(hash_combine(scope, event->category), event->id);
     vec_push(&trace->async_events,
              (struct async_event){ key, event->time, trace->async_events.count, event->name,
                                    track_of(trace, event), begins });

@@ -1,4 +1,4 @@
-#include "import/formats/perf_events.h"
+#include "import/perf/metrics.h"
 
 static bool is_clock(struct slice name)
 {
@@ -61,6 +61,12 @@ void perf_events_finish(struct perf_events *events)
         header_set_text(profile, "event", slice_of(name));
     if (is_clock(slice_of(name)) && events->first_period > 0)
         header_set_integer(profile, "interval_ns", events->first_period);
+    else if (events->first_period > 0)
+        header_set_integer(profile, "period", events->first_period);
+    if (first.periods != METRIC_NONE && events->first_period < 0) {
+        profile->default_metric = first.periods;
+        header_set_flag(profile, "uneven_periods");
+    }
     // Among several events, the first must be there under its name too.
     if (events->count > 1 && *name && profile_find_metric(profile, name) == METRIC_NONE) {
         metric_id copy =

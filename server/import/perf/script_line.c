@@ -1,4 +1,4 @@
-#include "import/formats/perf_line.h"
+#include "import/perf/script_line.h"
 
 #include "fireside/base/units.h"
 #include "import/text.h"

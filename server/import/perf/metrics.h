@@ -1,8 +1,9 @@
 // The metrics of `perf script`'s events. "samples" counts the records of the first event. Each
-// event also has a metric under its own name: the sum of its periods, or else of its records.
+// event also has a metric under its own name: the sum of its periods, or else of its records. The
+// default is "samples" only if all of the first event's periods are the same.
 #pragma once
 
-#include "import/formats/perf_line.h"
+#include "import/perf/script_line.h"
 
 struct perf_event {
     string_id name;

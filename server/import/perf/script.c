@@ -1,7 +1,7 @@
 // The text of `perf script`, and of simpleperf's report_sample.py: a heading for each sample, then
 // its frames, leaf first. A record ends at the next heading, so blank lines need not be exact.
-#include "import/formats/perf_events.h"
 #include "import/frame_cache.h"
+#include "import/perf/metrics.h"
 #include "import/repeated_callers.h"
 #include "import/text.h"
 
@@ -365,6 +365,7 @@ static struct error *perf_read(struct import *import)
     if (perf.lost)
         header_set_integer(builder->profile, "lost_samples", perf.lost);
     builder_rebase_times(builder);
+    frames_split_inlined_jit(builder);
     functions_adopt_files(builder->profile);
     return NULL;
 }
