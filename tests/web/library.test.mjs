@@ -1,6 +1,7 @@
 // The library's logic: its address, the sides of a comparison, and an axis.
 import assert from 'node:assert/strict';
 import test from 'node:test';
+import { labelChanges, parseLabels } from '../../web/library/labels.js';
 import * as model from '../../web/library/model.js';
 import { seeded } from '../support/fireside.mjs';
 
@@ -70,6 +71,12 @@ test('an axis starts at 0, covers its values and has few ticks', () => {
 });
 
 test('labels are read a line at a time', () => {
-  assert.deepEqual(model.parseLabels(' a = b=c \n\nempty=\n'), { a: 'b=c', empty: '' });
-  assert.throws(() => model.parseLabels('a=b\nplain'), /not “plain”/);
+  assert.deepEqual(parseLabels(' a = b=c \n\nempty=\n'), { a: 'b=c', empty: '' });
+  assert.throws(() => parseLabels('a=b\nplain'), /not “plain”/);
+  assert.throws(() => parseLabels('a=b\na=c'), /both “b” and “c”/);
+  assert.deepEqual(labelChanges({ a: '1', b: '2', c: '3' }, { b: '2', c: '', d: '4' }), {
+    a: null,
+    c: '',
+    d: '4',
+  });
 });

@@ -4,7 +4,8 @@ import { messageOf, requestJson } from '../model/request.js';
 import { button } from '../ui/controls.js';
 import { copyText, h } from '../ui/dom.js';
 import { openDialog, openMenu, toast } from '../ui/popup.js';
-import { labelPairs, linkTo, parseLabels } from './model.js';
+import { labelChanges, labelLines, parseLabels } from './labels.js';
+import { linkTo } from './model.js';
 
 /** @import { Library } from './library.js' */
 /** @import { Profile } from './model.js' */
@@ -19,19 +20,46 @@ async function attempt(library, work) {
   await library.load();
 }
 
-/** @param {Profile} profile @param {Partial<Profile>} json */
+/** @param {Profile} profile @param {object} json only what is to change */
 const change = ({ id }, json) => requestJson(`api/profiles/${id}`, { method: 'PATCH', json });
 
+/** @param {Profile[]} profiles */
+const describe = (profiles) =>
+  profiles.length === 1 ? `“${profiles[0].name}”` : plural(profiles.length, 'profile');
+
+/** Moves each into the trash or out of it, and says how far that got. */
+async function moveAll(/** @type {Profile[]} */ profiles, /** @type {'PUT' | 'DELETE'} */ method) {
+  const results = await Promise.allSettled(
+    profiles.map(({ id }) => requestJson(`ui/trash/${id}`, { method })),
+  );
+  const [reason] = results.flatMap((result) =>
+    result.status === 'rejected' ? messageOf(result.reason) : [],
+  );
+  /** @param {string} status */
+  const those = (status) => profiles.filter((_, index) => results[index].status === status);
+  return { moved: those('fulfilled'), left: those('rejected'), reason };
+}
+
 /** @param {Library} library @param {Profile[]} profiles */
-export function deleteProfiles(library, profiles) {
-  /** @param {string} method */
-  const forAll = (method) => Promise.all(profiles.map(({ id }) => requestJson(`ui/trash/${id}`, { method })));
-  return attempt(library, async () => {
-    await forAll('PUT');
-    library.tick(profiles, false);
-    const what = profiles.length === 1 ? `“${profiles[0].name}”` : plural(profiles.length, 'profile');
-    toast(`Deleted ${what}`, { label: 'Undo', run: () => attempt(library, () => forAll('DELETE')) });
-  });
+async function restoreProfiles(library, profiles) {
+  const { moved, left, reason } = await moveAll(profiles, 'DELETE');
+  const again = { label: 'Try again', run: () => restoreProfiles(library, left) };
+  if (left.length) toast(`Could not restore ${describe(left)} from the trash. ${reason}`, again);
+  if (moved.length) await library.load();
+}
+
+/** @param {Library} library @param {Profile[]} profiles @param {string} [remark] a sentence to add */
+export async function deleteProfiles(library, profiles, remark) {
+  const { moved, left, reason } = await moveAll(profiles, 'PUT');
+  library.tick(moved, false);
+  const sentences = [
+    moved.length && `Moved ${describe(moved)} to the trash.`,
+    left.length && `Could not delete ${describe(left)}. ${reason}`,
+    remark,
+  ];
+  const undo = { label: 'Undo', run: () => restoreProfiles(library, moved) };
+  toast(sentences.filter(Boolean).join(' '), moved.length ? undo : undefined);
+  if (moved.length) await library.load();
 }
 
 /** @param {Library} library @param {Profile} profile */
@@ -40,14 +68,19 @@ function openEditor(library, profile) {
   const labels = h(
     'textarea',
     { class: 'input mono', rows: 4, placeholder: 'branch=main', spellcheck: 'false' },
-    labelPairs(profile).join('\n'),
+    labelLines(profile.labels),
   );
+  name.defaultValue = name.value; // As the field shows it, which is without line breaks.
   const problem = h('p', { class: 'problem', role: 'alert' });
   /** @param {Event} event */
   const onsubmit = async (event) => {
     event.preventDefault();
     try {
-      await change(profile, { name: name.value.trim(), labels: parseLabels(labels.value) });
+      // Someone else may have changed the rest since this page was loaded.
+      await change(profile, {
+        name: name.value === name.defaultValue ? undefined : name.value.trim(),
+        label_changes: labelChanges(parseLabels(labels.defaultValue), parseLabels(labels.value)),
+      });
       dialog.close();
       library.load();
     } catch (error) {

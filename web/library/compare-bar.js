@@ -25,6 +25,13 @@ function sideSummary(side, runs) {
 export function compareBar(library) {
   const ticked = () => [...library.ticked.values()];
   const slots = { base: h('span', 'slot'), new: h('span', 'slot'), link: h('span', 'slot') };
+  // Ticks outlast searching and paging, but nothing is deleted that cannot be seen.
+  const deleteShown = () => {
+    const shown = library.listing?.profiles.filter(({ id }) => library.ticked.has(id)) ?? [];
+    const hidden = library.ticked.size - shown.length;
+    const remark = hidden ? `Kept ${plural(hidden, 'ticked profile')} that this page does not show.` : '';
+    deleteProfiles(library, shown, remark);
+  };
   const element = h(
     'section',
     { class: 'compare-bar', 'aria-label': 'Ticked profiles', hidden: true },
@@ -32,7 +39,7 @@ export function compareBar(library) {
     iconButton('swap', 'Swap the sides', () => library.swapSides([...library.ticked.keys()])),
     slots.new,
     slots.link,
-    iconButton('trash', 'Delete the ticked profiles', () => deleteProfiles(library, ticked())),
+    iconButton('trash', 'Delete the ticked profiles', deleteShown),
     iconButton('close', 'Untick all', () => library.tick(ticked(), false)),
   );
   library.addEventListener('ticks', () => {

@@ -8,6 +8,8 @@ import { guessSides, listParams, PAGE_SIZE, searchFromState, stateFromSearch } f
  * @property {Profile[]} profiles
  * @property {number} total
  * @property {{ key: string, value: string, count: number }[]} labels the commonest among all that match
+ * @property {number} trashCount
+ * @property {number} trashSeconds how long the trash keeps a profile
  */
 
 /** It fires `listing` when a page of profiles or a failure arrives, and `ticks` when those change. */

@@ -76,7 +76,7 @@ function profileRow(library, profile) {
   side.addEventListener('click', () => library.swapSides([profile.id]));
   const element = h(
     'li',
-    'row',
+    { class: 'row', 'data-id': profile.id },
     h('label', 'tick', tick),
     h('div', 'thumbnail', preview(profile.preview ?? []), side),
     identity(library, profile),
@@ -169,6 +169,26 @@ function noMatches(library) {
   );
 }
 
+const ROW_CONTROLS = ['.tick input', '.name', '.trend-button', ':scope > button:last-child'];
+
+/**
+ * Notes which row's control has the focus. What it returns gives that back once the rows have been
+ * made anew, or passes it to the row that has taken that one's place.
+ * @param {HTMLElement} list
+ */
+function keepFocus(list) {
+  const rows = () => [...list.querySelectorAll('li.row')];
+  const place = rows().findIndex((row) => row.contains(document.activeElement));
+  if (place < 0) return () => {};
+  const before = rows()[place];
+  const control = ROW_CONTROLS.find((each) => before.querySelector(each) === document.activeElement);
+  return () => {
+    const same = rows().find((row) => row.getAttribute('data-id') === before.getAttribute('data-id'));
+    const target = (same ?? rows()[place] ?? rows().at(-1))?.querySelector(control ?? '.name');
+    if (target instanceof HTMLElement) target.focus({ preventScroll: true });
+  };
+}
+
 /** @param {Library} library @param {() => void} chooseFiles */
 export function profileList(library, chooseFiles) {
   const element = h('section', { 'aria-label': 'Profiles' }, loadingState());
@@ -183,7 +203,9 @@ export function profileList(library, chooseFiles) {
     }
     rows = listing.profiles.map((profile) => profileRow(library, profile));
     const items = rows.map((row) => row.element);
+    const restoreFocus = keepFocus(element);
     fill(element, h('ul', 'rows card', items), listing.total > PAGE_SIZE && pager(library, listing.total));
+    restoreFocus();
   });
   return element;
 }

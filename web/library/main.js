@@ -1,5 +1,4 @@
 // The home page: every profile on the server.
-import { plural } from '../model/format.js';
 import { messageOf, requestJson, serverFacts } from '../model/request.js';
 import { button } from '../ui/controls.js';
 import { h } from '../ui/dom.js';
@@ -9,10 +8,9 @@ import { compareBar } from './compare-bar.js';
 import { filterBar } from './filters.js';
 import { Library } from './library.js';
 import { profileList } from './list.js';
+import { formatDays, trashButton } from './trash.js';
 import { Trend } from './trend.js';
 import { uploadTray } from './uploads.js';
-
-const SECONDS_PER_DAY = 86_400;
 
 const signOut = () =>
   requestJson('ui/session', { method: 'DELETE' }).then(
@@ -21,10 +19,8 @@ const signOut = () =>
   );
 
 /** @param {number} seconds */
-function retentionNotice(seconds) {
-  const span = seconds < SECONDS_PER_DAY ? 'less than a day' : plural(seconds / SECONDS_PER_DAY, 'day');
-  return `This server keeps profiles for ${span}, unless they are pinned or have notes.`;
-}
+const retentionNotice = (seconds) =>
+  `This server keeps profiles for ${formatDays(seconds)}, unless they are pinned or have notes.`;
 
 const library = new Library();
 const uploads = uploadTray(library);
@@ -37,6 +33,7 @@ document.body.append(
     'top-bar',
     brand(),
     h('span', 'spacer'),
+    trashButton(library),
     signOutButton,
     button('Add profiles', uploads.chooseFiles, { icon: 'upload' }),
   ),

@@ -67,19 +67,6 @@ export const linkToDiff = (before, after) =>
 /** Each label as KEY=VALUE. @param {Profile} profile */
 export const labelPairs = ({ labels }) => Object.entries(labels).map((pair) => pair.join('='));
 
-/** Reads a KEY=VALUE from each line, and throws at one that is not. @param {string} text */
-export function parseLabels(text) {
-  const lines = text.split('\n').filter((line) => line.trim());
-  return Object.fromEntries(
-    lines.map((line) => {
-      const at = line.indexOf('=');
-      const key = line.slice(0, Math.max(at, 0)).trim();
-      if (!key) throw new Error(`write each label as KEY=VALUE, not “${line.trim()}”`);
-      return [key, line.slice(at + 1).trim()];
-    }),
-  );
-}
-
 /** @param {Profile} profile */
 export const timeOf = ({ start, created }) => Date.parse(start ?? '') || Date.parse(created);
 

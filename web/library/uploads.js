@@ -1,6 +1,6 @@
 // Files that are dropped or chosen: their upload, their import, and what became of each.
 import { formatBytes } from '../model/format.js';
-import { messageOf, queryString, requestJson } from '../model/request.js';
+import { messageOf, queryString, RequestError, requestJson, statusOf } from '../model/request.js';
 import { button, iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
@@ -12,13 +12,16 @@ import { linkTo, linkToDiff } from './model.js';
 
 const POLL_MS = 250;
 const AT_ONCE = 2;
+/** The statuses that blame the file, so that trying again would not help. */
+const FILE_REFUSALS = [400, 413, 422];
 
-/** @param {XMLHttpRequest} request @returns {Profile} */
+/** @param {XMLHttpRequest} request @returns {{ profile: Profile, isNew: boolean }} */
 function entryFrom({ status, statusText, response }) {
-  if (status === 200 || status === 201) return response;
-  if (response?.error) throw new Error(response.error);
-  if (status) throw new Error(`the server answered ${status} ${statusText}`.trim());
-  throw new Error('it could not be sent; check that it is a file, and that the server is running');
+  if ((status === 200 || status === 201) && response?.id) return { profile: response, isNew: status === 201 };
+  const fallback = status
+    ? `the server answered ${status} ${statusText}`.trim()
+    : 'it could not be sent; check that it is a file, and that the server is running';
+  throw new RequestError(response?.error ?? fallback, status);
 }
 
 /**
@@ -58,49 +61,64 @@ async function send(file, progress, signal) {
   return entryFrom(request);
 }
 
-/** A line in the tray. `run` gives the stored profile, or null. @param {File} file */
-function uploadRow(file) {
+/**
+ * A line in the tray, which has the class `pending` until the file is stored, refused or cancelled.
+ * `run` gives the stored profile, or null.
+ * @param {Library} library @param {File} file
+ */
+function uploadRow(library, file) {
   const cancelled = new AbortController();
   const status = h('span', 'status muted', 'Waiting');
   const bar = h('progress', { 'aria-label': `Progress of ${file.name}`, value: 0 });
-  const outcome = h('span', 'outcome', bar);
+  const element = h('li');
   const dismiss = () => {
     cancelled.abort();
     element.remove();
   };
-  const element = h(
-    'li',
-    'upload',
-    icon('file'),
-    h('span', 'ellipsis', file.name),
-    status,
-    outcome,
-    iconButton('close', `Dismiss ${file.name}`, dismiss, 'small'),
-  );
+  /** @param {'pending' | 'done' | 'failed'} state @param {HTMLElement | false} outcome */
+  const show = (state, outcome) => {
+    element.className = `upload ${state}`;
+    status.role = state === 'failed' ? 'alert' : null;
+    fill(
+      element,
+      icon(/** @type {const} */ ({ pending: 'file', done: 'check', failed: 'warning' })[state]),
+      h('span', 'ellipsis', file.name),
+      status,
+      outcome && h('span', 'outcome', outcome),
+      iconButton('close', `${state === 'pending' ? 'Cancel' : 'Dismiss'} ${file.name}`, dismiss, 'small'),
+    );
+  };
   /** @type {Progress} */
   const progress = (text, share) => {
     status.textContent = text;
     if (share === null) bar.removeAttribute('value');
     else bar.value = share;
   };
+  /** @returns {Promise<Profile | null>} */
   const run = async () => {
+    if (cancelled.signal.aborted) return null;
     try {
-      cancelled.signal.throwIfAborted();
-      const profile = await send(file, progress, cancelled.signal);
-      element.classList.add('done');
-      element.firstChild?.replaceWith(icon('check'));
-      status.textContent = profile.warnings.map(messageOf).join(' ') || 'Added';
-      fill(outcome, h('a', { class: 'button small', href: linkTo(profile) }, 'Open'));
+      const { profile, isNew } = await send(file, progress, cancelled.signal);
+      status.textContent = isNew ? profile.warnings.map(messageOf).join(' ') || 'Added' : 'Already stored';
+      show('done', h('a', { class: 'button small', href: linkTo(profile) }, 'Open'));
       return profile;
     } catch (error) {
-      element.classList.add('failed');
-      element.firstChild?.replaceWith(icon('warning'));
-      status.setAttribute('role', 'alert');
       status.textContent = messageOf(error);
-      outcome.remove();
+      const retry = () => {
+        progress('Waiting', 0);
+        show('pending', bar);
+        run();
+      };
+      show(
+        'failed',
+        !FILE_REFUSALS.includes(statusOf(error)) && button('Try again', retry, { kind: 'small' }),
+      );
       return null;
+    } finally {
+      library.load(); // Even a file that was cancelled may have been stored a moment before.
     }
   };
+  show('pending', bar);
   return { element, run };
 }
 
@@ -127,17 +145,23 @@ function acceptDrops(take) {
 /** @param {Library} library */
 export function uploadTray(library) {
   const tray = h('ul', { class: 'uploads card', 'aria-label': 'Uploads' });
+  const isBusy = () => tray.querySelector('.pending') !== null;
+  addEventListener('beforeunload', (event) => isBusy() && event.preventDefault());
+  // Leaving would end the other uploads, so meanwhile a profile opens in a tab of its own.
+  tray.addEventListener('click', ({ target }) => {
+    if (target instanceof HTMLAnchorElement) target.target = isBusy() ? '_blank' : '';
+  });
 
   /** @param {File[]} files */
   async function take(files) {
     tray.querySelectorAll('.done, .failed, .next-step').forEach((row) => row.remove());
-    const rows = files.map(uploadRow);
+    const rows = files.map((file) => uploadRow(library, file));
     tray.append(...rows.map((row) => row.element));
     /** @type {(Profile | null)[]} */
     const stored = [];
     const queue = rows.entries();
     const work = async () => {
-      for (const [index, row] of queue) if ((stored[index] = await row.run())) library.load();
+      for (const [index, row] of queue) stored[index] = await row.run();
     };
     await Promise.all(Array.from({ length: AT_ONCE }, work));
     const [first, second] = stored;

@@ -5,8 +5,10 @@ import { button, iconButton, segmented } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { toast } from '../ui/popup.js';
+import { loadDraft, rememberedAuthor, saveDraft } from './note-drafts.js';
 
 /** @import { App } from '../views/app.js' */
+/** @import { Draft } from './note-drafts.js' */
 /**
  * @typedef {object} Note
  * @property {number} id
@@ -17,25 +19,19 @@ import { toast } from '../ui/popup.js';
  * @property {string} view a link from its "?" on, or ""
  */
 
-const AUTHOR_KEY = 'fireside.author';
-
-/** A browser may forbid storage, and then the name is typed each time. @param {string} [name] */
-function rememberedAuthor(name) {
-  try {
-    if (name !== undefined) localStorage.setItem(AUTHOR_KEY, name);
-    return localStorage.getItem(AUTHOR_KEY) ?? '';
-  } catch {
-    return '';
-  }
-}
-
-/** A form around a text area, which Ctrl+Enter submits. @param {string} text @param {() => unknown} submit */
+/**
+ * A form around a text area, which Ctrl+Enter submits. It cannot be changed or sent again meanwhile.
+ * @param {string} text @param {() => Promise<unknown>} submit
+ */
 function noteForm(text, submit) {
-  const area = h('textarea', { class: 'input', rows: 3, required: true, 'aria-label': 'Note' }, text);
+  const area = h('textarea', { class: 'input', rows: 3, required: true, 'aria-label': 'Note' });
   const form = h('form', 'note-form', area);
-  form.addEventListener('submit', (event) => {
+  area.value = text;
+  form.addEventListener('submit', async (event) => {
     event.preventDefault();
-    submit();
+    if (area.readOnly) return;
+    area.readOnly = true;
+    await submit().finally(() => (area.readOnly = false));
   });
   area.addEventListener('keydown', (event) => {
     if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) form.requestSubmit();
@@ -43,29 +39,32 @@ function noteForm(text, submit) {
   return { form, area };
 }
 
-/** @param {App} app @param {(note: Partial<Note>) => Promise<boolean>} add */
-function composer(app, add) {
-  let pin = 'function';
+/**
+ * A draft stays with the function that it was begun on, whatever is clicked while it is written.
+ * @param {App} app @param {Draft} draft @param {() => void} save
+ * @param {(note: Partial<Note>) => Promise<boolean>} add
+ */
+function composer(app, draft, save, add) {
   const author = h('input', {
     class: 'input',
     placeholder: 'Your name',
     'aria-label': 'Your name',
     maxlength: 25,
   });
-  const submit = h('button', 'button primary', 'Add note');
-  const pins = h('div', 'note-pins');
-  const chosenPin = () => (pin === 'function' && !app.state.fn ? 'view' : pin);
-  const { form, area } = noteForm('', async () => {
+  const subject = h('div', 'note-subject');
+  const chosenPin = () => (draft.pin === 'function' && !draft.function ? 'view' : draft.pin);
+  const currentView = () => location.search || '?';
+  const { form, area } = noteForm(draft.text, async () => {
     rememberedAuthor(author.value);
-    submit.disabled = true;
+    update();
     const added = await add({
       text: area.value,
       author: author.value.trim(),
-      function: chosenPin() === 'function' ? app.state.fn : '',
-      view: chosenPin() === 'profile' ? '' : location.search || '?',
+      function: chosenPin() === 'function' ? draft.function : '',
+      view: { function: draft.view, view: currentView() }[chosenPin()] ?? '',
     });
-    submit.disabled = false;
-    if (added) area.value = '';
+    if (added) draft.key = area.value = '';
+    edited();
   });
   /** @type {[string, string][]} */
   const choices = [
@@ -74,20 +73,48 @@ function composer(app, add) {
     ['profile', 'Profile'],
   ];
   const chooser = segmented('Pin the note to', choices, (choice) => {
-    pin = choice;
-    update();
+    draft.pin = choice;
+    edited();
   });
-  const update = () => {
-    chooser.show(chosenPin());
-    chooser.element.firstElementChild?.toggleAttribute('hidden', !app.state.fn);
-    const about = { function: app.state.fn, view: 'this view' }[chosenPin()] ?? 'this profile';
-    area.placeholder = `A note on ${about}`;
+  const moveHere = () => {
+    draft.function = app.state.fn;
+    edited();
+    area.focus();
   };
+  const update = () => {
+    const { fn } = app.state;
+    const before = draft.view;
+    if (!draft.text || !draft.function) draft.function = fn;
+    if (draft.function === fn) draft.view = currentView();
+    if (draft.text && draft.view !== before) save();
+    chooser.show(chosenPin());
+    chooser.element.firstElementChild?.toggleAttribute('hidden', !draft.function);
+    const about = { function: draft.function, view: 'this view' }[chosenPin()] ?? 'this profile';
+    area.placeholder = `A note on ${about}`;
+    subject.hidden = !draft.text || chosenPin() !== 'function';
+    const move =
+      fn && fn !== draft.function && button('Move to the selection', moveHere, { kind: 'small quiet' });
+    fill(subject, icon('pin'), h('span', 'ellipsis mono', draft.function), move);
+  };
+  const edited = () => {
+    draft.text = area.value;
+    update();
+    save();
+  };
+  area.addEventListener('input', edited);
   author.value = rememberedAuthor();
-  fill(pins, h('span', 'muted', 'Pin to'), chooser.element);
-  form.append(pins, h('footer', null, author, submit));
+  form.append(
+    subject,
+    h('div', 'note-pins', h('span', 'muted', 'Pin to'), chooser.element),
+    h('footer', null, author, h('button', 'button primary', 'Add note')),
+  );
   update();
-  return { element: form, update };
+  /** @param {string} text */
+  const append = (text) => {
+    area.value = [area.value, text].filter(Boolean).join('\n\n');
+    edited();
+  };
+  return { element: form, update, append };
 }
 
 /** @param {App} app @param {Note} note */
@@ -114,6 +141,8 @@ class NotesPanel {
   /** @type {Note[]} */
   #notes = [];
   #canWrite = false;
+  /** @type {Map<number, HTMLElement>} The edits that are open, which outlast changes to the list. */
+  #editors = new Map();
   #list = h('ol', 'note-list');
   #problem = h('p', { class: 'note-problem', role: 'alert' });
   #writing = h('div');
@@ -123,7 +152,10 @@ class NotesPanel {
   constructor(app, id) {
     this.app = app;
     this.url = `api/profiles/${id}/notes`;
-    this.composer = composer(app, (json) => this.#change('POST', '', json));
+    this.trashUrl = `ui/trash/${id}/notes`;
+    this.draft = loadDraft(id);
+    this.save = () => saveDraft(id, this.draft);
+    this.composer = composer(app, this.draft, this.save, (json) => this.#add(json));
     this.#start();
   }
 
@@ -136,48 +168,103 @@ class NotesPanel {
       this.#writing,
       this.#canWrite ? this.composer.element : h('p', 'muted', signIn, ' to write a note.'),
     );
-    await this.#change('GET', '');
+    await this.#change(async () => {});
   }
 
-  /** Makes a request, then shows the notes as they stand. @param {string} method @param {string} path */
-  async #change(method, path, /** @type {unknown} */ json = undefined) {
+  /** Does some work, then shows the notes as they stand. Says whether the work was done. */
+  async #change(/** @type {() => Promise<unknown>} */ work) {
+    let isDone = false;
     try {
-      if (method !== 'GET') await requestJson(this.url + path, { method, json });
+      await work();
+      isDone = true;
       /** @type {{ notes: Note[] }} */
       const { notes } = await requestJson(this.url);
       this.#notes = notes;
     } catch (error) {
       this.#problem.textContent = messageOf(error);
-      return false;
+      return isDone;
     }
     this.#problem.textContent = '';
+    this.#rescueEdits();
     this.#show();
     this.element.dispatchEvent(new CustomEvent('notes-count', { detail: this.#notes.length }));
     return true;
   }
 
+  /** @param {Partial<Note>} json */
+  #add(json) {
+    const isRetry = this.draft.key !== '';
+    this.draft.key ||= crypto.getRandomValues(new Uint32Array(4)).join('-');
+    this.save();
+    return this.#change(async () => {
+      const headers = { 'Idempotency-Key': this.draft.key };
+      /** @type {Note} */
+      const { id } = await requestJson(this.url, { method: 'POST', json, headers });
+      // The first try may have arrived after all, and the text may have changed since.
+      if (isRetry) await requestJson(`${this.url}/${id}`, { method: 'PATCH', json: { text: json.text } });
+    });
+  }
+
   /** @param {Note} note */
-  async #delete(note) {
-    const again = { text: note.text, author: note.author, function: note.function, view: note.view };
-    if (await this.#change('DELETE', `/${note.id}`)) {
-      toast('Note deleted', { label: 'Undo', run: () => this.#change('POST', '', again) });
+  async #delete({ id }) {
+    /** @param {string} method */
+    const trash = (method) => this.#change(() => requestJson(`${this.trashUrl}/${id}`, { method }));
+    const undo = async () => {
+      if (!(await trash('DELETE')))
+        toast('The note could not be restored', { label: 'Try again', run: undo });
+    };
+    if (await trash('PUT')) toast('Note deleted', { label: 'Undo', run: undo });
+  }
+
+  /** @param {number} id */
+  #closeEditor(id) {
+    this.#editors.delete(id);
+    delete this.draft.edits[id];
+    this.save();
+  }
+
+  /** What was being written into a note that has since been deleted becomes a new draft. */
+  #rescueEdits() {
+    for (const [id, text] of Object.entries(this.draft.edits)) {
+      if (this.#notes.some((note) => note.id === Number(id))) continue;
+      this.composer.append(text);
+      this.#closeEditor(Number(id));
     }
   }
 
-  /** @param {Note} note @param {HTMLElement} text */
-  #edit(note, text) {
-    const { form, area } = noteForm(note.text, () =>
-      this.#change('PATCH', `/${note.id}`, { text: area.value }),
+  /** @param {Note} note */
+  #openEditor({ id, text }) {
+    const { form, area } = noteForm(this.draft.edits[id] ?? text, () =>
+      this.#change(async () => {
+        await requestJson(`${this.url}/${id}`, { method: 'PATCH', json: { text: area.value } });
+        this.#closeEditor(id);
+      }),
     );
-    const cancel = button('Cancel', () => form.replaceWith(text), { kind: 'small' });
-    form.append(h('footer', null, cancel, h('button', 'button small primary', 'Save')));
-    text.replaceWith(form);
+    area.addEventListener('input', () => {
+      this.draft.edits[id] = area.value;
+      this.save();
+    });
+    const cancel = () => {
+      this.#closeEditor(id);
+      this.#show();
+    };
+    const footer = [button('Cancel', cancel, { kind: 'small' }), h('button', 'button small primary', 'Save')];
+    form.append(h('footer', null, footer));
+    this.#editors.set(id, form);
+    return area;
+  }
+
+  /** @param {Note} note */
+  #edit(note) {
+    const area = this.#openEditor(note);
+    this.#show();
     area.focus();
   }
 
   /** @param {Note} note */
   #item(note) {
-    const text = h('p', 'note-text', note.text);
+    if (this.#canWrite && note.id in this.draft.edits && !this.#editors.has(note.id)) this.#openEditor(note);
+    const text = this.#editors.get(note.id) ?? h('p', 'note-text', note.text);
     const created = new Date(note.created);
     const time = { class: 'muted', datetime: note.created, title: created.toLocaleString() };
     const header = h(
@@ -186,7 +273,7 @@ class NotesPanel {
       note.author && h('strong', 'ellipsis', note.author),
       h('time', time, formatAge(created.getTime())),
       h('span', 'spacer'),
-      this.#canWrite && iconButton('edit', 'Edit this note', () => this.#edit(note, text), 'small'),
+      this.#canWrite && iconButton('edit', 'Edit this note', () => this.#edit(note), 'small'),
       this.#canWrite && iconButton('trash', 'Delete this note', () => this.#delete(note), 'small'),
     );
     return h('li', 'note', header, text, pinOf(this.app, note));
@@ -194,7 +281,9 @@ class NotesPanel {
 
   #show() {
     const empty = h('li', 'muted', 'No notes yet. Whoever opens this link will see them.');
+    const focused = document.activeElement;
     fill(this.#list, this.#notes.length ? this.#notes.map((note) => this.#item(note)) : empty);
+    if (focused instanceof HTMLElement && this.#list.contains(focused)) focused.focus();
     this.update();
   }
 
