@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/convert_flags.h"
+#include "cli/link.h"
 #include "cli/load.h"
 #include "cli/open.h"
 #include "cli/push.h"
@@ -264,7 +265,13 @@ static struct error *run_diff(const struct arguments *arguments, int *status)
     if (count < 1 || count > 2)
         return error_new(ERROR_USAGE, "diff takes BASE and NEW, each a file or a folder of runs%s",
                          count ? "; put each side's runs in a folder" : "");
-    const char *paths[] = { arguments->operands.at[0], arguments->operands.at[1] };
+    AUTO(string_list_deinit) string_list sides = { 0 };
+    char *const *operands = arguments->operands.at;
+    if (count == 1 && link_split_diff(operands[0], &sides)) {
+        operands = sides.at;
+        count = sides.count;
+    }
+    const char *paths[] = { operands[0], operands[1] };
     size_t piped = (strcmp(paths[0], "-") == 0) + (paths[1] && strcmp(paths[1], "-") == 0);
     if (piped == 2 ||
         (piped && (arguments_has(arguments, "open") || arguments_has(arguments, "push"))))

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/link.h"
 #include "cli/perf_script.h"
 #include "cli/terminal.h"
 #include "fireside/base/units.h"
@@ -84,6 +85,20 @@ static struct error *open_input(const char *path, int *fd)
     return S_ISDIR(status.st_mode) ? refuse_folder(path) : NULL;
 }
 
+static struct error *open_temporary(int *fd)
+{
+    *fd = open(getenv("TMPDIR") ?: "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (*fd < 0 && (*fd = memfd_create("profile", MFD_CLOEXEC)) < 0)
+        return error_from_errno("cannot make a temporary file");
+    return NULL;
+}
+
+static struct error *open_link(const char *link, int64_t max_bytes, int *fd, char **format)
+{
+    TRY(open_temporary(fd));
+    return error_wrap(link_download(link, max_bytes, *fd, format), "%s", link);
+}
+
 struct progress {
     const char *name;
     int64_t shown_ns;
@@ -130,7 +145,10 @@ struct error *load_profile(const struct arguments *arguments, const char *path,
     int64_t max_memory;
     TRY(load_options(arguments, &options, &max_memory));
     AUTO(close) int fd = -1;
-    TRY(open_input(path, &fd));
+    AUTO(free) char *stored_as = NULL;
+    TRY(link_is_url(path) ? open_link(path, options.limits.max_bytes, &fd, &stored_as)
+                          : open_input(path, &fd));
+    options.format = options.format ?: stored_as;
     struct progress progress = { display_name(path), clock_now_ns() };
     options.progress = show_progress;
     options.progress_context = &progress;
@@ -154,6 +172,8 @@ static int is_a_run(const struct dirent *entry)
 
 struct error *load_list_runs(const char *path, string_list *paths)
 {
+    if (link_is_url(path))
+        return link_list_runs(path, paths);
     struct stat status;
     if (is_standard_input(path) || stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
         vec_push(paths, mem_strdup(path));
@@ -199,6 +219,9 @@ static struct error *copy_perf_script(const char *path, int to)
 
 struct error *load_open(const char *path, int *fd)
 {
+    AUTO(free) char *stored_as = NULL;
+    if (link_is_url(path))
+        return open_link(path, import_defaults().limits.max_bytes, fd, &stored_as);
     AUTO(close) int file = -1;
     TRY(open_input(path, &file));
     bool is_perf_data = perf_script_applies(file);
@@ -209,9 +232,8 @@ struct error *load_open(const char *path, int *fd)
         file = -1;
         return NULL;
     }
-    AUTO(close) int copy = open(getenv("TMPDIR") ?: "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (copy < 0 && (copy = memfd_create("profile", MFD_CLOEXEC)) < 0)
-        return error_from_errno("cannot make a temporary file");
+    AUTO(close) int copy = -1;
+    TRY(open_temporary(&copy));
     TRY(error_wrap(is_perf_data ? copy_perf_script(path, copy) : copy_all(file, copy), "%s",
                    display_name(path)));
     lseek(copy, 0, SEEK_SET);

@@ -46,11 +46,10 @@ static struct error *push(struct uploader uploader, const char *const *paths, si
     AUTO(free) char *token = NULL;
     TRY(read_server(arguments, &url));
     TRY(serving_token(arguments, &token));
-    const char *trusted = getenv("CURL_CA_BUNDLE") ?: getenv("SSL_CERT_FILE");
     struct client client = {
         .url = url,
         .token = token,
-        .ca_file = arguments_text(arguments, "cacert", trusted && *trusted ? trusted : NULL),
+        .ca_file = arguments_text(arguments, "cacert", client_default_ca_file()),
         .retries = 5,
         .on_retry = uploader_say_retry,
     };

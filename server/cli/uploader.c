@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/link.h"
 #include "cli/load.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
@@ -69,7 +70,7 @@ static char *name_of_file(const char *path, bool is_run)
     bool is_default =
         is_run ? slice_is(name, "fireside-runs") : slice_starts_with(name, "fireside.json");
     if (is_default || !name.length || slice_is(name, ".") || slice_is(name, "..") ||
-        strcmp(path, "-") == 0 || slice_starts_with(slice_of(path), "/dev/"))
+        strcmp(path, "-") == 0 || slice_starts_with(slice_of(path), "/dev/") || link_is_url(path))
         return NULL;
     AUTO(free) char *text = utf8_mend(name);
     return utf8_mend(utf8_trim_cut(slice_head(slice_of(text), MAX_NAME_BYTES / 2)));

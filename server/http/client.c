@@ -16,6 +16,7 @@ enum {
     MAX_REPLY_BYTES = 1 << 20,
 };
 static const int64_t FIRST_PAUSE_NS = 250 * NS_PER_MS, LONGEST_PAUSE_NS = 15 * NS_PER_SECOND;
+enum { LONGEST_RETRY_AFTER_SECONDS = 10 * 60 };
 
 /** One request, and what came of it. */
 struct transfer {
@@ -25,6 +26,7 @@ struct transfer {
     char problem[CURL_ERROR_SIZE];
     CURLcode code;
     long status;
+    bool is_download;
     json_t *json; // The reply, if it is JSON.
 };
 
@@ -43,18 +45,24 @@ static size_t keep_reply(char *bytes, size_t size, size_t count, void *sink)
     return sink_contents(sink).length > MAX_REPLY_BYTES ? 0 : size * count;
 }
 
+// Every URL has been checked to be http or https, and no redirect is followed.
 static void transfer_init(struct transfer *transfer, const struct client *client, const char *path)
 {
     CURL *curl = transfer->curl = curl_easy_init();
     AUTO(free) char *url = mem_format("%s%s", client->url, path);
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "fireside");
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->problem);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer->reply);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    if (client->token) {
+        AUTO(free) char *header = mem_format("Authorization: Bearer %s", client->token);
+        transfer->headers = curl_slist_append(NULL, header);
+    }
     if (client->ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, client->ca_file);
     if (host_is_loopback(authority_host(url_authority(client->url))))
@@ -68,6 +76,12 @@ static void transfer_run(struct transfer *transfer)
     curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &transfer->status);
     if (transfer->reply.length)
         transfer->json = json_loadb(transfer->reply.buffer, transfer->reply.length, 0, NULL);
+}
+
+const char *client_default_ca_file(void)
+{
+    const char *path = getenv("CURL_CA_BUNDLE") ?: getenv("SSL_CERT_FILE");
+    return path && *path ? path : NULL;
 }
 
 bool client_finds_server(const struct client *client)
@@ -127,21 +141,16 @@ static int report_sent(void *context, __attribute__((unused)) curl_off_t expecte
     return !watcher->progress(watcher->context, sent, size);
 }
 
-static void send_file(struct transfer *transfer, const char *token, struct file_part part)
+static void send_file(struct transfer *transfer, struct file_part part)
 {
     CURL *curl = transfer->curl;
-    transfer->headers = curl_slist_append(NULL, "Content-Type: application/octet-stream");
-    if (token) {
-        AUTO(free) char *header = mem_format("Authorization: Bearer %s", token);
-        transfer->headers = curl_slist_append(transfer->headers, header);
-    }
+    transfer->headers =
+        curl_slist_append(transfer->headers, "Content-Type: application/octet-stream");
     curl_easy_setopt(curl, CURLOPT_POST, 1L);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)part.size);
     curl_easy_setopt(curl, CURLOPT_READFUNCTION, read_part);
     curl_easy_setopt(curl, CURLOPT_READDATA, &part);
     curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 512L << 10);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, report_sent);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &part.watcher);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, (long)!part.watcher.progress);
@@ -170,6 +179,11 @@ static struct error *explain(const struct transfer *transfer, const struct clien
     const char *message = summary_text(transfer->json, "error");
     char *elsewhere = NULL;
     curl_easy_getinfo(transfer->curl, CURLINFO_REDIRECT_URL, &elsewhere);
+    if (transfer->status == 401 && transfer->is_download && !client->token)
+        return error_new(ERROR_SYSTEM,
+                         "%s needs a token (401); set FIRESIDE_TOKEN, and FIRESIDE_SERVER to that "
+                         "address, since the token is sent nowhere else",
+                         client->url);
     if (transfer->status == 401)
         return error_new(ERROR_SYSTEM, "%s %s; set FIRESIDE_TOKEN, or use --token-file",
                          client->url,
@@ -183,16 +197,37 @@ static struct error *explain(const struct transfer *transfer, const struct clien
     if (transfer->code == CURLE_ABORTED_BY_CALLBACK)
         return error_new(ERROR_SYSTEM, "it could not be read to its end");
     if (transfer->code && transfer->status < 300)
-        return error_new(ERROR_SYSTEM, "cannot upload to %s: %s%s", client->url,
-                         *transfer->problem ? transfer->problem
-                                            : curl_easy_strerror(transfer->code),
-                         transfer->code == CURLE_PEER_FAILED_VERIFICATION
-                             ? "; name a private certificate with --cacert"
-                             : "");
+        return error_new(
+            ERROR_SYSTEM, "cannot %s %s: %s%s",
+            transfer->is_download ? "download from" : "upload to", client->url,
+            *transfer->problem ? transfer->problem : curl_easy_strerror(transfer->code),
+            transfer->code == CURLE_PEER_FAILED_VERIFICATION
+                ? transfer->is_download ? "; name a private certificate in CURL_CA_BUNDLE"
+                                        : "; name a private certificate with --cacert"
+                : "");
     return error_new(ERROR_SYSTEM, "%s answered %ld, and not as Fireside would; %s", client->url,
                      transfer->status,
                      transfer->status == 413 ? "raise the proxy's limit on the size of a body"
                                              : "check the address and any proxy");
+}
+
+/** Waits until it is time for the next attempt, or fails with the reason why this one did. */
+static struct error *wait_to_retry(const struct transfer *transfer, const struct client *client,
+                                   int64_t attempt)
+{
+    AUTO(error_free) struct error *error = explain(transfer, client);
+    if (attempt == client->retries || !is_transient(transfer))
+        return TAKE(error);
+    curl_off_t asked_seconds = 0;
+    curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &asked_seconds);
+    if (asked_seconds > LONGEST_RETRY_AFTER_SECONDS)
+        return error_wrap(TAKE(error), "the server asks for a wait of %s",
+                          format_duration((double)asked_seconds * NS_PER_SECOND).text);
+    int64_t pause_ns = MIN(FIRST_PAUSE_NS << MIN(attempt, 16), LONGEST_PAUSE_NS);
+    pause_ns = MAX(pause_ns, MAX(asked_seconds, 0) * NS_PER_SECOND);
+    client->on_retry(error, pause_ns);
+    nanosleep(&(struct timespec){ pause_ns / NS_PER_SECOND, pause_ns % NS_PER_SECOND }, NULL);
+    return NULL;
 }
 
 struct error *client_upload(const struct client *client, int fd,
@@ -203,20 +238,111 @@ struct error *client_upload(const struct client *client, int fd,
                               .watcher = options->watcher };
     part.size = lseek(fd, 0, SEEK_END) - part.start;
     AUTO(free) char *path = upload_path(options);
-    int64_t pause_ns = FIRST_PAUSE_NS;
-    for (int64_t attempt = 0;; attempt++, pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
+    for (int64_t attempt = 0;; attempt++) {
         AUTO(transfer_deinit) struct transfer transfer = { 0 };
         transfer_init(&transfer, client, path);
-        send_file(&transfer, client->token, part);
+        send_file(&transfer, part);
         if (transfer.status / 100 == 2 && *summary_text(transfer.json, "id") &&
             *summary_text(transfer.json, "url")) {
             *entry = TAKE(transfer.json);
             return NULL;
         }
-        AUTO(error_free) struct error *error = explain(&transfer, client);
-        if (attempt == client->retries || !is_transient(&transfer))
-            return TAKE(error);
-        client->on_retry(error, pause_ns);
-        nanosleep(&(struct timespec){ pause_ns / NS_PER_SECOND, pause_ns % NS_PER_SECOND }, NULL);
+        TRY(wait_to_retry(&transfer, client, attempt));
+    }
+}
+
+struct receiver {
+    struct transfer *transfer;
+    const struct download *download;
+    int64_t received;
+    char *digest, *format; // From the reply's headers.
+    struct error *error;
+};
+
+static void receiver_deinit(struct receiver *receiver)
+{
+    free(receiver->digest);
+    free(receiver->format);
+}
+DEFINE_AUTO_IN_PLACE(struct receiver, receiver_deinit)
+
+static void take_header(struct slice line, const char *name, char **out)
+{
+    struct slice found = slice_take_until(&line, ':'), value = slice_trim(line);
+    if (!*out && found.length == strlen(name) && strncasecmp(found.at, name, found.length) == 0)
+        *out = mem_strndup(value.at, value.length);
+}
+
+static size_t receive_header(char *bytes, size_t size, size_t count, void *context)
+{
+    struct receiver *receiver = context;
+    take_header((struct slice){ bytes, size * count }, "ETag", &receiver->digest);
+    take_header((struct slice){ bytes, size * count }, "Fireside-Format", &receiver->format);
+    return size * count;
+}
+
+/** A proxy's sign-in page is a 200 too. */
+static bool is_file(const struct transfer *transfer)
+{
+    long status = 0;
+    const char *type = NULL;
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(transfer->curl, CURLINFO_CONTENT_TYPE, &type);
+    return status == 200 && type && strcmp(type, "application/octet-stream") == 0;
+}
+
+static size_t receive_body(char *bytes, size_t size, size_t count, void *context)
+{
+    struct receiver *receiver = context;
+    const struct download *download = receiver->download;
+    if (!is_file(receiver->transfer))
+        return keep_reply(bytes, size, count, &receiver->transfer->reply);
+    curl_off_t total = 0;
+    curl_easy_getinfo(receiver->transfer->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &total);
+    receiver->received += (int64_t)(size * count);
+    if (MAX(receiver->received, total) > download->max_bytes)
+        receiver->error =
+            error_new(ERROR_LIMIT, "it is larger than the limit of %s; raise it with --max-size",
+                      format_bytes((double)download->max_bytes).text);
+    else if (!fd_write_all(download->fd, bytes, size * count))
+        receiver->error = error_from_errno("cannot write the download to a temporary file");
+    download->watcher.progress(download->watcher.context, receiver->received, MAX(total, 0));
+    return receiver->error ? 0 : size * count;
+}
+
+/** A release that sends no digest, or a proxy that replaces it, leaves only the length to go by. */
+static struct error *check_download(int fd, const char *etag)
+{
+    struct digest found;
+    if (!etag || strlen(etag) != strlen("\"\"") + sizeof found.text - 1)
+        return NULL;
+    TRY(digest_of_file(fd, 0, &found));
+    return strstr(etag, found.text)
+               ? NULL
+               : error_new(ERROR_SYSTEM, "the download does not match its SHA-256");
+}
+
+struct error *client_download(const struct client *client, const struct download *download,
+                              char **format)
+{
+    AUTO(free) char *path = mem_format("/api/profiles/%s/raw", download->id);
+    for (int64_t attempt = 0;; attempt++) {
+        AUTO(transfer_deinit) struct transfer transfer = { .is_download = true };
+        AUTO(receiver_deinit) struct receiver receiver = { &transfer, download, .error = NULL };
+        transfer_init(&transfer, client, path);
+        curl_easy_setopt(transfer.curl, CURLOPT_HEADERFUNCTION, receive_header);
+        curl_easy_setopt(transfer.curl, CURLOPT_HEADERDATA, &receiver);
+        curl_easy_setopt(transfer.curl, CURLOPT_WRITEFUNCTION, receive_body);
+        curl_easy_setopt(transfer.curl, CURLOPT_WRITEDATA, &receiver);
+        transfer_run(&transfer);
+        TRY(receiver.error);
+        lseek(download->fd, 0, SEEK_SET);
+        if (!transfer.code && is_file(&transfer)) {
+            *format = TAKE(receiver.format);
+            return check_download(download->fd, receiver.digest);
+        }
+        TRY(wait_to_retry(&transfer, client, attempt));
+        if (ftruncate(download->fd, 0) < 0)
+            return error_from_errno("cannot empty a temporary file");
     }
 }

@@ -1,4 +1,4 @@
-// The other end of the API: uploads to a server, with libcurl.
+// The other end of the API: uploads to a server and downloads from one, with libcurl.
 #pragma once
 
 #include "store/store.h"
@@ -12,6 +12,8 @@ struct client {
     void (*on_retry)(const struct error *error, int64_t pause_ns);
 };
 
+/** What CURL_CA_BUNDLE or SSL_CERT_FILE names, or null. */
+const char *client_default_ca_file(void);
 /** Whether a Fireside server answers there. */
 bool client_finds_server(const struct client *client);
 /**
@@ -20,3 +22,13 @@ bool client_finds_server(const struct client *client);
  */
 MUST_USE struct error *client_upload(const struct client *client, int fd,
                                      const struct entry_options *options, json_t **entry);
+
+struct download {
+    const char *id;
+    int fd; // An empty file, which is left rewound.
+    int64_t max_bytes;
+    struct import_watcher watcher;
+};
+/** Fetches a profile's bytes. `*format`, to free, is the format that its upload named, or null. */
+MUST_USE struct error *client_download(const struct client *client, const struct download *download,
+                                       char **format);

@@ -1,5 +1,6 @@
 // The HTML pages. Each is a fixed file whose head is filled in: the base of its relative links, and
 // a title and a summary, which chat programs show beside a link.
+#include "analysis/amount.h"
 #include "fireside/base/escape.h"
 #include "fireside/base/units.h"
 #include "http/links.h"
@@ -91,8 +92,8 @@ static char *describe(const json_t *summary)
     sink_text(&text, amount);
     const json_t *hottest = json_object_get(summary, "hottest");
     if (hottest)
-        sink_printf(&text, " · most in %s (%.1f%%)", summary_text(hottest, "name"),
-                    100 * json_number_value(json_object_get(hottest, "share")));
+        sink_printf(&text, " · most in %s (%s)", summary_text(hottest, "name"),
+                    format_share(json_number_value(json_object_get(hottest, "share")), 1).text);
     return sink_take_string(&text);
 }
 

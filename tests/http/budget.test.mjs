@@ -16,6 +16,7 @@ import { deepRecursion, manyFunctions } from '../support/worst-profiles.mjs';
 
 const SMALL = 'main;parse 3\nmain;emit 4\n';
 const DEEP = deepRecursion(10_000); // As folded stacks it is 350 MB.
+const PLAIN = { headers: { 'Accept-Encoding': 'identity' } };
 const running = (server, count) =>
   eventually(async () => (await metric(server, 'fireside_queries_running')) === count);
 const totalOf = async (server, id) => (await server.json(`ui/p/${id}/graph?width=${Math.random()}`)).total;
@@ -38,19 +39,24 @@ async function stopWorker(server, id) {
 
 test('an inverted picture of deep recursion is bounded, and says so', async (t) => {
   const server = await serverFor(t, ['--cache-memory', '128M']);
-  const picture = await (await server.fetch(`ui/p/${await server.upload(DEEP)}/export?to=svg&invert=1`)).text();
+  const reply = await server.fetch(`ui/p/${await server.upload(DEEP)}/export?to=svg&invert=1`, PLAIN);
+  const picture = await reply.text();
   assert.match(picture.slice(0, 10_000), /Only the 250,000 widest boxes are drawn/);
   assert.ok(picture.endsWith('</svg>\n'));
   // One function's recursion has few boxes, and each of them stands for most of the stacks.
-  const file = scratchFile('deep.cpuprofile', deepRecursion(60_000, ['descend']));
+  const file = scratchFile('deep.cpuprofile', deepRecursion(15_000, ['descend']));
   const converted = run(['convert', file, '--to', 'svg', '--reverse']);
   assert.match(converted.stdout, /Only the [\d,]+ widest boxes are drawn/);
 });
 
 test('a query past the memory limit fails alone, and names the flag', async (t) => {
   const server = await serverFor(t, ['--query-memory', '16M']);
-  const [small, large] = [await server.upload(SMALL), await server.upload(manyFunctions(100_000))];
-  await assertRefused(await server.fetch(`ui/diff/${large}/${large}/summary`), 413, /16\.0 MiB.*--query-memory/);
+  const [small, large] = [await server.upload(SMALL), await server.upload(manyFunctions(60_000))];
+  await assertRefused(
+    await server.fetch(`ui/diff/${large}/${large}/summary`),
+    413,
+    /16\.0 MiB.*--query-memory/,
+  );
   assert.equal(await totalOf(server, small), 7);
 });
 
@@ -64,9 +70,12 @@ test('queries that fit only one at a time take turns', async (t) => {
 });
 
 test('a query past its time is stopped', async (t) => {
-  const server = await serverFor(t, ['--query-timeout', '3s', '--max-queries', '1']);
+  const server = await serverFor(t, ['--query-timeout', '500ms', '--max-queries', '1']);
   const id = await server.upload(SMALL);
-  const pid = await stopWorker(server, id);
+  await server.fetch(`p/${id}`); // The page starts a worker.
+  await eventually(() => childrenOf(server, 'worker').length);
+  const [pid] = childrenOf(server, 'worker');
+  process.kill(pid, 'SIGSTOP');
   await assertRefused(await server.fetch(`ui/p/${id}/functions`), 413, /--query-timeout/);
   assert.ok(!fs.existsSync(`/proc/${pid}`));
 });
@@ -98,25 +107,23 @@ test('unread downloads hold little memory, and leave workers for everyone', asyn
   await eventually(async () => (await metric(server, 'fireside_queries_slow')) === 2);
   assert.equal(await totalOf(server, small), 7);
   const text = foldedStacks(20_000);
-  const download = await server.fetch(`ui/p/${await server.upload(text)}/export?to=folded`, {
-    headers: { 'Accept-Encoding': 'identity' },
-  });
+  const download = await server.fetch(`ui/p/${await server.upload(text)}/export?to=folded`, PLAIN);
   assert.equal(download.headers.get('Transfer-Encoding'), 'chunked');
   assert.equal((await download.text()).length, text.length);
-  const held = (await metric(server, 'process_resident_memory_bytes')) + (await metric(server, 'fireside_query_memory_bytes'));
+  const held =
+    (await metric(server, 'process_resident_memory_bytes')) +
+    (await metric(server, 'fireside_query_memory_bytes'));
   assert.ok(held < 100 << 20, `${held} bytes`);
   clients.forEach(({ socket }) => socket.destroy());
   await running(server, 0);
 });
 
-test('a worker that is killed costs at most one request, and a cut download does not look whole', async (t) => {
+test('a killed worker costs at most one request, and a cut download does not look whole', async (t) => {
   const server = await serverFor(t, ['--max-queries', '1']);
   const [small, deep] = [await server.upload(SMALL), await server.upload(DEEP)];
   process.kill(await stopWorker(server, small), 'SIGKILL');
   assert.equal(await totalOf(server, small), 7);
-  const download = await server.fetch(`ui/p/${deep}/export?to=folded`, {
-    headers: { 'Accept-Encoding': 'identity' },
-  });
+  const download = await server.fetch(`ui/p/${deep}/export?to=folded`, PLAIN);
   process.kill(childrenOf(server, 'worker')[0], 'SIGKILL');
   await assert.rejects(download.arrayBuffer());
   await eventually(() => /export 200 .*process was killed/.test(server.log()));

@@ -18,8 +18,8 @@ async function trickle(t, server, head) {
 /** An upload that has been let in, and never sends its body. */
 async function holdUpload(server, client) {
   const connection = await connect(server.url);
-  const headers = `Host: localhost\r\nX-Forwarded-For: ${client}\r\nExpect: 100-continue\r\nContent-Length: 9`;
-  connection.socket.write(`POST /api/profiles HTTP/1.1\r\n${headers}\r\n\r\n`);
+  const headers = `X-Forwarded-For: ${client}\r\nExpect: 100-continue\r\nContent-Length: 9`;
+  connection.socket.write(`POST /api/profiles HTTP/1.1\r\nHost: localhost\r\n${headers}\r\n\r\n`);
   await eventually(() => connection.received().includes('100 Continue'));
   return connection;
 }
@@ -66,12 +66,17 @@ test('wrong tokens are slowed, but not other addresses or a token that has worke
     return (await server.fetch('api/profiles', { headers })).status;
   };
   const signIn = async (token) => {
-    const init = { method: 'POST', body: JSON.stringify({ token }), headers: { 'X-Forwarded-For': '192.0.2.1' } };
+    const init = {
+      method: 'POST',
+      body: JSON.stringify({ token }),
+      headers: { 'X-Forwarded-For': '192.0.2.1' },
+    };
     return (await fetch(`${server.url}ui/session`, init)).status;
   };
   assert.equal(await bearer(TOKEN), 200);
   const start = performance.now();
-  for (let guess = 0; guess < 14; guess++) assert.equal(await (guess % 2 ? bearer : signIn)(`guess ${guess}`), 401);
+  for (let guess = 0; guess < 14; guess++)
+    assert.equal(await (guess % 2 ? bearer : signIn)(`guess ${guess}`), 401);
   assert.ok(performance.now() - start >= 400);
   const burst = Array.from({ length: 150 }, (_, guess) => bearer(`burst ${guess}`));
   await Promise.any(burst.map(async (status) => assert.equal(await status, 429)));
@@ -81,7 +86,10 @@ test('wrong tokens are slowed, but not other addresses or a token that has worke
 
 test('a cookie is found among malformed ones, and a whole URL may be the target', async (t) => {
   const server = await serverFor(t, [], { token: TOKEN });
-  const signedIn = await fetch(`${server.url}ui/session`, { method: 'POST', body: JSON.stringify({ token: TOKEN }) });
+  const signedIn = await fetch(`${server.url}ui/session`, {
+    method: 'POST',
+    body: JSON.stringify({ token: TOKEN }),
+  });
   const [ours] = signedIn.headers.get('Set-Cookie').split(';');
   for (const others of ['list=a,b', 'json={"a": 1}', 'quote="open', 'bare']) {
     assert.match(await get(server, '/api/profiles', `Cookie: ${others}; ${ours}; ${others}`), /^HTTP\S+ 200/);

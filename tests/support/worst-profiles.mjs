@@ -23,7 +23,9 @@ export function manyThreads(count) {
   const sample = (n) => {
     const thread = n % count;
     const frames = [`task_${n % 997}`, `queue_${thread % 31}`, 'start_thread'];
-    const lines = frames.map((name, depth) => `\t${(0x1000 * (depth + 1)).toString(16)} ${name} (/bin/app)\n`);
+    const lines = frames.map(
+      (name, depth) => `\t${(0x1000 * (depth + 1)).toString(16)} ${name} (/bin/app)\n`,
+    );
     const time = (1 + n / 10_000).toFixed(6);
     return `pool-${thread} 1/${thread + 1} ${time}: 1000000 cpu-clock:\n${lines.join('')}\n`;
   };

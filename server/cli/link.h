@@ -1,0 +1,20 @@
+// Links to stored profiles, where a command takes a file.
+#pragma once
+
+#include "fireside/base/error.h"
+#include "fireside/base/vec.h"
+
+/** Whether an operand is a URL, and not the name of a file. */
+bool link_is_url(const char *operand);
+/**
+ * If the operand links to a diff, appends its two sides and says so. A side of several runs is a
+ * link that only link_list_runs takes.
+ */
+bool link_split_diff(const char *operand, string_list *sides);
+/** Appends a link to each run. */
+MUST_USE struct error *link_list_runs(const char *link, string_list *links);
+/**
+ * Downloads what was uploaded into an empty file, and rewinds it. `*format`, to free, is the format
+ * that the upload named, or null.
+ */
+MUST_USE struct error *link_download(const char *link, int64_t max_bytes, int fd, char **format);
