@@ -61,6 +61,8 @@ static void describe_comparison(struct reply *reply, const struct comparison *co
     }
     json_put_text(json, "metric", comparison->metric.name);
     json_put_text(json, "unit", comparison->metric.unit);
+    json_put_text(json, "noun", comparison->metric.noun);
+    json_put_text(json, "scope", comparison->scope);
     json_put_text(json, "samples", NULL);
     diff_put_amount(json, "total", comparison->whole.base + comparison->whole.new);
     diff_put_amount(json, "baseTotal", comparison->whole.base);
@@ -115,9 +117,9 @@ static struct error *read_options(const struct params *params, struct comparison
     return NULL;
 }
 
-struct error *page_answer_diff(struct profile *const *base, size_t base_count,
-                               struct profile *const *new, size_t new_count, const char *name,
-                               const struct params *params, struct sink *out)
+struct error *page_compare(struct profile *const *base, size_t base_count,
+                           struct profile *const *new, size_t new_count,
+                           const struct params *params, struct comparison **out)
 {
     AUTO(free) struct profile **runs = mem_alloc(base_count + new_count, sizeof *runs);
     memcpy(runs, base, base_count * sizeof *runs);
@@ -126,7 +128,18 @@ struct error *page_answer_diff(struct profile *const *base, size_t base_count,
     struct comparison_request request = { runs, { base_count, new_count }, .query = &query };
     TRY(params_query(params, &query));
     TRY(read_options(params, &request));
+    return comparison_get(&request, out);
+}
+
+struct error *page_answer_diff(struct profile *const *base, size_t base_count,
+                               struct profile *const *new, size_t new_count, const char *name,
+                               const struct params *params, struct sink *out)
+{
     AUTO(comparison_release) struct comparison *comparison = NULL;
-    TRY(comparison_get(&request, &comparison));
-    return page_answer_comparison(comparison, name, params, out);
+    TRY(page_compare(base, base_count, new, new_count, params, &comparison));
+    if (strcmp(name, "swap") != 0)
+        return page_answer_comparison(comparison, name, params, out);
+    AUTO(comparison_release) struct comparison *swapped = NULL;
+    TRY(page_compare(new, new_count, base, base_count, params, &swapped));
+    return diff_answer_swap(comparison, swapped, params, out);
 }

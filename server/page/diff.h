@@ -17,6 +17,10 @@ MUST_USE struct error *page_answer_diff(struct profile *const *base, size_t base
                                         struct sink *out);
 
 struct comparison;
+/** The comparison that the parameters ask for, through the cache. */
+MUST_USE struct error *page_compare(struct profile *const *base, size_t base_count,
+                                    struct profile *const *new, size_t new_count,
+                                    const struct params *params, struct comparison **out);
 /** The same for a comparison that the caller has made; the query in `params` is not read. */
 MUST_USE struct error *page_answer_comparison(const struct comparison *comparison, const char *name,
                                               const struct params *params, struct sink *out);

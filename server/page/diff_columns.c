@@ -75,6 +75,16 @@ void diff_put_rows(const struct diff_question *question, const char *key,
                 wording_move(question->comparison, rows[i].subject, question->kind);
             json_put_text(json, NULL, note);
         }
+    if (with_notes)
+        json_put_column (json, "move", i, count) {
+            const struct comparison *comparison = question->comparison;
+            bool has_moved = rows[i].cost[question->kind].verdict &&
+                             !comparison_net_verdict(comparison, rows[i].subject, question->kind);
+            json_put_text(json, NULL,
+                          comparison->functions[rows[i].subject].renamed_from ? "renamed"
+                          : has_moved                                         ? "moved"
+                                                                              : NULL);
+        }
     json_close_object(json);
 }
 

@@ -1,4 +1,5 @@
 // What the two sides of a diff are, and what they have in common.
+#include "analysis/amount.h"
 #include "fireside/base/map.h"
 #include "fireside/profile/header.h"
 #include "page/diff_questions.h"
@@ -20,26 +21,41 @@ static void put_side(const struct comparison *comparison, enum side side, struct
     json_close_object(json);
 }
 
-static void put_metric(struct json_writer *json, const char *name, const char *unit)
+static void put_metric(struct json_writer *json, const char *name, const char *unit, double total)
 {
     json_open_object(json, NULL);
     json_put_text(json, "name", name);
     json_put_text(json, "unit", unit);
+    diff_put_amount(json, "total", total);
     json_close_object(json);
+}
+
+/** Of a run of the new side. */
+static double mean_total(const struct comparison *comparison, const char *name)
+{
+    const size_t *runs = comparison->model.design.runs;
+    double sum = 0;
+    for (size_t run = runs[SIDE_BASE]; run < comparison->run_count; run++) {
+        const struct profile *profile = profile_of(comparison, run);
+        metric_id metric = profile_find_metric(profile, name);
+        sum +=
+            amount_value(&profile->metrics[metric], (double)profile_metric_total(profile, metric));
+    }
+    return sum / (double)runs[SIDE_NEW];
 }
 
 static void put_metrics(const struct comparison *comparison, struct json_writer *json)
 {
     const struct profile *first = profile_of(comparison, 0);
     json_open_array(json, "metrics");
-    put_metric(json, comparison->metric.name, comparison->metric.unit);
+    put_metric(json, comparison->metric.name, comparison->metric.unit, comparison->whole.new);
     for (metric_id m = 0; m < first->metric_count && !header_flag(first, "two_sided"); m++) {
         const char *name = profile_metric_name(first, m);
         bool is_offered = strcmp(name, comparison->metric.name) != 0;
         for (size_t run = 1; run < comparison->run_count; run++)
             is_offered &= profile_find_metric(profile_of(comparison, run), name) != METRIC_NONE;
         if (is_offered)
-            put_metric(json, name, profile_metric_unit(first, m));
+            put_metric(json, name, profile_metric_unit(first, m), mean_total(comparison, name));
     }
     json_close_array(json);
     json_put_text(json, "defaultMetric", comparison->metric.name);
@@ -115,7 +131,11 @@ void diff_answer_meta(const struct comparison *comparison, struct json_writer *j
 {
     json_open_object(json, NULL);
     sink_text(json_put_raw(json, "header"), "{}");
-    sink_text(json_put_raw(json, "regions"), "[]");
+    json_open_array(json, "regions");
+    vec_each (measure, &comparison->measures)
+        if (measure->kind == MEASURE_REGION)
+            json_put_text(json, NULL, measure_region(measure));
+    json_close_array(json);
     json_put_text(json, "command", "");
     json_put_column (json, "sides", side, SIDE_COUNT)
         put_side(comparison, (enum side)side, json);

@@ -23,7 +23,16 @@ void diff_put_rows(const struct diff_question *question, const char *key,
 /** If there is a `q`, marks its matches among `rows` (null for the functions) and writes `search`.
  */
 void diff_put_search(const struct diff_question *question, const change_rows *rows);
+/** Marks what `function` names, and puts it as `subject`. Of several, the heaviest stands for them.
+ */
+MUST_USE struct error *diff_choose_function(const struct diff_question *question, uint8_t **marks,
+                                            subject_id *chosen);
 
+/** The parts of a link that name something, as they are in `swapped`: the same runs the other way
+ * round. */
+MUST_USE struct error *diff_answer_swap(const struct comparison *comparison,
+                                        const struct comparison *swapped,
+                                        const struct params *params, struct sink *out);
 void diff_answer_meta(const struct comparison *comparison, struct json_writer *json);
 struct error *diff_answer_summary(const struct diff_question *question);
 struct error *diff_answer_functions(const struct diff_question *question);

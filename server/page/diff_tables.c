@@ -1,16 +1,42 @@
-// A diff's ranked changes, its function table, and one function's runs, neighbours and lines.
-#include "analysis/diff/listing.h"
+// A diff's ranked changes, its function table, and one function's runs, and neighbours.
 #include "analysis/diff/wording.h"
-#include "analysis/lines.h"
 #include "page/diff_questions.h"
 
-enum { SUMMARY_CHANGES = 200, SUMMARY_OTHERS = 8, MAX_NEIGHBOURS = 500 };
+enum { SUMMARY_CHANGES = 200, SUMMARY_OTHERS = 8, SUMMARY_MEASURES = 8, MAX_NEIGHBOURS = 500 };
 
 static void put_runs(struct json_writer *json, const char *key, const struct reading *row,
                      size_t count)
 {
     json_put_column (json, key, run, count)
         diff_put_amount(json, NULL, row[run].value);
+}
+
+static void put_measure(struct json_writer *json, const char *label, const char *unit,
+                        const struct change *change, const struct reading *row, size_t runs)
+{
+    json_put_text(json, "label", label);
+    json_put_text(json, "unit", unit);
+    diff_put_cost(json, (struct change[COST_KIND_COUNT]){ *change, *change });
+    put_runs(json, "runsTotal", row, runs);
+}
+
+static void put_measures(struct json_writer *json, const struct comparison *comparison)
+{
+    json_put_column (json, "measures", i, MIN(comparison->measures.count, SUMMARY_MEASURES)) {
+        const struct measure *measure = &comparison->measures.at[i];
+        AUTO(free) char *label = wording_measure(comparison, measure);
+        json_open_object(json, NULL);
+        put_measure(json, label, measure->unit, &measure->change, measure->row,
+                    comparison->run_count);
+        json_put_bool(json, "counts", measure->counts);
+        json_close_object(json);
+    }
+    AUTO(free) char *label = wording_total(comparison);
+    json_open_object(json, "whole");
+    put_measure(json, label, comparison->metric.unit, &comparison->whole,
+                comparison_row(comparison, 0, COST_TOTAL), comparison->run_count);
+    json_put_bool(json, "counts", !comparison->whole_is_covered);
+    json_close_object(json);
 }
 
 struct error *diff_answer_summary(const struct diff_question *question)
@@ -24,14 +50,12 @@ struct error *diff_answer_summary(const struct diff_question *question)
     wording_notes(comparison, &notes);
     json_put_text(json, "sentence", sentence);
     reply_texts(question->reply, "notes", &notes);
-    json_open_object(json, "whole");
-    diff_put_cost(json, comparison->functions[0].cost);
-    put_runs(json, "runsTotal", comparison_row(comparison, 0, COST_TOTAL), comparison->run_count);
-    json_close_object(json);
+    put_measures(json, comparison);
 
     size_t changed = 0;
     vec_each (subject, &ranked)
-        changed += comparison->functions[*subject].cost[question->kind].verdict != VERDICT_NOISE;
+        changed += comparison->functions[*subject].cost[question->kind].verdict ||
+                   comparison->functions[*subject].renamed_from;
     json_put_int(json, "changed", (int64_t)changed);
     json_put_int(json, "count", (int64_t)ranked.count);
     ranked.count = MIN(ranked.count, MIN(changed + SUMMARY_OTHERS, (size_t)SUMMARY_CHANGES));
@@ -129,9 +153,8 @@ struct error *diff_answer_functions(const struct diff_question *question)
     return NULL;
 }
 
-/** Of several functions that a name means, the heaviest stands for them. */
-static struct error *choose_function(const struct diff_question *question, uint8_t **marks,
-                                     subject_id *chosen)
+struct error *diff_choose_function(const struct diff_question *question, uint8_t **marks,
+                                   subject_id *chosen)
 {
     const struct subjects *subjects = question->reply->subjects;
     TRY(marks_from_params(question->params, subjects, marks));
@@ -155,7 +178,7 @@ struct error *diff_answer_function(const struct diff_question *question)
     struct json_writer *json = &question->reply->json;
     AUTO(free) uint8_t *marks = NULL;
     subject_id subject = 0;
-    TRY(choose_function(question, &marks, &subject));
+    TRY(diff_choose_function(question, &marks, &subject));
     AUTO(free) char *note = wording_move(comparison, subject, question->kind);
     json_open_object(json, "cost");
     diff_put_cost(json, comparison->functions[subject].cost);
@@ -171,48 +194,5 @@ struct error *diff_answer_function(const struct diff_question *question)
     rows_of_neighbours(comparison, marks, &callers, &callees);
     diff_put_rows(question, "callers", callers.at, MIN(callers.count, MAX_NEIGHBOURS), false);
     diff_put_rows(question, "callees", callees.at, MIN(callees.count, MAX_NEIGHBOURS), false);
-    return NULL;
-}
-
-/** Two builds' machine code cannot be lined up, so a diff has no instructions. */
-static void put_no_instructions(struct json_writer *json)
-{
-    static const char *const columns[] = { "subject", "address", "text", "file", "line" };
-    json_open_object(json, "instructions");
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        sink_text(json_put_raw(json, columns[i]), "[]");
-    diff_put_cost_columns(json, NULL, 0, 0);
-    json_close_object(json);
-}
-
-struct error *diff_answer_source(const struct diff_question *question)
-{
-    const struct comparison *comparison = question->comparison;
-    struct json_writer *json = &question->reply->json;
-    AUTO(free) uint8_t *marks = NULL;
-    subject_id subject = 0;
-    TRY(choose_function(question, &marks, &subject));
-    AUTO(vec_deinit) listing_lines lines = { 0 };
-    listing_create(comparison, marks, &lines);
-
-    bool has_text = false;
-    json_open_object(json, "lines");
-    json_put_column (json, "file", i, lines.count)
-        json_put_text(json, NULL, lines.at[i].file);
-    json_put_column (json, "line", i, lines.count)
-        json_put_int(json, NULL, lines.at[i].line);
-    json_put_column (json, "text", i, lines.count) {
-        json_put_text(json, NULL, lines.at[i].text);
-        has_text |= lines.at[i].text != NULL;
-    }
-    json_put_column (json, "listed", i, lines.count)
-        json_put_text(json, NULL, presence_name(lines.at[i].presence));
-    diff_put_cost_columns(json, lines.count ? lines.at->cost : NULL, sizeof *lines.at, lines.count);
-    json_close_object(json);
-    put_no_instructions(json);
-    json_put_int(json, "unplaced", 0);
-    const struct profile *newest =
-        comparison->sources[comparison->run_count - 1].selection->profile;
-    json_put_text(json, "why", has_text ? NULL : annotation_why_no_source(newest));
     return NULL;
 }

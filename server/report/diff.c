@@ -194,21 +194,14 @@ static void write_measures(const struct diff_report *report)
     text_table_column(&table, (struct text_column){ "Per run", NULL, CELL_NAME, 0 });
     size_t regions = 0, limit = row_limit(report->view);
     vec_each (measure, &comparison->measures) {
-        AUTO(free) char *label = mem_format(
-            "%s%s", measure->label, comparison->is_part && !measure->counts ? ", unfiltered" : "");
+        AUTO(free) char *label = wording_measure(comparison, measure);
         if (measure->kind != MEASURE_REGION ||
             regions++ <
                 (measure->change.verdict || report->view->lists_noise ? limit : UNCHANGED_REGIONS))
             add_measure(&table, label, measure->unit, &measure->change);
     }
-    AUTO(free) char *label = mem_format(
-        "%s%s%s", comparison->metric.noun,
-        comparison->scope                        ? " kept"
-        : comparison->metric.time == THREAD_TIME ? ", summed over threads"
-        : comparison->metric.time == CPU_TIME && comparison->measures.count ? " in the profile"
-                                                                            : "",
-        comparison->model.design.by_share ? ", once scaled" : "");
-    if (!comparison->whole_is_covered || comparison->metric.time == THREAD_TIME)
+    AUTO(free) char *label = wording_total(comparison);
+    if (label)
         add_measure(&table, label, comparison->metric.unit, &comparison->whole);
     text_table_write(&table, report->sink);
     sink_char(report->sink, '\n');

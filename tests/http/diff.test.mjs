@@ -24,7 +24,7 @@ const NEXT = 'm;a;sum.isra.0 3000\nm;b;sum.isra.0 1000\nm;c 9100\nm;d 8900\n';
 test('the summary, table and graph agree, and a removed box stays in the layout', async () => {
   const ask = await asker(BASE, NEXT);
   const [summary, table, graph] = await Promise.all(['summary', 'functions', 'graph'].map(ask));
-  assert.match(summary.sentence, /^sum takes 2.0 times as long, and 1 other function changed/);
+  assert.match(summary.sentence, /^sum has 2.0 times the samples, and 1 other function changed/);
   assert.deepEqual(Object.keys(byName(table, table.rows)).slice(0, summary.changed), ['sum', 'old']);
   const { old, a, b, all } = byName(graph, graph.boxes);
   assert.deepEqual([old.total, old.newTotal, old.own], [500, 0, -500]);
@@ -83,6 +83,18 @@ test('source lines are lined up by their text, whatever their numbers', async ()
     ],
   );
   assert.ok(lines.every(({ file }) => file === '/build40/f.c'));
+});
+
+test('lines with no text are lined up from the first line of their function', async () => {
+  const callgrind = (shift, last) => {
+    const lines = [100_000, 4, 5000, last].map((cost, n) => `${10 + shift + 2 * n} ${cost}\n`);
+    return `# callgrind format\nevents: Ir\nfl=a.c\nfn=f\n${lines.join('')}`;
+  };
+  const { lines } = await (await asker(callgrind(0, 900), callgrind(3, 2000)))('source?function=f');
+  assert.deepEqual(
+    rowsOf(lines).map(({ line, listed, verdictTotal }) => `${line} ${listed} ${verdictTotal}`),
+    ['13 both 0', '15 both 0', '17 both 0', '19 both 1'],
+  );
 });
 
 test('a two-column file is both sides, which can swap', async () => {

@@ -14,7 +14,10 @@ import { formatSignificant, formatValue } from '../model/format.js';
  * @property {number | null} low null if the noise is unknown
  * @property {number | null} high
  * @property {Tone} tone
+ * @property {'' | 'added' | 'removed'} presence of what it is the change of, if only one side has it
  */
+
+const LONGEST_SHARED_START = 24;
 
 /** What a diff adds to the state in the address. */
 export const DIFF_FIELDS = {
@@ -36,6 +39,9 @@ export const costKind = (app) => (diffState(app).cost === 'total' ? 'total' : 's
 /** @param {number} sign @returns {Tone} */
 export const toneOf = (sign) => (sign > 0 ? 'more' : sign < 0 ? 'less' : 'same');
 
+/** @param {Sides} total */
+export const presenceOf = ({ base, next }) => (!base === !next ? '' : next ? 'added' : 'removed');
+
 // The views know only what a diff has in common with a profile. These give back the rest.
 export const diffAnswer = (/** @type {Answer} */ answer) => /** @type {DiffAnswer} */ (answer);
 export const diffBoxes = (/** @type {Table<Box>} */ boxes) => /** @type {Table<DiffBox>} */ (boxes);
@@ -52,6 +58,7 @@ export function changeOf(cost, kind) {
     low: values[`low${suffix}`],
     high: values[`high${suffix}`],
     tone: toneOf(values[`verdict${suffix}`]),
+    presence: presenceOf({ base: values.baseTotal, next: values.newTotal }),
   };
 }
 
@@ -100,4 +107,19 @@ export const strengthOf = ({ base, next }) =>
 export function stepThrough(refs, selected, direction) {
   const at = refs.indexOf(selected);
   return refs.at((at < 0 ? Math.min(direction, 0) : at + direction) % refs.length);
+}
+
+/**
+ * What to call two commands: without the folder or the long start that they share.
+ * @param {string[]} commands @returns {string[]}
+ */
+export function tellApart(commands) {
+  const [base, next] = commands;
+  let same = 0;
+  while (same < base.length && base[same] === next[same]) same++;
+  const shared = base.slice(0, same);
+  const start = shared.match(/^[\w./-]*\//)?.[0].length ?? 0;
+  const lastWord = shared.search(/[^\s/]*$/);
+  const isLong = base !== next && lastWord - start > LONGEST_SHARED_START;
+  return commands.map((command) => (isLong ? `…${command.slice(lastWord)}` : command.slice(start)));
 }

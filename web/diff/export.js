@@ -10,7 +10,8 @@ import { changeList } from './summary.js';
 /** @import { SummaryAnswer } from '../model/answers.js' */
 /** @import { Embedded } from '../model/embedded.js' */
 
-/** @type {Embedded & { cost: string, names: string[], summary: SummaryAnswer }} */
+/** @type {Embedded & { cost: string, names: string[],
+ *   title: string | null, subtitle: string | null, summary: SummaryAnswer }} */
 const embedded = JSON.parse(document.getElementById('profile')?.textContent ?? '');
 const graphs = embeddedSource(embedded);
 
@@ -27,7 +28,16 @@ startShell({
   fixed: true,
   views: [FLAME_VIEW],
   keys: DIFF_KEYS,
-  header: (app) => [h('h1', 'sides', label(app, 0), icon('arrow'), label(app, 1)), h('span', 'spacer')],
+  header: (app) => [
+    h(
+      'h1',
+      'sides',
+      embedded.title && h('strong', 'ellipsis diff-title', embedded.title),
+      embedded.subtitle && h('span', 'ellipsis muted', embedded.subtitle),
+      [label(app, 0), icon('arrow'), label(app, 1)],
+    ),
+    h('span', 'spacer'),
+  ],
   side(app) {
     const list = changeList(app);
     return { ...list, element: h('div', 'inspector', list.element) };

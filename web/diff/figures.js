@@ -25,7 +25,7 @@ export const amountFigure = (change, unit) =>
 
 /** @param {Change} change */
 export const relativeFigure = (change) =>
-  h('span', `change relative number ${change.tone}`, formatRelative(change));
+  h('span', `change relative number ${change.tone}`, change.presence || formatRelative(change));
 
 /** The end of a row in a list. @param {Entry} entry @param {CostKind} kind */
 export function rowFigures({ values, answer }, kind) {
@@ -96,7 +96,7 @@ export function changeSummary({ values, answer }, chosen) {
   const { unit } = answer;
   const tile = (/** @type {CostKind} */ kind) => {
     const change = changeOf(values, kind);
-    const size = h('strong', `change ${change.tone}`, formatRelative(change));
+    const size = h('strong', `change ${change.tone}`, change.presence || formatRelative(change));
     const label = h('span', 'eyebrow', KIND_LABELS[kind]);
     const word = h('div', 'muted', verdictWord(change, unit));
     return h(
@@ -114,7 +114,7 @@ export function changeSummary({ values, answer }, chosen) {
   const bounds = formatBounds(change, unit);
   return [
     h('div', 'tiles', tile('self'), tile('total')),
-    values.note && h('p', 'notice', `The ${values.note}.`),
+    values.note && h('p', 'notice', `${values.note.startsWith('cost') ? 'The' : 'It was'} ${values.note}.`),
     h('h3', 'eyebrow', `${KIND_LABELS[kind]} cost in each run`),
     runDots((kind === 'self' ? values.runsSelf : values.runsTotal) ?? [], change, answer),
     bounds && h('p', 'muted', `Allowing for noise, the change is ${bounds}.`),
@@ -146,7 +146,7 @@ export function changeColumns(kind) {
       'change',
       108,
       (change, unit) => h('span', `change ${change.tone}`, verdictWord(change, unit)),
-      (change) => verdictWord(change, ''),
+      ({ tone }) => ({ more: 'slower', less: 'faster', same: 'noise' })[tone],
     ),
     column(`${KIND_LABELS[kind]} change`, 'amount', 108, amountFigure, ({ amount }) => amount),
     column('Relative', 'relative', 84, relativeFigure, ({ base, amount }) => (base ? amount / base : '')),
@@ -154,6 +154,13 @@ export function changeColumns(kind) {
     sideColumn('New', 'new', ({ next }) => next),
   ];
 }
+
+/** What the table's CSV has beyond its columns. @param {CostKind} kind */
+export const changeCsv = (kind) => [
+  { label: 'Low', csv: (/** @type {Entry} */ { values }) => changeOf(values, kind).low },
+  { label: 'High', csv: (/** @type {Entry} */ { values }) => changeOf(values, kind).high },
+  { label: 'Note', csv: (/** @type {Entry} */ { values }) => values.note ?? '' },
+];
 
 /** For the status bar. @param {Answer} answer */
 export function describeTotal(answer) {
@@ -177,7 +184,7 @@ export function scaleLegend() {
     entry('same', 'noise'),
     h('span', null, h('span', 'sample ramp more'), 'more: ×2'),
     entry('below', 'changed further along', 'optional'),
-    entry('gone', 'gone'),
+    entry('gone', 'removed'),
   );
   return { element, update() {} };
 }

@@ -1,8 +1,8 @@
 // The page of a diff between two sets of stored runs, at diff/ID,.../ID,...
 import { serverSource } from '../model/data-source.js';
-import { requestJson } from '../model/request.js';
+import { messageOf, requestJson, statusOf } from '../model/request.js';
 import { searchFromState } from '../model/state.js';
-import { iconButton, segmented } from '../ui/controls.js';
+import { errorState, iconButton, segmented } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { prefetchGraph } from '../views/flame.js';
 import { functionsView } from '../views/functions.js';
@@ -11,9 +11,9 @@ import { shareButton } from '../views/share.js';
 import { startShell } from '../views/shell.js';
 import { sourceView } from '../views/source.js';
 import { treeView } from '../views/tree.js';
-import { DIFF_FIELDS, changeOf, costKind, diffState } from './changes.js';
+import { DIFF_FIELDS, changeOf, costKind, diffState, tellApart } from './changes.js';
 import { DIFF_KEYS, DIFF_PARTS, FLAME_VIEW, sideLabel } from './common.js';
-import { changeColumns, changeSummary, lineFigures, rowFigures } from './figures.js';
+import { changeColumns, changeCsv, changeSummary, lineFigures, rowFigures } from './figures.js';
 import { changeList } from './summary.js';
 
 /** @import { DiffMeta } from '../model/answers.js' */
@@ -23,35 +23,64 @@ const [baseIds, newIds] = location.pathname.split('/').filter(Boolean).slice(-2)
 /** A two-column file is both sides by itself. */
 const isOneFile = baseIds === newIds;
 
-/** @param {App} app */
-function swapSides(app) {
+const firstIds = [baseIds, newIds].map((ids) => ids.split(',')[0]);
+/** @param {string} id @returns {Promise<{ name: string, two_sided?: boolean }>} */
+const entryOf = (id) => requestJson(`api/profiles/${id}`);
+/** The first run of each side. */
+const stored = Promise.all(
+  firstIds.map((id) => entryOf(id).catch(() => ({ name: id.slice(0, 8), two_sided: false }))),
+);
+
+/** Boxes, functions and lines are named as the new side has them, so a swap renames them. */
+async function swapSides(/** @type {App} */ app) {
   if (isOneFile) return app.set({ swap: !diffState(app).swap });
-  // A box's path is made from its place on the new side, so it may not hold once they swap.
-  const search = searchFromState({ ...app.state, sel: '' }, DIFF_FIELDS);
+  const { zoom, sel, open, fn, line } = app.state;
+  const paths = [zoom, sel, ...open].filter(Boolean);
+  const answer = paths.length || fn ? await app.ask('swap', { path: paths, function: fn, line }) : null;
+  const swapped = (/** @type {string} */ path) => answer?.paths[paths.indexOf(path)] ?? path;
+  const state = {
+    ...app.state,
+    zoom: swapped(zoom),
+    sel: swapped(sel),
+    open: open.map(swapped),
+    fn: answer?.function ?? fn,
+    line: answer?.line ?? '',
+    address: '',
+  };
+  const search = searchFromState(state, DIFF_FIELDS);
   location.assign(new URL(`diff/${newIds}/${baseIds}${search}`, document.baseURI));
 }
 
-/** A link to a side's first run, under the name that says most. @param {App} app @param {0 | 1} side */
+/** The names that say most of the sides, and tell them apart if anything does. @param {App} app */
+async function sideNames(app) {
+  const { sides } = /** @type {DiffMeta} */ (app.meta);
+  const names = (await stored).map(({ name }) => name);
+  const commands = tellApart(sides.map(({ command }) => command));
+  const areRuns = sides.some(({ runs }, side) => runs > 1 || /(^|\/)run-\d+\.json$/.test(names[side]));
+  const haveOneName = names[0] === names[1];
+  const prefersCommands = commands[0] === commands[1] ? areRuns && haveOneName : areRuns || haveOneName;
+  return names.map((name, side) => (prefersCommands && commands[side]) || name);
+}
+
+/** A link to a side's first run. @param {App} app @param {0 | 1} side */
 function sideLink(app, side) {
-  const [id] = (side ? newIds : baseIds).split(',');
-  const { command, runs } = /** @type {DiffMeta} */ (app.meta).sides[side];
-  const link = h('a', { class: 'ellipsis', href: `p/${id}` });
+  const link = h('a', { class: 'ellipsis', href: `p/${firstIds[side]}` });
   const column = h('span');
   const nameColumn = () =>
     fill(column, diffState(app).swap === Boolean(side) ? ', first column' : ', second column');
-  /** @type {Promise<{ name: string, two_sided?: boolean }>} */
-  const stored = requestJson(`api/profiles/${id}`);
-  stored.then(
-    ({ name, two_sided: isTwoSided }) =>
-      fill(
-        link,
-        command && (runs > 1 || /^run-\d+\.json$/.test(name)) ? command.replace(/^[\w./-]*\//, '') : name,
-        isTwoSided && isOneFile && column,
-      ),
-    () => fill(link, command || id.slice(0, 8)),
-  );
+  app.track(Promise.all([sideNames(app), stored])).then(([names, entries]) => {
+    fill(link, names[side], entries[side].two_sided && isOneFile && column);
+  });
   app.on('change', nameColumn);
   return sideLabel(app, side, link);
+}
+
+/** Sides that cannot be compared can still be opened one by one. @param {unknown} error */
+function refusal(error) {
+  if (statusOf(error) !== 400) return null;
+  const links = firstIds.map((id) => h('a', { class: 'button', href: `p/${id}` }));
+  stored.then((entries) => entries.forEach(({ name }, side) => fill(links[side], `Open ${name}`)));
+  return errorState('These profiles cannot be compared', messageOf(error), h('div', 'diff-choices', links));
 }
 
 /**
@@ -88,7 +117,10 @@ function header(app) {
         ['share', 'Normalised'],
       ]),
     ),
-    shareButton(),
+    shareButton({
+      push: 'fireside push --diff BASE NEW --server URL',
+      export: 'fireside diff BASE NEW -o diff.html',
+    }),
   ];
 }
 
@@ -96,6 +128,7 @@ function header(app) {
 function sourceOfDiff(app) {
   return sourceView(app, {
     figure: lineFigures,
+    hottest: 'Changed line',
     tint: (values) => {
       const { tone } = changeOf(values, 'total');
       return tone === 'same' ? '' : `var(--${tone}-soft)`;
@@ -123,16 +156,22 @@ startShell({
       label: 'Functions',
       icon: 'table',
       create: (app) =>
-        functionsView(app, { columns: () => changeColumns(costKind(app)), defaultSort: 'change' }),
+        functionsView(app, {
+          columns: () => changeColumns(costKind(app)),
+          moreCsv: () => changeCsv(costKind(app)),
+          defaultSort: 'change',
+        }),
     },
     { name: 'source', label: 'Source', icon: 'source', create: sourceOfDiff },
   ],
   prefetch: prefetchGraph,
   keys: [{ key: 'x', label: 'Swap the sides', run: swapSides }, ...DIFF_KEYS],
   header,
+  refusal,
   side: (app) =>
     inspectorPanel(app, {
       home: changeList(app),
+      linesTitle: 'Changed lines',
       summary: (entry) => changeSummary(entry, costKind(app)),
       figure: (entry) => rowFigures(entry, 'total'),
     }),

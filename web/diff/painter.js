@@ -1,7 +1,7 @@
 // Paints the boxes of a diff: both sides in one box, or one side in the layout of both.
 import { formatValue } from '../model/format.js';
 import { fillBox, hatchBox, snap } from '../render/canvas.js';
-import { diffBoxes, formatRelative, formatSigned, strengthOf, toneOf } from './changes.js';
+import { diffBoxes, formatRelative, formatSigned, presenceOf, strengthOf, toneOf } from './changes.js';
 import { shadeBoxes, sidesOf } from './shading.js';
 
 /** @import { Graph } from '../model/graph.js' */
@@ -156,6 +156,6 @@ export class DiffPainter {
       return boxes.verdictTotal[box] ? formatSigned(total.next - total.base, answer.unit) : '';
     const sides = sidesOf(boxes, box, this.kind());
     const isWhole = sides.base + sides.next >= NEARLY_ALL * (total.base + total.next);
-    return formatRelative(sides) + (isWhole ? '' : ' self');
+    return presenceOf(total) || formatRelative(sides) + (isWhole ? '' : ' self');
   };
 }

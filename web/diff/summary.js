@@ -7,8 +7,8 @@ import { icon } from '../ui/icons.js';
 import { toast } from '../ui/popup.js';
 import { placeOf } from '../views/figures.js';
 import { changeOf, costKind, formatSides, stepThrough } from './changes.js';
-import { runDots } from './dots.js';
 import { rowFigures } from './figures.js';
+import { measureCards } from './measures.js';
 
 /** @import { Entry, SummaryAnswer } from '../model/answers.js' */
 /** @import { App, Part } from '../views/app.js' */
@@ -18,13 +18,17 @@ import { rowFigures } from './figures.js';
 const changedEntries = (summary) => entriesOf(summary, summary.rows).slice(0, summary.changed);
 
 /**
- * That of the whole run, or else of the largest change.
+ * That of the first measure that changed, or else of the largest change in a function.
  * @param {SummaryAnswer} summary @param {CostKind} kind @returns {Tone}
  */
 function overallTone(summary, kind) {
-  const { tone } = changeOf(summary.whole, 'total');
-  const first = changedEntries(summary).find(({ values }) => !values.note);
-  return tone === 'same' && first ? changeOf(first.values, kind).tone : tone;
+  const measures = [...summary.measures, summary.whole].filter(({ counts }) => counts);
+  const functions = changedEntries(summary).filter(({ values }) => values.move !== 'moved');
+  const changes = [
+    ...measures.map((measure) => changeOf(measure, 'total')),
+    ...functions.map(({ values }) => changeOf(values, kind)),
+  ];
+  return changes.find(({ tone }) => tone !== 'same')?.tone ?? 'same';
 }
 
 /** @param {Tone} tone */
@@ -33,7 +37,9 @@ const toneIcon = (tone) => icon(tone === 'more' ? 'up' : tone === 'less' ? 'down
 /** @param {App} app @returns {Part} */
 export function verdictBanner(app) {
   const element = h('section', { class: 'verdict', 'aria-label': 'Verdict' });
+  const measures = measureCards();
   const load = app.loader('summary', (summary) => {
+    measures.show(summary);
     const whole = changeOf(summary.whole, 'total');
     const tone = overallTone(summary, costKind(app));
     const [baseRuns, newRuns] = summary.runs;
@@ -46,13 +52,9 @@ export function verdictBanner(app) {
         'verdict-text',
         h('h2', null, summary.sentence),
         h('p', 'muted', summary.notes.join(' ') || basis),
+        measures.cards,
       ),
-      h(
-        'div',
-        'verdict-runs',
-        h('span', 'eyebrow', 'Whole run'),
-        runDots(summary.whole.runsTotal, whole, summary),
-      ),
+      measures.runs,
     );
   });
   return { element, update: () => load() };
@@ -64,7 +66,7 @@ function changeRow(app, entry, largest) {
   const change = changeOf(values, costKind(app));
   const title = [subject.ref, placeOf(subject), formatSides(change, answer.unit), values.note];
   const attributes = {
-    class: `list-row change-row ${values.note ? 'same' : change.tone}`,
+    class: `list-row change-row ${values.move === 'moved' ? 'same' : change.tone}`,
     title: title.filter(Boolean).join('\n'),
     style: { '--size': change.tone === 'same' ? '0' : `${(100 * Math.abs(change.amount)) / largest}%` },
     onclick: () => app.set(selectionOf(subject.ref)),
@@ -74,7 +76,7 @@ function changeRow(app, entry, largest) {
     attributes,
 
     h('span', 'ellipsis spacer', subject.ref === subject.name ? subject.short : subject.ref),
-    values.note && h('span', 'muted', 'moved'),
+    values.move && h('span', 'muted', values.move),
     rowFigures(entry, costKind(app)),
   );
 }

@@ -36,9 +36,10 @@
  */
 /**
  * @typedef {Cost & { subject: number, parent: number, x: number, flags: number }} Box
- * @typedef {Cost & { subject: number, calls?: number, note?: string | null }} FunctionRow
+ * @typedef {Cost & { subject: number, calls?: number, note?: string | null,
+ *   move?: 'renamed' | 'moved' | null }} FunctionRow
  * @typedef {Cost & { file: string, line: number, text: string | null,
- *   listed?: 'both' | 'added' | 'removed' }} Line
+ *   listed?: 'both' | 'added' | 'removed', edited?: number, interest?: number, key?: string }} Line
  * @typedef {Line & { subject: number, address: string }} Instruction
  * @typedef {{ start: number, end: number, depth: number, subject: number, flags: number }} TimedBox
  * @typedef {{ start: number, end: number, depth: number, name: string, kind: 'region' | 'syscall',
@@ -49,7 +50,8 @@
 /**
  * What any box or row may say of its function, for the code that shows them all alike.
  * @typedef {Cost & { subject?: number, flags?: number, calls?: number, note?: string | null,
- *   ratios?: (number | null)[], runsSelf?: number[], runsTotal?: number[] }} Values
+ *   move?: 'renamed' | 'moved' | null, ratios?: (number | null)[],
+ *   runsSelf?: number[], runsTotal?: number[] }} Values
  */
 
 /**
@@ -75,9 +77,12 @@
  *   unplaced: number, why: string | null }} SourceAnswer
  * @typedef {Answer & { start: number, end: number, all: number[], lanes: number[][] }} ActivityAnswer
  * @typedef {Answer & { start: number, end: number, lanes: TimelineLane[] }} TimelineAnswer
- * @typedef {Answer & { baseTotal: number, newTotal: number, runs: [number, number] }} DiffAnswer
+ * @typedef {Answer & { baseTotal: number, newTotal: number, runs: [number, number],
+ *   noun: string }} DiffAnswer
+ * @typedef {Cost & ChangeColumns & { label: string | null, unit: string, counts: boolean,
+ *   runsTotal: number[] }} Measure
  * @typedef {DiffAnswer & { sentence: string, notes: string[], count: number, changed: number,
- *   whole: Cost & ChangeColumns & { runsTotal: number[] }, rows: Table<FunctionRow> }} SummaryAnswer
+ *   whole: Measure, measures: Measure[], rows: Table<FunctionRow> }} SummaryAnswer
  */
 /**
  * The answer to each question.
@@ -91,6 +96,7 @@
  * @property {ActivityAnswer} activity
  * @property {TimelineAnswer} timeline
  * @property {SummaryAnswer} summary
+ * @property {{ paths: string[], function: string | null, line: string | null }} swap
  * @typedef {keyof Answers} Question
  */
 

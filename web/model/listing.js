@@ -6,7 +6,10 @@ import { rowsOf, subjectAt } from './answers.js';
 /** @typedef {{ heading?: string, isGap?: boolean, values?: Listed }} ListingRow one of the three */
 
 /** How a link names a line. @param {Listed} values */
-export const lineKey = ({ file, line }) => (line ? `${file}:${line}` : '');
+export const lineKey = ({ key, file, line }) => key ?? (line ? `${file}:${line}` : '');
+
+/** How much a row matters: by its cost, or in a diff by its change. @param {Listed} values */
+export const interestOf = ({ interest, total }) => interest ?? total;
 
 /**
  * @template {Listed} Item
@@ -36,13 +39,13 @@ export const assemblyRows = (answer) =>
   withHeadings(rowsOf(answer.instructions), ({ subject }) => subjectAt(answer, subject).short);
 
 /**
- * The row with the most cost among those that pass; -1 if none does.
+ * The row that matters most among those that pass; -1 if none does.
  * @param {ListingRow[]} rows @param {(values: Listed) => boolean} passes
  */
 export function hottestRow(rows, passes = () => true) {
-  let best = -1;
+  let [best, most] = [-1, -1];
   rows.forEach(({ values }, index) => {
-    if (values && passes(values) && values.total > (rows[best]?.values?.total ?? -1)) best = index;
+    if (values && passes(values) && interestOf(values) > most) [best, most] = [index, interestOf(values)];
   });
   return best;
 }

@@ -100,7 +100,11 @@ class FunctionsView {
   /** A row that the keyboard has reached before its page. */
   awaited = -1;
 
-  /** @param {App} app @param {{ columns?: (answer: Answer) => Column[], defaultSort?: string }} options */
+  /**
+   * @param {App} app
+   * @param {{ moreCsv?: () => Pick<Column, 'label' | 'csv'>[],
+   *   columns?: (answer: Answer) => Column[], defaultSort?: string }} options
+   */
   constructor(app, options) {
     this.app = app;
     this.options = options;
@@ -266,7 +270,10 @@ class FunctionsView {
   async saveCsv() {
     const { app, answer: first } = this;
     if (!first) return;
-    const columns = this.costColumns(first).filter(({ csv }) => csv);
+    const columns = [
+      ...this.costColumns(first).filter(({ csv }) => csv),
+      ...(this.options.moreCsv?.() ?? []),
+    ];
     /** @type {Parameters<typeof csvText>[0]} */
     let rows = [['Name', 'Module', 'File', 'Unit', ...columns.map(({ label }) => label)]];
     const params = { ...app.query(), ...this.params(0, CSV_PAGE_ROWS) };

@@ -2,6 +2,7 @@
 // profile; or the top functions when nothing is selected.
 import { entriesOf, rowsOf, shareOf, subjectAt } from '../model/answers.js';
 import { baseName, formatAmount, formatPercent, plural } from '../model/format.js';
+import { interestOf, lineKey } from '../model/listing.js';
 import { statusOf } from '../model/request.js';
 import { WITHOUT_PATHS, selectionOf } from '../model/state.js';
 import { button, emptyState, iconButton } from '../ui/controls.js';
@@ -19,6 +20,7 @@ import { openFunctionMenu, transformSelection } from './filters.js';
  * @property {(entry: Entry) => Child} [summary] the figures under the name
  * @property {(entry: Entry) => Child} [figure] the figures at the end of a row
  * @property {Part} [home] shown while nothing is selected
+ * @property {string} [linesTitle]
  */
 
 const SHORT_LIST = 6;
@@ -171,18 +173,18 @@ function functionHeading(app, entry, { summary = costSummary }) {
 }
 
 /** @param {App} app @param {SourceAnswer} answer @param {InspectorOptions} options */
-function hottestLines(app, answer, { figure }) {
+function hottestLines(app, answer, { figure, linesTitle = 'Hottest lines' }) {
   const subject = subjectAt(answer, answer.subject);
   const costly = rowsOf(answer.lines)
     .filter(({ total }) => total > 0)
-    .sort((a, b) => b.total - a.total);
+    .sort((a, b) => interestOf(b) - interestOf(a));
   // What is inlined from a header counts at the line that calls it, and would only be said twice.
   const own = costly.filter(({ file }) => file === subject.file);
   const lines = own.length ? own : costly;
   return (
     lines.length > 0 &&
     listSection(
-      'Hottest lines',
+      linesTitle,
       'with what they call',
       lines,
       (values) => {
@@ -194,7 +196,7 @@ function hottestLines(app, answer, { figure }) {
         const figures =
           figure?.({ subject, values, answer }) ??
           h('span', 'percent number', formatPercent(shareOf(total, answer)));
-        const onclick = () => app.set({ view: 'source', line: `${file}:${line}`, address: '' });
+        const onclick = () => app.set({ view: 'source', line: lineKey(values), address: '' });
         return listRow(label, figures, figure ? null : total / lines[0].total, {
           title: `${file}:${line}`,
           onclick,

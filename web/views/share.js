@@ -7,18 +7,24 @@ import { openPopup } from '../ui/popup.js';
 
 /** @import { ServerFacts } from '../model/request.js' */
 
+/** @typedef {{ push: string, export: string }} Commands those that share what the page shows */
+const PROFILE_COMMANDS = {
+  push: 'fireside push FILE --server URL',
+  export: 'fireside convert FILE --to html -o profile.html',
+};
+
 const LOOPBACK = /^(localhost|.*\.localhost|127\.[\d.]+|\[::1\])$/;
 
 /** The present address, under the server's public name if it has one. @param {ServerFacts} server */
-function linkToView({ baseUrl }) {
+export function linkToView({ baseUrl }) {
   const route = location.href.slice(document.baseURI.length);
   return baseUrl && location.href.startsWith(document.baseURI)
     ? new URL(route, baseUrl.replace(/\/?$/, '/'))
     : new URL(location.href);
 }
 
-/** @param {URL} link @param {ServerFacts} server */
-function whoCanOpen(link, server) {
+/** @param {URL} link @param {ServerFacts} server @param {Commands} commands */
+function whoCanOpen(link, server, commands) {
   const { hostname, port } = link;
   if (!LOOPBACK.test(hostname)) {
     const who = server.private ? 'Teammates who are signed in to this server' : 'Anyone who has the link';
@@ -32,14 +38,8 @@ function whoCanOpen(link, server) {
       'ul',
       'share-options',
       server.localOnly === false && h('li', null, 'Open this page by the server’s own name, and share that.'),
-      option(
-        'To keep it where your team can see it, push it to a server:',
-        'fireside push FILE --server URL',
-      ),
-      option(
-        'To send one file that opens in any browser:',
-        'fireside convert FILE --to html -o profile.html',
-      ),
+      option('To keep it where your team can see it, push it to a server:', commands.push),
+      option('To send one file that opens in any browser:', commands.export),
       option(
         'A teammate who can log in here can run:',
         `ssh -L ${port || 80}:localhost:${port || 80} THIS-HOST`,
@@ -48,8 +48,8 @@ function whoCanOpen(link, server) {
   ];
 }
 
-/** @param {HTMLElement} anchor */
-async function share(anchor) {
+/** @param {HTMLElement} anchor @param {Commands} commands */
+async function share(anchor, commands) {
   /** @type {ServerFacts} */
   const server = await serverFacts().catch(() => ({}));
   const link = linkToView(server);
@@ -72,12 +72,13 @@ async function share(anchor) {
       'share',
       h('header', null, h('h2', null, 'Link to this view'), status),
       h('div', 'share-link', field, button('Copy', copy, { icon: 'copy' })),
-      whoCanOpen(link, server),
+      whoCanOpen(link, server, commands),
     ),
   );
   if (field.isConnected) await copy();
 }
 
-export function shareButton() {
-  return button('Share', ({ currentTarget }) => share(currentTarget), { icon: 'link', kind: 'primary' });
+export function shareButton(commands = PROFILE_COMMANDS) {
+  const options = /** @type {const} */ ({ icon: 'link', kind: 'primary' });
+  return button('Share', ({ currentTarget }) => share(currentTarget, commands), options);
 }

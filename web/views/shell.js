@@ -33,6 +33,7 @@ import { searchBox } from './search.js';
  * @property {(app: App) => Part} [side]
  * @property {(app: App) => Part} [legend]
  * @property {(answer: Answer) => string} [describeTotal] for the status line
+ * @property {(error: unknown) => Child} [refusal] explains an error that trying again would not cure
  * @property {{ key: string, label: string, run: (app: App) => void }[]} [keys]
  * @typedef {AppOptions & ShellParts} ShellOptions
  */
@@ -181,7 +182,7 @@ export async function startShell(options) {
   try {
     app.meta = await app.track(meta);
   } catch (error) {
-    fill(shell, bareBar(), h('main', 'view', failedToOpen(error)));
+    fill(shell, bareBar(), h('main', 'view', options.refusal?.(error) || failedToOpen(error)));
     return null;
   }
   buildShell(app, options, shell);

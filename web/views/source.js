@@ -29,10 +29,12 @@ import { nothingToShow } from './notices.js';
  * @typedef {object} SourceOptions
  * @property {(values: Listed, answer: SourceAnswer) => Child} [figure] the gutter of a line or instruction
  * @property {(values: Listed, answer: SourceAnswer) => string} [tint] its background colour, or ""
+ * @property {string} [hottest] what to call the line that matters most
  */
 
 const LINE_HEIGHT = 20;
 const LONGEST_LINE = 400;
+const EDIT_MARKS = { added: '+', removed: '−', both: '' };
 
 /** @param {Listed} values @param {SourceAnswer} answer */
 function costGutter(values, answer) {
@@ -123,7 +125,9 @@ class Listing {
         title: this.isAssembly && values.line ? `${baseName(values.file)}:${values.line}` : null,
       },
       h('span', 'gutter', figure(values, this.answer)),
-      h('span', 'position', this.isAssembly ? values.address?.replace(/^0x/, '') : values.line),
+      h('span', 'position', this.isAssembly ? values.address?.replace(/^-?0x/, '') : values.line),
+      values.listed &&
+        h('span', `edit-mark ${values.listed}`, values.edited ? EDIT_MARKS[values.listed] : ''),
       h(
         'code',
         null,
@@ -196,7 +200,8 @@ export function sourceView(app, options = {}) {
     listings.find(({ rows }) => rows.length) ??
     listings[0];
   const goToHottest = () => active().select(hottestRow(active().rows));
-  const hottest = button(['Hottest line', h('kbd', { 'aria-hidden': true }, 'h')], goToHottest, {
+  const label = options.hottest ?? 'Hottest line';
+  const hottest = button([label, h('kbd', { 'aria-hidden': true }, 'h')], goToHottest, {
     kind: 'small',
   });
   const name = h('strong', 'ellipsis source-name');

@@ -134,7 +134,7 @@ static void judge_measures(struct comparison *comparison, const struct compariso
     const char *region = request->query->region;
     vec_each (measure, &comparison->measures) {
         bool is_asked_for = measure->kind == MEASURE_REGION &&
-                            (region ? strcmp(strchr(measure->name, ':') + 1, region) == 0
+                            (region ? strcmp(measure_region(measure), region) == 0
                                     : header_flag(request->runs[0], "only_regions") &&
                                           query_is_plain(request->query));
         measure->counts = !design->by_share && (!comparison->is_part || is_asked_for);

@@ -87,9 +87,12 @@ static int by_change(const void *left, const void *right, void *context)
     if (!comparison_net_verdict(comparison, a, kind) !=
         !comparison_net_verdict(comparison, b, kind))
         return comparison_net_verdict(comparison, a, kind) ? -1 : 1;
-    return change_compare(&comparison->functions[a].cost[kind],
-                          &comparison->functions[b].cost[kind])
-               ?: COMPARE(a, b);
+    const struct function_change *first = &comparison->functions[a],
+                                 *second = &comparison->functions[b];
+    if (!first->cost[kind].verdict && !second->cost[kind].verdict &&
+        !first->renamed_from != !second->renamed_from)
+        return first->renamed_from ? -1 : 1;
+    return change_compare(&first->cost[kind], &second->cost[kind]) ?: COMPARE(a, b);
 }
 
 void comparison_rank(const struct comparison *comparison, enum cost_kind kind, subject_list *out)

@@ -77,7 +77,8 @@ const char *presence_name(enum presence presence);
 
 typedef VEC(subject_id) subject_list;
 
-/** The functions that have a cost: those that changed, then the rest, the largest move first. */
+/** The functions that have a cost: those that changed, the renamed, then the rest, the largest move
+ * first. */
 void comparison_rank(const struct comparison *comparison, enum cost_kind kind, subject_list *out);
 /** The function's verdict on what is left of its change without the cost that only moved. */
 enum verdict comparison_net_verdict(const struct comparison *comparison, subject_id subject,

@@ -27,6 +27,11 @@ struct measure {
     bool counts; // It speaks of what the comparison is about, and not of more.
 };
 
+static inline const char *measure_region(const struct measure *measure)
+{
+    return measure->name + strlen(measure_rules[MEASURE_REGION].name);
+}
+
 /** Those that every run has, in the order of their kinds; regions that changed come first. */
 typedef VEC(struct measure) measure_list;
 

@@ -64,6 +64,21 @@ const char *wording_whole(const struct comparison *comparison)
     return comparison->scope ? "what is kept" : "the whole run";
 }
 
+char *wording_measure(const struct comparison *comparison, const struct measure *measure)
+{
+    return mem_format("%s%s", measure->label,
+                      comparison->is_part && !measure->counts ? ", unfiltered" : "");
+}
+
+char *wording_total(const struct comparison *comparison)
+{
+    if (comparison->whole_is_covered && comparison->metric.time == CPU_TIME)
+        return NULL;
+    return mem_format("%s%s%s%s", comparison->metric.noun, comparison->scope ? " kept" : "",
+                      comparison->metric.time == THREAD_TIME ? ", summed over threads" : "",
+                      comparison->model.design.by_share ? ", once scaled" : "");
+}
+
 static void write_name(struct sink *sink, const struct comparison *comparison, subject_id subject)
 {
     AUTO(free) char *name = wording_name(comparison, subject);

@@ -10,6 +10,10 @@ struct formatted change_format_relative(const struct change *change);
 ALLOCATES char *wording_name(const struct comparison *comparison, subject_id subject);
 /** What the metric's total is of: "the whole run", or under filters "what is kept". Static. */
 const char *wording_whole(const struct comparison *comparison);
+/** What to call a measure in a table; and the metric's total, or null if a measure says the same.
+ */
+ALLOCATES char *wording_measure(const struct comparison *comparison, const struct measure *measure);
+char *wording_total(const struct comparison *comparison);
 /** "slower" or "faster" of a time, else "more" or "less"; or "noise". Static. */
 const char *wording_change(enum verdict verdict, const char *unit);
 /** The one-sentence verdict. `ranked` is from comparison_rank. */
