@@ -22,15 +22,15 @@ const get = (url, options = {}) =>
   });
 
 /** The dearest form of every route that reads a profile. */
-function dearPaths(id, other) {
+function dearPaths(name, id, other) {
   const questions = [
     'graph?width=0&limit=500000',
     'graph?width=0&limit=500000&invert=1&q=.',
     'graph?t=fold-recursion:&t=hide-inlined:',
     'functions?limit=2000000000',
     'locate?q=.&limit=2000',
-    'function?fn=main',
-    'source?fn=main',
+    `function?fn=${name}`,
+    `source?fn=${name}`,
   ];
   const sides = [`${id}/${other}`, `${Array(100).fill(id)}/${Array(100).fill(other)}`];
   return [
@@ -161,14 +161,15 @@ export default async function (bench) {
     '--query-timeout',
     '20s',
   ]);
-  const pairs = [
-    [deepRecursion(10_000), deepRecursion(9_999)],
-    [manyFunctions(bench.samples), manyFunctions(bench.samples, 'g')],
-    [manyThreads(20_000), manyThreads(19_999)],
-  ];
+  const pairs = {
+    term: [deepRecursion(10_000), deepRecursion(9_999)],
+    main: [manyFunctions(bench.samples), manyFunctions(bench.samples, 'g')],
+    start_thread: [manyThreads(20_000), manyThreads(19_999)],
+  };
   const paths = [];
-  for (const pair of pairs)
-    paths.push(...dearPaths(...(await Promise.all(pair.map((text) => server.upload(text))))));
+  for (const [busiest, texts] of Object.entries(pairs)) {
+    paths.push(...dearPaths(busiest, ...(await Promise.all(texts.map((text) => server.upload(text))))));
+  }
   if (!process.env.SKIP_ROUTES) await everyRoute(bench, server, paths);
   if (!process.env.SKIP_LATENCY) await othersLatency(bench, server, paths);
   await server.stop();

@@ -37,11 +37,9 @@ function trashRow(profile, remove) {
     );
   const keep = button('Keep', () => (offer(), restore.focus()), { kind: 'small' });
   const confirm = () => {
-    fill(
-      actions,
-      keep,
-      button('Delete for good', () => remove(`api/profiles/${id}`), { kind: 'small danger' }),
-    );
+    const forGood = button('Delete for good', () => remove(`api/profiles/${id}`), { kind: 'small danger' });
+    forGood.addEventListener('click', (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
+    fill(actions, forGood, keep); // A double click is no confirmation.
     keep.focus();
   };
   offer();
