@@ -23,8 +23,8 @@ void observer_deinit(struct observer *observer)
     error_free(observer->failure);
 }
 
-static void enqueue(struct observer *observer, const struct observation *observation,
-                    const void *payload, size_t bytes)
+void observer_report_bytes(struct observer *observer, const struct observation *observation,
+                           const void *payload, size_t bytes)
 {
     bool is_sample = observation->count > 0;
     struct observation *queued =
@@ -45,7 +45,7 @@ void observer_report(struct observer *observer, const struct observation *observ
     struct observation whole = *observation;
     whole.end = stack.end;
     whole.frame_count = stack.count;
-    enqueue(observer, &whole, stack.frames, stack.count * sizeof *stack.frames);
+    observer_report_bytes(observer, &whole, stack.frames, stack.count * sizeof *stack.frames);
 }
 
 void observer_warn(struct observer *observer, const char *format, ...)
@@ -54,7 +54,8 @@ void observer_warn(struct observer *observer, const char *format, ...)
     va_start(args, format);
     AUTO(free) char *text = mem_vformat(format, args);
     va_end(args);
-    enqueue(observer, &(struct observation){ .kind = OBSERVED_WARNING }, text, strlen(text) + 1);
+    observer_report_bytes(observer, &(struct observation){ .kind = OBSERVED_WARNING }, text,
+                          strlen(text) + 1);
 }
 
 void observer_fail(struct observer *observer, struct error *error)
@@ -91,7 +92,7 @@ static binary_id find_or_announce(struct observer *observer, const struct binary
     vec_push(&observer->binary_keys, key);
     struct observation message = { .kind = OBSERVED_BINARY,
                                    .number = fcntl(fd, F_DUPFD_CLOEXEC, 0) };
-    enqueue(observer, &message, &renumbered, sizeof renumbered);
+    observer_report_bytes(observer, &message, &renumbered, sizeof renumbered);
     return renumbered.id;
 }
 

@@ -46,6 +46,7 @@ struct observer {
     struct queue queue; // Of struct observation.
     atomic_llong lost_samples;
     _Atomic(struct error *) failure; // What should end the recording, for the reader to take.
+    bool wants_python;               // Frames, wherever a thread is stopped.
     bool has_wait_status; // A source has reaped the target; read it once that source has stopped.
     int wait_status;
     struct rusage usage;
@@ -60,6 +61,9 @@ void observer_deinit(struct observer *observer);
 /** The observation's `end` and frames are taken from `stack`. */
 void observer_report(struct observer *observer, const struct observation *observation,
                      struct unwound_stack stack);
+/** For an observation whose payload is not a stack. */
+void observer_report_bytes(struct observer *observer, const struct observation *observation,
+                           const void *payload, size_t bytes);
 /** The reader drops a warning that it has had before. */
 PRINTF_LIKE(2) void observer_warn(struct observer *observer, const char *format, ...);
 /** Takes the error. Only the first is kept. */

@@ -89,6 +89,11 @@ uint32_t row_builder_weigh(struct row_builder *rows, const struct observation *s
     return sample;
 }
 
+bool row_builder_has_seen(const struct row_builder *rows, pid_t tid)
+{
+    return map_find(&rows->thread_of_tid, (uint64_t)tid);
+}
+
 stack_id row_builder_stack(struct row_builder *rows, const struct observation *seen)
 {
     return symbolizer_stack(rows->symbolizer, seen->payload, seen->frame_count,

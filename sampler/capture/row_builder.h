@@ -45,6 +45,8 @@ void row_builder_flush(struct row_builder *rows, bool is_last);
 
 // For a source that adds rows itself.
 
+/** Whether a thread or process of that id has been part of the recording. */
+bool row_builder_has_seen(const struct row_builder *rows, pid_t tid);
 stack_id row_builder_stack(struct row_builder *rows, const struct observation *seen);
 frame_id row_builder_kernel_frame(struct row_builder *rows, const char *name, const char *module);
 /** Returns the sample's row. A burst on one stack within one interval shares a row. */

@@ -12,7 +12,8 @@ struct stack_reader {
     // Private.
     struct observer *observer;
     struct unwinder *unwinder;
-    VEC(binary_id) shared_ids; // The observer's number for each of this table's binaries.
+    struct python_stacks *python; // Null until a stopped thread is read.
+    VEC(binary_id) shared_ids;    // The observer's number for each of this table's binaries.
     frame_list frames;
 };
 

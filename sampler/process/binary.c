@@ -41,8 +41,7 @@ static struct binary *add(struct binary_set *set, struct binary fields, struct s
     return binary;
 }
 
-/** The last number on the NSpid line of its status. */
-static pid_t inner_pid_of(pid_t pid)
+pid_t inner_id_of(pid_t pid)
 {
     AUTO(free) char *status = procfs_read(NULL, "/proc/%d/status", pid);
     uint64_t inner = (uint64_t)pid;
@@ -61,7 +60,7 @@ struct binary *binary_set_add_jit(struct binary_set *set, pid_t pid)
         jit.fd = set->opener(set->context, &(struct mapping_event){ .path = path });
     } else {
         jit.pid = pid;
-        jit.inner_pid = inner_pid_of(pid);
+        jit.inner_pid = inner_id_of(pid);
     }
     return add(set, jit, SLICE("[jit]"), "");
 }

@@ -49,5 +49,7 @@ struct binary *binary_set_add_jit(struct binary_set *set, pid_t pid);
 /** What to subtract from an address in that mapping to get the binary's own. */
 uint64_t binary_bias(const struct binary *binary, const struct mapping_event *event);
 
+/** The id that a process or thread has in its own namespace. */
+pid_t inner_id_of(pid_t pid);
 /** Opens the /tmp/perf-PID.map in which a process names its run-time code, or gives -1. */
 int open_perf_map(pid_t pid, pid_t inner_pid);

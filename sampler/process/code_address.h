@@ -1,5 +1,5 @@
-// The plain data in which the unwinding side tells the naming side about code. It holds no
-// pointers, so it can be copied through a pipe to another process.
+// The plain data in which the unwinding side tells the naming side about code. It is
+// copied through a queue from one thread to the other.
 #pragma once
 
 #include <limits.h>
@@ -8,7 +8,7 @@
 
 /** Binaries are numbered from BINARY_FIRST in the order in which they are first mapped. */
 typedef uint32_t binary_id;
-enum { BINARY_NONE, BINARY_KERNEL, BINARY_FIRST, BINARY_LIMIT = 1 << 16 };
+enum { BINARY_NONE, BINARY_KERNEL, BINARY_PYTHON, BINARY_FIRST, BINARY_LIMIT = 1 << 16 };
 
 enum binary_kind {
     BINARY_FILE, // An ELF file or the vdso. Addresses are its own, as objdump shows them.
@@ -42,3 +42,10 @@ static inline uint64_t code_address_offset(code_address code)
     uint64_t address = code_address_make(BINARY_NONE, code);
     return code_address_binary(code) == BINARY_KERNEL ? address | UINT64_C(0xffff) << 48 : address;
 }
+
+/** What an address in BINARY_PYTHON stands for. It borrows its strings. */
+struct script_line {
+    code_address address;
+    const char *name, *file;
+    uint32_t first_line, line;
+};

@@ -23,7 +23,7 @@ struct line_range {
 struct source_file {
     string_id path;
     uint64_t hits;
-    const struct module *module;
+    const struct module *module; // Null for a script.
     VEC(struct line_range) ranges;
 };
 
@@ -74,7 +74,10 @@ static void want_hot_functions(struct excerpts *excerpts, const struct locations
             hits[profile->frames.function[locations->frames.at[location->first_frame + level]]] +=
                 location->total_hits;
     vec_each (location, &locations->all) {
-        for (uint32_t level = 0; location->module && level < location->frame_count; level++) {
+        for (uint32_t level = 0;
+             (location->module || code_address_binary(location->address) == BINARY_PYTHON) &&
+             level < location->frame_count;
+             level++) {
             frame_id frame = locations->frames.at[location->first_frame + level];
             if (hits_are_notable(locations, hits[profile->frames.function[frame]]))
                 want_frame(excerpts, location->module, frame, location->self_hits);
@@ -126,7 +129,7 @@ static char *read_source(struct excerpts *excerpts, const struct source_file *fi
         warn(excerpts, path, "cannot be read as text, so its source was left out");
         return NULL;
     }
-    if (is_newer(status.st_mtim, file->module->image->status.st_mtim)) {
+    if (file->module && is_newer(status.st_mtim, file->module->image->status.st_mtim)) {
         AUTO(free) char *problem =
             mem_format("is newer than %s, so its lines may not match; rebuild and record again",
                        path_basename(file->module->path));
@@ -138,11 +141,12 @@ static char *read_source(struct excerpts *excerpts, const struct source_file *fi
 typedef VEC(struct slice) line_list;
 
 /** Lines count from 1. */
-static size_t last_line_of(struct line_range range, const line_list *lines)
+static size_t last_line_of(struct line_range range, const line_list *lines, bool has_braces)
 {
     if (!range.to_closing_brace)
         return range.last;
-    for (size_t line = range.last; line < MIN(lines->count, range.last + FURTHEST_BRACE); line++)
+    for (size_t line = range.last;
+         has_braces && line < MIN(lines->count, range.last + FURTHEST_BRACE); line++)
         if (slice_starts_with(lines->at[line], "}"))
             return line;
     return range.last + CONTEXT_LINES;
@@ -160,7 +164,7 @@ static void write_file(struct excerpts *excerpts, const struct source_file *file
 
     AUTO(free) bool *wanted = NEW_ARRAY(bool, lines.count);
     vec_each (range, &file->ranges) {
-        size_t last = MIN(last_line_of(*range, &lines), lines.count - 1);
+        size_t last = MIN(last_line_of(*range, &lines, file->module), lines.count - 1);
         for (size_t line = range->first; line <= last; line++)
             wanted[line] = true;
     }

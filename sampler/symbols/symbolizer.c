@@ -5,6 +5,7 @@
 #include "fireside/profile/names.h"
 #include "symbols/locations.h"
 #include "symbols/perf_map.h"
+#include "symbols/python_builtins.h"
 
 enum { MAX_WARNINGS = 8 };
 
@@ -14,7 +15,8 @@ struct named_binary {
     pid_t pid;
     int fd;
     struct stat status; // When we were told of it.
-    bool opened, has_warned;
+    bool opened, has_warned, is_interpreter;
+    struct python_builtins builtins;
     struct module *module; // Null if it is unreadable.
     module_id row;
     struct perf_map perf_map;
@@ -26,7 +28,7 @@ struct symbolizer {
     struct symbolizer_options options;
     VEC(struct named_binary *) binaries; // By id; null where we were told of none.
     VEC(struct named_binary *) others;   // Those that no sample led to, but a call count did.
-    bool tried_kernel;
+    bool tried_kernel, reads_python;
     struct symbol_table kernel;
     struct locations seen;
     struct map location_of_address; // To an index plus 1.
@@ -49,6 +51,7 @@ static void binary_destroy(struct named_binary *binary)
     if (!binary)
         return;
     module_close(binary->module);
+    python_builtins_deinit(&binary->builtins);
     perf_map_deinit(&binary->perf_map);
     close_auto(&binary->fd);
     free(binary->path);
@@ -161,23 +164,68 @@ static frame_id label_frame(struct builder *builder, const char *name, module_id
         builder, (struct frame_row){ .function = label_function(builder, name, module, flags) });
 }
 
+void symbolizer_mark_interpreter(struct symbolizer *symbolizer, binary_id id)
+{
+    struct named_binary *binary = binary_of(symbolizer, code_address_make(id, 0));
+    if (!binary || binary->is_interpreter)
+        return;
+    binary->is_interpreter = symbolizer->reads_python = true;
+    open_binary(symbolizer, binary);
+    if (binary->module)
+        python_builtins_load(&binary->builtins, binary->module->image);
+}
+
+void symbolizer_add_script_line(struct symbolizer *symbolizer, const struct script_line *line)
+{
+    struct builder *builder = symbolizer->builder;
+    struct function_row function = { .name = builder_string(builder, slice_of(line->name)),
+                                     .line = line->first_line,
+                                     .flags = FUNCTION_PYTHON };
+    function.file = builder_string(builder, slice_of(line->file));
+    struct frame_row frame = { builder_function(builder, function), .file = function.file,
+                               .line = line->line };
+    vec_push(&symbolizer->seen.all,
+             (struct location){ line->address,
+                                .first_frame = (uint32_t)symbolizer->seen.frames.count,
+                                .frame_count = 1 });
+    vec_push(&symbolizer->seen.frames, builder_frame(builder, frame));
+    *map_slot(&symbolizer->location_of_address, line->address) = symbolizer->seen.all.count;
+}
+
+/** A program that has the interpreter linked into it keeps its own functions. */
+static bool is_part_of_interpreter(const struct named_binary *binary, const char *function)
+{
+    struct slice file = slice_of(path_basename(binary->path)), name = slice_of(function);
+    slice_take_prefix(&file, "lib");
+    slice_take_prefix(&name, "_");
+    return binary->is_interpreter &&
+           (slice_starts_with(file, "python") || slice_starts_with(name, "Py"));
+}
+
 static function_id intern_function(struct builder *builder, const struct named_binary *binary,
                                    const struct description *description, size_t level)
 {
     const struct source_function *function = &description->positions.at[level].function;
     bool named = level ? function->name[0] : description->named;
     bool has_signature = function->signature && strcmp(function->signature, function->name) != 0;
-    return builder_function(
-        builder,
-        (struct function_row){
-            .name =
-                builder_string(builder, slice_of(function->name[0] ? function->name : "[inlined]")),
-            .module = binary->row,
-            .file = builder_string(builder, slice_of(function->file)),
-            .line = function->line,
-            .flags = named ? 0 : FUNCTION_UNKNOWN,
-            .signature = has_signature ? builder_string(builder, slice_of(function->signature)) : 0,
-        });
+    AUTO(free) char *builtin = level || description->extent.exported
+                                   ? NULL
+                                   : python_builtins_name(&binary->builtins, binary->module->image,
+                                                          description->extent.start);
+    AUTO(free) char *known_as = builtin && !named ? mem_format("%s (built-in)", builtin) : NULL;
+    struct function_row row = {
+        .name = builder_string(builder, slice_of(known_as
+                                                     ?: function->name[0] ? function->name
+                                                                          : "[inlined]")),
+        .module = binary->row,
+        .file = builder_string(builder, slice_of(function->file)),
+        .line = function->line,
+        .flags =
+            (named || known_as ? 0 : FUNCTION_UNKNOWN) |
+            (!builtin && is_part_of_interpreter(binary, function->name) ? FUNCTION_INTERPRETER : 0),
+        .signature = has_signature ? builder_string(builder, slice_of(function->signature)) : 0,
+    };
+    return builder_function(builder, row);
 }
 
 static void add_file_frames(struct symbolizer *symbolizer, struct named_binary *binary,
@@ -300,6 +348,10 @@ static frame_id jit_frame(struct symbolizer *symbolizer, struct named_binary *bi
     if (!entry)
         return label_frame(symbolizer->builder, "[jit]", binary->row,
                            FUNCTION_JIT | FUNCTION_UNKNOWN);
+    // The trampolines of `python -X perf` only repeat what Python's own frames show.
+    if (symbolizer->reads_python && slice_starts_with(slice_of(entry->name), "py::"))
+        return label_frame(symbolizer->builder, entry->name, binary->row,
+                           FUNCTION_JIT | FUNCTION_INTERPRETER);
     if (!entry->user_data)
         entry->user_data = jit_function_frame(symbolizer->builder, entry->name, binary->row);
     return entry->user_data;

@@ -25,6 +25,11 @@ DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
 /** Takes `fd`: the file, a perf map for BINARY_JIT, or -1. It is read when first needed. */
 void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_info *info, int fd);
 
+/** The binary is a Python interpreter whose frames are being read, so its own will be folded away.
+ */
+void symbolizer_mark_interpreter(struct symbolizer *symbolizer, binary_id id);
+void symbolizer_add_script_line(struct symbolizer *symbolizer, const struct script_line *line);
+
 /**
  * The stack of `frames`, leaf first, under the root "[cut]" if `cut`. Kernel frames come first, as
  * code_address_make(BINARY_KERNEL, address). Call it for every sample: it is cached, and the calls
