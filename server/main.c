@@ -10,7 +10,7 @@ extern const struct command record_command;
 extern const struct command sample_command;
 extern const struct command open_command;
 extern const struct command report_command;
-extern const struct command convert_command;
+extern const struct command convert_command, symbolize_command;
 extern const struct command diff_command;
 extern const struct command compare_command;
 extern const struct command serve_command;
@@ -23,10 +23,23 @@ extern const struct command worker_command;
 extern const struct command generate_command;
 
 const struct command *const commands[] = {
-    &record_command,  &sample_command, &open_command,     &report_command,
-    &convert_command, &diff_command,   &compare_command,  &serve_command,
-    &push_command,    &backup_command, &check_command,    &doctor_command,
-    &index_command,   &worker_command, &generate_command, NULL,
+    &record_command,
+    &sample_command,
+    &open_command,
+    &report_command,
+    &convert_command,
+    &symbolize_command,
+    &diff_command,
+    &compare_command,
+    &serve_command,
+    &push_command,
+    &backup_command,
+    &check_command,
+    &doctor_command,
+    &index_command,
+    &worker_command,
+    &generate_command,
+    NULL,
 };
 
 static struct error *find_command(const char *name, const struct command **out)

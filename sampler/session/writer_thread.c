@@ -126,7 +126,11 @@ struct error *writer_thread_finish(struct writer_thread *writer)
     write_chunk(writer, true);
     if (!writer->options->omits_source)
         symbolizer_annotate(writer->rows.symbolizer);
+    AUTO(string_list_deinit) string_list advice = { 0 };
+    symbolizer_advise(writer->rows.symbolizer, writer->options->output_name ?: "FILE", &advice);
     TRY(profile_writer_finish(&writer->json, profile));
+    vec_each (line, &advice)
+        channel_send_text(writer->channel, MESSAGE_NOTICE, 0, *line);
     for (size_t i = 0; header_warning(profile, i); i++)
         channel_send_text(writer->channel, MESSAGE_WARNING, 0, header_warning(profile, i));
     return builder_check(writer->rows.builder);

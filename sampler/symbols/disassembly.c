@@ -49,7 +49,8 @@ static void group_by_function(const struct locations *locations, const struct lo
 {
     for (size_t i = 0; i < locations->all.count; i++) {
         const struct location *location = &sorted[i];
-        if (!location->module || location->module->image->header.e_machine != cpu.elf_machine)
+        if (!location->module || !location->module->has_code ||
+            location->module->image->header.e_machine != cpu.elf_machine)
             continue;
         struct code_extent extent =
             module_extent(location->module, code_address_offset(location->address));
@@ -151,6 +152,9 @@ void add_disassembly(const struct locations *locations)
         return;
     cs_option(disassembler.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     disassembler.instruction = cs_malloc(disassembler.capstone);
+    const struct instruction_table *held = &locations->builder->profile->instructions;
+    for (uint32_t row = 0; row < held->count; row++) // A profile that is named again has some.
+        *map_slot(&disassembler.written, hash_combine(held->function[row], held->address[row])) = 1;
 
     AUTO(free) struct location *sorted =
         mem_copy(locations->all.at, locations->all.count, sizeof *sorted);

@@ -23,7 +23,7 @@ struct line_range {
 struct source_file {
     string_id path;
     uint64_t hits;
-    const struct module *module; // Null for a script.
+    const struct module *module; // Null for a script, and for Breakpad's symbols.
     VEC(struct line_range) ranges;
 };
 
@@ -32,6 +32,7 @@ struct excerpts {
     VEC(struct source_file) files;
     struct map file_of_path; // To an index plus 1.
     size_t line_count, warning_count;
+    uint32_t earlier_count; // Of lines that a profile had before it was named again.
 };
 
 static struct source_file *file_at(struct excerpts *excerpts, string_id path,
@@ -74,10 +75,7 @@ static void want_hot_functions(struct excerpts *excerpts, const struct locations
             hits[profile->frames.function[locations->frames.at[location->first_frame + level]]] +=
                 location->total_hits;
     vec_each (location, &locations->all) {
-        for (uint32_t level = 0;
-             (location->module || code_address_binary(location->address) == BINARY_PYTHON) &&
-             level < location->frame_count;
-             level++) {
+        for (uint32_t level = 0; location->has_source && level < location->frame_count; level++) {
             frame_id frame = locations->frames.at[location->first_frame + level];
             if (hits_are_notable(locations, hits[profile->frames.function[frame]]))
                 want_frame(excerpts, location->module, frame, location->self_hits);
@@ -162,12 +160,18 @@ static void write_file(struct excerpts *excerpts, const struct source_file *file
     for (struct slice rest = slice_of(text); rest.length;)
         vec_push(&lines, slice_take_until(&rest, '\n'));
 
+    bool has_braces =
+        !slice_ends_with(profile_slice(excerpts->builder->profile, file->path), ".py");
     AUTO(free) bool *wanted = NEW_ARRAY(bool, lines.count);
     vec_each (range, &file->ranges) {
-        size_t last = MIN(last_line_of(*range, &lines, file->module), lines.count - 1);
+        size_t last = MIN(last_line_of(*range, &lines, has_braces), lines.count - 1);
         for (size_t line = range->first; line <= last; line++)
             wanted[line] = true;
     }
+    const struct source_table *held = &excerpts->builder->profile->sources;
+    for (uint32_t row = 0; row < excerpts->earlier_count; row++)
+        if (held->file[row] == file->path && held->line[row] < lines.count)
+            wanted[held->line[row]] = false;
     for (size_t line = 1; line < lines.count; line++) {
         if (!wanted[line])
             continue;
@@ -185,7 +189,8 @@ static int compare_files(const void *first, const void *second)
 
 void add_source_excerpts(const struct locations *locations)
 {
-    struct excerpts excerpts = { .builder = locations->builder };
+    struct excerpts excerpts = { .builder = locations->builder,
+                                 .earlier_count = locations->builder->profile->sources.count };
     want_hot_functions(&excerpts, locations);
     want_instruction_lines(&excerpts);
     vec_sort(&excerpts.files, compare_files);

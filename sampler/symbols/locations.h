@@ -12,6 +12,7 @@ struct location {
     uint32_t first_frame, frame_count;
     uint64_t self_hits, total_hits;
     uint64_t counted_at; // So that a recursive stack counts once.
+    bool has_source;     // Its frames' files may be on this machine.
     bool is_hook;        // It is in the library that counts calls.
 };
 
@@ -21,6 +22,20 @@ struct locations {
     VEC(frame_id) frames;
     uint64_t stack_count;
 };
+
+/** What the rows for a description take from their surroundings. */
+struct framing {
+    module_id module;
+    uint8_t owner_flags, inlined_flags;
+    uint64_t address; // For the frames, if it is not the one that was described.
+};
+
+/** Appends its frames to `frames`, outermost first. */
+void locations_add_frames(struct locations *locations, const struct description *description,
+                          uint64_t elf_addr, struct framing framing);
+/** The row of the function that owns the code. */
+function_id description_owner(const struct description *description, struct builder *builder,
+                              struct framing framing);
 
 /** Whether so many hits are worth the room that their source or assembly takes in the file. */
 static inline bool hits_are_notable(const struct locations *locations, uint64_t hits)

@@ -6,6 +6,9 @@
 #include "binary/elf_image.h"
 #include "fireside/base/map.h"
 
+/** Follows the name in Python, where the file gives no other. */
+#define BUILTIN_SUFFIX " (built-in)"
+
 /** A zeroed one is empty. */
 struct python_builtins {
     struct map name_of_function; // Between addresses in the file.

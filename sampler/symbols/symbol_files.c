@@ -59,6 +59,11 @@ static struct error *add_file(symbol_files *files, const char *path, bool was_na
     return NULL;
 }
 
+struct error *symbol_files_add_file(symbol_files *files, const char *path)
+{
+    return add_file(files, path, true);
+}
+
 static int compare_names(const FTSENT **a, const FTSENT **b)
 {
     return strcmp((*a)->fts_name, (*b)->fts_name);

@@ -24,6 +24,8 @@ typedef VEC(struct symbol_file) symbol_files;
 /** Adds a file, which must be ELF or Breakpad's and have an id, or all such files under a folder.
  */
 MUST_USE struct error *symbol_files_add(symbol_files *files, const char *path);
+/** The same for a file alone. The error does not give its path. */
+MUST_USE struct error *symbol_files_add_file(symbol_files *files, const char *path);
 void symbol_files_deinit(symbol_files *files);
 DEFINE_AUTO_IN_PLACE(symbol_files, symbol_files_deinit)
 

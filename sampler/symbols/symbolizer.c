@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "fireside/profile/names.h"
-#include "symbols/locations.h"
+#include "symbols/advice.h"
 #include "symbols/perf_map.h"
 #include "symbols/python_builtins.h"
 
@@ -187,7 +187,7 @@ void symbolizer_add_script_line(struct symbolizer *symbolizer, const struct scri
     vec_push(&symbolizer->seen.all,
              (struct location){ line->address,
                                 .first_frame = (uint32_t)symbolizer->seen.frames.count,
-                                .frame_count = 1 });
+                                .frame_count = 1, .has_source = true });
     vec_push(&symbolizer->seen.frames, builder_frame(builder, frame));
     *map_slot(&symbolizer->location_of_address, line->address) = symbolizer->seen.all.count;
 }
@@ -200,32 +200,6 @@ static bool is_part_of_interpreter(const struct named_binary *binary, const char
     slice_take_prefix(&name, "_");
     return binary->is_interpreter &&
            (slice_starts_with(file, "python") || slice_starts_with(name, "Py"));
-}
-
-static function_id intern_function(struct builder *builder, const struct named_binary *binary,
-                                   const struct description *description, size_t level)
-{
-    const struct source_function *function = &description->positions.at[level].function;
-    bool named = level ? function->name[0] : description->named;
-    bool has_signature = function->signature && strcmp(function->signature, function->name) != 0;
-    AUTO(free) char *builtin = level || description->extent.exported
-                                   ? NULL
-                                   : python_builtins_name(&binary->builtins, binary->module->image,
-                                                          description->extent.start);
-    AUTO(free) char *known_as = builtin && !named ? mem_format("%s (built-in)", builtin) : NULL;
-    struct function_row row = {
-        .name = builder_string(builder, slice_of(known_as
-                                                     ?: function->name[0] ? function->name
-                                                                          : "[inlined]")),
-        .module = binary->row,
-        .file = builder_string(builder, slice_of(function->file)),
-        .line = function->line,
-        .flags =
-            (named || known_as ? 0 : FUNCTION_UNKNOWN) |
-            (!builtin && is_part_of_interpreter(binary, function->name) ? FUNCTION_INTERPRETER : 0),
-        .signature = has_signature ? builder_string(builder, slice_of(function->signature)) : 0,
-    };
-    return builder_function(builder, row);
 }
 
 static void add_file_frames(struct symbolizer *symbolizer, struct named_binary *binary,
@@ -247,19 +221,19 @@ static void add_file_frames(struct symbolizer *symbolizer, struct named_binary *
         warn_of_binary(symbolizer, "Inlined functions are missing from %s: %s.", binary->path,
                        binary->module->problem);
     binary->has_warned = binary->module->problem;
-    for (size_t level = 0; level < description.positions.count; level++) {
-        const struct source_position *position = &description.positions.at[level];
-        struct frame_row frame = {
-            .function = intern_function(builder, binary, &description, level),
-            .address = elf_addr,
-            .offset =
-                description.extent.start ? (uint32_t)(elf_addr - description.extent.start) : 0,
-            .file = builder_string(builder, slice_of(position->file)),
-            .line = position->line,
-            .inlined = level > 0,
-        };
-        vec_push(&symbolizer->seen.frames, builder_frame(builder, frame));
-    }
+    struct source_function *owner = &description.positions.at[0].function;
+    uint8_t flags = is_part_of_interpreter(binary, owner->name) ? FUNCTION_INTERPRETER : 0;
+    AUTO(free) char *builtin = description.extent.exported
+                                   ? NULL
+                                   : python_builtins_name(&binary->builtins, binary->module->image,
+                                                          description.extent.start);
+    AUTO(free) char *known_as =
+        builtin && !description.named ? mem_format("%s" BUILTIN_SUFFIX, builtin) : NULL;
+    owner->name = known_as ?: owner->name;
+    description.named |= known_as != NULL;
+    locations_add_frames(
+        &symbolizer->seen, &description, elf_addr,
+        (struct framing){ binary->row, builtin ? 0 : flags, .inlined_flags = flags });
 }
 
 /** It has no address, since that would give away where the kernel is loaded. */
@@ -316,6 +290,7 @@ static struct location *location_of(struct symbolizer *symbolizer, code_address 
     else
         vec_push(&symbolizer->seen.frames, label_frame(builder, "[unknown]", 0, FUNCTION_UNKNOWN));
     location.module = binary ? binary->module : NULL;
+    location.has_source = location.module;
     location.frame_count = (uint32_t)symbolizer->seen.frames.count - location.first_frame;
     vec_push(&symbolizer->seen.all, location);
     *slot = symbolizer->seen.all.count;
@@ -397,6 +372,11 @@ void symbolizer_annotate(struct symbolizer *symbolizer)
 {
     add_disassembly(&symbolizer->seen);
     add_source_excerpts(&symbolizer->seen);
+}
+
+void symbolizer_advise(struct symbolizer *symbolizer, const char *file, string_list *lines)
+{
+    locations_naming_advice(&symbolizer->seen, file, lines);
 }
 
 static struct named_binary *binary_at_path(struct symbolizer *symbolizer, const char *path)

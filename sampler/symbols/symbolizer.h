@@ -45,6 +45,9 @@ frame_id symbolizer_frame(struct symbolizer *symbolizer, code_address address);
  */
 void symbolizer_annotate(struct symbolizer *symbolizer);
 
+/** As profile_naming_advice, after the last stack. */
+void symbolizer_advise(struct symbolizer *symbolizer, const char *file, string_list *lines);
+
 typedef VEC(function_id) function_list;
 
 /** Appends the function that holds `elf_addr` in the file at `path`, then each inlined there. */

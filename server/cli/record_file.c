@@ -82,7 +82,9 @@ struct error *record_to_file(const struct recording_options *options, const char
         output_to_fd(file.fd, path, compression_for_path(path));
     struct recording_listener listener = record_listener(&file.activity);
     listener.started = rename_into_place;
-    struct error *error = recorder_run(options, output_sink(output), &listener, status);
+    struct recording_options named = *options;
+    named.output_name = file.path ? path : NULL;
+    struct error *error = recorder_run(&named, output_sink(output), &listener, status);
     if (!status->started)
         return error;
     struct error *unfinished = output_finish(output);

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "export/rewrite.h"
 #include "fireside/base/sink.h"
+#include "fireside/profile/rewrite.h"
 
 /** What the header gives away, to be taken out of other strings too. */
 struct secrets {
