@@ -35,8 +35,10 @@ static void add_columns(struct text_table *table, const struct text_column *colu
         text_table_column(table, columns[i]);
 }
 
-static void add_change_columns(struct text_table *table)
+/** A name comes first in Markdown, and last in a terminal, where it takes the room that is left. */
+static void add_change_columns(struct text_table *table, const char *heading)
 {
+    bool is_first = table->format == FORMAT_MARKDOWN;
     static const struct text_column columns[] = {
         { "Base", "base", CELL_NUMBER, 2 },     { "New", "new", CELL_NUMBER, 2 },
         { "Change", "change", CELL_NUMBER, 0 }, { "Relative", NULL, CELL_NUMBER, 1 },
@@ -44,7 +46,9 @@ static void add_change_columns(struct text_table *table)
         { NULL, "high", CELL_NUMBER, 0 },       { NULL, "presence", CELL_WORD, 0 },
         { "Verdict", "verdict", CELL_WORD, 0 },
     };
+    text_table_column(table, (struct text_column){ is_first ? heading : NULL, NULL, CELL_NAME, 0 });
     add_columns(table, columns, COUNT_OF(columns));
+    text_table_column(table, (struct text_column){ is_first ? NULL : heading, NULL, CELL_NAME, 0 });
 }
 
 static void add_amount(struct text_table *table, double amount, struct formatted shown)
@@ -56,11 +60,13 @@ static void add_amount(struct text_table *table, double amount, struct formatted
 }
 
 /** `net` is the verdict without the cost that only moved. */
-static void add_change_cells(struct text_table *table, const struct change *change,
-                             const char *unit, enum presence presence, enum verdict net)
+static void add_change_cells(struct text_table *table, const char *name,
+                             const struct change *change, const char *unit, enum presence presence,
+                             enum verdict net)
 {
     enum cell_style style = !net ? STYLE_DIM : net == VERDICT_SLOWER ? STYLE_RED : STYLE_BLUE;
     AUTO(free) char *interval = wording_interval(unit, change);
+    text_table_cell(table, name);
     add_amount(table, change->base, format_value(change->base, unit));
     add_amount(table, change->new, format_value(change->new, unit));
     add_amount(table, change_amount(change), format_signed(change_amount(change), unit));
@@ -76,6 +82,7 @@ static void add_change_cells(struct text_table *table, const struct change *chan
     text_table_value(table, change->verdict && !net ? "moved" : wording_change(net, unit),
                      verdict_name(change->verdict));
     text_table_style(table, style);
+    text_table_cell(table, name);
 }
 
 static void add_function(struct diff_report *report, subject_id id)
@@ -93,9 +100,8 @@ static void add_function(struct diff_report *report, subject_id id)
     text_table_cell(table, subject->name);
     text_table_cell(table, subject->module);
     text_table_cell(table, subject->file);
-    add_change_cells(table, &function->cost[kind], comparison->metric.unit, function->presence,
-                     comparison_net_verdict(comparison, id, kind));
-    text_table_cell(table, name);
+    add_change_cells(table, name, &function->cost[kind], comparison->metric.unit,
+                     function->presence, comparison_net_verdict(comparison, id, kind));
     text_table_cell(table, note ?: "");
     text_table_cell(table, comparison->scope ?: "");
     report->rows++;
@@ -132,12 +138,11 @@ static void fill_functions(struct diff_report *report)
     const struct text_column before[] = { { NULL, "name", CELL_NAME, 0 },
                                           { NULL, "module", CELL_PATH, 0 },
                                           { NULL, "file", CELL_PATH, 0 } };
-    const struct text_column after[] = { { "Function", NULL, CELL_NAME, 0 },
-                                         { has_notes ? "Note" : NULL, "note", CELL_TEXT, 1 },
+    const struct text_column after[] = { { has_notes ? "Note" : NULL, "note", CELL_TEXT, 1 },
                                          { NULL, comparison->scope ? "scope" : NULL, CELL_TEXT,
                                            0 } };
     add_columns(&report->table, before, COUNT_OF(before));
-    add_change_columns(&report->table);
+    add_change_columns(&report->table, "Function");
     add_columns(&report->table, after, COUNT_OF(after));
     vec_each (subject, &report->ranked)
         if (report->rows < row_limit(report->view) && is_listed(report, *subject))
@@ -178,31 +183,25 @@ static void write_side(const struct diff_report *report, enum side side)
     write_paragraph(report, line, false);
 }
 
-static void add_measure(struct text_table *table, const char *label, const char *unit,
-                        const struct change *change)
-{
-    add_change_cells(table, change, unit, PRESENCE_BOTH, change->verdict);
-    text_table_cell(table, label);
-}
-
 /** The measures of a run, and the metric's total unless one of them says the same. */
 static void write_measures(const struct diff_report *report)
 {
     const struct comparison *comparison = report->comparison;
     AUTO(text_table_deinit) struct text_table table = empty_table(report->view);
-    add_change_columns(&table);
-    text_table_column(&table, (struct text_column){ "Per run", NULL, CELL_NAME, 0 });
+    add_change_columns(&table, "Per run");
     size_t regions = 0, limit = row_limit(report->view);
     vec_each (measure, &comparison->measures) {
         AUTO(free) char *label = wording_measure(comparison, measure);
         if (measure->kind != MEASURE_REGION ||
             regions++ <
                 (measure->change.verdict || report->view->lists_noise ? limit : UNCHANGED_REGIONS))
-            add_measure(&table, label, measure->unit, &measure->change);
+            add_change_cells(&table, label, &measure->change, measure->unit, PRESENCE_BOTH,
+                             measure->change.verdict);
     }
     AUTO(free) char *label = wording_total(comparison);
     if (label)
-        add_measure(&table, label, comparison->metric.unit, &comparison->whole);
+        add_change_cells(&table, label, &comparison->whole, comparison->metric.unit, PRESENCE_BOTH,
+                         comparison->whole.verdict);
     text_table_write(&table, report->sink);
     sink_char(report->sink, '\n');
 }
@@ -244,15 +243,24 @@ static void write_link(const struct diff_report *report, const char *link)
     sink_text(report->sink, ")\n");
 }
 
+static void write_failures(const struct diff_report *report)
+{
+    write_paragraph(report, "The gate fails:", false);
+    vec_each (failure, &report->view->failures) {
+        sink_text(report->sink, "- ");
+        escape_markdown(report->sink, *failure);
+        sink_char(report->sink, '\n');
+    }
+    sink_char(report->sink, '\n');
+}
+
 static void write_for_people(struct diff_report *report, const char *sentence,
                              const string_list *notes)
 {
     const struct diff_view *view = report->view;
     write_paragraph(report, sentence, true);
-    for (size_t i = 0; view->format == FORMAT_MARKDOWN && i < view->failures.count; i++) {
-        AUTO(free) char *failure = mem_format("The gate fails: %s.", view->failures.at[i]);
-        write_paragraph(report, failure, false);
-    }
+    if (view->format == FORMAT_MARKDOWN && view->failures.count)
+        write_failures(report);
     write_gap(report);
     write_side(report, SIDE_BASE);
     write_side(report, SIDE_NEW);

@@ -58,7 +58,8 @@ export function changeOf(cost, kind) {
     low: values[`low${suffix}`],
     high: values[`high${suffix}`],
     tone: toneOf(values[`verdict${suffix}`]),
-    presence: presenceOf({ base: values.baseTotal, next: values.newTotal }),
+    // What has a sample or two may be on one side by chance.
+    presence: values.verdictTotal ? presenceOf({ base: values.baseTotal, next: values.newTotal }) : '',
   };
 }
 
@@ -72,7 +73,7 @@ export const formatSigned = (value, unit) => signOf(value) + formatValue(Math.ab
 export function formatRelative({ base, next }) {
   if (base === next) return '0%';
   if (!base) return 'from 0';
-  if (next >= 2 * base) return `×${formatSignificant(next / base, 2)}`;
+  if (next >= 1.9995 * base) return `×${formatSignificant(next / base, 2)}`;
   const percent = (100 * Math.abs(next - base)) / base;
   const hasDecimal = percent < 9.95 || (percent > 99.4 && percent < 100);
   return `${signOf(next - base)}${percent.toFixed(hasDecimal ? 1 : 0)}%`;

@@ -1,5 +1,5 @@
 // How a change is written in tooltips, lists, tables and the inspector.
-import { formatAmount, formatValue } from '../model/format.js';
+import { formatAmount, formatValue, unitWord } from '../model/format.js';
 import { h } from '../ui/dom.js';
 import { tooltipHeading } from '../views/figures.js';
 import {
@@ -164,8 +164,9 @@ export const changeCsv = (kind) => [
 
 /** For the status bar. @param {Answer} answer */
 export function describeTotal(answer) {
-  const { baseTotal, newTotal, unit, metric } = diffAnswer(answer);
-  return `${formatValue(baseTotal, unit)} → ${formatAmount(newTotal, unit, metric)} a run`;
+  const { baseTotal, newTotal, unit, metric, noun } = diffAnswer(answer);
+  const what = unitWord(unit, metric) ? '' : ` of ${noun}`;
+  return `${formatValue(baseTotal, unit)} → ${formatAmount(newTotal, unit, metric)}${what} a run`;
 }
 
 /** For the search box. @param {Answer} answer */

@@ -152,7 +152,9 @@ static uint64_t hash_instruction(const char *text)
     uint64_t hash = 0;
     while (*text) {
         size_t digits = strncmp(text, "0x", 2) == 0 ? strspn(text + 2, "0123456789abcdef") : 0;
-        bool is_address = digits >= LEAST_ADDRESS_DIGITS || (digits && text[2 + digits] == '>');
+        if (strncmp(text, " <+", 3) == 0) // A jump's offset within the function.
+            break;
+        bool is_address = digits >= LEAST_ADDRESS_DIGITS;
         hash = hash_combine(hash, is_address ? 0 : (uint8_t)*text);
         text += is_address ? 2 + digits : 1;
     }

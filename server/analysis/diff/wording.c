@@ -23,6 +23,12 @@ static struct formatted format_percent(double fraction, const char *sign)
     return out;
 }
 
+/** From where "+100%" would be written. */
+static bool is_doubled(const struct change *change)
+{
+    return change->new >= 1.9995 * change->base;
+}
+
 /** "2.4" or "85". */
 static struct formatted format_ratio(const struct change *change, const char *prefix)
 {
@@ -42,7 +48,7 @@ struct formatted change_format_relative(const struct change *change)
         return (struct formatted){ "0%" };
     if (change->base <= 0)
         return (struct formatted){ "from 0" };
-    if (change->new >= 2 * change->base)
+    if (is_doubled(change))
         return format_ratio(change, "×");
     return format_percent(amount / change->base, amount > 0 ? "+" : MINUS_SIGN);
 }
@@ -102,7 +108,7 @@ static void write_size(struct sink *sink, const struct comparison *comparison,
                     format_percent(change->base / comparison->model.base_total, "").text,
                     format_percent(change->new / comparison->model.base_total, "").text,
                     metric->noun);
-    else if (change->new >= 2 * change->base)
+    else if (is_doubled(change))
         sink_printf(sink, "%s %s times the %s", verb, format_ratio(change, "").text, metric->noun);
     else
         sink_printf(sink, "%s %s %s %s", verb, format_percent(amount / change->base, "").text,
@@ -146,18 +152,22 @@ static struct sink *start_clause(struct sentence *sentence, const char *words)
 /** Returns how many changed. Of regions, only the first is named. */
 static size_t write_measures(struct sentence *sentence, const measure_list *measures)
 {
-    size_t changed = 0, regions = 0;
+    size_t changed = 0, regions = 0, count = 0;
+    vec_each (measure, measures)
+        if (measure->counts && measure->change.verdict)
+            count += measure->kind != MEASURE_REGION || !regions++;
+    regions = 0;
     vec_each (measure, measures) {
         const struct change *change = &measure->change;
         if (!measure->counts || !change->verdict || (measure->kind == MEASURE_REGION && regions++))
             continue;
         if (changed++)
-            sink_printf(&sentence->text, ", %s", measure->label);
+            sink_printf(&sentence->text, "%s%s", changed == count ? " and " : ", ", measure->label);
         else
             start_clause(sentence, measure->label);
         bool lasts = measure->kind == MEASURE_REGION, grew = change->verdict == VERDICT_SLOWER;
         struct formatted percent = format_percent(change_amount(change) / change->base, "");
-        if (change->new >= 2 * change->base)
+        if (is_doubled(change))
             sink_printf(&sentence->text, " %s %s times as %s", lasts ? "lasts" : "is",
                         format_ratio(change, "").text,
                         lasts || measure->kind == MEASURE_ELAPSED ? "long" : "high");
@@ -167,7 +177,7 @@ static size_t write_measures(struct sentence *sentence, const measure_list *meas
             sink_printf(&sentence->text, " %s %s", grew ? "grew" : "fell", percent.text);
     }
     if (regions > 1)
-        sink_printf(&sentence->text, " and %zu other region%s changed", regions - 1,
+        sink_printf(&sentence->text, ", and %zu other region%s changed", regions - 1,
                     regions > 2 ? "s" : "");
     return changed;
 }
