@@ -148,8 +148,7 @@ static struct error *map_index(int fd, bool verifies, struct profile **out)
         return error_from_errno("cannot read the index");
     if ((uint64_t)status.st_size < sizeof(struct head) + sizeof(uint64_t))
         return damaged("it is cut short");
-    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ,
-                         MAP_SHARED | (verifies ? MAP_POPULATE : 0), fd, 0);
+    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
     if (mapping == MAP_FAILED)
         return error_from_errno("cannot map the index");
     AUTO(profile_release) struct profile *profile = profile_retain(NEW(struct profile));

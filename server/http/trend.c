@@ -3,6 +3,7 @@
 
 #include "analysis/trend/changes.h"
 #include "codec/json_writer.h"
+#include "http/jobs.h"
 #include "http/profiles.h"
 #include "http/routes.h"
 #include "store/trend_runs.h"
@@ -140,13 +141,33 @@ static void put_listed_functions(struct json_writer *json, const struct trend_ru
     json_close_array(json);
 }
 
+static struct error *summarise(void *context, const struct content *content, char **costs)
+{
+    struct request *request = context;
+    struct entry_list one = { .entries = { &(struct entry){ .content = *content }, .count = 1 } };
+    AUTO(profile_list_deinit) profile_list profiles = { 0 };
+    AUTO(json_decref) json_t *text = NULL;
+    TRY(request_open_profiles(request, &one, &profiles));
+    TRY(job_run_for_json(request->site->workers,
+                         &(struct job){ "costs", profiles.at, .profile_count = 1 },
+                         request_job_client(request), &text));
+    *costs = mem_strdup(json_string_value(text));
+    return NULL;
+}
+
+static struct error *reserve(void *request, int64_t bytes)
+{
+    return request_reserve(request, bytes);
+}
+
 struct error *handle_trend(struct request *request)
 {
     AUTO(entry_filter_deinit) struct entry_filter filter = { 0 };
     AUTO(trend_runs_deinit) struct trend_runs runs = { 0 };
     AUTO(series_list_deinit) struct series_list list = { 0 };
     TRY(filter_from_request(request, &filter));
-    TRY(trend_runs_load(request->site->store, filter, &runs));
+    TRY(trend_runs_load(request->site->store, filter,
+                        (struct trend_budget){ summarise, reserve, request }, &runs));
     series_list_create(runs.runs.at, runs.runs.count, &list);
     const char *followed = params_text(&request->params, "function");
     AUTO(free) char *function = followed && *followed ? run_costs_name(followed) : NULL;
@@ -154,8 +175,11 @@ struct error *handle_trend(struct request *request)
     AUTO(sink_deinit) struct sink text = { 0 };
     struct json_writer json = { .sink = &text };
     json_open_object(&json, NULL);
-    json_put_column (&json, "series", i, list.series.count)
+    json_put_column (&json, "series", i, list.series.count) {
+        struct job_client client = request_job_client(request);
+        TRY(job_client_check(&client, request->site->workers));
         put_series(&json, &list.series.at[i], function);
+    }
     put_listed_functions(&json, &runs);
     json_put_column (&json, "warnings", i, runs.warnings.count)
         json_put_text(&json, NULL, runs.warnings.at[i]);

@@ -4,6 +4,7 @@
 
 #define SUMMARISING_NS (10 * NS_PER_SECOND)
 enum { MAX_WARNINGS = 5 };
+enum { RUN_BYTES = 1024 }; // What a run takes besides its texts, with its part of the answer.
 
 /** A profile whose costs are missing, or of another version. */
 struct unsummarised {
@@ -14,6 +15,8 @@ struct unsummarised {
 
 struct loader {
     struct trend_runs *out;
+    struct trend_budget budget;
+    struct error *refusal;
     VEC(struct unsummarised) unsummarised;
 };
 
@@ -49,6 +52,10 @@ static void visit_entry(void *context, const struct entry_costs *entry)
 {
     struct loader *loader = context;
     struct trend_runs *runs = loader->out;
+    size_t bytes = RUN_BYTES + strlen(entry->name) + strlen(entry->labels) + strlen(entry->costs);
+    if (loader->refusal ||
+        (loader->refusal = loader->budget.reserve(loader->budget.context, (int64_t)bytes)))
+        return;
     struct trend_run run = {
         .id = keep(runs, mem_strdup(entry->id)),
         .name = keep(runs, mem_strdup(entry->name)),
@@ -63,16 +70,6 @@ static void visit_entry(void *context, const struct entry_costs *entry)
             (struct unsummarised){ run, entry->content, keep(runs, mem_strdup(entry->labels)) });
 }
 
-static struct error *summarise(struct store *store, const struct content *content, char **costs)
-{
-    AUTO(profile_release) struct profile *profile = NULL;
-    AUTO(selection_release) struct selection *selection = NULL;
-    TRY(indexes_get(&store->indexes, content, &profile));
-    TRY(selection_create(profile, &(struct query){ 0 }, &selection));
-    *costs = run_costs_write(selection);
-    return NULL;
-}
-
 static struct error *add_unsummarised(struct store *store, const struct loader *loader)
 {
     int64_t deadline_ns = clock_now_ns() + SUMMARISING_NS;
@@ -83,7 +80,8 @@ static struct error *add_unsummarised(struct store *store, const struct loader *
                              "summarised for this trend; ask again to go on",
                              &vec_last(&loader->unsummarised) - entry + 1);
         char *costs = NULL;
-        AUTO(error_free) struct error *error = summarise(store, &entry->content, &costs);
+        AUTO(error_free) struct error *error =
+            loader->budget.summarise(loader->budget.context, &entry->content, &costs);
         if (error && error->kind == ERROR_UNAVAILABLE)
             return TAKE(error);
         if (error) {
@@ -94,14 +92,15 @@ static struct error *add_unsummarised(struct store *store, const struct loader *
         run_costs_read(slice_of(keep(loader->out, costs)), &entry->run.costs);
         add_run(loader->out, entry->run, entry->labels);
         TRY(catalogue_set_costs(store->catalogue, &entry->content, costs));
+        TRY(loader->budget.reserve(loader->budget.context, (int64_t)strlen(costs)));
     }
     return NULL;
 }
 
 struct error *trend_runs_load(struct store *store, struct entry_filter filter,
-                              struct trend_runs *out)
+                              struct trend_budget budget, struct trend_runs *out)
 {
-    struct loader loader = { .out = out };
+    struct loader loader = { .out = out, .budget = budget };
     int64_t total = 0;
     filter.offset = 0;
     filter.limit = MAX_TREND_RUNS;
@@ -112,7 +111,8 @@ struct error *trend_runs_load(struct store *store, struct entry_filter filter,
                  mem_format("These are the newest %s of %s profiles.",
                             format_count(MAX_TREND_RUNS).text, format_count(total).text));
     if (!error)
-        error = add_unsummarised(store, &loader);
+        error = TAKE(loader.refusal) ?: add_unsummarised(store, &loader);
+    error_free(loader.refusal);
     vec_deinit(&loader.unsummarised);
     return error;
 }

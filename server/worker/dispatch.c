@@ -36,7 +36,7 @@ struct job_run {
 
 static struct error *abandoned(void)
 {
-    return error_new(ERROR_USAGE, "the client has gone");
+    return error_new(ERROR_UNAVAILABLE, "the client has gone");
 }
 
 static struct error *too_busy(void)
@@ -214,26 +214,32 @@ static struct error *attempt(struct job_run *run, const struct job *job)
     return run->has_finished || lease_become_slow(lease) ? NULL : make_way(run);
 }
 
-static uint64_t topic_of(const struct job *job)
+static void set_topic(struct lease *lease, const struct job *job)
 {
-    uint64_t topic = hash_bytes(job->profiles, job->profile_count * sizeof(struct profile *));
     size_t bytes = 0;
     for (size_t i = 0; i < job->profile_count; i++)
         bytes += job->profiles[i]->mapping_bytes;
+    if (bytes < TOPIC_MIN_BYTES)
+        return;
+    lease->topic =
+        hash_combine(hash_bytes(job->profiles, job->profile_count * sizeof(struct profile *)),
+                     hash_bytes(job->kind, strlen(job->kind)));
+    lease->is_topic_dear = job->profile_count > 1;
     for (size_t i = 0; i < job->params.count; i++) {
         const struct param *param = &job->params.at[i];
-        if (query_has_key(param->key))
-            topic = hash_combine(topic, hash_bytes(param->value, strlen(param->value)));
+        if (!query_has_key(param->key))
+            continue;
+        lease->topic = hash_combine(lease->topic, hash_bytes(param->value, strlen(param->value)));
+        lease->is_topic_dear |= strcmp(param->key, "metric") != 0;
     }
-    return bytes < TOPIC_MIN_BYTES ? 0
-                                   : hash_combine(topic, hash_bytes(job->kind, strlen(job->kind)));
 }
 
 struct error *job_start(struct worker_pool *pool, const struct job *job, struct job_client client,
                         struct job_run **out)
 {
     AUTO(job_run_destroy) struct job_run *run = NEW(struct job_run);
-    run->lease = (struct lease){ .pool = pool, .client = client.id, .topic = topic_of(job) };
+    run->lease = (struct lease){ .pool = pool, .client = client.id };
+    set_topic(&run->lease, job);
     run->client = client;
     for (;;) {
         AUTO(error_free) struct error *error = attempt(run, job);

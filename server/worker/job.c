@@ -1,6 +1,8 @@
 #include "worker/job.h"
 
+#include "analysis/trend/run_costs.h"
 #include "export/export.h"
+#include "fireside/base/escape.h"
 #include "page/diff.h"
 #include "page/page.h"
 
@@ -39,12 +41,23 @@ static struct error *write_export(const struct job *job, struct sink *out)
     return exporter->write(selection, &options, out);
 }
 
+/** What a trend keeps of the first profile, as a JSON string. */
+static struct error *write_costs(const struct job *job, struct sink *out)
+{
+    AUTO(selection_release) struct selection *selection = NULL;
+    TRY(selection_create(job->profiles[0], &(struct query){ 0 }, &selection));
+    AUTO(free) char *costs = run_costs_write(selection);
+    escape_json(out, costs);
+    return NULL;
+}
+
 static const struct job_kind {
     const char *name;
     struct error *(*perform)(const struct job *job, struct sink *out);
 } kinds[] = {
     { "question", answer_question },
     { "export", write_export },
+    { "costs", write_costs },
 };
 
 struct error *job_perform(const struct job *job, struct sink *out)

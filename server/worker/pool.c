@@ -180,7 +180,7 @@ static struct worker *best_idle(const struct lease *lease, struct load load)
 /** A page asks several questions at once, and each would otherwise build the same selection. */
 static bool is_worth_waiting(const struct lease *lease, struct load load, int64_t now_ns)
 {
-    if (!lease->topic || lease->needs_new_worker)
+    if (!lease->is_topic_dear || lease->needs_new_worker)
         return false;
     const struct worker *idle = best_idle(lease, load);
     if (idle && knows_topic(idle, lease->topic))

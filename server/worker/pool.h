@@ -37,7 +37,8 @@ struct worker_pool_usage worker_pool_usage(struct worker_pool *pool);
 struct lease {
     struct worker_pool *pool;
     uint64_t client;
-    uint64_t topic; // Jobs on one topic reuse each other's selections. 0 if that saves nothing.
+    uint64_t topic;     // Jobs on one topic reuse each other's selections. 0 if that saves nothing.
+    bool is_topic_dear; // Waiting for a worker that has the selection beats making it again.
     // What an earlier attempt showed it to need.
     bool is_slow, needs_new_worker;
     int64_t needs_bytes;
