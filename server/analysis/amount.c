@@ -4,8 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "analysis/selection.h"
-
 static int64_t divisor_of(const struct metric *metric)
 {
     int64_t divisor = 1;
@@ -41,6 +39,16 @@ struct formatted amount_format(const struct profile *profile, metric_id metric, 
 {
     return format_value(amount_value(&profile->metrics[metric], weight),
                         profile_metric_unit(profile, metric));
+}
+
+char *amount_with_unit(const struct profile *profile, metric_id metric, double weight)
+{
+    const char *unit = profile_metric_unit(profile, metric);
+    struct formatted amount = amount_format(profile, metric, weight);
+    if (strcmp(unit, UNIT_NANOSECONDS) == 0 || strcmp(unit, UNIT_BYTES) == 0)
+        return mem_strdup(amount.text);
+    bool is_bare = !*unit || strcmp(unit, UNIT_COUNT) == 0;
+    return mem_format("%s %s", amount.text, is_bare ? profile_metric_name(profile, metric) : unit);
 }
 
 void amount_write(struct sink *sink, const struct metric *metric, int64_t weight)
@@ -105,16 +113,4 @@ size_t metric_ratios(const struct profile *profile, struct metric_ratio ratios[M
         count += ratios[count].numerator != METRIC_NONE && ratios[count].denominator != METRIC_NONE;
     }
     return count;
-}
-
-int64_t *self_by_subject(const struct source *source, uint32_t subject_count, metric_id metric)
-{
-    const struct selection *selection = source->selection;
-    const struct sample_table *samples = &selection->profile->samples;
-    int64_t *self = NEW_ARRAY(int64_t, subject_count);
-    for (uint32_t i = 0; i < samples->count; i++)
-        if (selection->node_of_sample[i] != NODE_NONE)
-            self[source_subject(source, selection->node_of_sample[i])] +=
-                samples->weight[metric][i];
-    return self;
 }

@@ -14,6 +14,8 @@ struct formatted format_value(double value, const char *unit);
 struct formatted amount_format(const struct profile *profile, metric_id metric, double weight);
 /** A change: "+80.0 ms". */
 struct formatted format_signed(double value, const char *unit);
+/** For a sentence, where a bare count needs its word: "2.86 s", "12,361 samples". To free. */
+ALLOCATES char *amount_with_unit(const struct profile *profile, metric_id metric, double weight);
 /** For programs: exact, as "2860000000" or "3.75". */
 void amount_write(struct sink *sink, const struct metric *metric, int64_t weight);
 /** "23.1%"; only nothing is "0%", and only everything "100%". */
@@ -28,7 +30,3 @@ struct metric_ratio {
 enum { MAX_METRIC_RATIOS = 8 };
 /** Fills in the ratios for which the profile has both sides, and returns how many. */
 size_t metric_ratios(const struct profile *profile, struct metric_ratio ratios[MAX_METRIC_RATIOS]);
-/** Each subject's self weight in any metric, over the selection's samples. The caller frees it. */
-struct source;
-ALLOCATES int64_t *self_by_subject(const struct source *source, uint32_t subject_count,
-                                   metric_id metric);

@@ -2,15 +2,9 @@
 
 #include "fireside/profile/header.h"
 
-/** Whether the file's own inclusive costs describe this selection. */
-static bool has_exact_edges(const struct selection *selection)
+bool costs_have_exact_edges(const struct selection *selection)
 {
     return selection->is_plain && header_flag(selection->profile, "estimated");
-}
-
-static subject_id subject_of_function(const struct source *source, function_id function)
-{
-    return source->subject_of ? source->subject_of[function] : function;
 }
 
 static void start_rows(cost_rows *rows, uint32_t count)
@@ -37,17 +31,17 @@ static void apply_tallies(const struct source *source, cost_rows *rows)
     const struct tally_table *tallies = &selection->profile->tallies;
     AUTO(free) struct cost *exact = NEW_ARRAY(struct cost, rows->count);
     for (uint32_t i = 0; i < tallies->count; i++) {
-        subject_id subject = subject_of_function(source, tallies->function[i]);
+        subject_id subject = source_function(source, tallies->function[i]);
         if (selection->is_plain || rows->at[subject].cost.total)
             rows->at[subject].calls += tallies->calls[i];
         cost_add(&exact[subject], inclusive_cost(selection, tallies->weight, i));
     }
-    if (!has_exact_edges(selection))
+    if (!costs_have_exact_edges(selection))
         return;
     // Functions that share a subject may call each other, so their totals do not add up.
     AUTO(free) function_id *sole = NEW_ARRAY(function_id, rows->count);
     for (function_id f = 1; f < selection->profile->functions.count; f++) {
-        subject_id subject = subject_of_function(source, f);
+        subject_id subject = source_function(source, f);
         sole[subject] = sole[subject] ? SEVERAL : f;
     }
     for (subject_id s = 1; s < rows->count; s++) {
@@ -137,22 +131,28 @@ struct cost costs_of_marked(const struct source *source, const uint8_t *marks)
     return cost;
 }
 
+void costs_add_counted_edge(const struct selection *selection, uint32_t row, struct cost *cost,
+                            int64_t *calls)
+{
+    const struct edge_table *edges = &selection->profile->edges;
+    if (selection->is_plain || cost->total)
+        *calls += edges->calls[row];
+    if (costs_have_exact_edges(selection))
+        cost_add(cost, inclusive_cost(selection, edges->weight, row));
+}
+
 static void add_edges(const struct source *source, const uint8_t *marks, struct neighbours *out)
 {
     const struct selection *selection = source->selection;
     const struct edge_table *edges = &selection->profile->edges;
-    bool is_exact = has_exact_edges(selection);
     for (uint32_t i = 0; i < edges->count; i++) {
-        subject_id caller = subject_of_function(source, edges->caller[i]);
-        subject_id callee = subject_of_function(source, edges->callee[i]);
+        subject_id caller = source_function(source, edges->caller[i]);
+        subject_id callee = source_function(source, edges->callee[i]);
         struct cost_row *ends[] = { marks[callee] ? &out->callers.at[caller] : NULL,
                                     marks[caller] ? &out->callees.at[callee] : NULL };
-        for (size_t end = 0; end < COUNT_OF(ends); end++) {
-            if (ends[end] && (selection->is_plain || ends[end]->cost.total))
-                ends[end]->calls += edges->calls[i];
-            if (ends[end] && is_exact)
-                cost_add(&ends[end]->cost, inclusive_cost(selection, edges->weight, i));
-        }
+        for (size_t end = 0; end < COUNT_OF(ends); end++)
+            if (ends[end])
+                costs_add_counted_edge(selection, i, &ends[end]->cost, &ends[end]->calls);
     }
 }
 
@@ -183,7 +183,7 @@ void neighbours_find(const struct source *source, const struct subjects *subject
     cost_rows *lists[] = { &out->callers, &out->callees };
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         start_rows(lists[i], subjects->count);
-    if (!has_exact_edges(source->selection) || !source->selection->profile->edges.count)
+    if (!costs_have_exact_edges(source->selection) || !source->selection->profile->edges.count)
         add_sampled_edges(source, marks, out);
     if (selection_keeps_all(source->selection))
         add_edges(source, marks, out);
@@ -195,4 +195,16 @@ void neighbours_deinit(struct neighbours *neighbours)
 {
     vec_deinit(&neighbours->callers);
     vec_deinit(&neighbours->callees);
+}
+
+int64_t *self_by_subject(const struct source *source, uint32_t subject_count, metric_id metric)
+{
+    const struct selection *selection = source->selection;
+    const struct sample_table *samples = &selection->profile->samples;
+    int64_t *self = NEW_ARRAY(int64_t, subject_count);
+    for (uint32_t i = 0; i < samples->count; i++)
+        if (selection->node_of_sample[i] != NODE_NONE)
+            self[source_subject(source, selection->node_of_sample[i])] +=
+                samples->weight[metric][i];
+    return self;
 }

@@ -37,8 +37,17 @@ struct row_key {
 int row_compare(struct row_key a, struct row_key b, enum row_order order);
 /** Drops the root and the rows with no cost and no calls, and sorts the rest. */
 void costs_rank(cost_rows *rows, const struct subjects *subjects, enum row_order order);
+/** Each subject's self weight in any metric, over the selection's samples. The caller frees it. */
+ALLOCATES int64_t *self_by_subject(const struct source *source, uint32_t subject_count,
+                                   metric_id metric);
 /** The cost of the marked subjects together, each sample counted once. */
 struct cost costs_of_marked(const struct source *source, const uint8_t *marks);
+
+/** Whether the file's own inclusive costs describe the selection, in place of its stacks'. */
+bool costs_have_exact_edges(const struct selection *selection);
+/** Adds a row of the profile's `edges` to a call whose sampled cost is already in `cost`. */
+void costs_add_counted_edge(const struct selection *selection, uint32_t row, struct cost *cost,
+                            int64_t *calls);
 
 /**
  * Who calls the marked subjects and whom they call, heaviest first. `total` is the cost that passes

@@ -14,9 +14,12 @@ const char *const transform_names[] = {
     [TRANSFORM_DROP] = "drop",
     [TRANSFORM_COLLAPSE] = "collapse",
     [TRANSFORM_COLLAPSE_LIBRARY] = "collapse-library",
+    [TRANSFORM_HIDE_FILE] = "hide-file",
+    [TRANSFORM_ONLY_FILE] = "only-file",
     [TRANSFORM_FOLD_RECURSION] = "fold-recursion",
     [TRANSFORM_HIDE_INLINED] = "hide-inlined",
     [TRANSFORM_HIDE_IDLE] = "hide-idle",
+    [TRANSFORM_ONLY_MY_CODE] = "only-my-code",
 };
 
 void query_deinit(struct query *query)

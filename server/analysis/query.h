@@ -11,9 +11,12 @@ enum transform_kind {
     TRANSFORM_DROP,             // Remove the samples that pass through it.
     TRANSFORM_COLLAPSE,         // Remove what it calls; that cost becomes its own.
     TRANSFORM_COLLAPSE_LIBRARY, // Each run of a module's frames becomes one frame.
+    TRANSFORM_HIDE_FILE,        // Merge the functions of the files or modules that match.
+    TRANSFORM_ONLY_FILE,        // Merge all others.
     TRANSFORM_FOLD_RECURSION,   // A call back into it, or with no target into anything, rejoins it.
     TRANSFORM_HIDE_INLINED,     // Merge every inlined frame into its caller.
     TRANSFORM_HIDE_IDLE,        // Remove the samples that wait.
+    TRANSFORM_ONLY_MY_CODE,     // Merge all that is not the user's own code (classify.h).
     TRANSFORM_KIND_COUNT,
 };
 
@@ -22,7 +25,7 @@ extern const char *const transform_names[TRANSFORM_KIND_COUNT];
 
 struct transform {
     enum transform_kind kind;
-    char *target; // A function reference (see subject.h), a module, or "".
+    char *target; // A function reference (see subject.h), a module, a path's pattern, or "".
 };
 
 enum thread_state { STATE_ANY, STATE_RUNNING, STATE_WAITING };

@@ -16,9 +16,12 @@ static const struct {
     [TRANSFORM_DROP] = { "drop" },
     [TRANSFORM_COLLAPSE] = { "collapse" },
     [TRANSFORM_COLLAPSE_LIBRARY] = { "collapse library" },
+    [TRANSFORM_HIDE_FILE] = { "hide files matching" },
+    [TRANSFORM_ONLY_FILE] = { "only files matching" },
     [TRANSFORM_FOLD_RECURSION] = { "fold the recursion of", "fold all recursion" },
     [TRANSFORM_HIDE_INLINED] = { .alone = "hide inlined frames" },
     [TRANSFORM_HIDE_IDLE] = { .alone = "hide idle stacks" },
+    [TRANSFORM_ONLY_MY_CODE] = { .alone = "only my code" },
 };
 
 static struct sink *next_part(struct sink *words)
@@ -92,4 +95,17 @@ char *scope_filters(const struct query *query, const struct profile *profile)
             sink_text(next_part(&words), transform_words[transform->kind].alone);
     }
     return sink_take_string(&words);
+}
+
+char *scope_sentence(const char *filters, const struct profile *profile, metric_id metric,
+                     int64_t kept, int64_t whole)
+{
+    if (!filters)
+        return NULL;
+    AUTO(free) char *all = amount_with_unit(profile, metric, (double)whole);
+    if (kept == whole)
+        return mem_format("Filters: %s. They keep the whole run, %s (100%%).", filters, all);
+    return mem_format("Filters: %s. They keep %s of %s (%s).", filters,
+                      amount_format(profile, metric, (double)kept).text, all,
+                      format_share((double)kept, (double)whole).text);
 }

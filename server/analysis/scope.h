@@ -9,3 +9,9 @@
  * query. With a null profile, threads are named as they were asked for.
  */
 char *scope_filters(const struct query *query, const struct profile *profile);
+
+/**
+ * As "Filters: focus on parse. They keep 600 ms of 1.00 s (60.0%).", to free; null if `filters` is.
+ */
+char *scope_sentence(const char *filters, const struct profile *profile, metric_id metric,
+                     int64_t kept, int64_t whole);

@@ -1,7 +1,10 @@
 #include "analysis/selection.h"
 
+#include "analysis/classify.h"
 #include "analysis/filter.h"
 #include "analysis/idle.h"
+#include "analysis/scope.h"
+#include "analysis/search.h"
 #include "fireside/base/sink.h"
 
 static struct error *choose_metric(const struct profile *profile, const char *name, metric_id *out)
@@ -67,11 +70,49 @@ static struct error *mark_library(const struct selection *selection, const char 
     return error_new(ERROR_NOT_FOUND, "this profile has no module '%s'", name);
 }
 
+static struct error *mark_paths(const struct subjects *subjects, const char *text, uint8_t *marks)
+{
+    AUTO(free) uint8_t *found = NEW_ARRAY(uint8_t, subjects->count);
+    AUTO(error_free) struct error *invalid = search_paths(subjects, text, found);
+    if (invalid || !memchr(found, true, subjects->count))
+        return error_new(ERROR_NOT_FOUND, "this profile has no file or module that matches '%s'",
+                         text);
+    for (subject_id s = 0; s < subjects->count; s++)
+        marks[s] |= found[s];
+    return NULL;
+}
+
+/** Marks what is to be folded away. Each "only" keeps the files of the others too. */
+static struct error *mark_other_files(const struct subjects *subjects, const struct query *query,
+                                      const struct transform *transform, uint8_t *marks)
+{
+    struct error *missing = NULL;
+    vec_each (other, &query->transforms) {
+        if (other->kind == TRANSFORM_ONLY_MY_CODE)
+            for (subject_id s = 1; s < subjects->count; s++)
+                marks[s] |= subject_is_own(&subjects->at[s]);
+        else if (other == transform)
+            missing = mark_paths(subjects, other->target, marks);
+        else if (other->kind == TRANSFORM_ONLY_FILE)
+            error_free(mark_paths(subjects, other->target, marks));
+    }
+    if (!memchr(marks, true, subjects->count))
+        return missing
+                   ?: error_new(ERROR_NOT_FOUND, "nothing in this profile looks like your code");
+    for (subject_id s = 1; s < subjects->count; s++)
+        marks[s] = !marks[s] && subjects->at[s].kind != KIND_SYNTHETIC;
+    return missing;
+}
+
 static struct error *mark_targets(const struct selection *selection, const struct query *query,
                                   const struct transform *transform, uint8_t *marks)
 {
     if (transform->kind == TRANSFORM_COLLAPSE_LIBRARY)
         return mark_library(selection, transform->target, marks);
+    if (transform->kind == TRANSFORM_HIDE_FILE)
+        return mark_paths(&selection->subjects, transform->target, marks);
+    if (transform->kind == TRANSFORM_ONLY_FILE || transform->kind == TRANSFORM_ONLY_MY_CODE)
+        return mark_other_files(&selection->subjects, query, transform, marks);
     if (*transform->target)
         return subjects_resolve(&selection->subjects, transform->target, query->lenient_names,
                                 marks);
@@ -129,6 +170,7 @@ struct error *selection_create(const struct profile *profile, const struct query
         .node_of_sample = profile->samples.stack,
         .keeps_span = filter_spans(profile, query),
         .unfiltered_total = profile_metric_total(profile, metric),
+        .filters = scope_filters(query, profile),
         .references = 1,
     };
     subjects_of_profile(&selection->subjects, profile);
@@ -146,6 +188,12 @@ struct error *selection_create(const struct profile *profile, const struct query
     return NULL;
 }
 
+char *selection_scope(const struct selection *selection)
+{
+    return scope_sentence(selection->filters, selection->profile, selection->metric,
+                          selection_total(selection, 0), selection->unfiltered_total);
+}
+
 void selection_release(struct selection *selection)
 {
     if (!selection || atomic_fetch_sub(&selection->references, 1) > 1)
@@ -154,6 +202,7 @@ void selection_release(struct selection *selection)
         free(selection->samples_before);
     free(selection->weight_before);
     free(selection->keeps_span);
+    free(selection->filters);
     if (!selection->is_plain)
         free(selection->node_of_sample);
     if (selection->owns_tree)

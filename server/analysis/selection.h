@@ -20,6 +20,7 @@ struct selection {
     int64_t unfiltered_total; // The metric's total in the whole profile.
     int64_t idle_hidden;      // What TRANSFORM_HIDE_IDLE removed.
     string_list notices;      // Parts of the query that name nothing in this profile.
+    char *filters;            // The query in words (scope.h); null if it is plain.
 
     atomic_uint references;
     bool owns_tree;
@@ -35,6 +36,8 @@ MUST_USE struct error *selection_create(const struct profile *profile, const str
 /** The same, through the profile's cache if it has one. */
 MUST_USE struct error *selection_get(const struct profile *profile, const struct query *query,
                                      struct selection **out);
+/** Its filters and the share of the run that they keep, to free; null if it is plain. */
+char *selection_scope(const struct selection *selection);
 /** About how much memory it holds. */
 size_t selection_bytes(const struct selection *selection);
 void selection_release(struct selection *selection);
@@ -111,8 +114,12 @@ struct source {
     double scale;                 // What a unit of weight counts for in a graph's widths; 0 is 1.
 };
 
+static inline subject_id source_function(const struct source *source, subject_id function)
+{
+    return source->subject_of ? source->subject_of[function] : function;
+}
+
 static inline subject_id source_subject(const struct source *source, node_id node)
 {
-    subject_id function = source->selection->tree.function[node];
-    return source->subject_of ? source->subject_of[function] : function;
+    return source_function(source, source->selection->tree.function[node]);
 }

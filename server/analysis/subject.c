@@ -79,7 +79,7 @@ static bool holds_any(const char *text, const char *const *parts)
     return false;
 }
 
-static enum subject_kind kind_of_module(const char *path)
+enum subject_kind kind_of_module(const char *path)
 {
     static const char *const kernels[] = { "[kernel", "vmlinux", "kernel.release", NULL };
     static const char *const endings[] = { ".so", ".dylib", ".dll", "[vdso]", NULL };

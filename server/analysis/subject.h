@@ -19,6 +19,9 @@ enum subject_kind {
 /** "program", "library" and so on. */
 extern const char *const subject_kind_names[SUBJECT_KIND_COUNT];
 
+/** The program, a library or the kernel, by a module's path. */
+enum subject_kind kind_of_module(const char *path);
+
 /** Its strings are borrowed, and "" when unknown. */
 struct subject {
     const char *name, *module, *file;

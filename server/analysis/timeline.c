@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/classify.h"
 #include "analysis/filter.h"
 #include "fireside/base/map.h"
 #include "fireside/base/units.h"
@@ -60,7 +61,7 @@ struct sample_clock sample_clock_of(const struct profile *profile)
     return clock;
 }
 
-static struct sample_clock clock_for(const struct selection *selection)
+struct sample_clock sample_clock_for(const struct selection *selection)
 {
     struct sample_clock clock = sample_clock_of(selection->profile);
     if (is_time(selection->profile, selection->metric))
@@ -77,40 +78,6 @@ int64_t timeline_duration(const struct profile *profile)
     for (uint32_t i = 0; i < profile->spans.count; i++)
         end = MAX(end, profile->spans.start[i] + profile->spans.duration[i]);
     return end;
-}
-
-/** Shares `weight` among the steps that the stretch from `from` to `to` covers. */
-static void spread(double *steps, uint32_t count, double from, double to, double weight)
-{
-    if (to <= from) {
-        steps[(uint32_t)MIN(MAX(from, 0), count - 1)] += weight;
-        return;
-    }
-    for (uint32_t step = (uint32_t)MAX(from, 0); step < count && step < to; step++)
-        steps[step] += weight * (MIN(to, step + 1) - MAX(from, step)) / (to - from);
-}
-
-void timeline_activity(const struct selection *selection, struct time_window window,
-                       thread_id first, thread_id end, double *by_thread, double *together)
-{
-    const struct sample_table *samples = &selection->profile->samples;
-    struct sample_clock clock = clock_for(selection);
-    double steps_per_ns = window.steps / (double)(window.end - window.start);
-    for (uint32_t i = 0; i < samples->count; i++) {
-        int64_t start = samples->time[i], stop = start + sample_duration(clock, i);
-        if (selection->node_of_sample[i] == NODE_NONE || stop <= window.start ||
-            start >= window.end)
-            continue;
-        double from = (double)(start - window.start) * steps_per_ns;
-        double to = (double)(stop - window.start) * steps_per_ns;
-        double weight = (double)samples->weight[selection->metric][i];
-        thread_id thread = samples->thread[i];
-        if (together)
-            spread(together, window.steps, from, to, weight);
-        if (by_thread && thread >= first && thread < end)
-            spread(by_thread + (size_t)(thread - first) * window.steps, window.steps, from, to,
-                   weight);
-    }
 }
 
 /** A sample or a span, on its way into a chart. */
@@ -184,14 +151,12 @@ static void thin_samples(const struct selection *selection, moments *all, int64_
     all->count = kept;
 }
 
-void timeline_chart(const struct selection *selection, thread_id thread, struct time_window window,
-                    uint32_t max_depth, chart_boxes *out)
+/** Gathers a thread's samples in a window. Returns the longest gap that is only jitter. */
+static int64_t gather_samples(const struct selection *selection, thread_id thread,
+                              struct time_window window, moments *out)
 {
-    const struct profile *profile = selection->profile;
-    const struct sample_table *samples = &profile->samples;
-    const struct call_tree *tree = &selection->tree;
-    struct sample_clock clock = clock_for(selection);
-    AUTO(vec_deinit) moments all = { 0 };
+    const struct sample_table *samples = &selection->profile->samples;
+    struct sample_clock clock = sample_clock_for(selection);
     for (uint32_t i = 0; i < samples->count; i++) {
         if (samples->thread[i] != thread || selection->node_of_sample[i] == NODE_NONE)
             continue;
@@ -199,17 +164,67 @@ void timeline_chart(const struct selection *selection, thread_id thread, struct 
                                  i };
         if (samples->weight[selection->metric][i] && moment.end > window.start &&
             moment.start < window.end)
-            vec_push(&all, moment);
+            vec_push(out, moment);
     }
-    put_in_order(&all);
-    bool is_sampled = profile_counts_metric(profile, selection->metric) != METRIC_NONE;
-    thin_samples(selection, &all, step_of(window), is_sampled ? clock.interval / 2 : 0);
+    put_in_order(out);
+    bool is_sampled = profile_counts_metric(selection->profile, selection->metric) != METRIC_NONE;
+    return is_sampled ? clock.interval / 2 : 0;
+}
+
+void timeline_states(const struct selection *selection, thread_id thread, struct time_window window,
+                     chart_states *out)
+{
+    AUTO(vec_deinit) moments all = { 0 };
+    int64_t jitter = gather_samples(selection, thread, window, &all), step = step_of(window);
+    size_t latest_after[2] = { 0 }; // For each state: the index of its last stretch, plus one.
+    bool waited = false;
+    vec_each (moment, &all) {
+        bool waits = sample_waits(selection, moment->row);
+        struct chart_state *before = latest_after[waits] ? &out->at[latest_after[waits] - 1] : NULL;
+        if (before && moment->start - before->end <= MAX(step / 2, waits == waited ? jitter : 0)) {
+            before->end = MAX(before->end, moment->end);
+        } else {
+            vec_push(out, (struct chart_state){ moment->start, moment->end, waits });
+            latest_after[waits] = out->count;
+        }
+        waited = waits;
+    }
+}
+
+/** How many of a stack's outermost frames to leave out. The stack starts at its leaf. */
+static size_t start_up_frames(const struct selection *selection, const node_id *stack, size_t count)
+{
+    const struct subject *subjects = selection->subjects.at;
+    size_t skipped = 0;
+    for (; skipped + 1 < count; skipped++) {
+        const node_id *frame = &stack[count - 1 - skipped];
+        const struct subject *own = &subjects[selection->tree.function[frame[0]]];
+        const struct subject *callee = &subjects[selection->tree.function[frame[-1]]];
+        // Rust's `main` is a stub that calls more of its runtime.
+        bool is_stub = skipped && strcmp(own->name, "main") == 0 &&
+                       subject_start_up(callee) == START_UP_RUNTIME;
+        if (!is_stub && subject_start_up(own) != (skipped ? START_UP_RUNTIME : START_UP_ENTRY))
+            break;
+    }
+    return skipped > 1 ? skipped : 0;
+}
+
+void timeline_chart(const struct selection *selection, thread_id thread, struct time_window window,
+                    uint32_t max_depth, bool folds_start_up, chart_boxes *out)
+{
+    const struct profile *profile = selection->profile;
+    const struct call_tree *tree = &selection->tree;
+    AUTO(vec_deinit) moments all = { 0 };
+    int64_t jitter = gather_samples(selection, thread, window, &all);
+    thin_samples(selection, &all, step_of(window), jitter);
 
     AUTO(vec_deinit) VEC(node_id) stack = { 0 };
     AUTO(vec_deinit) VEC(size_t) open = { 0 }; // The previous sample's box at each depth.
     vec_each (moment, &all) {
         for (node_id n = selection->node_of_sample[moment->row]; n; n = tree->parent[n])
             vec_push(&stack, n);
+        size_t skipped = folds_start_up ? start_up_frames(selection, stack.at, stack.count) : 0;
+        stack.count -= skipped;
         uint32_t depth = 0;
         for (; stack.count && (!max_depth || depth < max_depth); depth++) {
             node_id node = vec_pop(&stack);
@@ -218,7 +233,8 @@ void timeline_chart(const struct selection *selection, thread_id thread, struct 
                                      depth,
                                      tree->function[node],
                                      profile->frames.inlined[tree->frame[node]],
-                                     samples->waiting[moment->row] };
+                                     profile->samples.waiting[moment->row],
+                                     skipped && !depth };
             struct chart_box *before = depth < open.count ? &out->at[open.at[depth]] : NULL;
             if (before && before->subject == box.subject && before->end == box.start) {
                 before->end = box.end;

@@ -21,30 +21,44 @@ struct sample_clock {
     int64_t interval;
 };
 struct sample_clock sample_clock_of(const struct profile *profile);
+/** The same, by the selection's metric if that is a time. */
+struct sample_clock sample_clock_for(const struct selection *selection);
 
 static inline int64_t sample_duration(struct sample_clock clock, uint32_t sample)
 {
     return clock.durations && clock.durations[sample] ? clock.durations[sample] : clock.interval;
 }
 
-/**
- * Each thread's weight in each step, at [(thread - first) * steps + step], for the threads from
- * `first` up to `end`; and all threads' together. Either may be null. The arrays start zeroed.
- */
-void timeline_activity(const struct selection *selection, struct time_window window,
-                       thread_id first, thread_id end, double *by_thread, double *together);
+/** Whether a sample that the selection keeps was taken while its thread waited. */
+static inline bool sample_waits(const struct selection *selection, uint32_t sample)
+{
+    subject_id leaf = selection->tree.function[selection->node_of_sample[sample]];
+    return selection->profile->samples.waiting[sample] ||
+           selection->subjects.at[leaf].kind == KIND_WAITING;
+}
 
 struct chart_box {
     int64_t start, end;
     uint32_t depth; // From 0.
     subject_id subject;
     bool inlined, waiting;
+    bool ends_start_up; // The start-up frames above it were left out.
 };
 typedef VEC(struct chart_box) chart_boxes;
 
 /** One thread's flame chart. Where samples crowd a step, one stands for them all. */
 void timeline_chart(const struct selection *selection, thread_id thread, struct time_window window,
-                    uint32_t max_depth, chart_boxes *out);
+                    uint32_t max_depth, bool folds_start_up, chart_boxes *out);
+
+struct chart_state {
+    int64_t start, end;
+    bool waiting;
+};
+typedef VEC(struct chart_state) chart_states;
+
+/** When a thread ran and when it waited, from every sample. Within a step the two may overlap. */
+void timeline_states(const struct selection *selection, thread_id thread, struct time_window window,
+                     chart_states *out);
 
 struct chart_span {
     int64_t start, end;

@@ -22,7 +22,7 @@ static struct call_tree tree_with_room(uint32_t count)
     return tree;
 }
 
-/** Every transform but one only leaves nodes out, which keeps the rest in preorder. */
+/** Most transforms only leave nodes out, which keeps the rest in preorder. */
 static node_id *thin_out(const struct profile *profile, const struct call_tree *old,
                          enum transform_kind kind, const uint8_t *marks, struct call_tree *out)
 {
@@ -107,6 +107,29 @@ static node_id *parents_without_recursion(const struct profile *profile,
     return parent;
 }
 
+/**
+ * Merges the marked functions into their callers. A stack that has no others keeps its outermost
+ * frame, so that all weight still belongs to some function.
+ */
+static node_id *fold_into_callers(const struct call_tree *old, const uint8_t *marks,
+                                  struct call_tree *out)
+{
+    node_id *went = mem_alloc(old->count, sizeof *went);
+    went[0] = 0;
+    for (node_id n = 1; n < old->count; n++) {
+        node_id up = went[old->parent[n]];
+        if (marks[old->function[n]] && old->parent[n]) {
+            went[n] = up;
+            continue;
+        }
+        node_id kept = went[n] = out->count++;
+        out->parent[kept] = marks[out->function[up]] ? 0 : up;
+        out->frame[kept] = old->frame[n];
+        out->function[kept] = old->function[n];
+    }
+    return went;
+}
+
 static node_id *fold_recursion(const struct profile *profile, const struct call_tree *old,
                                const uint8_t *marks, struct call_tree *out)
 {
@@ -125,7 +148,10 @@ node_id *transform_tree(const struct profile *profile, const struct call_tree *o
                         enum transform_kind kind, const uint8_t *marks, struct call_tree *out)
 {
     *out = tree_with_room(old->count);
+    bool is_by_file = kind == TRANSFORM_HIDE_FILE || kind == TRANSFORM_ONLY_FILE ||
+                      kind == TRANSFORM_ONLY_MY_CODE;
     node_id *went = kind == TRANSFORM_FOLD_RECURSION ? fold_recursion(profile, old, marks, out)
+                    : is_by_file                     ? fold_into_callers(old, marks, out)
                                                      : thin_out(profile, old, kind, marks, out);
     out->end = tree_subtree_ends(out->parent, out->count);
     return went;

@@ -1,7 +1,9 @@
 // fireside convert: any profile that we read, in any format that we write.
 #include <unistd.h>
 
+#include "analysis/call_diagram.h"
 #include "analysis/path_tree.h"
+#include "analysis/scope.h"
 #include "cli/convert_flags.h"
 #include "cli/load.h"
 #include "cli/query_flags.h"
@@ -9,14 +11,16 @@
 #include "codec/output.h"
 #include "export/redact.h"
 #include "export/rewrite.h"
+#include "fireside/base/units.h"
 #include "fireside/profile/header.h"
 
-#define FORMATS "json|folded|svg|html|pprof|speedscope|callgrind|sample"
+#define FORMATS "json|folded|svg|html|pprof|speedscope|callgrind|sample|dot"
 
 static const struct flag convert_flags[] = {
     { "to", 0, FORMATS, "the format to write (default: what the name given to -o suggests)" },
     { "output", 'o', "FILE", "where to write (default: standard output); .gz and .zst compress" },
     { "top", 0, "N", "keep only the N heaviest stacks" },
+    { "nodes", 0, "N", "how many functions a dot call graph has at most (default 40)" },
     { "by-thread", 0, NULL,
       "start each stack with its thread's name, as the stackcollapse scripts do" },
     { "redact", 0, NULL, "strip source, assembly, arguments, host and user names and home paths" },
@@ -76,8 +80,22 @@ static struct error *rewrite(struct error *(*copy)(const struct profile *, struc
     return select_instead(rewritten, selection);
 }
 
+/** To free; null if there are none. A filter may name what --redact is to hide. */
+static char *describe_filters(const struct arguments *arguments, const struct selection *selection,
+                              int64_t top)
+{
+    const char *filters = selection->filters;
+    if (filters && arguments_has(arguments, "redact"))
+        filters = "redacted";
+    if (!top)
+        return filters ? mem_strdup(filters) : NULL;
+    return mem_format("%s%sthe %s heaviest stacks", filters ?: "", filters ? "; " : "",
+                      format_count(top).text);
+}
+
 static struct error *select_samples(const struct arguments *arguments,
-                                    const struct exporter *exporter, struct selection **out)
+                                    const struct exporter *exporter, struct selection **out,
+                                    char **scope)
 {
     int64_t top = 0;
     TRY(arguments_integer(arguments, "top", 0, INT32_MAX, &top));
@@ -93,8 +111,12 @@ static struct error *select_samples(const struct arguments *arguments,
     if (header_flag(profile, "estimated") && !exporter->knows_estimates)
         terminal_warn(
             "the file has a call graph and no stacks, so the stacks written are estimates");
+    int64_t whole = (*out)->unfiltered_total;
+    AUTO(free) char *filters = describe_filters(arguments, *out, top);
     if (top)
         TRY(keep_heaviest((size_t)top, out));
+    *scope =
+        scope_sentence(filters, (*out)->profile, (*out)->metric, selection_total(*out, 0), whole);
     if (arguments_has(arguments, "redact")) // First, since a thread's name may be private.
         TRY(rewrite(profile_redact, out));
     if (arguments_has(arguments, "by-thread") && selection_total(*out, 0))
@@ -111,13 +133,18 @@ static struct error *run_convert(const struct arguments *arguments, int *status)
     TRY(choose_exporter(arguments, path, &exporter));
     struct export_options options;
     TRY(picture_options(arguments, &options));
+    int64_t nodes = options.nodes;
+    TRY(arguments_integer(arguments, "nodes", DIAGRAM_LEAST_NODES, DIAGRAM_MAX_NODES, &nodes));
+    options.nodes = (int)nodes;
     options.name = strcmp(input, "-") == 0 ? NULL : path_basename(input);
     options.sink_is_compressed = compression_for_path(path) != COMPRESSION_NONE;
 
     AUTO(output_destroy) struct output *output = NULL;
     TRY(output_open(path, &output));
     AUTO(selection_release) struct selection *selection = NULL;
-    TRY(select_samples(arguments, exporter, &selection));
+    AUTO(free) char *scope = NULL;
+    TRY(select_samples(arguments, exporter, &selection, &scope));
+    options.scope = scope;
     if (arguments_has(arguments, "output"))
         terminal_progress("writing %s", path);
     TRY(exporter->write(selection, &options, output_sink(output)));
@@ -132,8 +159,8 @@ const struct command convert_command = {
         "Reads a profile in any supported format, or standard input for -, and writes it in "
         "another. The filters apply first, so what is written is what a report with the same flags "
         "shows.\n\n"
-        "An SVG or HTML file is a whole interactive flame graph that needs no server. Folded "
-        "stacks "
+        "An SVG is an interactive flame graph, and an HTML file a whole report; neither needs a "
+        "server. dot is the call graph, for Graphviz. Folded stacks "
         "and macOS's sample text count samples where the profile has them; --metric chooses "
         "otherwise.",
     .examples = "fireside convert fireside.json -o flame.svg\n"

@@ -16,6 +16,11 @@ const struct flag query_flags[] = {
     { "drop", 0, "FUNCTION", "leave out the samples that pass through a function" },
     { "collapse", 0, "FUNCTION", "count all that a function calls as its own cost" },
     { "collapse-library", 0, "MODULE", "show a module's frames as one" },
+    { "hide-file", 0, "PATH",
+      "merge the functions of matching files or modules into their callers; a PATH is part of a "
+      "path, a shell's pattern or a regular expression" },
+    { "only-file", 0, "PATH", "merge all other functions into their callers; may be repeated" },
+    { "only-my-code", 0, NULL, "merge libraries, system headers and runtimes into their callers" },
     { "fold-recursion", 0, "[=FUNCTION]", "fold recursive calls into the outermost one" },
     { "hide-inlined", 0, NULL, "merge inlined functions into their callers" },
     { "no-idle", 0, NULL, "leave out the samples that only wait, and say how many" },

@@ -1,18 +1,16 @@
 #include "export/diff_picture.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "analysis/amount.h"
 #include "analysis/diff/boxes.h"
 #include "analysis/diff/wording.h"
 #include "codec/json_writer.h"
+#include "export/html_answers.h"
 #include "export/html_page.h"
 #include "export/palette.h"
 #include "export/svg_graph.h"
 #include "page/diff.h"
-
-enum { TOP_DOWN_BYTES = 3 << 20, INVERTED_BYTES = 1 << 20 };
 
 struct picture {
     const struct comparison *comparison;
@@ -94,9 +92,9 @@ struct error *diff_write_svg(const struct comparison *comparison, const struct d
                     &request, &graph));
     AUTO(free) struct box_change *boxes = boxes_judge(comparison, &graph, view->kind);
     struct picture picture = { comparison, boxes, view->kind };
-    svg_graph_write(
-        &(struct svg_graph){ &graph, comparison_subjects(comparison), describe, &picture, legend },
-        &layout, sink);
+    svg_graph_write(&(struct svg_graph){ &graph, comparison_subjects(comparison), describe,
+                                         &picture, legend, NULL },
+                    &layout, sink);
     return NULL;
 }
 
@@ -105,33 +103,29 @@ struct embedding {
     const char *cost;
 };
 
-static struct error *ask(const struct embedding *embedding, const char *question, bool invert,
-                         uint32_t limit, struct sink *out)
+static struct error *ask(const void *context, const char *question, const struct params *params,
+                         struct sink *out)
 {
-    struct formatted boxes;
-    snprintf(boxes.text, sizeof boxes.text, "%u", limit);
-    const struct param params[] = { { "cost", embedding->cost },
-                                    { "width", "0" },
-                                    { "invert", invert ? "1" : "0" },
-                                    { "limit", boxes.text } };
+    const struct embedding *embedding = context;
+    AUTO(vec_deinit) VEC(struct param) all = { 0 };
+    vec_push(&all, (struct param){ "cost", embedding->cost });
+    for (size_t i = 0; i < params->count; i++)
+        vec_push(&all, params->at[i]);
     return page_answer_comparison(embedding->comparison, question,
-                                  &(struct params){ params, COUNT_OF(params) }, out);
-}
-
-static struct error *ask_top_down(void *context, uint32_t limit, struct sink *out)
-{
-    return ask(context, "graph", false, limit, out);
-}
-
-static struct error *ask_inverted(void *context, uint32_t limit, struct sink *out)
-{
-    return ask(context, "graph", true, limit, out);
+                                  &(struct params){ all.at, all.count }, out);
 }
 
 struct error *diff_write_html(const struct comparison *comparison, const struct diff_view *view,
                               const struct export_options *layout, struct sink *sink)
 {
     struct embedding embedding = { comparison, view->kind == COST_SELF ? "self" : "total" };
+    AUTO(vec_deinit) subject_list ranked = { 0 };
+    comparison_rank(comparison, view->kind, &ranked);
+    struct html_source source = {
+        ask, &embedding, comparison_subjects(comparison), ranked.at, ranked.count, 0, "change",
+    };
+    for (size_t run = 0; run < comparison->run_count; run++)
+        source.tree_nodes += comparison->sources[run].selection->tree.count;
     AUTO(sink_deinit) struct sink answers = { 0 };
     struct json_writer json = { .sink = &answers };
     json_open_object(&json, NULL);
@@ -140,10 +134,8 @@ struct error *diff_write_html(const struct comparison *comparison, const struct 
     json_put_text(&json, "subtitle", layout->subtitle);
     json_put_column (&json, "names", side, SIDE_COUNT)
         json_put_text(&json, NULL, view->names[side]);
-    TRY(ask(&embedding, "meta", false, 0, json_put_raw(&json, "meta")));
-    TRY(ask(&embedding, "summary", false, 0, json_put_raw(&json, "summary")));
-    TRY(html_fit_graph(ask_top_down, &embedding, TOP_DOWN_BYTES, json_put_raw(&json, "topDown")));
-    TRY(html_fit_graph(ask_inverted, &embedding, INVERTED_BYTES, json_put_raw(&json, "inverted")));
+    TRY(ask(&embedding, "summary", &(struct params){ 0 }, json_put_raw(&json, "summary")));
+    TRY(html_put_answers(&json, &source, layout));
     json_close_object(&json);
 
     AUTO(free) char *title = title_of(view);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "analysis/call_diagram.h"
 #include "analysis/copy.h"
 #include "fireside/profile/header.h"
 
@@ -14,17 +15,42 @@ extern const struct exporter pprof_exporter;
 extern const struct exporter speedscope_exporter;
 extern const struct exporter callgrind_exporter;
 extern const struct exporter sample_exporter;
+extern const struct exporter dot_exporter;
 
 const struct exporter *const exporters[] = {
     &json_exporter,       &folded_exporter,    &svg_exporter,    &html_exporter, &pprof_exporter,
-    &speedscope_exporter, &callgrind_exporter, &sample_exporter, NULL,
+    &speedscope_exporter, &callgrind_exporter, &sample_exporter, &dot_exporter,  NULL,
 };
 
 struct export_options export_defaults(void)
 {
     return (struct export_options){
-        .width = 1200, .row_height = 16, .font_size = 12, .min_width = 0.1
+        .width = 1200,
+        .row_height = 16,
+        .font_size = 12,
+        .min_width = 0.1,
+        .nodes = DIAGRAM_USUAL_NODES,
+        .to = 1,
     };
+}
+
+struct error *export_options_of_view(const struct params *params, struct export_options *out)
+{
+    *out = export_defaults();
+    out->view = *params;
+    out->zoom = params_text(params, "zoom");
+    out->search = params_text(params, "q");
+    out->function = params_text(params, "function");
+    out->selected_box = params_text(params, "keep");
+    out->link = params_text(params, "link");
+    out->reverse = params_flag(params, "invert");
+    out->icicle = !params_flag(params, "flip");
+    int64_t nodes = out->nodes;
+    TRY(params_integer(params, "nodes", DIAGRAM_LEAST_NODES, DIAGRAM_MAX_NODES, &nodes));
+    out->nodes = (int)nodes;
+    TRY(params_real(params, "from", 0, 1, &out->from));
+    TRY(params_real(params, "until", 0, 1, &out->to));
+    return out->from < out->to ? NULL : error_new(ERROR_USAGE, "from must be less than until");
 }
 
 const struct exporter *exporter_find(const char *name)
@@ -90,6 +116,11 @@ char *export_profile_name(const struct profile *profile, const struct export_opt
         return mem_strdup(header_text(profile, "title"));
     AUTO(free) char *command = header_command_line(profile);
     return mem_strdup(*command ? command : options->name ? options->name : "profile");
+}
+
+char *export_scope(const struct selection *selection, const struct export_options *options)
+{
+    return options->scope ? mem_strdup(options->scope) : selection_scope(selection);
 }
 
 module_id export_program_module(const struct profile *profile)

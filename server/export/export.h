@@ -3,6 +3,7 @@
 
 #include "analysis/selection.h"
 #include "fireside/base/sink.h"
+#include "page/params.h"
 
 enum { PICTURE_MARGIN = 10 }; // Pixels at each side of the boxes.
 
@@ -16,13 +17,24 @@ struct export_options {
     double min_width;                 // In pixels; narrower boxes are left out.
     bool icicle;                      // The root is at the top (--inverted).
     bool reverse;                     // Stacks start at the function that samples end in.
-    const char *zoom;                 // The path (graph.h) of the box that fills the width.
+    int nodes;                        // How many functions a call graph has at most.
+    const char *scope; // Says what filters kept (scope.h), if the selection no longer can.
+
+    // The page's view, which a picture or a page starts from. Paths are those of graph.h.
+    const char *zoom; // The box that fills the width.
+    double from, to;  // The part of it in view, as fractions; 0 and 1 for all of it.
+    const char *search, *function, *selected_box;
+    const char *link;   // The view's query string, for a page to open.
+    struct params view; // All that the page sent.
 
     bool full_paths;         // macOS's text names source files by their whole path.
     bool sink_is_compressed; // A format that is usually gzipped need not do it again.
 };
 
 struct export_options export_defaults(void);
+/** The defaults, changed by the page's parameters (docs/page-protocol.md), which it borrows. */
+MUST_USE struct error *export_options_of_view(const struct params *params,
+                                              struct export_options *out);
 
 /** To add a format: define this struct in a file of export/, and add its row to export.c. */
 struct exporter {
@@ -55,6 +67,8 @@ MUST_USE struct error *export_materialise(const struct selection *selection, str
 /** The header's title or command, else the options' name, else "profile". The caller frees it. */
 ALLOCATES char *export_profile_name(const struct profile *profile,
                                     const struct export_options *options);
+/** The options' scope, or else the selection's, to free; null if nothing was filtered. */
+char *export_scope(const struct selection *selection, const struct export_options *options);
 /** The module that is the program itself, or 0. */
 module_id export_program_module(const struct profile *profile);
 /** The weight that stands for 1 of the metric's unit. */

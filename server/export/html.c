@@ -1,66 +1,60 @@
-// The page's flame graph in one file, over its top-down and inverted trees, pruned to fit.
-#include <stdio.h>
-
-#include "codec/json_writer.h"
-#include "export/export.h"
+// The page of a profile in one file.
+#include "analysis/costs.h"
+#include "export/html_answers.h"
 #include "export/html_page.h"
 #include "page/page.h"
 
-struct graph_question {
-    const struct profile *profile;
-    metric_id metric;
-    bool inverted;
-};
+typedef VEC(subject_id) subject_ids;
 
-static struct error *write_graph(void *context, uint32_t limit, struct sink *out)
+static struct error *ask(const void *selection, const char *question, const struct params *params,
+                         struct sink *out)
 {
-    const struct graph_question *question = context;
-    char limit_text[16];
-    snprintf(limit_text, sizeof limit_text, "%u", limit);
-    const struct param params[] = {
-        { "metric", profile_metric_name(question->profile, question->metric) },
-        { "invert", question->inverted ? "1" : "0" },
-        { "width", "0" },
-        { "limit", limit_text },
-    };
-    return page_answer(question->profile, "graph", &(struct params){ params, COUNT_OF(params) },
-                       out);
+    return page_answer_selection(selection, question, params, out);
 }
 
-static struct error *write_answers(const struct profile *profile, metric_id metric,
-                                   const char *name, struct sink *out)
+/** The heaviest by self cost and by total cost, taking turns. */
+static void list_hot_functions(const struct selection *selection, subject_ids *out)
 {
-    struct json_writer json = { .sink = out };
-    json_open_object(&json, NULL);
-    json_put_text(&json, "name", name);
-    struct profile view = *profile; // Borrows every table, as a finished profile never changes.
-    view.default_metric = metric;
-    TRY(page_answer(&view, "meta", &(struct params){ 0 }, json_put_raw(&json, "meta")));
-    size_t start = out->length;
-    struct graph_question question = { profile, metric, false };
-    TRY(html_fit_graph(write_graph, &question, HTML_MAX_ANSWER_BYTES / 2,
-                       json_put_raw(&json, "topDown")));
-    question.inverted = true; // It is the bushier tree, so it takes whatever room is left.
-    size_t used = MIN(out->length - start, (size_t)HTML_MAX_ANSWER_BYTES / 2);
-    TRY(html_fit_graph(write_graph, &question, HTML_MAX_ANSWER_BYTES - used,
-                       json_put_raw(&json, "inverted")));
-    json_close_object(&json);
-    return NULL;
+    AUTO(vec_deinit) cost_rows by_self = { 0 };
+    AUTO(vec_deinit) cost_rows by_total = { 0 };
+    costs_by_subject(&(struct source){ .selection = selection }, selection->subjects.count,
+                     &by_self);
+    costs_rank(&by_self, &selection->subjects, ROWS_BY_SELF);
+    vec_each (row, &by_self)
+        vec_push(&by_total, *row);
+    costs_rank(&by_total, &selection->subjects, ROWS_BY_TOTAL);
+    AUTO(free) bool *is_listed = NEW_ARRAY(bool, selection->subjects.count);
+    for (size_t i = 0; i < 2 * by_self.count; i++) {
+        subject_id subject = (i % 2 ? &by_total : &by_self)->at[i / 2].subject;
+        if (!is_listed[subject])
+            vec_push(out, subject);
+        is_listed[subject] = true;
+    }
 }
 
 static struct error *html_write(const struct selection *selection,
                                 const struct export_options *options, struct sink *sink)
 {
-    AUTO(profile_release) struct profile *profile = NULL;
-    metric_id metric;
-    TRY(export_materialise(selection, &profile, &metric));
-    AUTO(free) char *own_name = export_profile_name(profile, options);
+    AUTO(free) char *own_name = export_profile_name(selection->profile, options);
     AUTO(free) char *name =
         mem_format("%s%s%s", options->title ? options->title : own_name,
                    options->subtitle ? " · " : "", options->subtitle ? options->subtitle : "");
+    AUTO(free) char *scope = export_scope(selection, options);
+    struct export_options scoped = *options;
+    scoped.scope = scope;
+    AUTO(vec_deinit) subject_ids hot = { 0 };
+    list_hot_functions(selection, &hot);
+    struct html_source source = {
+        ask, selection, &selection->subjects, hot.at, hot.count, selection->tree.count, "total",
+    };
+
     AUTO(sink_deinit) struct sink answers = { 0 };
-    TRY(write_answers(profile, metric, name, &answers));
-    struct html_page page = { name, "views/viewer.css", "profile/export.js",
+    struct json_writer json = { .sink = &answers };
+    json_open_object(&json, NULL);
+    json_put_text(&json, "name", name);
+    TRY(html_put_answers(&json, &source, &scoped));
+    json_close_object(&json);
+    struct html_page page = { name, "profile/main.css", "profile/export.js",
                               sink_contents(&answers) };
     return html_page_write(&page, sink);
 }

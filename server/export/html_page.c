@@ -3,8 +3,6 @@
 #include "fireside/base/escape.h"
 #include "page/assets.h"
 
-enum { LEAST_BYTES_PER_BOX = 25 };
-
 /** Within a script, these would end the element or change how its end is found. */
 static void write_script_text(struct sink *sink, struct slice code)
 {
@@ -47,20 +45,5 @@ struct error *html_page_write(const struct html_page *page, struct sink *sink)
             sink_slice(sink, line);
         sink_char(sink, '\n');
     }
-    return NULL;
-}
-
-struct error *html_fit_graph(html_graph_writer *write, void *context, size_t max_bytes,
-                             struct sink *out)
-{
-    AUTO(sink_deinit) struct sink attempt = { 0 };
-    for (double limit = MAX((double)max_bytes / LEAST_BYTES_PER_BOX, 1);;) {
-        attempt.length = 0;
-        TRY(write(context, (uint32_t)limit, &attempt));
-        if (attempt.length <= max_bytes || limit < 2)
-            break;
-        limit = MAX(limit * 0.95 * (double)max_bytes / (double)attempt.length, 1);
-    }
-    sink_slice(out, sink_contents(&attempt));
     return NULL;
 }

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "analysis/amount.h"
+#include "analysis/costs.h"
+#include "analysis/search.h"
 #include "export/palette.h"
 #include "export/svg_graph.h"
 #include "fireside/profile/header.h"
@@ -54,6 +56,12 @@ static void describe_box(void *context, uint32_t index, struct svg_paint *paint,
         *colour = subject_colour(subject);
     paint->fill = palette_fill(subject->kind, *colour, box->inlined);
     write_weight(painter, graph_cost(painter->graph, index, 0), details);
+    const struct selection *selection = painter->selection;
+    if (!index && !selection_keeps_all(selection))
+        sink_printf(
+            details, " of what the filters keep, %s of the run",
+            format_share((double)selection_total(selection, 0), (double)selection->unfiltered_total)
+                .text);
     if (*subject->module)
         sink_printf(details, ", %sin %s", box->inlined ? "inlined " : "",
                     path_basename(subject->module));
@@ -89,6 +97,18 @@ static const char *caveat_of(const struct selection *selection)
     return NULL;
 }
 
+/** The share of the samples that a search matches, to free; null with no search. */
+static char *describe_matches(const struct selection *selection, const char *search)
+{
+    if (!search)
+        return NULL;
+    AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, selection->subjects.count);
+    error_free(search_functions(&selection->subjects, search, marks));
+    struct cost cost = costs_of_marked(&(struct source){ .selection = selection }, marks);
+    return mem_format(", which matches %s",
+                      format_share((double)cost.total, (double)selection_total(selection, 0)).text);
+}
+
 static struct error *svg_write(const struct selection *selection,
                                const struct export_options *options, struct sink *sink)
 {
@@ -101,6 +121,9 @@ static struct error *svg_write(const struct selection *selection,
     AUTO(free) char *both =
         caveat && options->subtitle ? mem_format("%s · %s", options->subtitle, caveat) : NULL;
     struct export_options titled = *options;
+    AUTO(free) char *scope = export_scope(selection, options);
+    AUTO(free) char *matched = describe_matches(selection, options->search);
+    titled.scope = scope;
     titled.title = options->title ? options->title : name;
     titled.subtitle = both ? both : caveat ? caveat : options->subtitle;
 
@@ -109,9 +132,9 @@ static struct error *svg_write(const struct selection *selection,
     struct painter painter = { selection, &graph, options, colours };
     struct svg_legend_entry legend[SUBJECT_KIND_COUNT + 1];
     make_legend(&painter, legend);
-    svg_graph_write(
-        &(struct svg_graph){ &graph, &selection->subjects, describe_box, &painter, legend },
-        &titled, sink);
+    svg_graph_write(&(struct svg_graph){ &graph, &selection->subjects, describe_box, &painter,
+                                         legend, matched },
+                    &titled, sink);
     return NULL;
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/amount.h"
+#include "analysis/search.h"
 #include "fireside/base/escape.h"
 #include "fireside/base/units.h"
 #include "page/assets.h"
@@ -17,6 +19,7 @@ enum { MAX_INVERTED_BOXES = 250000 };
 
 struct label {
     char *name, *brief;
+    const struct subject *subject;
     char *markup; // The name, escaped once for all its boxes.
 };
 
@@ -30,6 +33,8 @@ struct canvas {
     double left, scale;         // From a box's x to pixels.
     uint32_t *label_of_subject; // In `labels`, plus one.
     VEC(struct label) labels;
+    string_list captions;        // The lines under the title.
+    uint8_t *matches, *selected; // For each subject.
 };
 
 struct graph_request svg_graph_request(const struct export_options *options)
@@ -37,6 +42,9 @@ struct graph_request svg_graph_request(const struct export_options *options)
     return (struct graph_request){
         .inverted = options->reverse,
         .zoom = options->zoom,
+        .from = options->from,
+        .to = options->to,
+        .keep = options->selected_box,
         .max_boxes = options->reverse ? MAX_INVERTED_BOXES : 0,
         .min_width = options->min_width / (options->width - 2 * PICTURE_MARGIN),
     };
@@ -72,7 +80,7 @@ static uint32_t label_of(struct canvas *canvas, subject_id subject)
         const struct subject *named = &canvas->drawing->subjects->at[subject];
         char *name = escaped_with(escape_terminal, named->signature);
         vec_push(&canvas->labels,
-                 (struct label){ name, escaped_with(escape_terminal, named->display),
+                 (struct label){ name, escaped_with(escape_terminal, named->display), named,
                                  escaped_with(escape_xml, name) });
         canvas->label_of_subject[subject] = (uint32_t)canvas->labels.count;
     }
@@ -133,9 +141,14 @@ static void write_box(struct canvas *canvas, uint32_t index, struct sink *detail
     drawing->describe(drawing->context, index, &paint, details);
     sink_char(details, '\0');
 
-    // The ancestors of the box that fills the picture are wider than it.
-    double x = PICTURE_MARGIN + MAX(box->x - canvas->left, 0) * canvas->scale;
-    double width = MIN(box->width * canvas->scale, options->width - 2 * PICTURE_MARGIN);
+    // Boxes are cut to the part in view. The selected one may lie outside it altogether.
+    double room = options->width - 2 * PICTURE_MARGIN,
+           start = (box->x - canvas->left) * canvas->scale;
+    double whole = box->width * canvas->scale;
+    if (start + whole <= whole * 1e-9 || start >= room - whole * 1e-9)
+        return;
+    double x = PICTURE_MARGIN + MAX(start, 0);
+    double width = start >= 0 ? MIN(whole, room - start) : MIN(start + whole, room);
     int row = (int)box->depth * options->row_height;
     int y = options->icicle ? canvas->top + row : canvas->bottom - row - options->row_height;
     uint32_t number = label_of(canvas, box->subject);
@@ -143,6 +156,11 @@ static void write_box(struct canvas *canvas, uint32_t index, struct sink *detail
 
     struct sink *sink = canvas->sink;
     write_attribute(sink, "<g data-name", number, 1);
+    bool is_selected = index && index == drawing->graph->keep && drawing->graph->keep_found;
+    const char *selection = is_selected ? "selected" : canvas->selected[box->subject] ? "same" : "";
+    if (*selection || canvas->matches[box->subject])
+        sink_printf(sink, " class=\"%s%s\"", canvas->matches[box->subject] ? "match " : "",
+                    selection);
     if (paint.sign) {
         sink_text(sink, " data-sign=\"");
         escape_xml(sink, paint.sign);
@@ -199,13 +217,16 @@ static void lay_out(struct canvas *canvas)
     uint32_t deepest = 0;
     vec_each (box, &graph->boxes)
         deepest = MAX(deepest, box->depth);
-    canvas->top = (options->subtitle ? 5 : 3) * options->font_size + 6;
+    canvas->top = 3 * options->font_size + 6;
+    if (canvas->captions.count)
+        canvas->top += (3 * (int)canvas->captions.count + 1) * options->font_size / 2;
     canvas->bottom = canvas->top + (int)(deepest + 1) * options->row_height;
     canvas->height = canvas->bottom + 2 * options->font_size + 4 +
                      write_legend(canvas, NULL, 0) * options->font_size * 3 / 2;
     const struct box *zoom = &graph->boxes.at[graph->zoom];
-    canvas->left = zoom->x;
-    canvas->scale = (options->width - 2 * PICTURE_MARGIN) / (zoom->width > 0 ? zoom->width : 1);
+    double span = zoom->width * (graph->zoom_found ? options->to - options->from : 1);
+    canvas->left = zoom->x + (graph->zoom_found ? options->from * zoom->width : 0);
+    canvas->scale = (options->width - 2 * PICTURE_MARGIN) / (span > 0 ? span : 1);
     // Enough that the narrowest box is placed to within a few pixels when it fills the picture.
     canvas->steps = options->min_width >= 0.1 ? 10000 : 100000000;
 }
@@ -225,8 +246,14 @@ static void write_heading(const struct canvas *canvas)
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                 "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
                 "viewBox=\"0 0 %d %d\" font-size=\"%d\" font-family=\"Inter, system-ui, Verdana, "
-                "sans-serif\">\n",
+                "sans-serif\"",
                 options->width, canvas->height, options->width, canvas->height, font_size);
+    if (memchr(canvas->matches, true, canvas->drawing->subjects->count)) {
+        sink_text(sink, " class=\"searching\" data-search=\"");
+        escape_xml(sink, options->search);
+        sink_char(sink, '"');
+    }
+    sink_text(sink, ">\n");
     write_asset(sink, "style", "svg/flame.css");
     sink_printf(sink, "<path id=\"background\" d=\"M0 0h%dv%dH0z\" fill=\"#fff\"/>\n",
                 options->width, canvas->height);
@@ -234,10 +261,11 @@ static void write_heading(const struct canvas *canvas)
                 2 * font_size + 2, font_size + 4);
     write_fitted(sink, options->title ? options->title : "Flame graph", room, font_size + 4);
     sink_text(sink, "</text>\n");
-    if (options->subtitle) {
-        sink_printf(sink, "<text id=\"subtitle\" class=\"quiet\" x=\"%d\" y=\"%d\">",
-                    PICTURE_MARGIN, 4 * font_size);
-        write_fitted(sink, options->subtitle, room, font_size);
+    for (size_t line = 0; line < canvas->captions.count; line++) {
+        sink_printf(sink, "<text%s class=\"quiet caption\" x=\"%d\" y=\"%d\">",
+                    line ? "" : " id=\"subtitle\"", PICTURE_MARGIN,
+                    (8 + 3 * (int)line) * font_size / 2);
+        escape_xml(sink, canvas->captions.at[line]);
         sink_text(sink, "</text>\n");
     }
 }
@@ -258,7 +286,7 @@ static void write_footing(const struct canvas *canvas, struct sink *details)
     write_legend(canvas, canvas->sink, canvas->bottom + 2 * font_size);
 }
 
-/** For the script: each name, then its short form or "". */
+/** For the script: each name, its short form or "", and the names of its file and its module. */
 static void write_names(const struct canvas *canvas)
 {
     AUTO(sink_deinit) struct sink json = { 0 };
@@ -267,6 +295,11 @@ static void write_names(const struct canvas *canvas)
         escape_json(&json, label->name);
         sink_char(&json, ',');
         escape_json(&json, strcmp(label->brief, label->name) == 0 ? "" : label->brief);
+        const char *paths[] = { label->subject->file, label->subject->module };
+        for (size_t i = 0; i < COUNT_OF(paths); i++) {
+            sink_char(&json, ',');
+            escape_json(&json, path_basename(paths[i]));
+        }
         sink_char(&json, ']');
     }
     sink_char(&json, ']');
@@ -281,22 +314,74 @@ static void write_names(const struct canvas *canvas)
     sink_text(canvas->sink, "]]></metadata>\n");
 }
 
+/** Adds as many lines as the text needs, since a filter that is cut off is a filter not named. */
+static void add_caption(struct canvas *canvas, const char *text)
+{
+    const struct export_options *options = canvas->options;
+    double pixels = options->width - 2 * PICTURE_MARGIN;
+    size_t room = (size_t)MAX(pixels / (CHARACTER_EMS * options->font_size), 2);
+    for (struct slice rest = slice_of(text ?: ""); rest.length;) {
+        struct slice line = text_head(rest, room);
+        const char *space = line.length < rest.length ? slice_find_last(line, " ") : NULL;
+        if (space && space > line.at)
+            line = slice_between(line.at, space);
+        line = line.length ? line : rest;
+        vec_push(&canvas->captions, mem_strndup(line.at, line.length));
+        rest = slice_trim_start(slice_skip(rest, line.length));
+    }
+}
+
+/** Says how the picture differs from the whole graph, top-down, as the page's view did. */
+static void describe_view(const struct canvas *canvas, struct sink *words)
+{
+    const struct svg_graph *drawing = canvas->drawing;
+    const struct export_options *options = canvas->options;
+    const struct box *zoom = &drawing->graph->boxes.at[drawing->graph->zoom];
+    double part = drawing->graph->zoom_found ? options->to - options->from : 1;
+    if (drawing->graph->zoom || part < 1)
+        sink_printf(words, "Zoomed to %s%s: %s of the graph. ", part < 1 ? "a part of " : "",
+                    drawing->subjects->at[zoom->subject].display,
+                    format_share(zoom->width * part, 1).text);
+    if (options->reverse && options->view.count)
+        sink_text(words, "Inverted: callers follow the functions where samples end. ");
+    if (options->search && memchr(canvas->matches, true, drawing->subjects->count))
+        sink_printf(words, "Search: %s%s. ", options->search, drawing->matched ?: "");
+    else if (options->search)
+        sink_printf(words, "Search: %s, with no match. ", options->search);
+    const uint8_t *selected = memchr(canvas->selected, true, drawing->subjects->count);
+    if (selected)
+        sink_printf(words, "Selected: %s. ",
+                    drawing->subjects->at[selected - canvas->selected].display);
+    if (drawing->graph->is_cut)
+        sink_printf(words, "Only the %s widest boxes are drawn.",
+                    format_count((int64_t)drawing->graph->boxes.count).text);
+    sink_char(words, '\0');
+}
+
 void svg_graph_write(const struct svg_graph *drawing, const struct export_options *options,
                      struct sink *sink)
 {
-    struct export_options noted = *options;
-    AUTO(free) char *subtitle = NULL;
-    if (drawing->graph->is_cut) {
-        noted.subtitle = subtitle =
-            mem_format("Only the %s widest boxes are drawn.%s%s",
-                       format_count((int64_t)drawing->graph->boxes.count).text,
-                       options->subtitle ? " " : "", options->subtitle ?: "");
-        options = &noted;
-    }
     AUTO(free) uint32_t *numbers = NEW_ARRAY(uint32_t, drawing->subjects->count);
+    AUTO(free) uint8_t *matches = NEW_ARRAY(uint8_t, drawing->subjects->count);
+    AUTO(free) uint8_t *selected = NEW_ARRAY(uint8_t, drawing->subjects->count);
+    if (options->search)
+        error_free(search_functions(drawing->subjects, options->search, matches));
+    if (options->function)
+        error_free(subjects_resolve(drawing->subjects, options->function, false, selected));
     struct canvas canvas = {
-        .drawing = drawing, .options = options, .sink = sink, .label_of_subject = numbers
+        .drawing = drawing,
+        .options = options,
+        .sink = sink,
+        .label_of_subject = numbers,
+        .matches = matches,
+        .selected = selected,
     };
+    AUTO(sink_deinit) struct sink view = { 0 };
+    describe_view(&canvas, &view);
+    add_caption(&canvas, options->subtitle);
+    add_caption(&canvas, options->scope);
+    AUTO(free) char *words = mem_strndup(view.buffer, slice_trim_end(slice_of(view.buffer)).length);
+    add_caption(&canvas, words);
     lay_out(&canvas);
     write_heading(&canvas);
     AUTO(sink_deinit) struct sink details = { 0 };
@@ -314,4 +399,5 @@ void svg_graph_write(const struct svg_graph *drawing, const struct export_option
         free(label->markup);
     }
     vec_deinit(&canvas.labels);
+    string_list_deinit(&canvas.captions);
 }

@@ -25,6 +25,7 @@ struct svg_graph {
     void (*describe)(void *context, uint32_t box, struct svg_paint *paint, struct sink *details);
     void *context;
     const struct svg_legend_entry *legend; // Or null.
+    const char *matched; // Null, or what the options' search found, as ", in 23.1%".
 };
 
 /** What to ask graph_build for, to get the boxes that these options draw. */

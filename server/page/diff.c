@@ -48,6 +48,7 @@ static const struct handler {
     { "summary", diff_answer_summary },   { "graph", answer_graph },
     { "locate", answer_locate },          { "functions", diff_answer_functions },
     { "function", diff_answer_function }, { "source", diff_answer_source },
+    { "calls", diff_answer_calls },
 };
 
 static void describe_comparison(struct reply *reply, const struct comparison *comparison)

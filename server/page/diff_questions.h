@@ -37,4 +37,5 @@ void diff_answer_meta(const struct comparison *comparison, struct json_writer *j
 struct error *diff_answer_summary(const struct diff_question *question);
 struct error *diff_answer_functions(const struct diff_question *question);
 struct error *diff_answer_function(const struct diff_question *question);
+struct error *diff_answer_calls(const struct diff_question *question);
 struct error *diff_answer_source(const struct diff_question *question);

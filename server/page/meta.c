@@ -93,6 +93,40 @@ static void put_threads(const struct profile *profile, struct json_writer *json)
     json_close_object(json);
 }
 
+/** The shares of the default metric that say less than they might, and the worst unnamed module. */
+static void put_gaps(const struct profile *profile, struct json_writer *json)
+{
+    const struct function_table *functions = &profile->functions;
+    const struct sample_table *samples = &profile->samples;
+    AUTO(free) int64_t *self = NEW_ARRAY(int64_t, functions->count);
+    for (uint32_t i = 0; i < samples->count; i++)
+        self[profile->stacks.function[samples->stack[i]]] +=
+            samples->waiting[i] ? 0 : samples->weight[profile->default_metric][i];
+    AUTO(free) int64_t *unnamed_in = NEW_ARRAY(int64_t, profile->modules.count);
+    int64_t unnamed = 0, unsampled = 0, kernel = 0;
+    module_id worst = 0;
+    for (function_id f = 1; f < functions->count; f++) {
+        const char *name = self[f] ? profile_function_name(profile, f) : "";
+        if (strcmp(name, "[unsampled]") == 0) {
+            unsampled += self[f];
+        } else if (strcmp(name, "[kernel]") == 0) {
+            kernel += self[f];
+        } else if (functions->flags[f] & FUNCTION_UNKNOWN || strcmp(name, "[unknown]") == 0) {
+            unnamed += self[f];
+            unnamed_in[functions->module[f]] += self[f];
+            worst =
+                unnamed_in[functions->module[f]] > unnamed_in[worst] ? functions->module[f] : worst;
+        }
+    }
+    double total = (double)MAX(profile_metric_total(profile, profile->default_metric), 1);
+    json_open_object(json, "gaps");
+    json_put_real(json, "unnamed", (double)unnamed / total, 6);
+    json_put_text(json, "unnamedModule", profile_text(profile, profile->modules.path[worst]));
+    json_put_real(json, "unsampled", (double)unsampled / total, 6);
+    json_put_real(json, "kernel", (double)kernel / total, 6);
+    json_close_object(json);
+}
+
 void answer_meta(const struct profile *profile, struct json_writer *json)
 {
     const struct frame_table *frames = &profile->frames;
@@ -111,6 +145,7 @@ void answer_meta(const struct profile *profile, struct json_writer *json)
                   is_any_set(profile->tallies.calls, profile->tallies.count, sizeof(int64_t)));
     json_put_bool(json, "hasSpans", profile->spans.count);
     json_put_bool(json, "estimated", header_flag(profile, "estimated"));
+    put_gaps(profile, json);
     put_regions(profile, json);
     put_threads(profile, json);
 }

@@ -49,10 +49,17 @@ static const struct handler {
     struct error *(*answer)(const struct question *question);
     bool takes_group;
 } handlers[] = {
-    { "graph", answer_graph, false },        { "locate", answer_locate, false },
-    { "functions", answer_functions, true }, { "function", answer_function, false },
-    { "source", answer_source, false },      { "activity", answer_activity, false },
+    { "graph", answer_graph, false },
+    { "locate", answer_locate, false },
+    { "functions", answer_functions, true },
+    { "function", answer_function, false },
+    { "source", answer_source, false },
+    { "activity", answer_activity, false },
     { "timeline", answer_timeline, false },
+    { "calls", answer_calls, false },
+    { "heat", answer_heat, false },
+    { "threads", answer_threads, false },
+    { "occurrence", answer_occurrence, false },
 };
 
 static void describe_selection(struct reply *reply, const struct selection *selection)
@@ -68,18 +75,16 @@ static void describe_selection(struct reply *reply, const struct selection *sele
     reply_weight(reply, "unfilteredTotal", selection->unfiltered_total);
     reply_weight(reply, "idleHidden", selection->idle_hidden);
     reply_texts(reply, "notices", &selection->notices);
+    AUTO(free) char *scope = selection_scope(selection);
+    json_put_text(json, "scope", scope);
 }
 
-static struct error *ask(const struct profile *profile, const struct handler *handler,
+static struct error *ask(const struct selection *selection, const struct handler *handler,
                          const struct params *params, struct sink *out)
 {
-    AUTO(query_deinit) struct query query = { 0 };
-    AUTO(selection_release) struct selection *selection = NULL;
+    const struct profile *profile = selection->profile;
     enum grouping grouping = GROUP_BY_FUNCTION;
-    TRY(params_query(params, &query));
     TRY(handler->takes_group ? grouping_from_params(params, &grouping) : NULL);
-    TRY(selection_get(profile, &query, &selection));
-
     AUTO(subjects_deinit) struct subjects groups = { 0 };
     AUTO(free) subject_id *group_of = grouping == GROUP_BY_FUNCTION
                                           ? NULL
@@ -93,18 +98,46 @@ static struct error *ask(const struct profile *profile, const struct handler *ha
     return NULL;
 }
 
+static struct error *find_handler(const char *name, const struct handler **out)
+{
+    for (*out = handlers; *out < handlers + COUNT_OF(handlers); ++*out)
+        if (strcmp(name, (*out)->name) == 0)
+            return NULL;
+    return error_new(ERROR_NOT_FOUND, "there is no question '%s'", name);
+}
+
+static struct error *write_meta(const struct profile *profile, struct sink *out)
+{
+    struct json_writer json = { .sink = out };
+    json_open_object(&json, NULL);
+    answer_meta(profile, &json);
+    json_close_object(&json);
+    return NULL;
+}
+
+struct error *page_answer_selection(const struct selection *selection, const char *name,
+                                    const struct params *params, struct sink *out)
+{
+    if (strcmp(name, "meta") == 0) {
+        struct profile view = *selection->profile; // Borrows every table, as they never change.
+        view.default_metric = selection->metric;
+        return write_meta(&view, out);
+    }
+    const struct handler *handler = NULL;
+    TRY(find_handler(name, &handler));
+    return ask(selection, handler, params, out);
+}
+
 struct error *page_answer(const struct profile *profile, const char *name,
                           const struct params *params, struct sink *out)
 {
-    if (strcmp(name, "meta") == 0) {
-        struct json_writer json = { .sink = out };
-        json_open_object(&json, NULL);
-        answer_meta(profile, &json);
-        json_close_object(&json);
-        return NULL;
-    }
-    for (size_t i = 0; i < COUNT_OF(handlers); i++)
-        if (strcmp(name, handlers[i].name) == 0)
-            return ask(profile, &handlers[i], params, out);
-    return error_new(ERROR_NOT_FOUND, "there is no question '%s'", name);
+    if (strcmp(name, "meta") == 0)
+        return write_meta(profile, out);
+    const struct handler *handler = NULL;
+    TRY(find_handler(name, &handler));
+    AUTO(query_deinit) struct query query = { 0 };
+    AUTO(selection_release) struct selection *selection = NULL;
+    TRY(params_query(params, &query));
+    TRY(selection_get(profile, &query, &selection));
+    return ask(selection, handler, params, out);
 }

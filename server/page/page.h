@@ -9,3 +9,8 @@
 /** An unknown question is ERROR_NOT_FOUND, a bad parameter ERROR_USAGE. Discard `out` on error. */
 MUST_USE struct error *page_answer(const struct profile *profile, const char *name,
                                    const struct params *params, struct sink *out);
+
+struct selection;
+/** The same for a selection that the caller has made; the query in `params` is not read. */
+MUST_USE struct error *page_answer_selection(const struct selection *selection, const char *name,
+                                             const struct params *params, struct sink *out);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "fireside/base/decimal.h"
 #include "fireside/base/units.h"
 
 const char *params_text(const struct params *params, const char *key)
@@ -35,9 +36,11 @@ struct error *params_real(const struct params *params, const char *key, double m
     const char *text = params_text(params, key);
     if (!text)
         return NULL;
-    char *end;
-    double number = strtod(text, &end);
-    if (end == text || *end || !(number >= min && number <= max))
+    struct slice rest = slice_of(text);
+    struct decimal written = { 0 };
+    bool is_number = decimal_take(&rest, &written) && !rest.length;
+    double number = decimal_to_double(written);
+    if (!is_number || !(number >= min && number <= max))
         return error_new(ERROR_USAGE, "%s must be a number from %g to %g, not '%s'", key, min, max,
                          text);
     *value = number;

@@ -12,7 +12,11 @@ struct question {
 MUST_USE struct error *answer_functions(const struct question *question);
 MUST_USE struct error *answer_function(const struct question *question);
 MUST_USE struct error *answer_source(const struct question *question);
+MUST_USE struct error *answer_calls(const struct question *question);
 MUST_USE struct error *answer_activity(const struct question *question);
+MUST_USE struct error *answer_heat(const struct question *question);
+MUST_USE struct error *answer_threads(const struct question *question);
+MUST_USE struct error *answer_occurrence(const struct question *question);
 MUST_USE struct error *answer_timeline(const struct question *question);
 
 /** Answers `q`, and says whether there was one. `by_subject` saves it some work, and may be null.

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "analysis/amount.h"
+#include "analysis/classify.h"
+#include "analysis/search.h"
 
 enum { DEFAULT_WIDTH = 1200, DEFAULT_BOXES = 12000, DEFAULT_ROWS = 100, DEFAULT_PATHS = 200 };
 enum { MAX_WIDTH = 32768, MAX_BOXES = 500000, MAX_PATHS = 2000 };
@@ -77,6 +79,8 @@ void reply_end(struct reply *reply)
     }
     json_put_column (json, "shade", i, count)
         json_put_int(json, NULL, colours[i].shade);
+    json_put_column (json, "startUp", i, count)
+        json_put_int(json, NULL, subject_start_up(&all[ids[i]]));
     if (reply->matches)
         json_put_column (json, "match", i, count)
             json_put_int(json, NULL, reply->matches[ids[i]]);
@@ -146,7 +150,7 @@ bool reply_search(struct reply *reply, const struct params *params, const cost_r
         return false;
     reply->matches = NEW_ARRAY(uint8_t, reply->subjects->count);
     AUTO(error_free) struct error *error =
-        subjects_search(reply->subjects, pattern, reply->matches);
+        search_functions(reply->subjects, pattern, reply->matches);
     json_open_object(&reply->json, "search");
     if (error) {
         memset(reply->matches, false, reply->subjects->count);
@@ -222,7 +226,7 @@ struct error *reply_locate(struct reply *reply, const struct params *params,
     TRY(params_integer(params, "limit", 1, MAX_PATHS, &limit));
     const char *pattern = params_text(params, "function") ? NULL : params_text(params, "q");
     AUTO(free) uint8_t *marks = pattern ? NEW_ARRAY(uint8_t, reply->subjects->count) : NULL;
-    TRY(pattern ? subjects_search(reply->subjects, pattern, marks)
+    TRY(pattern ? search_functions(reply->subjects, pattern, marks)
                 : marks_from_params(params, reply->subjects, &marks));
     AUTO(string_list_deinit) string_list paths = { 0 };
     graph_locate(sources, source_count, reply->subjects, marks, (size_t)limit, &paths);

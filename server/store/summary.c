@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/amount.h"
+#include "analysis/costs.h"
 #include "analysis/graph.h"
 #include "analysis/trend/run_costs.h"
 #include "fireside/profile/header.h"

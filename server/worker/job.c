@@ -33,11 +33,9 @@ static struct error *write_export(const struct job *job, struct sink *out)
     if (!query.metric && exporter_metric(exporter, profile))
         TRY(query_set(&query, "metric", exporter_metric(exporter, profile)));
     TRY(selection_get(profile, &query, &selection));
-    struct export_options options = export_defaults();
+    struct export_options options;
+    TRY(export_options_of_view(&job->params, &options));
     options.name = text_argument(job, "name");
-    options.zoom = params_text(&job->params, "zoom");
-    options.reverse = params_flag(&job->params, "invert");
-    options.icicle = !params_flag(&job->params, "flip");
     return exporter->write(selection, &options, out);
 }
 

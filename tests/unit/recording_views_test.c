@@ -1,9 +1,9 @@
 // Filters, lines, the timeline and the index, on a small profile that has what a recording has.
 #include <sys/mman.h>
 
+#include "analysis/activity.h"
 #include "analysis/costs.h"
 #include "analysis/lines.h"
-#include "analysis/timeline.h"
 #include "fireside/profile/builder.h"
 #include "fireside/profile/index.h"
 #include "fireside/profile/writer.h"
@@ -141,7 +141,7 @@ TEST(inlined_code_has_its_own_line_and_its_hosts_instruction)
 static char *chart_text(const struct selection *selection, struct time_window window)
 {
     AUTO(vec_deinit) chart_boxes boxes = { 0 };
-    timeline_chart(selection, 1, window, 0, &boxes);
+    timeline_chart(selection, 1, window, 0, false, &boxes);
     AUTO(sink_deinit) struct sink text = { 0 };
     vec_each (box, &boxes)
         sink_printf(&text, "%s %d-%d, ", selection->subjects.at[box->subject].name, (int)box->start,
@@ -155,7 +155,7 @@ TEST(the_timeline_joins_samples_and_keeps_their_weight)
     struct time_window window = { 0, timeline_duration(selection->profile), 4 };
     assert_int_equal(window.end, 40);
     double together[4] = { 0 };
-    timeline_activity(selection, window, 0, 0, NULL, together);
+    activity_by_thread(selection, window, 0, 0, NULL, together);
     assert_memory_equal(together, ((double[]){ 10, 15, 15, 10 }), sizeof together);
 
     AUTO(free) char *chart = chart_text(selection, window);

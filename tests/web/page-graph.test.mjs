@@ -30,7 +30,10 @@ function answerFor(...lines) {
     .map((line) => line.split(' '))
     .map(([path, count]) => ({ frames: path.split(';'), weight: +count }));
   add('all', stacks, 0, 0, 0);
-  return { total: sum(stacks), boxes, subjects: { name: names, key: names } };
+  const startUp = names.map((name) => (name === '_start' ? 1 : name.startsWith('__libc_start') ? 2 : 0));
+  const blank = names.map(() => '');
+  const subjects = { name: names, key: names, startUp, file: blank, module: blank };
+  return { total: sum(stacks), boxes, subjects };
 }
 
 const random = seeded(9);
@@ -99,7 +102,8 @@ test('zooming holds the point under the pointer still, and panning stays inside'
 });
 
 test("an exported page's search counts each sample once", async () => {
-  const source = embeddedSource({ topDown: answerFor('main;walk;walk;leaf 5', 'main;walker 2', 'main 3') });
+  const topDown = answerFor('main;walk;walk;leaf 5', 'main;walker 2', 'main 3');
+  const source = embeddedSource({ link: '', topDown });
   assert.deepEqual((await source.ask('graph', { q: 'walk' })).search, { functions: 2, total: 7 });
   assert.equal((await source.ask('graph', { q: 'Walk' })).search.functions, 0);
   assert.ok((await source.ask('graph', { q: '(' })).search.error);
@@ -129,8 +133,8 @@ test('a timeline joins boxes across a short pause, but not a long one or a chang
       for (const column in row) boxes[column].push(row[column]);
     });
   }
-  const { rows, running } = chartOf({ subjects: { name } }, { boxes, spans: {} });
+  const { rows } = chartOf({ subjects: { name } }, { boxes, spans: {}, states: {} });
   const spelt = rows.map((row) => row.map(({ start, end }) => `${start / 1e6}-${end / 1e6}`).join(' '));
   assert.deepEqual(spelt, ['0-21 500-501', '0-11 20-21 500-501', '0-11 20-21 500-501']);
-  assert.deepEqual([rows[0][0].paused, running.length], [18e6, 4]);
+  assert.equal(rows[0][0].paused, 18e6);
 });

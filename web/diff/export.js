@@ -25,7 +25,7 @@ startShell({
     ask: async (question, params) =>
       question === 'summary' ? /** @type {never} */ (embedded.summary) : graphs.ask(question, params),
   },
-  fixed: true,
+  fixed: embedded,
   views: [FLAME_VIEW],
   keys: DIFF_KEYS,
   header: (app) => [

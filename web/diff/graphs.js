@@ -13,10 +13,7 @@ import { DiffPainter } from './painter.js';
 /** Shows one side, and then each time the other. @param {App} app */
 export function flipSides(app) {
   const { mode, side } = diffState(app);
-  app.set(
-    { view: '', mode: 'flip', side: mode === 'flip' && side === 'base' ? 'new' : 'base' },
-    { replace: mode === 'flip' },
-  );
+  app.set({ view: '', mode: 'flip', side: mode === 'flip' && side === 'base' ? 'new' : 'base' });
 }
 
 /** @param {App} app @param {Viewport} viewport @param {() => 'base' | 'next' | null} side */
@@ -66,13 +63,14 @@ export function diffFlameView(app) {
       ['base', 'Base'],
       ['new', 'New'],
     ],
-    (side) => app.set({ side }, { replace: true }),
+    (side) => app.set({ side }),
   );
   sides.element.title = 'Flip between the sides (s)';
 
   return {
     element,
     controls: h('div', 'view-controls', modes.element, sides.element, main.graph.controls),
+    picture: () => main.graph.picture?.() ?? null,
     onKey: (event) => main.graph.onKey?.(event) ?? false,
     stepMatch: (direction) => main.graph.stepMatch?.(direction),
     update() {

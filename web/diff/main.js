@@ -4,6 +4,7 @@ import { messageOf, requestJson, statusOf } from '../model/request.js';
 import { searchFromState } from '../model/state.js';
 import { errorState, iconButton, segmented } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
+import { uploadDrops } from '../ui/upload.js';
 import { prefetchGraph } from '../views/flame.js';
 import { functionsView } from '../views/functions.js';
 import { inspectorPanel } from '../views/inspector.js';
@@ -11,6 +12,7 @@ import { shareButton } from '../views/share.js';
 import { startShell } from '../views/shell.js';
 import { sourceView } from '../views/source.js';
 import { treeView } from '../views/tree.js';
+import { diffCallsView } from './calls.js';
 import { DIFF_FIELDS, changeOf, costKind, diffState, tellApart } from './changes.js';
 import { DIFF_KEYS, DIFF_PARTS, FLAME_VIEW, sideLabel } from './common.js';
 import { changeColumns, changeCsv, changeSummary, lineFigures, rowFigures } from './figures.js';
@@ -136,6 +138,7 @@ function sourceOfDiff(app) {
   });
 }
 
+uploadDrops();
 startShell({
   ...DIFF_PARTS,
   source: serverSource(`ui/diff/${baseIds}/${newIds}`),
@@ -163,6 +166,7 @@ startShell({
         }),
     },
     { name: 'source', label: 'Source', icon: 'source', create: sourceOfDiff },
+    { name: 'calls', label: 'Call graph', icon: 'calls', create: diffCallsView },
   ],
   prefetch: prefetchGraph,
   keys: [{ key: 'x', label: 'Swap the sides', run: swapSides }, ...DIFF_KEYS],

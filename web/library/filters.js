@@ -21,7 +21,7 @@ function searchBox(library) {
     clearTimeout(timer);
     const search = () => {
       timer = 0;
-      library.set({ q: input.value }, { replace: library.state.q !== '' });
+      library.set({ q: input.value });
     };
     timer = setTimeout(search, TYPING_PAUSE_MS);
   });

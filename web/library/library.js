@@ -1,5 +1,6 @@
 // What the parts of the library share: its state, the page of profiles, and those that are ticked.
 import { queryString, requestJson } from '../model/request.js';
+import { recordAddress } from '../ui/history.js';
 import { guessSides, listParams, PAGE_SIZE, searchFromState, stateFromSearch } from './model.js';
 
 /** @import { LibraryState, Profile, Side } from './model.js' */
@@ -42,7 +43,8 @@ export class Library extends EventTarget {
   /** Any change but of the page goes back to the first. @param {Partial<LibraryState>} changes */
   set(changes, { replace = false } = {}) {
     this.state = { ...this.state, page: 1, ...changes };
-    history[replace ? 'replaceState' : 'pushState'](null, '', `./${searchFromState(this.state)}`);
+    const search = searchFromState(this.state);
+    if (search !== location.search) recordAddress(`./${search}`, replace);
     return this.load();
   }
 

@@ -122,8 +122,11 @@ const WELCOME_FLAME = [
   [2, 0, 340, 34, 60, 2, 340, 200, 18, 45, 2, 610, 170, 44, 55, 3, 0, 210, 44, 50, 3, 340, 110, 190, 55],
 ].flat();
 
-/** @param {() => void} chooseFiles */
-function welcome(chooseFiles) {
+/** @typedef {{ chooseFiles: () => void, pasteText: () => void }} Adding */
+
+/** @param {Adding} adding */
+function welcome({ chooseFiles, pasteText }) {
+  const server = document.baseURI.replace(/\/$/, '');
   /** @param {string} title @param {string} command */
   const way = (title, command) => h('li', null, h('h3', null, title), h('code', null, command));
   return h(
@@ -133,16 +136,26 @@ function welcome(chooseFiles) {
       'div',
       'drop-target',
       preview(WELCOME_FLAME),
-      h('h2', null, 'Drop a profile here'),
+      h('h2', null, 'Drop or paste a profile here'),
       h('p', 'muted', 'A Fireside recording, perf script, folded stacks, pprof, callgrind and more.'),
-      button('Choose files', chooseFiles, { icon: 'upload', kind: 'primary' }),
+      h(
+        'div',
+        'drop-actions',
+        button('Choose files', chooseFiles, { icon: 'upload', kind: 'primary' }),
+        button('Paste text', pasteText, { icon: 'copy' }),
+      ),
     ),
     h(
       'ul',
       'ways',
       way('Record a program', 'fireside record --open -- ./app'),
       way('Compare two commands', "fireside compare --open './old' './new'"),
-      way('Send a file here', `fireside push FILE --server ${document.baseURI.replace(/\/$/, '')}`),
+      way('Send a file here', `fireside push FILE --server ${server}`),
+      way('On a Mac, then drop the file here', 'sample MyApp 10 -file MyApp.sample.txt'),
+      way(
+        'Or send it from the Mac',
+        `curl --data-binary @MyApp.sample.txt '${server}/api/profiles?name=MyApp'`,
+      ),
     ),
   );
 }
@@ -189,8 +202,8 @@ function keepFocus(list) {
   };
 }
 
-/** @param {Library} library @param {() => void} chooseFiles */
-export function profileList(library, chooseFiles) {
+/** @param {Library} library @param {Adding} adding */
+export function profileList(library, adding) {
   const element = h('section', { 'aria-label': 'Profiles' }, loadingState());
   /** @type {ReturnType<typeof profileRow>[]} */
   let rows = [];
@@ -199,7 +212,7 @@ export function profileList(library, chooseFiles) {
     const { listing } = library;
     if (library.failure || !listing) return fill(element, h('div', 'card', failureState(library)));
     if (!listing.total) {
-      return fill(element, library.isFiltered ? h('div', 'card', noMatches(library)) : welcome(chooseFiles));
+      return fill(element, library.isFiltered ? h('div', 'card', noMatches(library)) : welcome(adding));
     }
     rows = listing.profiles.map((profile) => profileRow(library, profile));
     const items = rows.map((row) => row.element);

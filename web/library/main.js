@@ -1,6 +1,6 @@
 // The home page: every profile on the server.
 import { messageOf, requestJson, serverFacts } from '../model/request.js';
-import { button } from '../ui/controls.js';
+import { button, iconButton } from '../ui/controls.js';
 import { h } from '../ui/dom.js';
 import { brand } from '../ui/icons.js';
 import { toast } from '../ui/popup.js';
@@ -35,6 +35,7 @@ document.body.append(
     h('span', 'spacer'),
     trashButton(library),
     signOutButton,
+    iconButton('copy', 'Paste a profile', uploads.pasteText),
     button('Add profiles', uploads.chooseFiles, { icon: 'upload' }),
   ),
   h(
@@ -43,7 +44,7 @@ document.body.append(
     filterBar(library),
     uploads.element,
     new Trend(library).element,
-    profileList(library, uploads.chooseFiles),
+    profileList(library, uploads),
     footnote,
     compareBar(library),
   ),

@@ -1,65 +1,19 @@
-// Files that are dropped or chosen: their upload, their import, and what became of each.
-import { formatBytes } from '../model/format.js';
-import { messageOf, queryString, RequestError, requestJson, statusOf } from '../model/request.js';
+// Files that are dropped, pasted or chosen: their upload, their import, and what became of each.
+import { messageOf, statusOf } from '../model/request.js';
 import { button, iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
+import { openDialog } from '../ui/popup.js';
+import { acceptDrops, uploadFile } from '../ui/upload.js';
 import { linkTo, linkToDiff } from './model.js';
 
 /** @import { Library } from './library.js' */
+/** @import { Progress } from '../ui/upload.js' */
 /** @import { Profile } from './model.js' */
-/** @typedef {(text: string, share: number | null) => void} Progress */
 
-const POLL_MS = 250;
 const AT_ONCE = 2;
 /** The statuses that blame the file, so that trying again would not help. */
 const FILE_REFUSALS = [400, 413, 422];
-
-/** @param {XMLHttpRequest} request @returns {{ profile: Profile, isNew: boolean }} */
-function entryFrom({ status, statusText, response }) {
-  if ((status === 200 || status === 201) && response?.id) return { profile: response, isNew: status === 201 };
-  const fallback = status
-    ? `the server answered ${status} ${statusText}`.trim()
-    : 'it could not be sent; check that it is a file, and that the server is running';
-  throw new RequestError(response?.error ?? fallback, status);
-}
-
-/**
- * Uses XMLHttpRequest, because fetch says nothing of an upload's progress.
- * @param {File} file @param {Progress} progress @param {AbortSignal} signal
- */
-async function send(file, progress, signal) {
-  const request = new XMLHttpRequest();
-  const ticket = crypto.getRandomValues(new Uint32Array(3)).join('-');
-  const followImport = async () => {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    const isOpen = () => request.readyState === XMLHttpRequest.OPENED;
-    const { state, done = 0 } = /** @type {{ state?: string, done?: number }} */ (
-      (isOpen() && (await requestJson(`ui/uploads/${ticket}`).catch(() => null))) || {}
-    );
-    if (!isOpen()) return;
-    if (state === 'importing') progress(`Importing, ${Math.floor(done * 100)}%`, done);
-    else if (state === 'waiting') progress('Waiting to import', null);
-    followImport();
-  };
-  // A recording that kept its default name is better known by its program's.
-  const name = !file.name.startsWith('fireside.json') && file.name;
-  request.open('POST', `api/profiles${queryString({ name })}`);
-  request.setRequestHeader('Fireside-Ticket', ticket);
-  request.responseType = 'json';
-  request.upload.onprogress = ({ loaded, total }) =>
-    progress(`${formatBytes(loaded)} of ${formatBytes(total)}`, loaded / (total || 1));
-  request.upload.onload = () => {
-    progress('Importing', null);
-    followImport();
-  };
-  signal.addEventListener('abort', () => request.abort());
-  await new Promise((resolve) => {
-    request.onloadend = resolve;
-    request.send(file);
-  });
-  return entryFrom(request);
-}
 
 /**
  * A line in the tray, which has the class `pending` until the file is stored, refused or cancelled.
@@ -98,7 +52,8 @@ function uploadRow(library, file) {
   const run = async () => {
     if (cancelled.signal.aborted) return null;
     try {
-      const { profile, isNew } = await send(file, progress, cancelled.signal);
+      const { profile: uploaded, isNew } = await uploadFile(file, progress, cancelled.signal);
+      const profile = /** @type {Profile} */ (uploaded);
       status.textContent = isNew ? profile.warnings.map(messageOf).join(' ') || 'Added' : 'Already stored';
       show('done', h('a', { class: 'button small', href: linkTo(profile) }, 'Open'));
       return profile;
@@ -122,24 +77,51 @@ function uploadRow(library, file) {
   return { element, run };
 }
 
-/** Shows a curtain while files are dragged over the window. @param {(files: File[]) => void} take */
-function acceptDrops(take) {
-  const curtain = h('div', { class: 'curtain', hidden: true }, h('div', null, icon('upload'), 'Drop to add'));
-  /** @param {DragEvent} event */
-  const hasFiles = (event) => event.dataTransfer?.types.includes('Files');
-  addEventListener('dragover', (event) => {
-    if (!hasFiles(event)) return;
+/** @param {string} text */
+const fileOfText = (text) => new File([text], `Pasted ${new Date().toLocaleString('sv').slice(0, 16)}`);
+
+/**
+ * Takes files and text that are pasted anywhere on the page. A field keeps what it could hold itself.
+ * @param {(files: File[]) => void} take
+ */
+function acceptPastes(take) {
+  addEventListener('paste', (event) => {
+    const { target, clipboardData } = event;
+    const [files, text] = [[...(clipboardData?.files ?? [])], clipboardData?.getData('text/plain') ?? ''];
+    const field = target instanceof Element && target.closest('input:not([type=checkbox]), textarea, dialog');
+    const isForField = field && !(field.matches('[type=search]') && text.trim().includes('\n'));
+    if (isForField || (!files.length && !text.trim())) return;
     event.preventDefault();
-    curtain.hidden = false;
+    // Some mail programs copy a picture of the text along with it.
+    const profiles = files.filter(({ type }) => !type.startsWith('image/'));
+    take(profiles.length || !text.trim() ? files : [fileOfText(text)]);
   });
-  addEventListener('dragleave', ({ relatedTarget }) => (curtain.hidden ||= !relatedTarget));
-  addEventListener('drop', (event) => {
-    curtain.hidden = true;
-    if (!hasFiles(event)) return;
-    event.preventDefault();
-    take([...(event.dataTransfer?.files ?? [])]);
+}
+
+/** For a device with no Ctrl+V. @param {(files: File[]) => void} take */
+function askForText(take) {
+  const label = 'The text of a profile';
+  const area = h('textarea', {
+    class: 'input mono',
+    rows: 10,
+    'aria-label': label,
+    autofocus: true,
+    required: true,
   });
-  return curtain;
+  const add = () => {
+    if (!area.reportValidity()) return;
+    dialog.close();
+    take([fileOfText(area.value)]);
+  };
+  const hint = h(
+    'p',
+    'muted',
+    'Folded stacks, the output of macOS’s sample, or any other profile that is text.',
+  );
+  const dialog = openDialog(
+    'Paste a profile',
+    h('div', 'paste', hint, area, button('Add', add, { kind: 'primary' })),
+  );
 }
 
 /** @param {Library} library */
@@ -178,5 +160,10 @@ export function uploadTray(library) {
     take([...(picker.files ?? [])]);
     picker.value = '';
   });
-  return { element: h('div', null, tray, picker, acceptDrops(take)), chooseFiles: () => picker.click() };
+  acceptPastes(take);
+  return {
+    element: h('div', null, tray, picker, acceptDrops(take)),
+    chooseFiles: () => picker.click(),
+    pasteText: () => askForText(take),
+  };
 }

@@ -14,6 +14,7 @@
  * @property {'program' | 'library' | 'kernel' | 'unknown' | 'waiting' | 'synthetic'} kind
  * @property {number} hue
  * @property {number} shade
+ * @property {number} startUp 1 for an entry point such as _start, 2 for the runtime between it and main
  */
 
 /**
@@ -44,7 +45,11 @@
  * @typedef {{ start: number, end: number, depth: number, subject: number, flags: number }} TimedBox
  * @typedef {{ start: number, end: number, depth: number, name: string, kind: 'region' | 'syscall',
  *   error: string, count: number }} Span
- * @typedef {{ thread: number, boxes: Table<TimedBox>, spans: Table<Span> }} TimelineLane
+ * @typedef {{ start: number, end: number, waiting: number }} ThreadState
+ * @typedef {{ thread: number, boxes: Table<TimedBox>, spans: Table<Span>,
+ *   states: Table<ThreadState> }} TimelineLane
+ * @typedef {{ total: number, running: number, start: number, end: number }} ThreadWork
+ * @typedef {Cost & { caller: number, callee: number, skips: number, calls: number }} Call
  * @typedef {{ name: string, description: string, values: (number | null)[] }} Ratio
  */
 /**
@@ -64,6 +69,7 @@
  * @property {number} unfilteredTotal
  * @property {number} idleHidden
  * @property {string[]} notices
+ * @property {string | null} [scope] names the filters, and what they keep
  * @property {Table<Subject & { match?: number }>} subjects
  * @property {{ functions: number, total: number, samples?: number | null, error?: string }} [search]
  */
@@ -72,10 +78,15 @@
  * @typedef {Answer & { count: number, found?: number, rows: Table<FunctionRow>,
  *   ratios: Ratio[] }} FunctionsAnswer
  * @typedef {Answer & { subject: number, cost: Values, callers: Table<FunctionRow>,
- *   callees: Table<FunctionRow> }} FunctionAnswer
+ *   callees: Table<FunctionRow>, why?: string }} FunctionAnswer
  * @typedef {Answer & { subject: number, lines: Table<Line>, instructions: Table<Instruction>,
  *   unplaced: number, why: string | null }} SourceAnswer
- * @typedef {Answer & { start: number, end: number, all: number[], lanes: number[][] }} ActivityAnswer
+ * @typedef {Answer & { start: number, end: number, all: number[], lanes: number[][], selected?: number[],
+ *   matched?: number[] }} ActivityAnswer
+ * @typedef {Answer & { rows: number, seconds: number, cells: number[], isMarked: boolean }} HeatAnswer
+ * @typedef {Answer & { threads: Table<ThreadWork> }} ThreadsAnswer by the thread's id
+ * @typedef {Answer & { nodes: Table<FunctionRow>, edges: Table<Call>, hasCentre: boolean, count: number,
+ *   callerCount: number, calleeCount: number, edgesLeftOut: number }} CallsAnswer
  * @typedef {Answer & { start: number, end: number, lanes: TimelineLane[] }} TimelineAnswer
  * @typedef {Answer & { baseTotal: number, newTotal: number, runs: [number, number],
  *   noun: string }} DiffAnswer
@@ -95,6 +106,10 @@
  * @property {SourceAnswer} source
  * @property {ActivityAnswer} activity
  * @property {TimelineAnswer} timeline
+ * @property {Answer & { found?: Omit<TimedBox, 'flags'> & { thread: number } }} occurrence
+ * @property {HeatAnswer} heat
+ * @property {ThreadsAnswer} threads
+ * @property {CallsAnswer} calls
  * @property {SummaryAnswer} summary
  * @property {{ paths: string[], function: string | null, line: string | null }} swap
  * @typedef {keyof Answers} Question
@@ -113,6 +128,7 @@
  * @property {number} [duration_ns]
  * @property {number} [signal]
  * @property {string} [mode]
+ * @property {string} [engine]
  * @property {number} [rate_hz]
  * @property {number} [lost_samples]
  * @property {number} [cut_samples]
@@ -134,6 +150,7 @@
  * @property {boolean} [hasCalls]
  * @property {boolean} [hasSpans]
  * @property {boolean} estimated
+ * @property {{ unnamed: number, unnamedModule: string, unsampled: number, kernel: number }} [gaps] shares
  * @property {string[]} regions
  * @property {Table<Thread>} threads
  * @typedef {Meta & { sides: { runs: number, command: string, header: Header }[] }} DiffMeta

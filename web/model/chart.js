@@ -1,9 +1,7 @@
 // One thread's part of a `timeline` answer, in rows: its spans first, then its stacks.
 import { isMatch, rowsOf, subjectAt } from './answers.js';
-import { FLAG_WAITING } from './graph.js';
 
-/** @import { Answer, Subject, TimelineLane } from './answers.js' */
-/** @import { Interval } from './state.js' */
+/** @import { Answer, Subject, ThreadState, TimelineLane } from './answers.js' */
 /**
  * A box of the flame chart has a `subject`; a span has a `name`, a `kind`, an `error` and a `count`.
  * @typedef {object} ChartItem
@@ -18,7 +16,7 @@ import { FLAG_WAITING } from './graph.js';
  * @property {'region' | 'syscall'} [kind]
  * @property {string} [error]
  * @property {number} [count]
- * @typedef {{ rows: ChartItem[][], spanRows: number, running: Interval[] }} Chart
+ * @typedef {{ rows: ChartItem[][], spanRows: number, states: ThreadState[] }} Chart
  */
 
 /** A thread that shares a CPU loses it for about this long at a time. */
@@ -69,7 +67,7 @@ function inRows(items, firstRow) {
  * @param {Chart} [earlier] a lane never shrinks, or those below it would jump about during a zoom
  * @returns {Chart}
  */
-export function chartOf(answer, { boxes, spans }, earlier) {
+export function chartOf(answer, { boxes, spans, states }, earlier) {
   const rows = inRows(
     rowsOf(spans).map((span) => ({ ...span, row: span.depth })),
     0,
@@ -87,12 +85,9 @@ export function chartOf(answer, { boxes, spans }, earlier) {
     })),
     spanRows,
   );
-  const running = (stacks[0] ?? [])
-    .filter(({ flags = 0 }) => !(flags & FLAG_WAITING))
-    .map(({ start, end }) => ({ start, end }));
   rows.push(...bridgePauses(stacks));
   while (rows.length < (earlier?.rows.length ?? 0)) rows.push([]);
-  return { rows, spanRows, running };
+  return { rows, spanRows, states: rowsOf(states) };
 }
 
 /**

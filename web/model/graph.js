@@ -11,12 +11,10 @@ export const FLAG_INLINED = 1;
 export const FLAG_HAS_MORE = 2;
 export const FLAG_HIDDEN_MATCH = 4;
 export const FLAG_WAITING = 8;
+export const FLAG_ENDS_START_UP = 16;
 
-const ENTRY_POINT = /^(_?start|_*clone3?|thread_start)$/;
-const START_UP = new RegExp(
-  '^(__libc_start|start_thread$|_pthread_(start|body)$|call_main|execute_native_thread_routine|' +
-    'std::(rt|panic|panicking|sys\\w*|thread)::|core::ops::function::|(libc|libstdc\\+\\+)[-.].*\\+0x)',
-);
+/** A subject's `startUp`. */
+const [ENTRY_POINT, RUNTIME] = [1, 2];
 /** A start-up chain goes on while one callee has nearly everything. */
 const CHAIN_SHARE = 0.9;
 const SHORTEST_CHAIN = 3;
@@ -58,14 +56,14 @@ export class Graph {
   /** The boxes from an entry point to the program's own first function. @param {number} first */
   startUpChain(first) {
     const chain = [first];
-    if (!ENTRY_POINT.test(this.subject(first).name)) return chain;
+    if (this.subject(first).startUp !== ENTRY_POINT) return chain;
     for (let box = first; ;) {
       const [next] = this.children[box];
       if (next === undefined || this.boxes.total[next] < CHAIN_SHARE * this.boxes.total[box]) return chain;
-      const { name } = this.subject(box);
+      const { name, startUp } = this.subject(box);
       // Rust's `main` is a stub that calls more of its runtime.
-      const isStub = name === 'main' && START_UP.test(this.subject(next).name);
-      if (box !== first && !isStub && !START_UP.test(name)) return chain;
+      const isStub = name === 'main' && this.subject(next).startUp === RUNTIME;
+      if (box !== first && !isStub && startUp !== RUNTIME) return chain;
       chain.push((box = next));
     }
   }

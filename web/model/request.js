@@ -45,14 +45,34 @@ export async function requestJson(url, { json, ...options } = {}) {
     json === undefined
       ? {}
       : { body: JSON.stringify(json), headers: { 'Content-Type': 'application/json', ...options.headers } };
-  let response, text;
+  const [response, text] = await fetched(url, { ...options, ...body }, (reply) => reply.text());
+  return jsonOf(response, text);
+}
+
+/** A file from the server. Rejects as `requestJson` does. @param {string} url */
+export async function requestBlob(url) {
+  const [response, blob] = await fetched(url, {}, (reply) => reply.blob());
+  if (!response.ok) jsonOf(response, await blob.text());
+  return blob;
+}
+
+/**
+ * @template Body
+ * @param {string} url @param {RequestInit} options @param {(response: Response) => Promise<Body>} read
+ * @returns {Promise<[Response, Body]>}
+ */
+async function fetched(url, options, read) {
   try {
-    response = await fetch(url, { ...options, ...body });
-    text = await response.text();
+    const response = await fetch(url, options);
+    return [response, await read(response)];
   } catch {
     options.signal?.throwIfAborted();
     throw new RequestError('The server is not answering. Check that it is still running.', 0);
   }
+}
+
+/** Throws what a refusal says. @param {Response} response @param {string} text */
+function jsonOf(response, text) {
   const fallback = `The server answered ${response.status} ${response.statusText}`.trim();
   let answer;
   try {

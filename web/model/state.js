@@ -26,6 +26,9 @@ export const DEFAULT_STATE = {
   lane: /** @type {string[]} */ ([]), // threads opened or closed on the timeline
   deep: false, // whole stacks in each of the timeline's lanes
   lanes: false,
+  heat: '', // "on" or "off"; otherwise a long recording has the heat map
+  nodes: '', // how many functions the call graph has
+  magnify: '', // the call graph's size
   open: /** @type {string[]} */ ([]), // the tree's deepest open rows
   group: '',
   sort: '',

@@ -1,16 +1,35 @@
 // A profile's threads, named and grouped by process.
-import { rowsOf } from './answers.js';
+import { rowsOf, valuesAt } from './answers.js';
 
-/** @import { Meta, Thread } from './answers.js' */
+/** @import { Meta, Thread, ThreadWork, ThreadsAnswer } from './answers.js' */
 /**
  * @typedef {{ label: string, detail: string, threads: Thread[], total: number, isProcess: boolean,
  *   isNested: boolean }} Lane a thread, or all the threads of a process
  */
 
-const MANY_THREADS = 12;
+/** @typedef {Thread & ThreadWork} WorkingThread */
 
-/** @param {Meta} meta */
-export const threadsOf = (meta) => rowsOf(meta.threads);
+/** On the timeline, so many lanes at most start open, and none that did far less than the busiest. */
+const MOST_OPEN_AT_FIRST = 6;
+const LEAST_OPEN_SHARE = 0.05;
+
+/**
+ * The threads with their figures under a query. Those that did the work come first: where threads wait too,
+ * all weigh about the same, and only their running time tells them apart.
+ * @param {Meta} meta @param {ThreadsAnswer} answer @returns {WorkingThread[]}
+ */
+export function threadsOf(meta, answer) {
+  return rowsOf(meta.threads)
+    .map((thread) => ({ ...thread, ...valuesAt(answer.threads, thread.id) }))
+    .sort((a, b) => b.running - a.running || b.total - a.total);
+}
+
+/** How many of the first threads deserve room on the timeline. @param {WorkingThread[]} threads in order */
+export function busyCount(threads) {
+  const work = (/** @type {WorkingThread} */ thread) => (threads[0].running ? thread.running : thread.total);
+  const busy = threads.filter((thread) => work(thread) >= LEAST_OPEN_SHARE * work(threads[0]));
+  return Math.min(busy.length, MOST_OPEN_AT_FIRST);
+}
 
 /** @param {Thread} thread */
 export const threadName = ({ name, process, tid }) => name || process || (tid ? 'Thread' : 'All samples');
@@ -19,9 +38,7 @@ export const threadName = ({ name, process, tid }) => name || process || (tid ? 
 export function lanesOf(threads) {
   /** @type {Map<string, Thread[]>} */
   const processes = new Map();
-  // A few threads read best in the order they started; among many, the busy ones must be easy to find.
-  const ordered = threads.length > MANY_THREADS ? threads.toSorted((a, b) => b.total - a.total) : threads;
-  for (const thread of ordered) {
+  for (const thread of threads) {
     const key = `${thread.pid} ${thread.process}`;
     if (!processes.get(key)?.push(thread)) processes.set(key, [thread]);
   }

@@ -17,17 +17,23 @@ export const TRANSFORMS = /** @type {const} */ ([
 
 /** Those that act on the whole profile. */
 export const SWITCHES = [
+  { kind: 'only-my-code', label: 'Only my code' },
   { kind: 'hide-inlined', label: 'Hide inlined frames' },
   { kind: 'hide-idle', label: 'Hide idle stacks' },
   { kind: 'fold-recursion', label: 'Fold all recursion' },
 ];
+
+const FILE_CHIPS = new Map([
+  ['hide-file', 'Hide files'],
+  ['only-file', 'Only files'],
+]);
 
 /** @param {string} spelling @returns {{ verb: string, target: string }} */
 export function describeTransform(spelling) {
   const [kind, ...rest] = spelling.split(':');
   const target = rest.join(':');
   if (!target) return { verb: SWITCHES.find((each) => each.kind === kind)?.label ?? kind, target };
-  const verb = TRANSFORMS.find((each) => each.kind === kind)?.chip ?? kind;
+  const verb = FILE_CHIPS.get(kind) ?? TRANSFORMS.find((each) => each.kind === kind)?.chip ?? kind;
   return { verb, target: kind === 'collapse-library' ? baseName(target) : target };
 }
 

@@ -1,22 +1,21 @@
 // The page of one stored profile.
-import { notesPanel } from './notes.js';
 import { serverSource } from '../model/data-source.js';
 import { requestJson } from '../model/request.js';
 import { button, iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
-import { openComparePicker, openExportMenu } from '../views/actions.js';
+import { uploadDrops } from '../ui/upload.js';
 import { activityStrip } from '../views/activity.js';
 import { showDetails } from '../views/details.js';
+import { openExportMenu } from '../views/export-menu.js';
 import { colourLegend } from '../views/figures.js';
-import { flameView, prefetchGraph } from '../views/flame.js';
-import { functionsView } from '../views/functions.js';
+import { prefetchGraph } from '../views/flame.js';
 import { caveatBadges, headline } from '../views/header.js';
 import { inspectorPanel } from '../views/inspector.js';
 import { shareButton } from '../views/share.js';
 import { startShell } from '../views/shell.js';
-import { sourceView } from '../views/source.js';
-import { timelineView } from '../views/timeline.js';
-import { treeView } from '../views/tree.js';
+import { openComparePicker } from './compare.js';
+import { notesPanel } from './notes.js';
+import { PROFILE_VIEWS } from './views.js';
 
 /** @import { App, Part } from '../views/app.js' */
 
@@ -24,6 +23,22 @@ const id = location.pathname.split('/').filter(Boolean).at(-1) ?? '';
 const profile = { id, name: '', labels: {} };
 const title = h('h1', 'title ellipsis');
 const noteCount = h('span', 'count');
+
+/** @returns {import('../views/export-menu.js').ExportOptions} */
+const exports = () => ({
+  url: `ui/p/${id}/export`,
+  name: profile.name,
+  formats: [
+    ['Call graph for Graphviz', 'dot', 'dot'],
+    ['Folded stacks', 'folded', 'folded'],
+    ['pprof', 'pprof', 'pb.gz'],
+    ['speedscope', 'speedscope', 'speedscope.json'],
+  ],
+  more: [
+    null,
+    { label: 'The original file', icon: 'download', href: `api/profiles/${id}/raw`, download: profile.name },
+  ],
+});
 
 /** @param {App} app */
 function header(app) {
@@ -33,7 +48,7 @@ function header(app) {
     button(h('span', 'roomy', label), run, { icon: name, kind: 'quiet', title: label });
   const notes = action('note', 'Notes', () => app.set({ panel: app.state.panel === 'notes' ? '' : 'notes' }));
   const compare = action('compare', 'Compare', () => openComparePicker(compare, profile));
-  const save = action('download', 'Export', () => openExportMenu(app, save, profile));
+  const save = action('download', 'Export', () => openExportMenu(app, save, exports()));
   notes.append(noteCount);
   app.on('change', () => notes.setAttribute('aria-pressed', `${app.state.panel === 'notes'}`));
   return [
@@ -80,20 +95,7 @@ function side(app) {
 
 startShell({
   source: serverSource(`ui/p/${id}`),
-  views: [
-    { name: 'flame', label: 'Flame', icon: 'flame', create: flameView },
-    {
-      name: 'timeline',
-      label: 'Timeline',
-      icon: 'timeline',
-      create: timelineView,
-      whyNot: ({ meta }) =>
-        meta.hasTimes ? '' : 'No timeline: this file does not say when samples were taken',
-    },
-    { name: 'tree', label: 'Tree', icon: 'tree', create: treeView },
-    { name: 'functions', label: 'Functions', icon: 'table', create: functionsView },
-    { name: 'source', label: 'Source', icon: 'source', create: sourceView },
-  ],
+  views: PROFILE_VIEWS,
   prefetch: prefetchGraph,
   header,
   above: activityStrip,
@@ -101,6 +103,7 @@ startShell({
   legend: colourLegend,
 });
 
+uploadDrops();
 requestJson(`api/profiles/${id}`).then(
   (stored) => fill(title, (title.title = Object.assign(profile, stored).name)),
   () => fill(title, 'Profile'),

@@ -11,13 +11,13 @@ const TICK_SPACING = 110;
 /**
  * An area chart, on which `peak` reaches the top.
  * @param {Context} context @param {Rect} rect @param {number[]} weights @param {number} peak
- * @param {string} colour
+ * @param {string} colour @param {number} [opacity] of the area
  */
-export function paintActivity(context, { x, y, width, height }, weights, peak, colour) {
+export function paintActivity(context, { x, y, width, height }, weights, peak, colour, opacity = 0.22) {
   const step = width / weights.length;
   const floor = y + height;
   const top = (/** @type {number} */ weight) =>
-    floor - (weight ? Math.max(1.5, (weight / peak) * height) : 0);
+    floor - (weight ? Math.max(1.5, Math.min(1, weight / peak) * height) : 0);
   const area = new Path2D(`M${x} ${floor}V${top(weights[0])}`);
   const ridge = new Path2D(`M${x} ${top(weights[0])}`);
   weights.forEach((weight, index) => {
@@ -31,11 +31,26 @@ export function paintActivity(context, { x, y, width, height }, weights, peak, c
   area.lineTo(x + width, floor);
   if (last) ridge.lineTo(x + width, top(last));
   Object.assign(context, { fillStyle: colour, strokeStyle: colour, lineWidth: 1, lineJoin: 'round' });
-  context.globalAlpha = 0.22;
+  context.globalAlpha = opacity;
   context.fill(area);
   context.globalAlpha = 0.85;
   context.stroke(ridge);
   context.globalAlpha = 1;
+}
+
+/**
+ * A dotted line along the top of a plot, with what it stands for.
+ * @param {Context} context @param {Rect} rect @param {string} label @param {Theme} theme
+ */
+export function paintScale(context, { x, y, width }, label, theme) {
+  context.fillStyle = theme.lineStrong;
+  for (let at = x; at < x + width; at += 4) context.fillRect(at, y, 1, 1);
+  context.font = `10.5px ${theme.font}`;
+  const room = context.measureText(label).width + 8;
+  Object.assign(context, { fillStyle: theme.surface, globalAlpha: 0.85 });
+  context.fillRect(x + width - room, y + 2, room, 13);
+  Object.assign(context, { fillStyle: theme.muted, globalAlpha: 1 });
+  context.fillText(label, x + width - room + 4, y + 12);
 }
 
 /** Where the ticks fall on a canvas, and what they say. @param {Interval} times @param {number} width */

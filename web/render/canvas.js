@@ -32,6 +32,7 @@ function readTheme() {
     accentSoft: token('accent-soft'),
     onAccent: token('on-accent'),
     heat: token('heat'),
+    heatStrong: token('heat-strong'),
     danger: token('danger'),
     region: token('region'),
     syscall: token('syscall'),
@@ -152,7 +153,7 @@ function clipText(context, text, room = 0) {
  * A qualified name gives up its outer scopes first, and an unnamed function keeps its address.
  * @param {Context} context @param {string} name
  */
-function fitName(context, name, room = 0) {
+export function fitName(context, name, room = 0) {
   let fitted = clipText(context, name, room);
   if (fitted.isWhole) return fitted;
   const [, module, address] = /^(.{0,200})(\+0x[\da-f]+)$/.exec(name) ?? [];
@@ -170,6 +171,16 @@ function fitName(context, name, room = 0) {
 /** @param {Context} context @param {Theme} theme */
 export function useLabelFont(context, theme, isItalic = false) {
   context.font = `${isItalic ? 'italic ' : ''}12px ${theme.font}`;
+}
+
+/** @type {Context | undefined} */
+let measuring;
+
+/** For measuring text in the labels' font. @param {Theme} theme */
+export function measuringContext(theme) {
+  measuring ??= /** @type {Context} */ (document.createElement('canvas').getContext('2d'));
+  useLabelFont(measuring, theme);
+  return measuring;
 }
 
 /**

@@ -1,12 +1,13 @@
 // Paints one thread's flame chart and spans.
 import { formatDuration, plural } from '../model/format.js';
-import { FLAG_INLINED, FLAG_WAITING } from '../model/graph.js';
+import { FLAG_ENDS_START_UP, FLAG_INLINED, FLAG_WAITING } from '../model/graph.js';
 import {
   ROW_HEIGHT,
   boxRect,
   coloursOf,
   fillBox,
   hatchBox,
+  fitName,
   labelBox,
   outlineBox,
   useLabelFont,
@@ -14,7 +15,7 @@ import {
 
 /** @import { Chart, ChartItem } from '../model/chart.js' */
 /** @import { Interval } from '../model/state.js' */
-/** @import { Context, Theme } from './canvas.js' */
+/** @import { Context, Rect, Theme } from './canvas.js' */
 /**
  * @typedef {object} ChartFrame
  * @property {number} width
@@ -32,8 +33,9 @@ export function rectOfItem({ times, width, top }, item) {
 }
 
 /** Spans too short to tell apart come joined. @param {ChartItem} item */
-export function itemLabel({ subject, name = '', kind, count = 1 }) {
-  return subject?.short ?? (count > 1 ? plural(count, kind === 'region' ? 'region' : 'system call') : name);
+export function itemLabel({ subject, name = '', kind, count = 1, flags = 0 }) {
+  if (subject) return (flags & FLAG_ENDS_START_UP ? '… ' : '') + subject.short;
+  return count > 1 ? plural(count, kind === 'region' ? 'region' : 'system call') : name;
 }
 
 /** @param {ChartItem} item @param {Theme} theme @param {boolean} isSearching */
@@ -58,11 +60,12 @@ export function paintChart(context, frame, chart, { isSearching, ref, cursor }) 
     .slice(Math.max(0, first), Math.max(0, end))
     .flat()
     .filter((item) => item.end >= times.start && item.start < times.end);
-  // A thin line over the chart shows when the thread was really running.
-  context.fillStyle = theme.heat;
-  for (const stretch of chart.running) {
-    const { x, y, width } = rectOfItem(frame, { ...stretch, row: 0 });
-    if (stretch.end >= times.start && stretch.start < times.end) context.fillRect(x, y - 5, width, 3);
+  // A line over the chart shows when the thread really ran, and a hairline when it waited.
+  for (const { start, end, waiting } of chart.states) {
+    if (end < times.start || start >= times.end) continue;
+    const { x, y, width } = rectOfItem(frame, { start, end, row: 0 });
+    context.fillStyle = waiting ? theme.lineStrong : theme.heat;
+    context.fillRect(x, y - (waiting ? 3 : 6), width, waiting ? 1 : 3);
   }
   for (const item of items) {
     const rect = rectOfItem(frame, item);
@@ -86,4 +89,39 @@ export function paintChart(context, frame, chart, { isSearching, ref, cursor }) 
     const rect = rectOfItem(frame, item);
     if (isCursor || rect.width > 4) outlineBox(context, rect, theme.text, isCursor ? 2 : 1);
   }
+}
+
+/** A closed lane shows from when until when its thread has samples. @param {Context} context */
+export function paintLifetime(
+  context,
+  /** @type {ChartFrame} */ frame,
+  /** @type {Interval} */ { start, end },
+) {
+  if (end <= frame.times.start || start >= frame.times.end) return;
+  const { x, y, width } = rectOfItem(frame, { start, end, row: 0 });
+  context.globalAlpha = 0.28;
+  fillBox(context, { x, y: y + 6, width: Math.max(width, 2), height: 17 }, frame.theme.heat);
+  context.globalAlpha = 1;
+}
+
+/**
+ * On the page a lane's heading is a button. This draws it for a saved picture.
+ * @param {Context} context @param {Rect} rect @param {string[]} heading its name, its place and its figures
+ * @param {boolean} isOpaque @param {Theme} theme
+ */
+export function paintLaneHeading(context, rect, [name, where, figures], isOpaque, theme) {
+  const { y, width, height } = rect;
+  context.fillStyle = theme.sunken;
+  if (isOpaque) context.fillRect(0, y, width, height);
+  context.fillStyle = theme.line;
+  context.fillRect(0, y, width, 1);
+  useLabelFont(context, theme);
+  const title = fitName(context, name, width / 3);
+  context.fillStyle = theme.text;
+  context.fillText(title.text, 6, y + 18);
+  context.fillStyle = theme.muted;
+  context.fillText(where, 14 + title.width, y + 18);
+  context.textAlign = 'right';
+  context.fillText(figures, width - 6, y + 18);
+  context.textAlign = 'left';
 }

@@ -1,10 +1,11 @@
-// Hover, zoom and search for an exported SVG flame graph. It is copied into each one as a classic
-// script, and works from the static boxes that server/export/svg_graph.c wrote.
-'use strict';
+// Hover, zoom and search for an exported SVG flame graph. It is bundled into each one, and works from the
+// static boxes that server/export/svg_graph.c wrote.
+import { formatPercent, plural } from '../model/format.js';
+import { matcherFor } from '../model/search.js';
+import { CHARACTER_EMS, fitText } from './text.js';
 
 const SVG = 'http://www.w3.org/2000/svg';
 const HTML = 'http://www.w3.org/1999/xhtml';
-const CHARACTER_EMS = 0.59;
 const LABEL_INSET = 3;
 const LEAST_EDGED_WIDTH = 3;
 
@@ -21,6 +22,8 @@ const LEAST_EDGED_WIDTH = 3;
  * @property {number} end
  * @property {string} name
  * @property {string} brief
+ * @property {string[]} names what a search looks in
+ * @property {string[]} paths
  */
 
 /** @param {string} id */
@@ -47,7 +50,7 @@ const fontSize = numberOf(picture, 'font-size');
 
 /** @returns {Box[]} */
 function readBoxes() {
-  /** @type {[string, string][]} */
+  /** @type {string[][]} */
   const names = JSON.parse(part('names').textContent ?? '');
   /** @type {Box[]} */
   const all = [];
@@ -59,10 +62,10 @@ function readBoxes() {
     const [x, y, width] = ['x', 'y', 'width'].map((name) => numberOf(rect, name));
     const depth = all.length ? Math.abs(y - all[0].y) / (numberOf(rect, 'height') + 1) : 0;
     for (const closed of open.splice(depth)) closed.end = all.length;
-    const [name, brief] = names[numberOf(group, 'data-name')];
+    const [name, brief, ...paths] = names[numberOf(group, 'data-name')];
     const marked = mark && width ? numberOf(mark, 'width') / width : 0;
     const box = { group, rect, mark, x, y, width, marked, name, brief: brief || name };
-    all.push({ ...box, index: all.length, end: Infinity });
+    all.push({ ...box, names: [name, brief], paths, index: all.length, end: Infinity });
     open.push(all[all.length - 1]);
   }
   return all;
@@ -73,20 +76,8 @@ const root = boxes[0];
 const boxOfGroup = new Map(boxes.map((box) => [box.group, box]));
 const summary = part('details').textContent;
 
-/** East Asian characters take two columns. @param {string} character */
-const columnsOf = (character) => (character >= '\u2e80' ? 2 : 1);
-
 /** @param {string} text @param {number} pixels */
-function fitted(text, pixels) {
-  let room = Math.floor(pixels / (CHARACTER_EMS * fontSize));
-  const kept = [];
-  for (const character of text) {
-    room -= columnsOf(character);
-    if (room < 0) return `${kept.slice(0, -1).join('')}…`;
-    kept.push(character);
-  }
-  return text;
-}
+const fitted = (text, pixels) => fitText(text, pixels, fontSize);
 
 /** @param {Box} box @param {number} x @param {number} width */
 function draw(box, x, width) {
@@ -143,13 +134,12 @@ function zoom(target) {
   fitTitle();
 }
 
-/** Ignores case unless there is a capital. What is no regular expression is looked for as it is. */
-function matcher(/** @type {string} */ pattern) {
+/** @param {string} pattern */
+function matcher(pattern) {
   try {
-    const expression = new RegExp(pattern, /[A-Z]/.test(pattern) ? '' : 'i');
-    return (/** @type {string} */ name) => expression.test(name) || name === pattern;
+    return matcherFor(pattern, boxes.slice(1));
   } catch {
-    return (/** @type {string} */ name) => name.includes(pattern);
+    return () => false;
   }
 }
 
@@ -160,7 +150,7 @@ function search(pattern) {
   let covered = 0;
   let countedUntil = 0; // A match within a match adds no samples.
   for (const box of boxes) {
-    const isMatch = pattern !== '' && box !== root && matches(box.name);
+    const isMatch = pattern !== '' && box !== root && matches(box);
     box.group.classList.toggle('match', isMatch);
     count += Number(isMatch);
     if (isMatch && box.index >= countedUntil) {
@@ -169,8 +159,8 @@ function search(pattern) {
     }
   }
   picture.classList.toggle('searching', count > 0);
-  const share = `${((100 * covered) / root.width).toFixed(1)}%`;
-  const found = count ? `${count.toLocaleString('en')} match${count > 1 ? 'es' : ''}, ${share}` : 'No match';
+  const share = formatPercent(covered / root.width);
+  const found = count ? `${plural(count, 'match', 'matches')}, ${share}` : 'No match';
   controls.matched.textContent = pattern ? found : '';
   fitTitle();
 }
@@ -237,4 +227,6 @@ window.addEventListener('keydown', press);
 // As in flamegraph.pl's pictures, a link may carry a search: flame.svg?s=malloc
 controls.field.value = new URLSearchParams(location.search).get('s') ?? '';
 if (controls.field.value) search(controls.field.value);
+// The matches of the search that it was exported with are already marked.
+else controls.field.value = picture.getAttribute('data-search') ?? '';
 fitTitle();

@@ -1,13 +1,17 @@
 // The activity strip: cost over the whole run. Dragging across it picks the range that every view shows.
+import { clockTime, formatRate, scaleTop } from '../model/activity.js';
 import { metricNamed } from '../model/answers.js';
-import { formatDuration, formatMoment, plural } from '../model/format.js';
+import { formatDuration, formatMoment, formatPercent, plural } from '../model/format.js';
 import { formatTimes, parseTimes } from '../model/state.js';
-import { paintActivity, paintAxis } from '../render/activity.js';
+import { paintActivity, paintAxis, paintScale } from '../render/activity.js';
 import { currentTheme, darkScheme, prepareCanvas } from '../render/canvas.js';
-import { button } from '../ui/controls.js';
+import { button, iconButton } from '../ui/controls.js';
 import { fill, h, setAttributes } from '../ui/dom.js';
+import { hideTooltip, showTooltip } from '../ui/popup.js';
+import { heatMap } from './heat-map.js';
 import { threadLanes } from './lanes.js';
 
+/** @import { ActivityAnswer } from '../model/answers.js' */
 /** @import { Interval } from '../model/state.js' */
 /** @import { App, Part } from './app.js' */
 
@@ -17,6 +21,8 @@ const PIXELS_PER_STEP = 4;
 const SAMPLES_PER_STEP = 12;
 const KEY_STEP = 0.01;
 const LIVE_UPDATE_MS = 150;
+/** The heat map is offered from the first length of recording, and shown from the second. */
+const [HEAT_OFFERED_NS, HEAT_SHOWN_NS] = [3e9, 20e9];
 
 /** How finely to ask for activity. @param {App} app */
 export function activitySteps({ meta, state }) {
@@ -60,11 +66,10 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
     );
   }
 
-  /** @param {Interval} times @param {boolean} replace */
-  function commit(times, replace) {
+  /** @param {Interval} times */
+  function commit(times) {
     const isWhole = times.start <= 0 && times.end >= duration;
-    if (times.end > times.start)
-      app.set({ range: isWhole ? '' : formatTimes(times), window: '' }, { replace });
+    if (times.end > times.start) app.set({ range: isWhole ? '' : formatTimes(times), window: '' });
   }
 
   /** @param {KeyboardEvent} event @param {'start' | 'end'} edge */
@@ -73,7 +78,7 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
     if (!direction) return;
     event.preventDefault();
     const moved = clamp(chosen()[edge] + direction * duration * KEY_STEP * (event.shiftKey ? 10 : 1));
-    commit({ ...chosen(), [edge]: moved }, Boolean(app.state.range));
+    commit({ ...chosen(), [edge]: moved });
   }
 
   /** @param {PointerEvent} event */
@@ -109,15 +114,15 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
     if (!drag || !(drag.hasMoved ||= Math.abs(event.clientX - drag.x) > 3)) return;
     show(drag.shape(timeAt(event)));
     if (event.timeStamp - drag.committed < LIVE_UPDATE_MS) return;
-    commit(drag.shape(timeAt(event)), drag.committed > 0);
+    commit(drag.shape(timeAt(event)));
     drag.committed = event.timeStamp;
   });
   area.addEventListener('pointerup', (event) => {
     if (!drag) return;
     const time = timeAt(event);
     const isOutside = time < chosen().start || time > chosen().end;
-    if (drag.hasMoved) commit(drag.shape(time), true);
-    else if (isOutside) commit({ start: 0, end: duration }, false);
+    if (drag.hasMoved) commit(drag.shape(time));
+    else if (isOutside) commit({ start: 0, end: duration });
   });
   area.addEventListener('lostpointercapture', () => {
     drag = null;
@@ -126,29 +131,83 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
   return { element, update: () => drag || show(chosen()) };
 }
 
-/** @param {App} app */
+/** What was running in one step of the strip. @param {App} app @param {ActivityAnswer} answer */
+function describeStep({ meta, state }, answer, /** @type {number} */ step) {
+  const { all, selected, matched, end } = answer;
+  const length = end / all.length;
+  const when = [formatMoment(step * length, length), clockTime(meta, step * length)];
+  /** @param {string} kind @param {string} label @param {number[] | undefined} weights */
+  const part = (kind, label, weights) =>
+    weights &&
+    h(
+      'p',
+      'strip-key',
+      h('span', `swatch ${kind}`),
+      h('span', 'ellipsis spacer', label),
+      h('span', 'number', formatPercent(weights[step] / all[step])),
+    );
+  return [
+    h('strong', null, when.filter(Boolean).join(' · ')),
+    h('p', null, formatRate((all[step] * 1e9) / length, answer, meta)),
+    part('selected', state.fn, selected),
+    part('matched', `Matches of ${state.q}`, matched),
+    !state.range && h('p', 'muted', 'Drag to pick a time range.'),
+  ];
+}
+
+/** All threads together, with the parts of the selected function and of the search. @param {App} app */
 function overallPlot(app) {
-  const canvas = h('canvas', {
-    role: 'img',
-    'aria-label': 'Activity over time. Drag across it to pick a range.',
-  });
-  const element = h('div', { class: 'plot', title: 'Drag to pick a time range' }, canvas);
-  /** @type {number[]} */
-  let weights = [];
+  const canvas = h('canvas', { role: 'img', 'aria-label': 'Activity over time' });
+  const element = h('div', 'plot', canvas);
+  /** @type {ActivityAnswer | null} */
+  let shown = null;
   function paint() {
     const { clientWidth: width, clientHeight: height } = element;
     const [context, theme] = [prepareCanvas(canvas, width, height), currentTheme()];
     paintAxis(context, { x: 0, y: 3, width, height }, { start: 0, end: app.meta.duration }, theme);
+    if (!shown) return;
+    const { all, selected, matched, end } = shown;
     const rect = { x: 0, y: AXIS_HEIGHT + 2, width, height: height - AXIS_HEIGHT - 2 };
-    if (weights.length) paintActivity(context, rect, weights, Math.max(...weights), theme.heat);
+    const stepsInSecond = (all.length * 1e9) / end;
+    const top = scaleTop(Math.max(...all) * stepsInSecond);
+    const isMarked = Boolean(selected || matched);
+    paintActivity(context, rect, all, top / stepsInSecond, theme.heat, isMarked ? 0.12 : 0.22);
+    if (selected) paintActivity(context, rect, selected, top / stepsInSecond, theme.heatStrong, 0.6);
+    if (matched) paintActivity(context, rect, matched, top / stepsInSecond, theme.accent, 0.55);
+    const scale = formatRate(top, shown, app.meta);
+    if (top) paintScale(context, rect, scale, theme);
+    canvas.ariaLabel = `Activity over time, up to ${scale}. Drag across it to pick a range.`;
   }
   new ResizeObserver(paint).observe(element);
   darkScheme.addEventListener('change', paint);
-  const load = app.loader('activity', ({ all }) => {
-    weights = all;
+  canvas.addEventListener('pointermove', ({ clientX, clientY, offsetX }) => {
+    const step = Math.floor((offsetX / element.clientWidth) * (shown?.all.length ?? 0));
+    if (shown?.all[step] !== undefined) showTooltip(clientX, clientY, describeStep(app, shown, step));
+  });
+  canvas.addEventListener('pointerleave', hideTooltip);
+  const load = app.loader('activity', (answer) => {
+    shown = answer;
     paint();
   });
-  return { element, update: () => load({ range: null, steps: activitySteps(app) }) };
+  return {
+    element,
+    update: () => load({ range: null, steps: activitySteps(app), function: app.state.fn, q: app.state.q }),
+  };
+}
+
+/** The heat map, and the button that shows it. @param {App} app */
+function heatMapSwitch(app) {
+  const isUsual = app.meta.duration >= HEAT_SHOWN_NS;
+  const isShown = () => (app.state.heat ? app.state.heat === 'on' : isUsual);
+  const flip = () => app.set({ heat: isShown() !== isUsual ? '' : isUsual ? 'off' : 'on' });
+  const toggle = iconButton('heat', 'Heat map of each second', flip, 'small');
+  const map = heatMap(app);
+  function update() {
+    toggle.setAttribute('aria-pressed', `${isShown()}`);
+    map.element.hidden = !isShown();
+    if (isShown()) map.update();
+  }
+  return { toggle, element: map.element, update };
 }
 
 /** @param {App} app @returns {Part} */
@@ -162,20 +221,21 @@ export function activityStrip(app) {
     title: 'Show a lane for each thread',
   });
   const plot = isTimed ? overallPlot(app) : null;
+  const heat = isTimed && duration >= HEAT_OFFERED_NS ? heatMapSwitch(app) : null;
   const remark = h('span', 'muted', 'This file has no times, so there is no activity to plot.');
   const lanesHolder = h('div');
+  const label = h('div', 'activity-label', toggle, heat?.toggle);
+  const strip = h('div', 'strip', h('div', 'activity-row', label, plot?.element ?? remark), lanesHolder);
   const element = h(
     'section',
-    {
-      class: isTimed ? 'activity timed' : 'activity',
-      'aria-label': 'Activity',
-      hidden: !isTimed && count < 2,
-    },
-    h('div', 'activity-row', h('div', 'activity-label', toggle), plot?.element ?? remark),
-    lanesHolder,
+    { class: 'activity', 'aria-label': 'Activity', hidden: !isTimed && count < 2 },
+    strip,
+    heat?.element,
   );
-  const range = isTimed ? rangePicker(app, element) : null;
-  if (range) element.append(range.element);
+  element.classList.toggle('timed', Boolean(isTimed));
+  element.classList.toggle('with-heat', Boolean(heat));
+  const range = isTimed ? rangePicker(app, strip) : null;
+  if (range) strip.append(range.element);
   /** @type {Part | undefined} */
   let lanes;
   return {
@@ -184,8 +244,7 @@ export function activityStrip(app) {
       toggle.setAttribute('aria-expanded', `${app.state.lanes}`);
       element.classList.toggle('expanded', app.state.lanes);
       lanesHolder.hidden = !app.state.lanes;
-      plot?.update();
-      range?.update();
+      for (const part of [plot, range, heat]) part?.update();
       if (!app.state.lanes) return;
       if (!lanes) fill(lanesHolder, (lanes = threadLanes(app, isTimed ? activitySteps(app) : 0)).element);
       lanes.update();

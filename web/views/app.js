@@ -1,6 +1,7 @@
 // What the parts of a page share: the state, which lives in the address, and the way to ask questions.
 import { latestOnly } from '../model/data-source.js';
 import { queryOf, searchFromState, stateFromSearch } from '../model/state.js';
+import { recordAddress } from '../ui/history.js';
 
 /** @import { Answer, Answers, Meta, Question } from '../model/answers.js' */
 /** @import { DataSource } from '../model/data-source.js' */
@@ -16,7 +17,8 @@ import { queryOf, searchFromState, stateFromSearch } from '../model/state.js';
  * @property {(event: KeyboardEvent) => boolean} [onKey] says whether it used the key
  * @property {(direction: number) => void} [stepMatch] selects the next or previous search match
  * @property {(path: string) => void} [seek] brings the selected box into view, zooming if need be
- * @property {() => HTMLCanvasElement} [picture]
+ * @property {() => import('../render/picture.js').Picture | null} [picture] what it shows, for a file
+ * @property {() => Params} [exportParams] what else the server needs to put it in an exported page
  */
 /**
  * @typedef {object} AppOptions
@@ -24,7 +26,8 @@ import { queryOf, searchFromState, stateFromSearch } from '../model/state.js';
  * @property {Fields} [fields] more state for the address to hold
  * @property {(state: State) => Params} [query] more parameters for every question
  * @property {(answer: Answer) => string} [describeSearch] what the matches cost
- * @property {boolean} [fixed] the source cannot filter or transform
+ * @property {{ link: string, scope: string | null }} [fixed] an exported page's first view, and its filters,
+ *   which cannot be changed
  */
 /**
  * @typedef {object} AppEvents
@@ -39,6 +42,8 @@ export class App {
   meta = /** @type {Meta} */ ({});
   /** @type {Part | null} The view that is showing. */
   view = null;
+  /** @type {Answer | null} The last that the view reported. */
+  answer = null;
   #events = new EventTarget();
   #waiting = 0;
 
@@ -46,6 +51,8 @@ export class App {
   constructor(options) {
     this.options = options;
     this.state = stateFromSearch(location.search, options.fields);
+    // Once this page has been to an address, an empty one is a view like any other.
+    if (options.fixed && !location.search && !history.state) this.go(options.fixed.link, true);
     addEventListener('popstate', () => {
       this.state = stateFromSearch(location.search, options.fields);
       this.emit('change', undefined);
@@ -65,7 +72,8 @@ export class App {
   }
 
   /**
-   * Changes the state, as a step that Back undoes unless it is to `replace` the last one.
+   * Changes the state, as part of the user's present action, which Back undoes. A change that the page
+   * makes by itself is to `replace` the address.
    * @param {Partial<State> | Fields} changes
    */
   set(changes, { replace = false } = {}) {
@@ -76,17 +84,13 @@ export class App {
     this.state = state;
     const address = new URL(location.href);
     address.search = search;
-    try {
-      history[replace ? 'replaceState' : 'pushState'](null, '', address);
-    } catch {
-      // A sandboxed preview of an exported page may not change its address. The view still works.
-    }
+    recordAddress(address, replace);
     this.emit('change', undefined);
   }
 
   /** Opens the view that a link's query string describes. @param {string} search */
-  go(search) {
-    this.set(stateFromSearch(search, this.options.fields));
+  go(search, replace = false) {
+    this.set(stateFromSearch(search, this.options.fields), { replace });
   }
 
   /** @returns {Params} */
@@ -137,6 +141,6 @@ export class App {
    * @param {Answer} answer
    */
   report(answer) {
-    this.emit('answer', answer);
+    this.emit('answer', (this.answer = answer));
   }
 }

@@ -28,7 +28,7 @@ export function tooltipHeading(subject, remark = '') {
     'div',
     'tip-heading',
     h('div', 'tip-name', swatch(subject), h('span', null, subject.short)),
-    subject.name !== subject.short && h('code', 'muted', subject.name),
+    subject.signature !== subject.short && h('code', 'muted', subject.signature),
     place && h('div', 'muted', place),
   );
 }

@@ -1,12 +1,13 @@
 // The controls that change the query, and the chips that show what it has become.
+import { clockTime } from '../model/activity.js';
 import { metricNamed, rowsOf, subjectAt } from '../model/answers.js';
-import { formatAmount, formatDuration, formatMoment } from '../model/format.js';
+import { baseName, formatAmount, formatDuration, formatMoment } from '../model/format.js';
 import { WITHOUT_FILTERS, WITHOUT_PATHS, parseTimes, selectionOf, toggled } from '../model/state.js';
 import { SWITCHES, TRANSFORMS, applyTransform, describeTransform } from '../model/transforms.js';
 import { button, removableChip, segmented } from '../ui/controls.js';
 import { copyText, fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
-import { openMenu, toast } from '../ui/popup.js';
+import { closePopup, openMenu, openPopup, toast } from '../ui/popup.js';
 
 /** @import { Subject } from '../model/answers.js' */
 /** @import { State } from '../model/state.js' */
@@ -30,6 +31,33 @@ export async function transformSelection(app, kind) {
   if (answer) transform(app, kind, subjectAt(answer, answer.subject));
 }
 
+/** @param {App} app @param {'hide-file' | 'only-file'} kind @param {string} path */
+function hideFiles(app, kind, path) {
+  const spelling = `${kind}:${path}`;
+  const others = app.state.t.filter((each) => each !== spelling);
+  app.set({ ...WITHOUT_PATHS, ...selectionOf(''), t: [...others, spelling] });
+}
+
+/** Asks which files to hide or to keep. @param {App} app @param {HTMLElement} anchor */
+function askForFiles(app, anchor) {
+  const label = 'Part of the path of a file or a module';
+  const attributes = { placeholder: 'site-packages, *.h, libc', 'aria-label': label, autofocus: true };
+  const input = h('input', { class: 'input', required: true, value: app.state.q, ...attributes });
+  /** @param {'hide-file' | 'only-file'} kind */
+  const apply = (kind) => {
+    if (!input.reportValidity()) return;
+    closePopup();
+    hideFiles(app, kind, input.value.trim() || input.value);
+  };
+  input.addEventListener('keydown', ({ key }) => key === 'Enter' && apply('hide-file'));
+  const actions = [
+    button('Hide these', () => apply('hide-file'), { kind: 'primary' }),
+    button('Keep only these', () => apply('only-file')),
+  ];
+  const hint = h('p', 'muted', `${label}. What is hidden counts towards its callers.`);
+  openPopup(anchor, 'Files', h('div', 'file-filter', hint, input, h('div', null, actions)));
+}
+
 /**
  * The menu of all that can be done with a function.
  * @param {App} app @param {Anchor} anchor @param {Subject} subject @param {MenuItem[]} [first]
@@ -37,8 +65,8 @@ export async function transformSelection(app, kind) {
 export function openFunctionMenu(app, anchor, subject, first = []) {
   const copy = async () =>
     toast((await copyText(subject.name)) ? 'Name copied' : 'The browser refused to copy');
-  const showSource = () =>
-    app.set({ ...(app.state.fn === subject.ref ? {} : selectionOf(subject.ref)), view: 'source' });
+  const showIn = (/** @type {string} */ view) =>
+    app.set({ ...(app.state.fn === subject.ref ? {} : selectionOf(subject.ref)), view });
   /** @type {MenuItem[]} */
   const transforms = TRANSFORMS.filter(({ kind }) => kind !== 'collapse-library' || subject.module).map(
     ({ kind, label, key, icon: name }) => ({
@@ -49,11 +77,24 @@ export function openFunctionMenu(app, anchor, subject, first = []) {
     }),
   );
   /** @type {MenuItem[]} */
-  const live = [null, ...transforms, null, { label: 'Show the source', icon: 'source', run: showSource }];
+  const views = [
+    { label: 'Show the source', icon: 'source', run: () => showIn('source') },
+    { label: 'Show in the call graph', icon: 'calls', run: () => showIn('calls') },
+  ];
+  if (subject.file) {
+    const hide = () => hideFiles(app, 'hide-file', subject.file);
+    transforms.push({
+      label: `Merge all of ${baseName(subject.file)} into its callers`,
+      icon: 'file',
+      run: hide,
+    });
+  }
   openMenu(anchor, 'Function', [
     subject.short,
     ...first,
-    ...(app.options.fixed ? [] : live),
+    ...(app.options.fixed ? [] : [null, ...transforms]),
+    null,
+    ...views,
     { label: 'Copy the name', icon: 'copy', run: copy },
   ]);
 }
@@ -95,18 +136,19 @@ export function queryPickers(/** @type {App} */ app) {
       })),
     'tag',
   );
-  const simplify = picker(
-    'Simplify',
-    () =>
-      SWITCHES.filter(({ kind }) => kind !== 'hide-inlined' || hasInlined !== false).map(
-        ({ kind, label }) => ({
-          label,
-          checked: app.state.t.includes(kind),
-          run: () => app.set({ ...WITHOUT_PATHS, t: toggled(app.state.t, kind) }),
-        }),
-      ),
-    'filter',
-  );
+  /** @returns {MenuItem[]} */
+  const simplifications = () => [
+    ...SWITCHES.filter(({ kind }) => kind !== 'hide-inlined' || hasInlined !== false).map(
+      ({ kind, label }) => ({
+        label,
+        checked: app.state.t.includes(kind),
+        run: () => app.set({ ...WITHOUT_PATHS, t: toggled(app.state.t, kind) }),
+      }),
+    ),
+    null,
+    { label: 'Hide or keep files…', icon: 'file', run: () => askForFiles(app, simplify.element) },
+  ];
+  const simplify = picker('Simplify', simplifications, 'filter');
   /** @type {[string, string][]} */
   const states = [
     ['', 'Both'],
@@ -134,8 +176,9 @@ function describeFilters({ state, meta }) {
     const times = parseTimes(state.range, meta.duration);
     const moment = (/** @type {number} */ time) =>
       formatMoment(time, times ? (times.end - times.start) / 50 : 1);
+    const notes = times && [formatDuration(times.end - times.start), clockTime(meta, times.start)];
     const text =
-      times && `${moment(times.start)} – ${moment(times.end)} (${formatDuration(times.end - times.start)})`;
+      times && `${moment(times.start)} – ${moment(times.end)} (${notes?.filter(Boolean).join(' from ')})`;
     chips.push(['Time', text ?? state.range, { range: '', window: '' }]);
   }
   if (state.thread.length > MOST_THREAD_CHIPS) {
@@ -162,7 +205,7 @@ export function filterChips(app) {
   return {
     element,
     update() {
-      const chips = describeFilters(app).map(([verb, target, removal]) => {
+      const chips = (app.options.fixed ? [] : describeFilters(app)).map(([verb, target, removal]) => {
         const content = [h('span', null, verb), target && h('strong', 'ellipsis', target)];
         return removableChip(content, `${verb} ${target}`.trim(), () => app.set(removal));
       });

@@ -7,6 +7,7 @@ import { WITHOUT_PATHS, graphQuestion, selectionOf } from '../model/state.js';
 import { Viewport } from '../model/viewport.js';
 import { ROW_HEIGHT } from '../render/canvas.js';
 import { paintFlame, paintMarks, rectOfBox } from '../render/flame.js';
+import { paintedAsSvg } from '../render/svg-context.js';
 import { button, iconButton, loadingState, segmented } from '../ui/controls.js';
 import { fill, h, setAttributes } from '../ui/dom.js';
 import { hideTooltip, openMenu, showTooltip } from '../ui/popup.js';
@@ -226,7 +227,7 @@ class FlameView {
       h(
         'div',
         { role: 'treeitem', id: prefix + box, 'aria-level': depth, 'aria-selected': box === this.selected },
-        `${graph.subject(box).name}, ${formatPercent(shareOf(graph.boxes.total[box], graph))}`,
+        `${graph.subject(box).signature}, ${formatPercent(shareOf(graph.boxes.total[box], graph))}`,
       );
     const callees = graph.children[current].slice(0, MOST_SPOKEN_BOXES).map((box) => item(box, level + 1));
     const caller = current > 0 && item(graph.boxes.parent[current], level - 1);
@@ -250,7 +251,20 @@ class FlameView {
   }
 
   picture() {
-    return this.stage.canvas;
+    const { graph, viewport } = this;
+    if (!graph?.boxes.total[0]) return null;
+    const { width, height: room, theme } = this.stage.frame;
+    const height = Math.min(room, (graph.rows.length + 0.5) * ROW_HEIGHT - viewport.scroll);
+    const content = paintedAsSvg(width, theme, (context) =>
+      this.paint(context, { ...this.stage.frame, height }),
+    );
+    const { invert, zoom, part } = this.app.state;
+    const target = `${part ? 'a part of ' : ''}${graph.subject(this.zoomBox).short}`;
+    const remarks = [
+      (zoom || part) && `Zoomed to ${target}: ${formatPercent(viewport.span)} of the graph.`,
+      invert && 'Inverted: callers follow the functions where samples end.',
+    ];
+    return { width, height, content, remark: remarks.filter(Boolean).join(' ') };
   }
 
   narrowest() {
@@ -259,10 +273,8 @@ class FlameView {
 
   moved() {
     if (!this.graph) return;
-    const { state } = this.app;
     this.isMoving = true;
-    // A run of small moves is one step for Back.
-    this.app.set(this.graph.describe(this.zoomBox, this.viewport), { replace: Boolean(state.part) });
+    this.app.set(this.graph.describe(this.zoomBox, this.viewport));
     this.isMoving = false;
   }
 
@@ -347,7 +359,7 @@ class FlameView {
     const view = graph.viewOf(this.zoomBox, this.app.state.part);
     const isInSight = Math.min(end, view.end) - Math.max(start, view.start) >= (view.end - view.start) / 100;
     const zoom = isInSight ? {} : { zoom: graph.pathOf(graph.surroundings(box)), part: '' };
-    this.app.set({ ...this.selecting(box), ...zoom }, { replace: true });
+    this.app.set({ ...this.selecting(box), ...zoom });
   }
 
   /** @param {number} direction */
@@ -360,7 +372,7 @@ class FlameView {
         .slice(0, 200)
         .map((box) => graph.pathOf(box));
     const path = await nextMatch(app, direction, drawn);
-    if (path) app.set({ sel: path }, { replace: Boolean(app.state.sel) });
+    if (path) app.set({ sel: path });
     this.seek(path);
   }
 
@@ -372,7 +384,7 @@ class FlameView {
 
   /** Moves the selection, and has the tooltip follow. @param {Graph} graph @param {string} key */
   moveSelection(graph, key) {
-    const { flip, fn, sel } = this.app.state;
+    const { flip } = this.app.state;
     /** @type {Record<string, 'parent' | 'child' | 'left' | 'right'>} */
     const ways = {
       ArrowLeft: 'left',
@@ -386,7 +398,7 @@ class FlameView {
     if (box === 0) return;
     const { start, end } = graph.extent(box);
     this.stage.surface.focus({ preventScroll: true });
-    this.app.set(this.selecting(box), { replace: Boolean(fn || sel) });
+    this.app.set(this.selecting(box));
     if (end <= this.viewport.start || start >= this.viewport.end) this.arriveAt(graph, box);
     this.stage.paintNow();
     const rect = rectOfBox(this.stage.frame, graph, box);

@@ -73,7 +73,11 @@ function nameColumns(group) {
   /** @param {Entry} entry */
   const cell = ({ subject }) => [
     swatch(subject),
-    h('span', { class: 'ellipsis', title: subject.name }, group ? baseName(subject.name) : subject.short),
+    h(
+      'span',
+      { class: 'ellipsis', title: subject.signature },
+      group ? baseName(subject.name) : subject.short,
+    ),
   ];
   const path = (/** @type {Entry} */ { subject }) => h('span', 'ellipsis muted', subject.name);
   return [
@@ -194,8 +198,8 @@ class FunctionsView {
     const noMatch = () =>
       emptyState(
         'search',
-        'No name matches',
-        'The search is a regular expression.',
+        'Nothing matches',
+        'The text was tried as it stands and as a regular expression, in names, files and modules.',
         button('Clear the search', () => app.set({ q: '' })),
       );
     fill(this.cover, !answer.count && (answer.search ? noMatch() : nothingToShow(app, answer)));
@@ -230,7 +234,7 @@ class FunctionsView {
         if (!answer) return pages.delete(page);
         pages.set(page, rowsOfPage(answer));
         if (pages !== this.pages) return;
-        if (this.awaited >= 0) this.select(this.awaited, true);
+        if (this.awaited >= 0) this.select(this.awaited);
         this.show();
       });
     }
@@ -238,11 +242,11 @@ class FunctionsView {
   }
 
   /** @param {number} index */
-  select(index, replace = false) {
+  select(index) {
     const entry = this.entryAt(index);
     this.awaited = entry ? -1 : index;
     this.grid.list.moveTo(index);
-    if (entry && !this.app.state.group) this.app.set(selectionOf(entry.subject.ref), { replace });
+    if (entry && !this.app.state.group) this.app.set(selectionOf(entry.subject.ref));
   }
 
   openSource() {
@@ -252,8 +256,7 @@ class FunctionsView {
   /** The table holds only matches. @param {number} direction */
   stepMatch(direction) {
     const { current, count } = this.grid.list;
-    if (count)
-      this.select((Math.max(current, Math.min(0, -direction)) + direction + count) % count, current >= 0);
+    if (count) this.select((Math.max(current, Math.min(0, -direction)) + direction + count) % count);
   }
 
   /** @param {KeyboardEvent} event */
@@ -263,7 +266,7 @@ class FunctionsView {
     if (key === 'Enter') this.openSource();
     if (index < 0) return key === 'Enter';
     list.element.focus({ preventScroll: true });
-    this.select(index, list.current >= 0);
+    this.select(index);
     return true;
   }
 

@@ -55,7 +55,7 @@ export function costColumn(label, which, { unit, metric }) {
 /** @param {Entry} entry */
 export function nameCell({ subject, values, answer }) {
   const tag = isMatch(answer, values.subject) ? 'mark' : 'span';
-  const name = h(tag, { class: 'ellipsis', title: subject.name }, subject.short);
+  const name = h(tag, { class: 'ellipsis', title: subject.signature }, subject.short);
   return [swatch(subject), name];
 }
 

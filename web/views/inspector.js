@@ -11,7 +11,7 @@ import { toast } from '../ui/popup.js';
 import { costSentence, describeCost, placeOf, shareBar, swatch } from './figures.js';
 import { openFunctionMenu, transformSelection } from './filters.js';
 
-/** @import { Entry, FunctionAnswer, SourceAnswer } from '../model/answers.js' */
+/** @import { Entry, FunctionAnswer, SourceAnswer, Subject } from '../model/answers.js' */
 /** @import { Child } from '../ui/dom.js' */
 /** @import { App, Part } from './app.js' */
 
@@ -45,15 +45,27 @@ function listRow(label, figures, share, attributes) {
   return h('button', { class: 'list-row', ...attributes }, share !== null && shareBar(share), label, figures);
 }
 
-/** @param {App} app @param {Entry} entry @param {Child} figures @param {number | null} share */
-function functionRow(app, { subject, values }, figures, share) {
-  const label = [swatch(subject), h('span', 'ellipsis spacer', subject.short)];
+/** Namesakes in one list show where they are. @param {Subject} subject @param {Entry[]} listed */
+function nameAmong(subject, listed) {
+  const hasNamesake = listed.some(
+    (other) => other.subject !== subject && other.subject.short === subject.short,
+  );
+  const place = subject.file ? placeOf({ ...subject, module: '' }) : placeOf(subject);
+  return h('span', 'ellipsis spacer', subject.short, hasNamesake && h('span', 'muted', ` ${place}`));
+}
+
+/**
+ * @param {App} app @param {Entry} entry @param {Entry[]} listed
+ * @param {Child} figures @param {number | null} share
+ */
+function functionRow(app, { subject, values }, listed, figures, share) {
+  const label = [swatch(subject), nameAmong(subject, listed)];
   /** @param {MouseEvent} event */
   const oncontextmenu = (event) => {
     event.preventDefault();
     openFunctionMenu(app, { x: event.clientX, y: event.clientY }, subject);
   };
-  const title = [subject.name, placeOf(subject), values.calls && plural(values.calls, 'call')];
+  const title = [subject.signature, placeOf(subject), values.calls && plural(values.calls, 'call')];
   const onclick = () => app.set(selectionOf(subject.ref));
   return listRow(label, figures, share, { title: title.filter(Boolean).join('\n'), onclick, oncontextmenu });
 }
@@ -116,7 +128,7 @@ function topFunctions(app) {
   const load = app.loader('functions', (answer) => {
     const entries = entriesOf(answer, answer.rows).filter(({ values }) => values.self > 0);
     const row = (/** @type {Entry} */ entry) =>
-      functionRow(app, entry, rowFigures(entry, 'self'), entry.values.self / entries[0].values.self);
+      functionRow(app, entry, entries, rowFigures(entry, 'self'), entry.values.self / entries[0].values.self);
     const hint = 'Select a function here or in the view to see its callers, callees and hottest lines.';
     const list = listSection('Top functions', 'by self cost', entries, row, 14);
     fill(element, entries.length > 0 && [list, h('p', 'side-hint muted', hint)]);
@@ -131,6 +143,10 @@ async function showInGraph(app) {
   app.set({ ...(app.state.invert && WITHOUT_PATHS), view: '', invert: false, sel: path });
   app.view?.seek?.(path);
 }
+
+/** @param {string} label @param {import('../ui/icons.js').IconName} icon @param {string} title */
+const action = (label, icon, title, /** @type {() => unknown} */ run) =>
+  button(label, run, { kind: 'small', icon, title });
 
 /** A long name wraps between its scopes. @param {string} name */
 const breakable = (name) => name.split(/(?<=::|\/)|(?=\+0x|\.[A-Za-z(])/).map((part) => [part, h('wbr')]);
@@ -147,27 +163,21 @@ function functionHeading(app, entry, { summary = costSummary }) {
       'div',
       'inspected-name',
       swatch(subject),
-      h('h2', { title: subject.name }, breakable(subject.short)),
+      h('h2', { title: subject.signature }, breakable(subject.short)),
       more,
       deselect,
     ),
-    subject.name !== subject.short && h('code', { class: 'full-name', tabindex: 0 }, subject.name),
+    subject.signature !== subject.short && h('code', { class: 'full-name', tabindex: 0 }, subject.signature),
     h('p', { class: 'muted place', title: `${subject.module}\n${subject.file}`.trim() }, placeOf(subject)),
     summary(entry),
     h(
       'div',
       'inspected-actions',
-      button('Source', () => app.set({ view: 'source' }), { kind: 'small', icon: 'source' }),
-      button('Graph', () => showInGraph(app), {
-        kind: 'small',
-        icon: 'flame',
-        title: 'Go to its widest box',
-      }),
-      button('Focus', () => transformSelection(app, 'focus'), {
-        kind: 'small',
-        icon: 'focus',
-        title: 'Keep only its stacks (f)',
-      }),
+      action('Source', 'source', 'Show its lines and instructions', () => app.set({ view: 'source' })),
+      action('Flame', 'flame', 'Go to its widest box', () => showInGraph(app)),
+      action('Calls', 'calls', 'Show it in the call graph', () => app.set({ view: 'calls' })),
+      !app.options.fixed &&
+        action('Focus', 'focus', 'Keep only its stacks (f)', () => transformSelection(app, 'focus')),
     ),
   );
 }
@@ -220,18 +230,22 @@ export function inspectorPanel(app, options = {}) {
   /** @param {FunctionAnswer} answer */
   function showFunction(answer) {
     const entry = { subject: subjectAt(answer, answer.subject), values: answer.cost, answer };
-    const row = (/** @type {Entry} */ other) => {
+    const row = (/** @type {Entry} */ other, /** @type {Entry[]} */ listed) => {
       const share = options.figure ? null : other.values.total / entry.values.total;
-      return functionRow(app, other, options.figure?.(other) ?? rowFigures(other, 'total'), share);
+      return functionRow(app, other, listed, options.figure?.(other) ?? rowFigures(other, 'total'), share);
     };
     const relatives = (/** @type {string} */ title, /** @type {Entry[]} */ entries) =>
-      listSection(title, entries.length ? '' : 'none', entries, row);
+      listSection(title, entries.length ? '' : 'none', entries, (other) => row(other, entries));
     keepFocus();
     fill(
       details,
       functionHeading(app, entry, options),
-      relatives('Callers', entriesOf(answer, answer.callers)),
-      relatives('Callees', entriesOf(answer, answer.callees)),
+      answer.why
+        ? h('p', 'side-hint muted', answer.why)
+        : [
+            relatives('Callers', entriesOf(answer, answer.callers)),
+            relatives('Callees', entriesOf(answer, answer.callees)),
+          ],
     );
     element.scrollTop = 0;
   }
@@ -240,7 +254,9 @@ export function inspectorPanel(app, options = {}) {
     if (statusOf(error) !== 404) return false;
     const advice = [
       h('strong', null, app.state.fn),
-      ' is not in this profile. It may have been renamed or inlined.',
+      app.options.fixed
+        ? ' is too light to be in this file.'
+        : ' is not in this profile. It may have been renamed or inlined.',
     ];
     fill(
       details,

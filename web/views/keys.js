@@ -30,15 +30,20 @@ const MOVING_HELP = [
 
 /** @type {KeyHelp[]} */
 const SEARCH_HELP = [
-  ['/ Ctrl+F', 'Search by regular expression'],
+  ['/ Ctrl+F', 'Search names, files and modules'],
   ['Enter Shift+Enter', 'Next and previous match'],
 ];
+
+/** Its place among the tabs. The call graph is 6 on every page. @param {ViewEntry} view */
+function keysOfView(view, /** @type {ViewEntry[]} */ views) {
+  return [...new Set([`${views.indexOf(view) + 1}`, ...(view.name === 'calls' ? ['6'] : [])])];
+}
 
 /** @param {ShellOptions} options */
 export function showHelp({ views, keys = [], fixed }) {
   const asHelp = (/** @type {{ key: string, label: string }} */ { key, label }) =>
     /** @type {KeyHelp} */ ([key, label]);
-  const viewKeys = views.map(({ label }, index) => asHelp({ key: `${index + 1}`, label }));
+  const viewKeys = views.map((view) => asHelp({ key: keysOfView(view, views).join(' '), label: view.label }));
   /** @type {KeyHelp[]} */
   const inViews = [
     ['h', 'Tree: open the heaviest path'],
@@ -49,7 +54,7 @@ export function showHelp({ views, keys = [], fixed }) {
     ['Moving', MOVING_HELP],
     ['Mouse', MOUSE_HELP],
     ['Search', SEARCH_HELP],
-    ['Views', fixed ? [] : [...viewKeys, ...inViews]],
+    ['Views', [...viewKeys, ...inViews]],
     ['The selected function', fixed ? [] : TRANSFORMS.map(asHelp)],
     ['This page', keys.map(asHelp)],
   ];
@@ -80,7 +85,7 @@ function escape(app) {
   if (closePopup()) return;
   if (q) app.set({ q: '' });
   else if (fn || sel) app.set(selectionOf(''));
-  else app.set({ zoom: '', part: '', window: '' });
+  else app.set({ zoom: '', part: '', window: '', magnify: '' });
 }
 
 /**
@@ -95,7 +100,9 @@ export function listenForKeys(app, options, { focusSearch, chooseView }) {
     ['Escape', () => escape(app)],
     ['i', () => app.set({ ...WITHOUT_PATHS, invert: !app.state.invert })],
   ]);
-  options.views.forEach((view, index) => actions.set(`${index + 1}`, () => chooseView(view)));
+  for (const view of options.views) {
+    for (const key of keysOfView(view, options.views)) actions.set(key, () => chooseView(view));
+  }
   for (const { key, kind } of options.fixed ? [] : TRANSFORMS) {
     actions.set(key, () => transformSelection(app, kind));
   }

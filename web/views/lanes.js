@@ -18,9 +18,9 @@ const LANES_PER_QUESTION = 32;
 
 /** @param {App} app @param {number} steps 0 if the profile has no times @returns {Part} */
 export function threadLanes(app, steps) {
-  const threads = threadsOf(app.meta);
-  const lanes = lanesOf(threads);
-  const total = threads.reduce((sum, thread) => sum + thread.total, 0);
+  /** @type {Lane[]} */
+  let lanes = [];
+  let total = 0;
   /** @type {Map<string, ActivityAnswer | null>} By question; null until it is answered. */
   let answers = new Map();
   let query = '';
@@ -53,7 +53,7 @@ export function threadLanes(app, steps) {
 
   /** @param {Lane} lane @param {boolean} isCounted */
   function plotOf(lane, isCounted) {
-    if (!steps) return h('div', 'lane-share', shareBar(lane.total / total));
+    if (!steps) return h('div', 'lane-share', shareBar(lane.total / total || 0));
     const canvas = h('canvas', { 'aria-hidden': true });
     const width = list.element.closest('.activity')?.querySelector('.plot')?.clientWidth ?? 0;
     const context = prepareCanvas(canvas, width, LANE_HEIGHT);
@@ -100,12 +100,19 @@ export function threadLanes(app, steps) {
   });
   darkScheme.addEventListener('change', () => list.render());
 
+  // The figures follow all of the query but its threads, so that a lane that is not ticked still has some.
+  const loadThreads = app.loader('threads', (answer) => {
+    [lanes, total] = [lanesOf(threadsOf(app.meta, answer)), answer.total];
+    list.setCount(lanes.length);
+  });
+
   return {
     element: list.element,
     update() {
       const wanted = queryString({ ...app.query(), range: null, thread: null });
       if (wanted !== query) [answers, query, threadPeak] = [new Map(), wanted, 0];
-      list.setCount(lanes.length);
+      loadThreads({ thread: null });
+      list.render();
     },
   };
 }

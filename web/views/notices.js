@@ -1,4 +1,5 @@
 // Says in place what went wrong, and leaves the view as it was.
+import { adviceFor, isOwnRecording } from '../model/advice.js';
 import { messageOf, statusOf } from '../model/request.js';
 import { WITHOUT_FILTERS, WITHOUT_PATHS } from '../model/state.js';
 import { button, emptyState, iconButton } from '../ui/controls.js';
@@ -23,18 +24,38 @@ export function notice(text, action, kind = 'warning') {
 /** What a view shows when its answer has no weight. @param {App} app @param {Answer} answer */
 export function nothingToShow(app, answer) {
   if (answer.unfilteredTotal) {
-    const advice = 'No sample passes all of the filters above. Remove one, or go back.';
+    const advice = 'No sample passes all of the filters above.';
     const clear = button('Clear the filters', () => app.set({ ...WITHOUT_FILTERS, ...WITHOUT_PATHS }));
-    return emptyState('filter', 'Nothing is left', advice, clear);
+    return emptyState('filter', 'Nothing is left', advice, !app.options.fixed && clear);
   }
-  const advice = app.meta.metrics.some(({ total }) => total)
+  const hasOtherMetric = !app.options.fixed && app.meta.metrics.some(({ total }) => total);
+  const forRecording = [
+    'The program may have ended before the first sample. Give it more work, or record with a higher ',
+    h('code', null, '--rate'),
+    '.',
+  ];
+  const forImport = [
+    'The file was read whole, and holds none. Check the tool that wrote it, or use ',
+    h('code', null, 'fireside record'),
+    '.',
+  ];
+  const advice = hasOtherMetric
     ? `Nothing was counted for ${answer.metric}. Pick another metric above.`
-    : [
-        'The program may have ended before the first sample. Give it more work, or record with a higher ',
-        h('code', null, '--rate'),
-        '.',
-      ];
+    : isOwnRecording(app.meta)
+      ? forRecording
+      : forImport;
   return emptyState('flame', 'There are no samples', advice);
+}
+
+/** A line for each thing that much of the profile lacks. @param {App} app */
+function adviceLines(app) {
+  return adviceFor(app.meta).map(({ text, command }) => {
+    const dismiss = iconButton('close', 'Dismiss', () => line.remove(), 'small');
+    const words = h('span', 'spacer', `${text} `, h('code', null, command));
+    /** @type {HTMLElement} */
+    const line = h('div', { class: 'notice advice', role: 'note' }, icon('info'), words, dismiss);
+    return line;
+  });
 }
 
 /** @param {App} app */
@@ -69,8 +90,10 @@ export function noticeBar(app) {
     ),
   );
 
+  const scope = app.options.fixed?.scope;
+  const filters = scope && h('p', 'notice scope', icon('filter'), h('span', 'spacer', scope));
   return {
-    element: h('div', 'notices', failure, said, fromAnswer),
+    element: h('div', 'notices', filters, failure, said, fromAnswer, adviceLines(app)),
     update: () => void (failure.dataset.stale = 'yes'),
     /** @param {string} text */
     say: (text) =>

@@ -1,8 +1,8 @@
-// The search box: a regular expression, and what its matches cost.
-import { shareOf } from '../model/answers.js';
+// The search box, and what its matches cost.
+import { entriesOf, shareOf } from '../model/answers.js';
 import { formatAmount, formatPercent, plural } from '../model/format.js';
 import { messageOf } from '../model/request.js';
-import { stepThrough } from '../model/state.js';
+import { selectionOf, stepThrough } from '../model/state.js';
 import { iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
@@ -19,8 +19,15 @@ export async function nextMatch(app, direction, pathsInView) {
   const { q, invert } = app.state;
   if (!q) return '';
   /** @type {string[]} */
-  const paths = invert || app.options.fixed ? pathsInView() : ((await app.ask('locate', { q }))?.paths ?? []);
+  const paths = invert ? pathsInView() : ((await app.ask('locate', { q }))?.paths ?? []);
   return paths.length ? stepThrough(paths, app.state.sel, direction) : '';
+}
+
+/** Selects the next or the previous matching function, heaviest first. @param {App} app */
+export async function stepThroughFunctions(app, /** @type {number} */ direction) {
+  const answer = app.state.q ? await app.ask('functions', { q: app.state.q }) : null;
+  const refs = answer ? entriesOf(answer, answer.rows).map(({ subject }) => subject.ref) : [];
+  if (refs.length) app.set(selectionOf(stepThrough(refs, app.state.fn, direction)));
 }
 
 /** @param {App} app */
@@ -30,7 +37,7 @@ export function searchBox(app) {
     role: 'searchbox',
     'aria-label': 'Search functions',
     placeholder: 'Search functions',
-    title: 'A regular expression. Case counts only if it has a capital.',
+    title: 'Part of a name, file or module, or a regular expression. Case counts only if it has a capital.',
     spellcheck: 'false',
     autocomplete: 'off',
   });
@@ -67,8 +74,7 @@ export function searchBox(app) {
   const load = app.loader('graph', showResult);
   app.on('answer', (answer) => answer.search && app.state.q && showResult(answer));
 
-  // Typing is one step for Back, however many letters it takes.
-  input.addEventListener('input', () => app.set({ q: input.value }, { replace: Boolean(app.state.q) }));
+  input.addEventListener('input', () => app.set({ q: input.value }));
   input.addEventListener('keydown', (event) => {
     if (event.key === 'Enter') step(event.shiftKey ? -1 : 1);
     if (event.key === 'Escape') app.set({ q: '' });

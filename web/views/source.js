@@ -2,6 +2,7 @@
 // either marks what corresponds to it in the other.
 import { entriesOf, shareOf, subjectAt } from '../model/answers.js';
 import { baseName, formatAmount, formatPercent } from '../model/format.js';
+import { jumpsOf } from '../model/jumps.js';
 import {
   ASSEMBLY_TOKENS,
   SOURCE_TOKENS,
@@ -12,13 +13,15 @@ import {
   tokenise,
 } from '../model/listing.js';
 import { statusOf } from '../model/request.js';
-import { selectionOf, stepThrough } from '../model/state.js';
+import { selectionOf } from '../model/state.js';
+import { jumpMargin } from '../render/jumps.js';
 import { button, emptyState, loadingState } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { VirtualList } from '../ui/virtual-list.js';
 import { describeCost } from './figures.js';
 import { nothingToShow } from './notices.js';
+import { stepThroughFunctions } from './search.js';
 
 /** @import { SourceAnswer } from '../model/answers.js' */
 /** @import { Listed, ListingRow } from '../model/listing.js' */
@@ -52,6 +55,8 @@ class Listing {
   rows = [];
   answer = /** @type {SourceAnswer} */ ({});
   peak = 0;
+  /** @type {import('../model/jumps.js').Jump[]} */
+  jumps = [];
   /** The row that was last scrolled to. */
   interest = -1;
 
@@ -81,6 +86,7 @@ class Listing {
   setAnswer(answer) {
     this.answer = answer;
     this.rows = this.isAssembly ? assemblyRows(answer) : sourceRows(answer);
+    this.jumps = this.isAssembly ? jumpsOf(this.rows) : [];
     this.peak = this.rows[hottestRow(this.rows)]?.values?.total ?? 0;
     this.element.hidden = !this.rows.length;
     const longest = this.rows.reduce((most, { values }) => Math.max(most, values?.text?.length ?? 0), 0);
@@ -128,6 +134,7 @@ class Listing {
       h('span', 'position', this.isAssembly ? values.address?.replace(/^-?0x/, '') : values.line),
       values.listed &&
         h('span', `edit-mark ${values.listed}`, values.edited ? EDIT_MARKS[values.listed] : ''),
+      this.jumps.length > 0 && jumpMargin(this.jumps, index, this.list.current, LINE_HEIGHT),
       h(
         'code',
         null,
@@ -137,9 +144,9 @@ class Listing {
   }
 
   /** @param {number} index */
-  select(index, replace = false) {
+  select(index) {
     const { values } = this.rows[index] ?? {};
-    if (values) this.app.set({ line: lineKey(values), address: values.address ?? '' }, { replace });
+    if (values) this.app.set({ line: lineKey(values), address: values.address ?? '' });
   }
 
   /** Follows the state: to the row that is picked, or else to the hottest of those that go with it. */
@@ -163,7 +170,7 @@ class Listing {
     const direction = index < list.current && index > 0 ? -1 : 1;
     while (rows[index] && !rows[index].values) index += direction;
     list.element.focus({ preventScroll: true });
-    this.select(index, list.current >= 0);
+    this.select(index);
     return true;
   }
 }
@@ -249,11 +256,7 @@ export function sourceView(app, options = {}) {
       for (const listing of listings) listing.follow();
       if (shown) app.report(shown);
     },
-    async stepMatch(direction) {
-      const answer = app.state.q ? await app.ask('functions', { q: app.state.q }) : null;
-      const refs = answer ? entriesOf(answer, answer.rows).map(({ subject }) => subject.ref) : [];
-      if (refs.length) app.set(selectionOf(stepThrough(refs, app.state.fn, direction)));
-    },
+    stepMatch: (direction) => stepThroughFunctions(app, direction),
     onKey({ key }) {
       const side = ['ArrowLeft', 'ArrowRight'].indexOf(key);
       if (side >= 0) listings[side].list.element.focus();

@@ -177,10 +177,12 @@ export class Stage {
 
   #noteMove() {
     this.handlers.hover(null);
-    this.#moveTimer ||= setTimeout(() => {
-      this.#forgetMove();
-      this.handlers.moved();
-    }, REPORT_MOVES_MS);
+    this.#moveTimer ||= setTimeout(() => this.#reportMove(), REPORT_MOVES_MS);
+  }
+
+  #reportMove() {
+    this.#forgetMove();
+    this.handlers.moved();
   }
 
   #listen() {
@@ -201,6 +203,8 @@ export class Stage {
     surface.addEventListener('lostpointercapture', ({ pointerId }) => {
       this.#pointers.delete(pointerId);
       surface.classList.remove('dragging');
+      // The next action must not find this one's end still to be reported.
+      if (this.#moveTimer) this.#reportMove();
     });
     surface.addEventListener('pointerleave', () => handlers.hover(null));
     surface.addEventListener('click', (event) => {

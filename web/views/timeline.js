@@ -1,16 +1,19 @@
 // The timeline: each thread's stacks in time order, under its regions and system calls.
+import { clockTime } from '../model/activity.js';
+import { subjectAt } from '../model/answers.js';
 import { chartOf, itemAfterKey, itemNear } from '../model/chart.js';
 import { formatDuration, formatMoment, formatPercent } from '../model/format.js';
-import { FLAG_INLINED, FLAG_WAITING } from '../model/graph.js';
+import { FLAG_ENDS_START_UP, FLAG_INLINED, FLAG_WAITING } from '../model/graph.js';
 import { queryString } from '../model/request.js';
 import { formatTimes, parseTimes, selectionOf, stepThrough, toggled } from '../model/state.js';
-import { threadName, threadsOf } from '../model/threads.js';
+import { busyCount, threadName, threadsOf } from '../model/threads.js';
 import { Viewport } from '../model/viewport.js';
 import { paintAxis, ticksAcross } from '../render/activity.js';
 import { ROW_HEIGHT, prepareCanvas } from '../render/canvas.js';
-import { itemLabel, paintChart, rectOfItem } from '../render/chart.js';
+import { itemLabel, paintChart, paintLaneHeading, paintLifetime, rectOfItem } from '../render/chart.js';
+import { paintedAsSvg } from '../render/svg-context.js';
 import { button, emptyState, loadingState, segmented } from '../ui/controls.js';
-import { fill, h, setAttributes } from '../ui/dom.js';
+import { fill, h, setAttributes, svg } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { hideTooltip, openMenu, showTooltip } from '../ui/popup.js';
 import { tooltipHeading } from './figures.js';
@@ -18,9 +21,10 @@ import { openFunctionMenu } from './filters.js';
 import { nothingToShow } from './notices.js';
 import { Stage } from './stage.js';
 
-/** @import { Thread, TimelineAnswer } from '../model/answers.js' */
+/** @import { Meta, TimelineAnswer } from '../model/answers.js' */
 /** @import { Chart, ChartItem } from '../model/chart.js' */
 /** @import { Interval } from '../model/state.js' */
+/** @import { WorkingThread as Thread } from '../model/threads.js' */
 /** @import { Frame } from '../render/flame.js' */
 /** @import { MenuItem } from '../ui/popup.js' */
 /** @import { App, Part } from './app.js' */
@@ -35,15 +39,21 @@ const CLOSED_LANE = 28;
 const SHALLOW_ROWS = 12;
 const LANE_GAP = 10;
 const AXIS_HEIGHT = 18;
-const OPEN_AT_FIRST = 6;
 /** As many as the server gives in one answer. */
 const MOST_OPEN = 64;
 const SHORTEST_WINDOW_NS = 1000;
+/** A match that would be a smaller part of the window is zoomed to. */
+const LEAST_SEEN_SHARE = 1 / 200;
 
-/** @param {ChartItem} item */
-function itemTooltip(item) {
+/** @param {ChartItem} item @param {Meta} meta */
+function itemTooltip(item, meta) {
   const { subject, start, end, flags = 0, kind, error, count = 1, name, paused } = item;
-  const remarks = [flags & FLAG_INLINED && 'inlined', flags & FLAG_WAITING && 'waiting'].filter(Boolean);
+  const remarks = [
+    flags & FLAG_INLINED && 'inlined',
+    flags & FLAG_WAITING && 'waiting',
+    flags & FLAG_ENDS_START_UP && 'after the start-up frames',
+  ].filter(Boolean);
+  const clock = clockTime(meta, start);
   const what =
     count > 1
       ? `Starting with ${name}. Zoom in to tell them apart.`
@@ -60,10 +70,24 @@ function itemTooltip(item) {
   const when = h(
     'p',
     subject ? 'tip-sentence' : 'muted',
-    `${length}, from ${formatMoment(start, (end - start) / 10)}.`,
+    `${length}, from ${formatMoment(start, (end - start) / 10)}${clock && ` (${clock})`}.`,
     paused ? ` No samples for ${formatDuration(paused)} of that.` : '',
   );
   return h('div', null, heading, when);
+}
+
+/**
+ * A window in which a match can be seen: the present one if it will do.
+ * @param {Interval} match @param {Interval} present @param {Interval} extent @returns {Interval}
+ */
+function windowFor(match, present, extent) {
+  const [length, width] = [match.end - match.start, present.end - present.start];
+  const isLargeEnough = length >= width * LEAST_SEEN_SHARE;
+  if (isLargeEnough && match.start >= present.start && match.start < present.end) return present;
+  const span = isLargeEnough ? width : Math.max(SHORTEST_WINDOW_NS, length / (8 * LEAST_SEEN_SHARE));
+  const centred = match.start - Math.max(span / 10, (span - length) / 2);
+  const start = Math.max(extent.start, Math.min(centred, extent.end - span));
+  return { start, end: Math.min(extent.end, start + span) };
 }
 
 /** @implements {Part} */
@@ -81,6 +105,14 @@ class TimelineView {
   /** @type {LanePlace[]} */
   lanes = [];
   laidOut = '';
+  /** @type {Thread[]} With their figures under the query. */
+  threads = [];
+  /** The query that `threads` are for. */
+  threadsQuery = '';
+  total = 0;
+  /** @type {{ thread: number, start: number, ref: string } | null} The match last stepped to. */
+  match = null;
+  isMatchAwaited = false;
   /** @type {Pick | undefined} */
   cursor;
 
@@ -90,7 +122,6 @@ class TimelineView {
   /** @param {App} app */
   constructor(app) {
     this.app = app;
-    this.threads = threadsOf(app.meta).sort((a, b) => b.total - a.total);
     this.stage = new Stage(this.viewport, this);
     setAttributes(this.stage.surface, { role: 'group', 'aria-label': 'Timeline' });
     this.axis = h('canvas', { 'aria-hidden': true });
@@ -108,11 +139,12 @@ class TimelineView {
     this.zoomed = h(
       'span',
       'view-end',
-      button('Use as the range', useRange, {
-        kind: 'small',
-        icon: 'clock',
-        title: 'Filter every view to this time',
-      }),
+      !app.options.fixed &&
+        button('Use as the range', useRange, {
+          kind: 'small',
+          icon: 'clock',
+          title: 'Filter every view to this time',
+        }),
       button('Reset zoom', () => app.set({ window: '' }), {
         kind: 'small',
         icon: 'unzoom',
@@ -128,6 +160,15 @@ class TimelineView {
       (deep) => app.set({ deep: Boolean(deep) }),
     );
     this.controls = h('div', 'view-controls', this.depth.element, this.zoomed);
+    this.loadThreads = app.loader(
+      'threads',
+      (answer) => {
+        [this.threads, this.total] = [threadsOf(app.meta, answer), answer.total];
+        [this.threadsQuery, this.laidOut] = [queryString(app.query()), ''];
+        if (this.element.isConnected) this.update();
+      },
+      () => fill(this.cover),
+    );
     this.load = app.loader(
       'timeline',
       (answer) => this.receive(answer),
@@ -151,14 +192,26 @@ class TimelineView {
     return { start: this.timeAt(this.viewport.start), end: this.timeAt(this.viewport.end) };
   }
 
-  /** The heaviest threads start open; the link lists those that have been switched. */
+  /** The threads that did the work start open; the link lists those that have been switched. */
   listLanes() {
-    const { thread: chosen, lane: switched } = this.app.state;
-    const picked = this.threads.filter(({ ref }) => chosen.includes(ref));
-    return (picked.length ? picked : this.threads).map((thread, index) => ({
+    const { meta, state } = this.app;
+    const picked = this.threads.filter(({ ref }) => state.thread.includes(ref));
+    const listed = picked.length ? picked : this.threads.filter(({ total }) => total || meta.hasSpans);
+    const busy = busyCount(listed);
+    return listed.map((thread, index) => ({
       thread,
-      isOpen: index < OPEN_AT_FIRST !== switched.includes(thread.ref),
+      isOpen: index < busy !== state.lane.includes(thread.ref),
     }));
+  }
+
+  /** The question about what is in view. */
+  exportParams() {
+    const { meta, state } = this.app;
+    const { start, end } = parseTimes(state.window, meta.duration) ?? this.extent;
+    const open = this.listLanes().filter(({ isOpen }) => isOpen);
+    const lane = open.slice(0, MOST_OPEN).map(({ thread }) => thread.id);
+    const depth = lane.length < 2 || state.deep ? null : SHALLOW_ROWS;
+    return { start, end: Math.max(end, start + 1), lane, depth, unfold: state.unfold };
   }
 
   update() {
@@ -173,22 +226,13 @@ class TimelineView {
     this.viewport.aimedAt = `${range} ${wanted}`;
     this.zoomed.hidden = !wanted;
     if (this.cursor?.item.subject && this.cursor.item.subject.ref !== fn) this.cursor = undefined;
-    const lane = this.listLanes()
-      .filter(({ isOpen }) => isOpen)
-      .slice(0, MOST_OPEN)
-      .map(({ thread }) => thread.id);
-    this.depth.element.hidden = lane.length < 2;
+    this.loadThreads();
+    if (this.threadsQuery !== queryString(app.query())) return this.load(null);
+    const params = this.exportParams();
+    this.depth.element.hidden = params.lane.length < 2 || Boolean(app.options.fixed);
     this.depth.show(app.state.deep ? 'deep' : '');
-    this.rowLimit = lane.length < 2 || app.state.deep ? null : SHALLOW_ROWS;
-    const steps = Math.min(4000, Math.ceil(innerWidth / 400) * 200);
-    this.load({
-      start: times.start,
-      end: Math.max(times.end, times.start + 1),
-      steps,
-      lane,
-      q,
-      depth: this.rowLimit,
-    });
+    this.rowLimit = params.depth;
+    this.load({ ...params, steps: Math.min(4000, Math.ceil(innerWidth / 400) * 200), q });
     if (this.answer) app.report(this.answer);
     this.layOut();
     this.stage.repaint();
@@ -196,7 +240,7 @@ class TimelineView {
 
   /** @param {TimelineAnswer} answer */
   receive(answer) {
-    const query = queryString({ ...this.app.query(), depth: this.rowLimit });
+    const query = queryString({ ...this.app.query(), depth: this.rowLimit, unfold: this.app.state.unfold });
     if (query !== this.shownQuery) [this.charts, this.overviews] = [new Map(), new Map()];
     [this.answer, this.shownQuery] = [answer, query];
     for (const lane of answer.lanes) {
@@ -208,6 +252,7 @@ class TimelineView {
     if (this.element.isConnected) this.app.report(answer);
     this.layOut();
     this.isNewData = true;
+    if (this.isMatchAwaited) this.arriveAtMatch();
     this.stage.paintNow();
   }
 
@@ -223,29 +268,41 @@ class TimelineView {
     this.laidOut = key;
     const { content } = this.stage;
     const focused = [...content.children].findIndex((lane) => lane.contains(document.activeElement));
-    const total = this.threads.reduce((sum, thread) => sum + thread.total, 0);
     fill(
       content,
-      this.lanes.map((lane) => this.laneElement(lane, total)),
+      this.lanes.map((lane) => this.laneElement(lane)),
     );
     content.children[focused]?.querySelector('button')?.focus({ preventScroll: true });
     this.stage.setContent(top);
   }
 
-  /** @param {LanePlace} lane @param {number} total */
-  laneElement({ thread, isOpen, height }, total) {
-    const { app } = this;
+  /** A lane's name, where it is, and its figures. @param {Thread} thread */
+  headingOf(thread) {
     const name = threadName(thread);
     const process = thread.process && thread.process !== name && `in ${thread.process}`;
+    const { total, running } = thread;
+    const figures = [
+      this.threads.length > 1 &&
+        `${formatPercent(total / this.total)} of ${this.app.state.range ? 'the range' : 'the run'}`,
+      running < total && !this.app.state.state && `running ${formatPercent(running / total)} of its time`,
+    ];
+    return [name, [thread.tid, process].filter(Boolean).join(' '), figures.filter(Boolean).join(' · ')];
+  }
+
+  /** @param {LanePlace} lane */
+  laneElement({ thread, isOpen, height }) {
+    const { app } = this;
+    const [name, where, figures] = this.headingOf(thread);
     const onclick = () => app.set({ lane: toggled(app.state.lane, thread.ref) });
+    // An exported page has only the lanes that were open.
+    const disabled = app.options.fixed && !this.charts.has(thread.id);
     const header = h(
       'button',
-      { class: 'lane-header disclosure', 'aria-expanded': isOpen, onclick },
+      { class: 'lane-header disclosure', 'aria-expanded': isOpen, onclick, disabled },
       icon('right'),
       h('strong', 'ellipsis', name),
-      h('span', 'muted ellipsis spacer', [thread.tid, process].filter(Boolean).join(' ')),
-      this.threads.length > 1 &&
-        h('span', 'muted number', `${formatPercent(thread.total / total)} of the run`),
+      h('span', 'muted ellipsis spacer', where),
+      h('span', 'muted number ellipsis', figures),
     );
     return h('div', { style: { height: `${height}px` } }, header);
   }
@@ -255,9 +312,14 @@ class TimelineView {
     return { ...frame, times: this.times, top: lane.top + LANE_HEADER - frame.scroll };
   }
 
+  /** @param {Frame} frame */
+  lanesInView({ scroll, height }) {
+    return this.lanes.filter((lane) => lane.top <= scroll + height && lane.top + lane.height >= scroll);
+  }
+
   /** @param {CanvasRenderingContext2D} context @param {Frame} frame */
   paint(context, frame) {
-    const { width, height, theme, scroll } = frame;
+    const { width, theme, scroll } = frame;
     const { times, answer, cursor } = this;
     paintAxis(
       prepareCanvas(this.axis, width, AXIS_HEIGHT),
@@ -266,18 +328,25 @@ class TimelineView {
       theme,
     );
     context.fillStyle = theme.line;
-    for (const { x } of ticksAcross(times, width)) context.fillRect(x, 0, 1, height);
+    for (const { x } of ticksAcross(times, width)) {
+      for (const lane of this.lanesInView(frame).filter(({ isOpen }) => isOpen)) {
+        context.fillRect(x, lane.top - scroll + CLOSED_LANE, 1, lane.height - CLOSED_LANE);
+      }
+    }
     if (!answer) return;
     const slack = (times.end - times.start) / width;
     const isCovered = answer.start <= times.start + slack && answer.end >= times.end - slack;
-    for (const lane of this.lanes) {
-      if (!lane.isOpen || lane.top > scroll + height || lane.top + lane.height < scroll) continue;
+    for (const lane of this.lanesInView(frame)) {
+      if (!lane.isOpen) {
+        paintLifetime(context, { ...frame, times, top: lane.top - scroll }, lane.thread);
+        continue;
+      }
       const { id } = lane.thread;
       const chart = (!isCovered && this.overviews.get(id)) || this.charts.get(id);
       const marks = {
         isSearching: Boolean(answer.search?.functions),
         ref: this.app.state.fn,
-        cursor: cursor?.thread === lane.thread ? cursor.item : undefined,
+        cursor: cursor?.thread.id === id ? cursor.item : undefined,
       };
       if (chart) paintChart(context, this.frameOf(lane, frame), chart, marks);
     }
@@ -286,7 +355,30 @@ class TimelineView {
   }
 
   picture() {
-    return this.stage.canvas;
+    const { frame } = this.stage;
+    const { width, theme, scroll } = frame;
+    const { times, lanes } = this;
+    if (!this.answer || !lanes.length) return null;
+    const axis = paintedAsSvg(width, theme, (context) =>
+      paintAxis(context, { x: 0, y: 0, width, height: AXIS_HEIGHT }, times, theme),
+    );
+    const charts = paintedAsSvg(width, theme, (context) => {
+      this.paint(context, frame);
+      for (const { top, thread, isOpen, height } of this.lanesInView(frame)) {
+        const y = Math.min(Math.max(top - scroll, 0), top - scroll + height - CLOSED_LANE);
+        const rect = { x: 0, y, width, height: CLOSED_LANE };
+        paintLaneHeading(context, rect, this.headingOf(thread), isOpen, theme);
+      }
+    });
+    const last = lanes[lanes.length - 1];
+    const height = Math.min(frame.height, last.top + last.height - scroll);
+    const content = svg('g', {}, axis, svg('svg', { y: AXIS_HEIGHT, width, height }, charts));
+    const [from, to] = [times.start, times.end].map((time) =>
+      formatMoment(time, (times.end - times.start) / 100),
+    );
+    const clock = clockTime(this.app.meta, times.start);
+    const remark = `Timeline from ${from}${clock && ` (${clock})`} to ${to}.`;
+    return { width, height: height + AXIS_HEIGHT, content, remark };
   }
 
   narrowest() {
@@ -296,10 +388,7 @@ class TimelineView {
   moved() {
     const { app } = this;
     this.isMoving = true;
-    app.set(
-      { window: this.viewport.span < 1 ? formatTimes(this.times) : '' },
-      { replace: Boolean(app.state.window) },
-    );
+    app.set({ window: this.viewport.span < 1 ? formatTimes(this.times) : '' });
     this.isMoving = false;
   }
 
@@ -315,7 +404,7 @@ class TimelineView {
 
   /** @param {Pick} pick */
   rectOf({ thread, item }) {
-    const lane = this.lanes.find((each) => each.thread === thread) ?? this.lanes[0];
+    const lane = this.lanes.find((each) => each.thread.id === thread.id) ?? this.lanes[0];
     return rectOfItem(this.frameOf(lane, this.stage.frame), item);
   }
 
@@ -323,15 +412,15 @@ class TimelineView {
   hover(spot) {
     const pick = this.pickAt(spot);
     this.stage.highlight(pick ? this.rectOf(pick) : null);
-    if (spot && pick) showTooltip(spot.clientX, spot.clientY, itemTooltip(pick.item));
+    if (spot && pick) showTooltip(spot.clientX, spot.clientY, itemTooltip(pick.item, this.app.meta));
     else hideTooltip();
   }
 
   /** @param {Pick | undefined} pick */
-  select(pick, replace = false) {
+  select(pick) {
     this.cursor = pick;
-    fill(this.spoken, pick && itemTooltip(pick.item));
-    this.app.set(selectionOf(pick?.item.subject?.ref ?? ''), { replace });
+    fill(this.spoken, pick && itemTooltip(pick.item, this.app.meta));
+    this.app.set(selectionOf(pick?.item.subject?.ref ?? ''));
     this.stage.repaint();
   }
 
@@ -364,8 +453,7 @@ class TimelineView {
     const { item, thread } = pick;
     const anchor = { x: spot.clientX, y: spot.clientY };
     /** @type {MenuItem[]} */
-    const items = [
-      { label: 'Zoom to this box', icon: 'zoom', run: () => this.zoomTo(item) },
+    const filters = [
       {
         label: 'Keep only this time',
         icon: 'clock',
@@ -378,8 +466,25 @@ class TimelineView {
       },
     ];
     if (item.kind === 'region') {
-      items.push({ label: 'Keep only this region', icon: 'tag', run: () => app.set({ region: item.name }) });
+      filters.push({
+        label: 'Keep only this region',
+        icon: 'tag',
+        run: () => app.set({ region: item.name }),
+      });
     }
+    const { unfold } = app.state;
+    if (unfold || (item.flags ?? 0) & FLAG_ENDS_START_UP) {
+      filters.push({
+        label: 'Fold start-up frames',
+        checked: !unfold,
+        run: () => app.set({ unfold: !unfold }),
+      });
+    }
+    /** @type {MenuItem[]} */
+    const items = [
+      { label: 'Zoom to this box', icon: 'zoom', run: () => this.zoomTo(item) },
+      ...(app.options.fixed ? [] : filters),
+    ];
     this.select(pick);
     if (item.subject) openFunctionMenu(app, anchor, item.subject, items);
     else openMenu(anchor, 'Span', [itemLabel(item), ...items]);
@@ -387,14 +492,14 @@ class TimelineView {
 
   /** Selects an item from the keyboard, and has the tooltip follow. @param {Pick} pick */
   goTo(pick) {
-    const lane = this.lanes.find(({ thread }) => thread === pick.thread);
+    const lane = this.lanes.find(({ thread }) => thread.id === pick.thread.id);
     if (!lane) return;
-    this.select(pick, Boolean(this.cursor));
+    this.select(pick);
     const top = lane.top + pick.item.row * ROW_HEIGHT;
     this.stage.reveal(top, top + LANE_HEADER + 2 * ROW_HEIGHT);
     const rect = this.rectOf(pick);
     const { x, y } = this.stage.toWindow(rect.x, rect.y + ROW_HEIGHT / 2);
-    showTooltip(x, y, itemTooltip(pick.item));
+    showTooltip(x, y, itemTooltip(pick.item, this.app.meta));
   }
 
   /** Everything in the open lanes. @returns {Pick[]} */
@@ -404,8 +509,49 @@ class TimelineView {
     );
   }
 
-  /** @param {number} direction */
-  stepMatch(direction) {
+  /** Goes to the next match wherever it is: it opens its lane, and moves the window. */
+  async stepMatch(/** @type {number} */ direction) {
+    const { app, match, times } = this;
+    const { q, fn, lane, deep } = app.state;
+    if (!q || app.options.fixed || !app.meta.hasTimes) return this.stepThroughDrawn(direction);
+    const isInView = match?.ref === fn && match.start >= times.start && match.start <= times.end;
+    const edge = { start: Math.round(direction > 0 ? times.start - 1 : times.end), thread: 0 };
+    const { start: time, thread: from } = match && isInView ? match : edge;
+    const answer = await app.ask('occurrence', { q, time, lane: from, backward: direction < 0 });
+    const found = answer?.found;
+    const place = this.listLanes().find(({ thread }) => thread.id === found?.thread);
+    if (!answer || !found || !place) return;
+    const { ref } = subjectAt(answer, found.subject);
+    this.match = { thread: found.thread, start: found.start, ref };
+    const shown = windowFor(found, times, this.extent);
+    const hasRoom = place.isOpen ? !this.rowLimit || found.depth < SHALLOW_ROWS : found.depth < SHALLOW_ROWS;
+    const before = queryString(this.exportParams());
+    app.set({
+      ...selectionOf(ref),
+      ...(shown !== times && { window: formatTimes(shown) }),
+      lane: place.isOpen ? lane : toggled(lane, place.thread.ref),
+      deep: deep || !hasRoom,
+    });
+    this.isMatchAwaited = true;
+    if (before === queryString(this.exportParams())) this.arriveAtMatch();
+  }
+
+  arriveAtMatch() {
+    const { match } = this;
+    this.isMatchAwaited = false;
+    if (!match || match.ref !== this.app.state.fn) return;
+    const own = this.picks().filter(
+      ({ thread, item }) => thread.id === match.thread && item.subject?.ref === match.ref,
+    );
+    const item = itemNear(
+      own.map((pick) => pick.item),
+      match.start + 1,
+    );
+    if (item) this.goTo({ thread: own[0].thread, item });
+  }
+
+  /** An exported page knows only the matches that it draws. @param {number} direction */
+  stepThroughDrawn(direction) {
     const matches = this.picks()
       .filter(({ item }) => item.isMatch)
       .sort((a, b) => a.item.start - b.item.start);

@@ -168,16 +168,16 @@ class TreeView {
   }
 
   /** @param {Set<TreeNode>} open @param {TreeNode | null} selected */
-  change(open, selected, replace = false) {
+  change(open, selected) {
     const selection = selected
       ? selectionOf(selected.entry.subject.ref, pathOfNode(selected))
       : selectionOf('');
-    this.app.set({ ...selection, open: this.tree?.describe(open) }, { replace });
+    this.app.set({ ...selection, open: this.tree?.describe(open) });
   }
 
   /** @param {TreeNode} node */
-  select(node, replace = false) {
-    this.change(this.open, node, replace);
+  select(node) {
+    this.change(this.open, node);
   }
 
   /** @param {TreeNode} node */
@@ -208,7 +208,7 @@ class TreeView {
     const path = await nextMatch(app, direction, () =>
       this.rows.filter(matches).slice(0, 200).map(pathOfNode),
     );
-    if (path) app.set({ sel: path }, { replace: Boolean(app.state.sel) });
+    if (path) app.set({ sel: path });
   }
 
   /** @param {KeyboardEvent} event */
@@ -218,11 +218,11 @@ class TreeView {
     const index = list.indexAfterKey(key);
     const isOpen = this.open.has(node) && node.children?.length !== 0;
     if (key === 'h') this.openHeaviest();
-    else if (index >= 0) this.select(this.rows[index], Boolean(node));
+    else if (index >= 0) this.select(this.rows[index]);
     else if (!node || !['Enter', 'ArrowLeft', 'ArrowRight'].includes(key)) return false;
     else if (key === 'Enter' || isOpen === (key === 'ArrowLeft')) this.toggle(node);
-    else if (key === 'ArrowRight') this.select(node.children?.[0] ?? node, true);
-    else if (node.parent?.parent) this.select(node.parent, true);
+    else if (key === 'ArrowRight') this.select(node.children?.[0] ?? node);
+    else if (node.parent?.parent) this.select(node.parent);
     list.element.focus({ preventScroll: true });
     return true;
   }

@@ -1,0 +1,50 @@
+// The numbers behind the activity strip: its scale, the heat map's cells, and the time of day.
+import { formatAmount } from './format.js';
+
+/** @import { Answer, HeatAnswer, Meta } from './answers.js' */
+/** @import { Interval } from './state.js' */
+
+const SECOND = 1e9;
+const ROUND_TOPS = [1, 1.5, 2, 3, 4, 5, 6, 8, 10];
+/** Sampling makes a steady rate wobble, so a peak may pass the top of the scale by this much. */
+const WOBBLE = 1.1;
+
+/** A round number for the top of a scale. @param {number} peak */
+export function scaleTop(peak) {
+  if (!(peak > 0)) return 0;
+  const power = 10 ** Math.floor(Math.log10(peak / WOBBLE));
+  return Number((power * (ROUND_TOPS.find((top) => top * power * WOBBLE >= peak) ?? 10)).toPrecision(2));
+}
+
+/**
+ * "2 CPUs", "3 threads" or "1.50 MiB/s".
+ * @param {number} rate the weight in a second @param {Answer} answer @param {Meta} meta
+ */
+export function formatRate(rate, { unit, metric }, meta) {
+  if (unit !== 'nanoseconds') return `${formatAmount(Number(rate.toPrecision(3)), unit, metric)}/s`;
+  const count = Number((rate / SECOND).toPrecision(2));
+  const word = meta.header.mode === 'cpu' && /^(cpu|time)/.test(metric) ? 'CPU' : 'thread';
+  return `${count} ${word}${count === 1 ? '' : 's'}`;
+}
+
+/** The local time of day at a moment; "" if the profile does not say when it began. @param {Meta} meta */
+export function clockTime({ header: { start = '' } }, /** @type {number} */ time) {
+  const date = new Date(Date.parse(start) + time / 1e6);
+  if (Number.isNaN(date.getTime())) return '';
+  const fractionalSecondDigits = /\.\d/.test(start) ? 3 : undefined;
+  const fields = /** @type {const} */ ({ hour: '2-digit', minute: '2-digit', second: '2-digit' });
+  return date.toLocaleTimeString('en-GB', { ...fields, fractionalSecondDigits });
+}
+
+/** The time that a cell covers, from its first second to its last. @param {HeatAnswer} heat */
+export function timesOfCell({ rows, seconds }, /** @type {number} */ cell) {
+  const start = (Math.floor(cell / rows) * seconds + (cell % rows) / rows) * SECOND;
+  return { start, end: start + (seconds - 1 + 1 / rows) * SECOND };
+}
+
+/** The range that a drag between two cells picks. @param {HeatAnswer} heat @param {number[]} cells */
+export function timesOfDrag(heat, ...cells) {
+  /** @type {Interval[]} */
+  const [first, last] = [Math.min(...cells), Math.max(...cells)].map((cell) => timesOfCell(heat, cell));
+  return { start: Math.round(first.start), end: Math.round(last.end) };
+}
