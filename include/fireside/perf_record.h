@@ -21,6 +21,7 @@ struct perf_record {
     union {
         struct {
             uint64_t ip, address, period, register_abi;
+            struct slice counters;  // What PERF_SAMPLE_READ gave, laid out by `read_format`.
             struct slice callchain; // 8 bytes for each address or PERF_CONTEXT_* marker.
             struct slice branches;  // Of struct perf_branch_entry.
             struct slice registers; // 8 bytes for each bit of `sample_regs_user`.
@@ -43,3 +44,6 @@ struct perf_record {
  */
 bool perf_record_parse(const struct perf_event_attr *attributes, struct slice bytes,
                        struct perf_record *out);
+/** The same for a record from a machine of the other byte order. Its slices stay in that order. */
+bool perf_record_parse_swapped(const struct perf_event_attr *attributes, struct slice bytes,
+                               struct perf_record *out);

@@ -41,16 +41,19 @@ static void take_common(struct cursor *cursor, uint64_t fields, struct perf_reco
     if (fields & PERF_SAMPLE_ID)
         out->id = cursor_unsigned(cursor, WORD);
     word_if(cursor, fields & PERF_SAMPLE_STREAM_ID);
-    out->cpu = (uint32_t)word_if(cursor, fields & PERF_SAMPLE_CPU);
+    if (fields & PERF_SAMPLE_CPU)
+        take_ids(cursor, (pid_t *)&out->cpu, &(pid_t){ 0 });
 }
 
-static void skip_counter_values(struct cursor *cursor, uint64_t format)
+static struct slice take_counters(struct cursor *cursor, uint64_t format)
 {
+    const char *start = cursor->rest.at;
     uint64_t count = format & PERF_FORMAT_GROUP ? cursor_unsigned(cursor, WORD) : 1;
     word_if(cursor, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
     word_if(cursor, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
     size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST));
     take_array(cursor, count, words * WORD);
+    return slice_between(start, cursor->rest.at);
 }
 
 static void parse_sample(struct cursor *cursor, const struct perf_event_attr *attributes,
@@ -63,7 +66,7 @@ static void parse_sample(struct cursor *cursor, const struct perf_event_attr *at
     take_common(cursor, fields, out);
     out->sample.period = word_if(cursor, fields & PERF_SAMPLE_PERIOD);
     if (fields & PERF_SAMPLE_READ)
-        skip_counter_values(cursor, attributes->read_format);
+        out->sample.counters = take_counters(cursor, attributes->read_format);
     out->sample.callchain =
         take_array(cursor, word_if(cursor, fields & PERF_SAMPLE_CALLCHAIN), WORD);
     if (fields & PERF_SAMPLE_RAW)
@@ -101,7 +104,8 @@ static void parse_mapping(struct cursor *cursor, struct perf_record *out)
         if (out->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
             out->task.build_id = slice_head(slice_skip(file, sizeof(uint32_t)), id_bytes);
         else
-            out->task.inode = bytes_unsigned(file, WORD, WORD);
+            out->task.inode = cursor_unsigned(
+                &(struct cursor){ slice_skip(file, WORD), false, cursor->is_big_endian }, WORD);
     }
     out->task.name = take_name(cursor);
 }
@@ -122,20 +126,21 @@ static void parse_body(struct cursor *cursor, struct perf_record *out)
     }
 }
 
-bool perf_record_parse(const struct perf_event_attr *attributes, struct slice bytes,
-                       struct perf_record *out)
+static inline bool parse(const struct perf_event_attr *attributes, struct slice bytes,
+                         bool is_swapped, struct perf_record *out)
 {
     struct perf_event_header header;
     memset(out, 0, sizeof *out);
     if (bytes.length < sizeof header)
         return false;
-    memcpy(&header, bytes.at, sizeof header);
-    out->type = header.type;
-    out->misc = header.misc;
-    out->size = header.size;
+    struct cursor start = { bytes, false, is_swapped };
+    header.type = out->type = (uint32_t)cursor_unsigned(&start, sizeof header.type);
+    out->misc = (uint16_t)cursor_unsigned(&start, sizeof header.misc);
+    header.size = out->size = (uint16_t)cursor_unsigned(&start, sizeof header.size);
     if (header.size > bytes.length)
         return false;
     struct cursor body = cursor_at(slice_head(bytes, header.size), sizeof header);
+    body.is_big_endian = is_swapped;
     if (header.type == PERF_RECORD_SAMPLE) {
         parse_sample(&body, attributes, out);
         return !body.failed;
@@ -146,10 +151,23 @@ bool perf_record_parse(const struct perf_event_attr *attributes, struct slice by
     if (id_bytes > body.rest.length)
         return false;
     struct cursor sample_id = cursor_at(body.rest, body.rest.length - id_bytes);
+    sample_id.is_big_endian = is_swapped;
     take_common(&sample_id, fields, out);
     if (fields & PERF_SAMPLE_IDENTIFIER)
         out->id = cursor_unsigned(&sample_id, WORD);
     body.rest.length -= id_bytes;
     parse_body(&body, out);
     return !body.failed;
+}
+
+bool perf_record_parse(const struct perf_event_attr *attributes, struct slice bytes,
+                       struct perf_record *out)
+{
+    return parse(attributes, bytes, false, out);
+}
+
+bool perf_record_parse_swapped(const struct perf_event_attr *attributes, struct slice bytes,
+                               struct perf_record *out)
+{
+    return parse(attributes, bytes, true, out);
 }

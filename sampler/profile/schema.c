@@ -70,6 +70,15 @@ static const struct column instructions[] = {
     ROW_OF(instructions, text, TABLE_STRINGS),       ROW_OF(instructions, file, TABLE_STRINGS),
     COLUMN(instructions, line, COLUMN_U32),
 };
+static const struct column branches[] = {
+    ROW_OF(branches, from, TABLE_FRAMES),
+    ROW_OF(branches, to, TABLE_FRAMES),
+    { "count", COLUMN_AMOUNT, offsetof(struct profile, branches.taken), 0 },
+    COLUMN(branches, mispredicted, COLUMN_AMOUNT),
+    COLUMN(branches, executed, COLUMN_AMOUNT),
+    COLUMN(branches, loop_entries, COLUMN_AMOUNT),
+    COLUMN(branches, loop_trips, COLUMN_AMOUNT),
+};
 
 const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_STRINGS] = { "strings", offsetof(struct profile, strings), true, NULL, 0, 0 },
@@ -84,6 +93,7 @@ const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_TALLIES] = TABLE(tallies, false, WEIGHTS(tallies)),
     [TABLE_SPANS] = TABLE(spans, false, 0),
     [TABLE_SOURCES] = TABLE(sources, false, 0),
+    [TABLE_BRANCHES] = TABLE(branches, false, 0),
     [TABLE_INSTRUCTIONS] = TABLE(instructions, false, 0),
 };
 

@@ -1,6 +1,6 @@
 #include "analysis/copy.h"
 
-#include "fireside/profile/builder.h"
+#include "fireside/profile/branch_log.h"
 
 /** One selection on its way into the builder. The arrays say where its rows went; 0 is "not yet".
  */
@@ -46,21 +46,28 @@ static function_id copy_function(struct copy *copy, subject_id id)
     return copy->functions[id] = builder_function(copy->builder, row);
 }
 
-static frame_id copy_frame(struct copy *copy, node_id node)
+static frame_id copy_place(struct copy *copy, frame_id id)
 {
     const struct frame_table *frames = &copy->from->frames;
-    frame_id id = copy->selection->tree.frame[node];
-    subject_id subject = copy->selection->tree.function[node];
-    struct frame_row row = { .function = copy_function(copy, subject) };
-    if (subject != frames->function[id]) // A collapsed library has no place.
-        return builder_frame(copy->builder, row);
-    if (!copy->frames[id]) {
-        row = (struct frame_row){ row.function,       frames->address[id],
-                                  frames->offset[id], copy_string(copy, frames->file[id]),
-                                  frames->line[id],   frames->inlined[id] };
+    if (id && !copy->frames[id]) {
+        struct frame_row row = {
+            copy_function(copy, frames->function[id]), frames->address[id], frames->offset[id],
+            copy_string(copy, frames->file[id]),       frames->line[id],    frames->inlined[id]
+        };
         copy->frames[id] = builder_frame(copy->builder, row);
     }
     return copy->frames[id];
+}
+
+static frame_id copy_frame(struct copy *copy, node_id node)
+{
+    frame_id id = copy->selection->tree.frame[node];
+    subject_id subject = copy->selection->tree.function[node];
+    if (subject == copy->from->frames.function[id])
+        return copy_place(copy, id);
+    // A collapsed library has no place.
+    return builder_frame(copy->builder,
+                         (struct frame_row){ .function = copy_function(copy, subject) });
 }
 
 static thread_id copy_thread(struct copy *copy, thread_id id)
@@ -122,6 +129,15 @@ static void copy_call_graph(struct copy *copy)
         uint32_t added = builder_tally(copy->builder, copy_function(copy, tallies->function[i]),
                                        tallies->calls[i]);
         copy_weights(copy, tallies->weight, i, to->tallies.weight, added);
+    }
+    const struct branch_table *branches = &copy->from->branches;
+    for (uint32_t i = 0; i < branches->count; i++) {
+        frame_id from = copy_place(copy, branches->from[i]);
+        builder_branch(copy->builder,
+                       (struct branch_row){ from, copy_place(copy, branches->to[i]),
+                                            branches->taken[i], branches->mispredicted[i],
+                                            branches->executed[i], branches->loop_entries[i],
+                                            branches->loop_trips[i] });
     }
 }
 

@@ -66,7 +66,8 @@ static struct slice indent_of(struct slice head)
         shared =
             count ? slice_head(shared, text_common_prefix(shared, line)) : leading(line, " \t");
         struct slice word = slice_take_word(&line);
-        is_padded &= slice_take_hex(&word, &(uint64_t){ 0 }) && !word.length;
+        is_padded &=
+            slice_take_hex(&word, &(uint64_t){ 0 }) && !word.length && !slice_find(line, ": ");
     }
     if (!shared.length)
         return shared;

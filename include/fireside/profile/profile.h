@@ -173,6 +173,15 @@ struct instruction_table {
     uint32_t *line;
 };
 
+/** Jumps, calls and returns that were taken, in the whole run. Rows for the same pair add up. */
+struct branch_table {
+    TABLE_ROWS;
+    frame_id *from, *to; // The innermost frame at each end.
+    int64_t *taken, *mispredicted;
+    int64_t *executed; // The runs of the instruction at `from`, wherever it went; 0 if unknown.
+    int64_t *loop_entries, *loop_trips; // Of the loop that this jump ends, if it ends one.
+};
+
 struct profile {
     json_t *header; // An object; docs/profile-format.md lists its fields. See also header.h.
     bool has_times;
@@ -192,6 +201,7 @@ struct profile {
     struct span_table spans;
     struct source_table sources;
     struct instruction_table instructions;
+    struct branch_table branches;
 
     atomic_uint references;
     void *mapping; // If set, the columns point into this mapped index and own nothing.

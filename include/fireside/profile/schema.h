@@ -19,6 +19,7 @@ enum table_id {
     TABLE_SPANS,
     TABLE_SOURCES,
     TABLE_INSTRUCTIONS,
+    TABLE_BRANCHES,
     TABLE_COUNT,
 };
 
