@@ -375,3 +375,10 @@ void builder_instruction(struct builder *builder, struct instruction_row row)
     append_values(builder, TABLE_INSTRUCTIONS,
                   (uint64_t[]){ row.function, row.address, row.text, row.file, row.line });
 }
+
+void builder_lifetime(struct builder *builder, struct lifetime_row row)
+{
+    append_values(builder, TABLE_LIFETIMES,
+                  (uint64_t[]){ row.process, row.parent, row.command, (uint64_t)row.start,
+                                (uint64_t)row.end });
+}

@@ -79,6 +79,11 @@ static const struct column branches[] = {
     COLUMN(branches, loop_entries, COLUMN_AMOUNT),
     COLUMN(branches, loop_trips, COLUMN_AMOUNT),
 };
+static const struct column lifetimes[] = {
+    ROW_OF(lifetimes, process, TABLE_PROCESSES), ROW_OF(lifetimes, parent, TABLE_PROCESSES),
+    ROW_OF(lifetimes, command, TABLE_STRINGS),   COLUMN(lifetimes, start, COLUMN_AMOUNT),
+    COLUMN(lifetimes, end, COLUMN_AMOUNT),
+};
 
 const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_STRINGS] = { "strings", offsetof(struct profile, strings), true, NULL, 0, 0 },
@@ -95,6 +100,7 @@ const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_SOURCES] = TABLE(sources, false, 0),
     [TABLE_BRANCHES] = TABLE(branches, false, 0),
     [TABLE_INSTRUCTIONS] = TABLE(instructions, false, 0),
+    [TABLE_LIFETIMES] = TABLE(lifetimes, false, 0),
 };
 
 const char *const metric_basis_names[] = {

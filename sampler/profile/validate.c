@@ -63,7 +63,8 @@ static struct error *validate_column(const struct profile *profile, enum table_i
         return validate_rows(data, count, table_row_count(profile, column->target));
     if (column->type != COLUMN_AMOUNT)
         return NULL;
-    bool are_times = data == profile->samples.time || data == profile->spans.start;
+    bool are_times =
+        data == profile->samples.time || data == profile->spans.start || table == TABLE_LIFETIMES;
     return validate_amounts(data, count, !are_times);
 }
 

@@ -163,6 +163,8 @@ static void redact_header(const struct profile *from, const struct secrets *secr
 static char *scrub_cell(void *context, enum table_id table, const char *column, const char *text)
 {
     struct secrets secrets = *(const struct secrets *)context;
+    if (table == TABLE_LIFETIMES) // The process keeps its name.
+        return mem_strdup("");
     if (table != TABLE_PROCESSES && table != TABLE_THREADS)
         secrets.arguments.count = 0;
     return scrub(text, table == TABLE_FUNCTIONS && strcmp(column, "file") != 0 ? NULL : &secrets);

@@ -58,6 +58,12 @@ struct instruction_row {
     uint32_t line;
 };
 
+struct lifetime_row {
+    process_id process, parent;
+    string_id command;
+    int64_t start, end;
+};
+
 ALLOCATES struct builder *builder_create(void);
 void builder_destroy(struct builder *builder);
 DEFINE_AUTO(struct builder, builder_destroy)
@@ -103,3 +109,4 @@ uint32_t builder_weighted_sample(struct builder *builder, struct sample_row row,
 void builder_span(struct builder *builder, struct span_row row);
 void builder_source_line(struct builder *builder, string_id file, uint32_t line, struct slice text);
 void builder_instruction(struct builder *builder, struct instruction_row row);
+void builder_lifetime(struct builder *builder, struct lifetime_row row);

@@ -182,6 +182,18 @@ struct branch_table {
     int64_t *loop_entries, *loop_trips; // Of the loop that this jump ends, if it ends one.
 };
 
+/**
+ * How a process came to run, and when. A row of `processes` is a pid and a name, so a pid has one
+ * for each program that it ran. Such a row may have no lifetime, or several if its pid was reused.
+ * Nothing keeps parents from forming a cycle.
+ */
+struct lifetime_table {
+    TABLE_ROWS;
+    process_id *process, *parent; // Parent 0 was not recorded.
+    string_id *command;           // Its arguments, as a shell would read them back; 0 if unknown.
+    int64_t *start, *end;         // Like a sample's time, and within the recording.
+};
+
 struct profile {
     json_t *header; // An object; docs/profile-format.md lists its fields. See also header.h.
     bool has_times;
@@ -202,6 +214,7 @@ struct profile {
     struct source_table sources;
     struct instruction_table instructions;
     struct branch_table branches;
+    struct lifetime_table lifetimes;
 
     atomic_uint references;
     void *mapping; // If set, the columns point into this mapped index and own nothing.

@@ -20,6 +20,7 @@ enum table_id {
     TABLE_SOURCES,
     TABLE_INSTRUCTIONS,
     TABLE_BRANCHES,
+    TABLE_LIFETIMES,
     TABLE_COUNT,
 };
 
