@@ -217,8 +217,9 @@ bool mapping_is_current(const struct mapping *mapping, pid_t tid)
     ssize_t length = readlink(name, link, sizeof link);
     struct slice target = { link, (size_t)MAX(length, 0) };
     bool deleted = slice_take_suffix(&target, " (deleted)");
-    // A library that was rebuilt and loaded again has the same name, but ours is then deleted.
+    // A library that was rebuilt and loaded again has the same name, but ours is then deleted
+    // or written over.
     struct stat status;
     return slice_is(target, binary->path) && fstat(binary->fd, &status) == 0 &&
-           (deleted || status.st_nlink > 0);
+           (deleted || status.st_nlink > 0) && !elf_image_changed(binary->image);
 }

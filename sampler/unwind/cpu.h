@@ -53,6 +53,8 @@ struct syscall_registers {
 bool cpu_read_thread(pid_t tid, struct registers *registers, struct syscall_registers *call);
 /** Sets the arguments and the result, as a restart with another time-out needs. */
 bool cpu_write_syscall(pid_t tid, const struct syscall_registers *call);
+/** Has it next make that call, by the system call instruction that ends at `return_addr`. */
+bool cpu_rewind_syscall(pid_t tid, const struct syscall_registers *call, uint64_t return_addr);
 /** Replaces its hardware breakpoints. A hit is a SIGTRAP with TRAP_HWBKPT; resuming steps past. */
 bool cpu_set_breakpoints(pid_t tid, const uint64_t *runtime_addrs, size_t count);
 
@@ -72,6 +74,8 @@ uint64_t cpu_jump_target(struct slice code, uint64_t elf_addr);
  * instruction that starts `code` is entering or leaving its frame; otherwise -1.
  */
 int cpu_frameless_bytes(struct slice code);
+/** Where in `code` the bytes of a system call instruction end, or 0. */
+size_t cpu_find_syscall(struct slice code);
 /** Whether `code` ends with a call instruction. */
 bool cpu_ends_with_call(struct slice code);
 /** Where the direct call that ends `code`, and returns to `next`, goes; otherwise 0. */

@@ -36,6 +36,16 @@ bool cpu_write_syscall(pid_t tid, const struct syscall_registers *call)
     return unsupported();
 }
 
+bool cpu_rewind_syscall(pid_t tid, const struct syscall_registers *call, uint64_t return_addr)
+{
+    return unsupported();
+}
+
+size_t cpu_find_syscall(struct slice code)
+{
+    return 0;
+}
+
 bool cpu_set_breakpoints(pid_t tid, const uint64_t *runtime_addrs, size_t count)
 {
     return unsupported();

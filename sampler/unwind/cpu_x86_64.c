@@ -75,16 +75,41 @@ bool cpu_read_thread(pid_t tid, struct registers *registers, struct syscall_regi
     return true;
 }
 
+static void set_arguments(struct user_regs_struct *r, const struct syscall_registers *call)
+{
+    unsigned long long *arguments[] = { &r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9 };
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        *arguments[i] = call->arguments[i];
+}
+
 bool cpu_write_syscall(pid_t tid, const struct syscall_registers *call)
 {
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
         return false;
-    unsigned long long *arguments[] = { &r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9 };
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        *arguments[i] = call->arguments[i];
+    set_arguments(&r, call);
     r.rax = (uint64_t)call->result;
     return ptrace(PTRACE_SETREGS, tid, NULL, &r) == 0;
+}
+
+#define SYSCALL "\x0f\x05"
+
+bool cpu_rewind_syscall(pid_t tid, const struct syscall_registers *call, uint64_t return_addr)
+{
+    struct user_regs_struct r;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
+        return false;
+    set_arguments(&r, call);
+    r.rax = (uint64_t)call->number;
+    r.orig_rax = (uint64_t)-1; // So that the kernel restarts nothing itself.
+    r.rip = return_addr - strlen(SYSCALL);
+    return ptrace(PTRACE_SETREGS, tid, NULL, &r) == 0;
+}
+
+size_t cpu_find_syscall(struct slice code)
+{
+    const char *found = slice_find(code, SYSCALL);
+    return found ? (size_t)(found - code.at) + strlen(SYSCALL) : 0;
 }
 
 static bool set_debug_register(pid_t tid, size_t number, uint64_t value)
