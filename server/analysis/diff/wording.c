@@ -212,6 +212,9 @@ static void write_waiting(struct sink *text, const struct comparison *comparison
     if (!elapsed || !cpu || elapsed->change.verdict != VERDICT_SLOWER ||
         change_amount(&cpu->change) > WAITING_CPU_PART * change_amount(&elapsed->change))
         return;
+    // On a busy machine more work also means more time in the queue for a CPU.
+    if (cpu->change.verdict == VERDICT_SLOWER && change_amount(&cpu->change) / cpu->change.base > WAITING_CPU_PART * change_amount(&elapsed->change) / elapsed->change.base)
+        return;
     bool was_parallel = cpu->change.base > PARALLEL_CPUS * elapsed->change.base;
     sink_printf(text, " The program waits more%s%s.",
                 was_parallel ? ", or does less in parallel" : "",
