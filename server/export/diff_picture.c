@@ -80,11 +80,9 @@ struct error *diff_write_svg(const struct comparison *comparison, const struct d
     AUTO(free) char *title = title_of(view);
     AUTO(free) char *verdict = wording_verdict(comparison, view->kind, &ranked);
     layout.title = layout.title ?: title;
-    AUTO(free) char *filtered =
-        layout.subtitle && comparison->scope
-            ? mem_format("Filtered (%s): %s", comparison->scope, layout.subtitle)
-            : NULL;
-    layout.subtitle = filtered ?: layout.subtitle ?: verdict;
+    AUTO(free) char *scope = wording_scope(comparison);
+    layout.scope = layout.subtitle ? scope : NULL; // The verdict names the filters itself.
+    layout.subtitle = layout.subtitle ?: verdict;
 
     struct graph_request request = svg_graph_request(&layout);
     AUTO(graph_deinit) struct graph graph = { 0 };

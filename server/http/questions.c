@@ -1,8 +1,10 @@
 // The page's questions about a profile or a diff, and downloads in other formats.
+#include "export/diff_export.h"
 #include "export/export.h"
 #include "http/jobs.h"
 #include "http/links.h"
 #include "http/routes.h"
+#include "store/summary.h"
 
 struct page_question {
     struct request *request;
@@ -132,4 +134,47 @@ struct error *handle_export(struct request *request)
 struct error *handle_pprof(struct request *request)
 {
     return reply_export(request, "pprof");
+}
+
+/** Runs are named after their command, where the two sides' commands differ. */
+static json_t *side_name(const struct entry_list *side, const struct entry_list *other)
+{
+    const struct entry *first = side->entries.at;
+    const char *command = summary_text(first->summary, "command");
+    bool is_told_by_name =
+        side->entries.count == 1 && strcmp(first->name, other->entries.at->name) != 0;
+    bool is_told_by_command =
+        *command && strcmp(command, summary_text(other->entries.at->summary, "command")) != 0;
+    return json_text(slice_of(is_told_by_command && !is_told_by_name ? command : first->name));
+}
+
+struct error *handle_diff_export(struct request *request)
+{
+    struct catalogue *catalogue = request->site->store->catalogue;
+    AUTO(entry_list_deinit) struct entry_list base = { 0 };
+    AUTO(entry_list_deinit) struct entry_list new = { 0 };
+    AUTO(profile_list_deinit) profile_list profiles = { 0 };
+    TRY(link_entries(catalogue, request->captures[0], &base));
+    TRY(link_entries(catalogue, request->captures[1], &new));
+    const struct diff_format *format =
+        diff_format_find(params_text(&request->params, "to") ?: "svg");
+    if (!format)
+        return error_new(ERROR_USAGE, "a diff can be exported as svg, html or markdown");
+    TRY(request_open_profiles(request, &base, &profiles));
+    TRY(request_open_profiles(request, &new, &profiles));
+    const char *view = params_text(&request->params, "link") ?: "";
+    AUTO(free) char *site = request_site_url(request);
+    AUTO(free) char *link = mem_format("%s/diff/%s/%s%s", site, request->captures[0],
+                                       request->captures[1], *view == '?' ? view : "");
+    AUTO(json_decref) json_t *arguments =
+        json_pack("{ss sI so so so}", "to", format->name, "base_count",
+                  (json_int_t)base.entries.count, "base", side_name(&base, &new), "new",
+                  side_name(&new, &base), "link", json_text(slice_of(link)));
+    struct job job = { "diff-export",   profiles.at, profiles.count,
+                       request->params, arguments,   request_takes_gzip(request) };
+    struct job_run *run = NULL;
+    TRY(job_start(request->site->workers, &job, request_job_client(request), &run));
+    TRY(reply_job(request, run, format->media_type));
+    reply_as_attachment(request, "diff", slice_of(format->extension));
+    return NULL;
 }

@@ -41,6 +41,7 @@ static const struct route routes[] = {
     { "DELETE", "/ui/trash/*/notes/*", FOR_TOKEN, handle_note_restore, ROUTE_DATA },
     { "GET", "/ui/p/*/export", FOR_LINK, handle_export, ROUTE_DATA },
     { "GET", "/ui/p/*/*", FOR_LINK, handle_question, ROUTE_DATA },
+    { "GET", "/ui/diff/*/*/export", FOR_LINK, handle_diff_export, ROUTE_DATA },
     { "GET", "/ui/diff/*/*/*", FOR_LINK, handle_diff_question, ROUTE_DATA },
 };
 

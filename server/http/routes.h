@@ -39,8 +39,9 @@ route_handler handle_upload, handle_upload_progress;                        // u
 route_handler handle_list, handle_library, handle_entry, handle_change, handle_delete, handle_trash,
     handle_restore; // profiles.c
 route_handler handle_notes, handle_note_add, handle_note_edit, handle_note_delete,
-    handle_note_trash, handle_note_restore;                                       // notes.c
-route_handler handle_question, handle_diff_question, handle_export, handle_pprof; // questions.c
-route_handler handle_trend;                                                       // trend.c
-route_handler handle_raw;                                                         // raw.c
-route_handler handle_metrics;                                                     // metrics.c
+    handle_note_trash, handle_note_restore; // notes.c
+route_handler handle_question, handle_diff_question, handle_export, handle_diff_export,
+    handle_pprof;             // questions.c
+route_handler handle_trend;   // trend.c
+route_handler handle_raw;     // raw.c
+route_handler handle_metrics; // metrics.c

@@ -3,6 +3,7 @@
 
 #include "analysis/diff/boxes.h"
 #include "analysis/diff/cache.h"
+#include "analysis/diff/wording.h"
 #include "page/diff_questions.h"
 
 static void put_shading(struct json_writer *json, const struct box_change *boxes, size_t count)
@@ -63,7 +64,8 @@ static void describe_comparison(struct reply *reply, const struct comparison *co
     json_put_text(json, "metric", comparison->metric.name);
     json_put_text(json, "unit", comparison->metric.unit);
     json_put_text(json, "noun", comparison->metric.noun);
-    json_put_text(json, "scope", comparison->scope);
+    AUTO(free) char *scope = wording_scope(comparison);
+    json_put_text(json, "scope", scope);
     json_put_text(json, "samples", NULL);
     diff_put_amount(json, "total", comparison->whole.base + comparison->whole.new);
     diff_put_amount(json, "baseTotal", comparison->whole.base);

@@ -1,6 +1,7 @@
 #include "worker/job.h"
 
 #include "analysis/trend/run_costs.h"
+#include "export/diff_export.h"
 #include "export/export.h"
 #include "fireside/base/escape.h"
 #include "page/diff.h"
@@ -39,6 +40,18 @@ static struct error *write_export(const struct job *job, struct sink *out)
     return exporter->write(selection, &options, out);
 }
 
+/** A diff in the format `to`, with sides called `base` and `new`, whose page is at `link`. */
+static struct error *write_diff_export(const struct job *job, struct sink *out)
+{
+    size_t base_count = (size_t)json_integer_value(json_object_get(job->arguments, "base_count"));
+    AUTO(comparison_release) struct comparison *comparison = NULL;
+    TRY(page_compare(job->profiles, base_count, job->profiles + base_count,
+                     job->profile_count - base_count, &job->params, &comparison));
+    const char *names[] = { text_argument(job, "base"), text_argument(job, "new") };
+    return diff_export(comparison, diff_format_find(text_argument(job, "to")), names,
+                       text_argument(job, "link"), &job->params, out);
+}
+
 /** What a trend keeps of the first profile, as a JSON string. */
 static struct error *write_costs(const struct job *job, struct sink *out)
 {
@@ -55,6 +68,7 @@ static const struct job_kind {
 } kinds[] = {
     { "question", answer_question },
     { "export", write_export },
+    { "diff-export", write_diff_export },
     { "costs", write_costs },
 };
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import path from 'node:path';
 import { after, before, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
@@ -141,6 +142,33 @@ test('a change leads to its line, where an edit is two marked rows with their as
     assert.equal(addressed(page, 'metric'), 'misses');
   }));
 
+test('a diff is exported under its filters, and keeps its notes when the sides swap', () =>
+  withPage(browser, `${serving.url}?t=drop:f0`, async (page) => {
+    const saved = async (role, name) => {
+      const [file] = await Promise.all([page.waitForEvent('download'), click(page, role, name)]);
+      return fs.readFileSync(await file.path(), 'utf8');
+    };
+    await settled(page);
+    for (const [name, content] of [
+      [/^SVG/, /<svg[^]*Filtered \(drop f0\)/],
+      [/^PNG/, /^.PNG/],
+      [/^HTML/, /^<!doctype html>[^]*Filtered \(drop f0\)/i],
+      [/^Markdown/, /^\*\*Filtered \(drop f0\)[^]*\| f1 \|[^]*\]\(http:\S+\/diff\/\S+t=drop\S+f0\)/],
+    ]) {
+      await click(page, 'button', 'Export');
+      assert.match(await saved('menuitem', name), content);
+    }
+    await click(page, 'button', 'Functions');
+    assert.match(await saved('button', 'CSV'), /Low,High[^]*f1,,,samples,slower,[^]*drop f0/);
+
+    await click(page, 'button', 'Notes');
+    await page.getByRole('textbox', { name: 'Note' }).fill('f1 hashes twice');
+    await click(page, 'button', 'Add note');
+    await page.locator('.note-text').waitFor();
+    await Promise.all([page.waitForEvent('load'), page.getByRole('button', { name: /^Swap/ }).click()]);
+    assert.equal(await page.textContent('.note-text'), 'f1 hashes twice');
+  }));
+
 test('a swap keeps the zoom, the open rows and the line, though their numbers differ', async (t) => {
   const url = await openBuilds(t, 13);
   const pathOfBig = async (link) =>
@@ -179,5 +207,7 @@ test('an exported diff works from a file, and is grey when nothing changed', asy
     assert.match(await page.textContent('.verdict h2'), /^No change found/);
     assert.match(`${await page.title()} ${await text(page, 'h1')}`, /^Nightly <b>.* Nightly <b>/);
     assert.deepEqual(await colouredPixels(page), { red: 0, blue: 0 });
+    await click(page, 'button', 'Functions');
+    assert.match(await text(page, 'main'), /within noise/);
   });
 });

@@ -124,3 +124,14 @@ export function tellApart(commands) {
   const isLong = base !== next && lastWord - start > LONGEST_SHARED_START;
   return commands.map((command) => (isLong ? `…${command.slice(lastWord)}` : command.slice(start)));
 }
+
+/**
+ * Names a diff, whichever way round, without giving away the ids that open it.
+ * @param {string} baseIds @param {string} newIds
+ */
+export function diffTag(baseIds, newIds) {
+  let hash = 0x811c9dc5; // FNV-1a
+  for (const letter of [baseIds, newIds].sort().join('/'))
+    hash = Math.imul(hash ^ letter.charCodeAt(0), 0x1000193);
+  return (hash >>> 0).toString(36);
+}

@@ -3,15 +3,12 @@ import { plural } from '../model/format.js';
 import { h } from '../ui/dom.js';
 import { DIFF_FIELDS } from './changes.js';
 import { describeSearch, describeTotal, scaleLegend } from './figures.js';
-import { diffFlameView, flipSides } from './graphs.js';
+import { flipSides } from './graphs.js';
 import { stepChange, verdictBanner } from './summary.js';
 
 /** @import { DiffMeta } from '../model/answers.js' */
 /** @import { App } from '../views/app.js' */
-/** @import { ShellOptions, ViewEntry } from '../views/shell.js' */
-
-/** @type {ViewEntry} */
-export const FLAME_VIEW = { name: 'flame', label: 'Flame', icon: 'flame', create: diffFlameView };
+/** @import { ShellOptions } from '../views/shell.js' */
 
 /** @type {NonNullable<ShellOptions['keys']>} */
 export const DIFF_KEYS = [

@@ -2,10 +2,11 @@
 import { embeddedSource } from '../model/embedded.js';
 import { h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
+import { prunedRemark } from '../views/exported.js';
 import { startShell } from '../views/shell.js';
-import { DIFF_FIELDS } from './changes.js';
-import { DIFF_KEYS, DIFF_PARTS, FLAME_VIEW, sideLabel } from './common.js';
-import { changeList } from './summary.js';
+import { DIFF_FIELDS, changeOf } from './changes.js';
+import { DIFF_KEYS, DIFF_PARTS, sideLabel } from './common.js';
+import { DIFF_VIEWS, diffInspector } from './views.js';
 
 /** @import { SummaryAnswer } from '../model/answers.js' */
 /** @import { Embedded } from '../model/embedded.js' */
@@ -13,7 +14,12 @@ import { changeList } from './summary.js';
 /** @type {Embedded & { cost: string, names: string[],
  *   title: string | null, subtitle: string | null, summary: SummaryAnswer }} */
 const embedded = JSON.parse(document.getElementById('profile')?.textContent ?? '');
-const graphs = embeddedSource(embedded);
+const kind = embedded.cost === 'total' ? 'total' : 'self';
+// The rows come in the order of their change.
+const graphs = embeddedSource(embedded, (row, sort) => {
+  const { base, next, amount } = changeOf(row, kind);
+  return { amount, relative: amount && amount / (base + next), base, new: next }[sort] ?? 0;
+});
 
 /** @param {import('../views/app.js').App} app @param {0 | 1} side */
 const label = (app, side) => sideLabel(app, side, h('strong', 'ellipsis', embedded.names[side]));
@@ -26,7 +32,7 @@ startShell({
       question === 'summary' ? /** @type {never} */ (embedded.summary) : graphs.ask(question, params),
   },
   fixed: embedded,
-  views: [FLAME_VIEW],
+  views: DIFF_VIEWS,
   keys: DIFF_KEYS,
   header: (app) => [
     h(
@@ -37,9 +43,7 @@ startShell({
       [label(app, 0), icon('arrow'), label(app, 1)],
     ),
     h('span', 'spacer'),
+    prunedRemark(embedded),
   ],
-  side(app) {
-    const list = changeList(app);
-    return { ...list, element: h('div', 'inspector', list.element) };
-  },
+  side: diffInspector,
 });

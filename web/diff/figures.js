@@ -160,6 +160,7 @@ export const changeCsv = (kind) => [
   { label: 'Low', csv: (/** @type {Entry} */ { values }) => changeOf(values, kind).low },
   { label: 'High', csv: (/** @type {Entry} */ { values }) => changeOf(values, kind).high },
   { label: 'Note', csv: (/** @type {Entry} */ { values }) => values.note ?? '' },
+  { label: 'Scope', csv: (/** @type {Entry} */ { answer }) => answer.scope ?? '' },
 ];
 
 /** For the status bar. @param {Answer} answer */

@@ -2,21 +2,17 @@
 import { serverSource } from '../model/data-source.js';
 import { messageOf, requestJson, statusOf } from '../model/request.js';
 import { searchFromState } from '../model/state.js';
-import { errorState, iconButton, segmented } from '../ui/controls.js';
+import { notesButton, withNotes } from '../profile/notes-side.js';
+import { barButton, errorState, iconButton, segmented } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { uploadDrops } from '../ui/upload.js';
+import { openExportMenu } from '../views/export-menu.js';
 import { prefetchGraph } from '../views/flame.js';
-import { functionsView } from '../views/functions.js';
-import { inspectorPanel } from '../views/inspector.js';
 import { shareButton } from '../views/share.js';
 import { startShell } from '../views/shell.js';
-import { sourceView } from '../views/source.js';
-import { treeView } from '../views/tree.js';
-import { diffCallsView } from './calls.js';
-import { DIFF_FIELDS, changeOf, costKind, diffState, tellApart } from './changes.js';
-import { DIFF_KEYS, DIFF_PARTS, FLAME_VIEW, sideLabel } from './common.js';
-import { changeColumns, changeCsv, changeSummary, lineFigures, rowFigures } from './figures.js';
-import { changeList } from './summary.js';
+import { DIFF_FIELDS, diffState, diffTag, tellApart } from './changes.js';
+import { DIFF_KEYS, DIFF_PARTS, sideLabel } from './common.js';
+import { DIFF_VIEWS, diffInspector } from './views.js';
 
 /** @import { DiffMeta } from '../model/answers.js' */
 /** @import { App } from '../views/app.js' */
@@ -98,6 +94,11 @@ function choice(app, field, title, choices) {
 
 /** @param {App} app */
 function header(app) {
+  const save = barButton('download', 'Export', async () => {
+    const url = `ui/diff/${baseIds}/${newIds}/export`;
+    const name = (await sideNames(app)).join(' vs ');
+    openExportMenu(app, save, { url, name, formats: [['Markdown, for a pull request', 'markdown', 'md']] });
+  });
   return [
     h(
       'h1',
@@ -119,23 +120,13 @@ function header(app) {
         ['share', 'Normalised'],
       ]),
     ),
+    notesButton(app),
+    save,
     shareButton({
       push: 'fireside push --diff BASE NEW --server URL',
       export: 'fireside diff BASE NEW -o diff.html',
     }),
   ];
-}
-
-/** @param {App} app */
-function sourceOfDiff(app) {
-  return sourceView(app, {
-    figure: lineFigures,
-    hottest: 'Changed line',
-    tint: (values) => {
-      const { tone } = changeOf(values, 'total');
-      return tone === 'same' ? '' : `var(--${tone}-soft)`;
-    },
-  });
 }
 
 uploadDrops();
@@ -146,37 +137,10 @@ startShell({
     const { cost, scale, weights, effect, swap } = diffState({ state });
     return { cost, scale, weights, effect, swap };
   },
-  views: [
-    FLAME_VIEW,
-    {
-      name: 'tree',
-      label: 'Tree',
-      icon: 'tree',
-      create: (app) => treeView(app, { columns: () => changeColumns('total') }),
-    },
-    {
-      name: 'functions',
-      label: 'Functions',
-      icon: 'table',
-      create: (app) =>
-        functionsView(app, {
-          columns: () => changeColumns(costKind(app)),
-          moreCsv: () => changeCsv(costKind(app)),
-          defaultSort: 'change',
-        }),
-    },
-    { name: 'source', label: 'Source', icon: 'source', create: sourceOfDiff },
-    { name: 'calls', label: 'Call graph', icon: 'calls', create: diffCallsView },
-  ],
+  views: DIFF_VIEWS,
   prefetch: prefetchGraph,
   keys: [{ key: 'x', label: 'Swap the sides', run: swapSides }, ...DIFF_KEYS],
   header,
   refusal,
-  side: (app) =>
-    inspectorPanel(app, {
-      home: changeList(app),
-      linesTitle: 'Changed lines',
-      summary: (entry) => changeSummary(entry, costKind(app)),
-      figure: (entry) => rowFigures(entry, 'total'),
-    }),
+  side: (app) => withNotes(app, diffInspector(app), [...firstIds].sort()[0], diffTag(baseIds, newIds)),
 });

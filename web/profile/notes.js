@@ -44,7 +44,7 @@ function noteForm(text, submit) {
  * @param {App} app @param {Draft} draft @param {() => void} save
  * @param {(note: Partial<Note>) => Promise<boolean>} add
  */
-function composer(app, draft, save, add) {
+function composer(app, draft, save, add, whole = 'Profile') {
   const author = h('input', {
     class: 'input',
     placeholder: 'Your name',
@@ -70,7 +70,7 @@ function composer(app, draft, save, add) {
   const choices = [
     ['function', 'Function'],
     ['view', 'View'],
-    ['profile', 'Profile'],
+    ['profile', whole],
   ];
   const chooser = segmented('Pin the note to', choices, (choice) => {
     draft.pin = choice;
@@ -89,7 +89,8 @@ function composer(app, draft, save, add) {
     if (draft.text && draft.view !== before) save();
     chooser.show(chosenPin());
     chooser.element.firstElementChild?.toggleAttribute('hidden', !draft.function);
-    const about = { function: draft.function, view: 'this view' }[chosenPin()] ?? 'this profile';
+    const about =
+      { function: draft.function, view: 'this view' }[chosenPin()] ?? `this ${whole.toLowerCase()}`;
     area.placeholder = `A note on ${about}`;
     subject.hidden = !draft.text || chosenPin() !== 'function';
     const move =
@@ -117,9 +118,13 @@ function composer(app, draft, save, add) {
   return { element: form, update, append };
 }
 
-/** @param {App} app @param {Note} note */
-function pinOf(app, note) {
-  if (!note.view && !note.function) return null;
+/** A note on a diff is kept with one of its runs, and its view starts with the diff's tag. */
+const DIFF_TAG = /^\?diff=(\w+)(?:&|$)/;
+
+/** @param {App} app @param {Note} note @param {string} diff */
+function pinOf(app, note, diff) {
+  if (!diff && DIFF_TAG.test(note.view)) return h('span', 'chip', icon('compare'), 'Written on a diff');
+  if (!note.function && (!note.view || note.view === `?diff=${diff}`)) return null;
   const onclick = () => {
     const search = new URLSearchParams(note.view || location.search);
     search.set('panel', 'notes');
@@ -148,14 +153,18 @@ class NotesPanel {
   #writing = h('div');
   element = h('div', 'notes', this.#list, this.#problem, this.#writing);
 
-  /** @param {App} app @param {string} id */
-  constructor(app, id) {
+  /** @param {App} app @param {string} id @param {string} diff */
+  constructor(app, id, diff) {
     this.app = app;
+    this.diff = diff;
     this.url = `api/profiles/${id}/notes`;
     this.trashUrl = `ui/trash/${id}/notes`;
-    this.draft = loadDraft(id);
-    this.save = () => saveDraft(id, this.draft);
-    this.composer = composer(app, this.draft, this.save, (json) => this.#add(json));
+    this.draft = loadDraft(id + diff);
+    this.save = () => saveDraft(id + diff, this.draft);
+    /** @param {Partial<Note>} note */
+    const add = (note) =>
+      this.#add(diff ? { ...note, view: `?diff=${diff}${note.view?.replace('?', '&')}` } : note);
+    this.composer = composer(app, this.draft, this.save, add, diff ? 'Diff' : 'Profile');
     this.#start();
   }
 
@@ -179,7 +188,7 @@ class NotesPanel {
       isDone = true;
       /** @type {{ notes: Note[] }} */
       const { notes } = await requestJson(this.url);
-      this.#notes = notes;
+      this.#notes = notes.filter(({ view }) => !this.diff || view.match(DIFF_TAG)?.[1] === this.diff);
     } catch (error) {
       this.#problem.textContent = messageOf(error);
       return isDone;
@@ -276,7 +285,7 @@ class NotesPanel {
       this.#canWrite && iconButton('edit', 'Edit this note', () => this.#edit(note), 'small'),
       this.#canWrite && iconButton('trash', 'Delete this note', () => this.#delete(note), 'small'),
     );
-    return h('li', 'note', header, text, pinOf(this.app, note));
+    return h('li', 'note', header, text, pinOf(this.app, note, this.diff));
   }
 
   #show() {
@@ -296,5 +305,8 @@ class NotesPanel {
   }
 }
 
-/** Its element fires `notes-count` whenever the notes are known. @param {App} app @param {string} id */
-export const notesPanel = (app, id) => new NotesPanel(app, id);
+/**
+ * Its element fires `notes-count` whenever the notes are known. With a `diff` tag, it has only that diff's.
+ * @param {App} app @param {string} id
+ */
+export const notesPanel = (app, id, diff = '') => new NotesPanel(app, id, diff);

@@ -62,3 +62,10 @@ export function errorState(title, advice, action) {
 export function loadingState(text = 'Loading…') {
   return h('div', { class: 'state loading', role: 'status' }, h('div', 'spinner'), h('p', null, text));
 }
+
+/**
+ * A button of the top bar, whose label gives way on a narrow screen.
+ * @param {import('./icons.js').IconName} name @param {string} label @param {() => unknown} run
+ */
+export const barButton = (name, label, run) =>
+  button(h('span', 'roomy', label), run, { icon: name, kind: 'quiet', title: label });

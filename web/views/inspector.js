@@ -20,7 +20,7 @@ import { openFunctionMenu, transformSelection } from './filters.js';
  * @property {(entry: Entry) => Child} [summary] the figures under the name
  * @property {(entry: Entry) => Child} [figure] the figures at the end of a row
  * @property {Part} [home] shown while nothing is selected
- * @property {string} [linesTitle]
+ * @property {string} [linesTitle] lines with a title of their own come before callers and callees
  */
 
 const SHORT_LIST = 6;
@@ -221,7 +221,7 @@ function hottestLines(app, answer, { figure, linesTitle = 'Hottest lines' }) {
 export function inspectorPanel(app, options = {}) {
   const home = options.home ?? topFunctions(app);
   const [details, lines] = [h('div'), h('div')];
-  const selection = h('div', { tabindex: -1 }, details, lines);
+  const selection = h('div', { tabindex: -1 }, details, !options.linesTitle && lines);
   const element = h('div', 'inspector', home.element, selection);
   /** A list's button is replaced when pressed, so the keyboard's place is kept here. */
   const keepFocus = () =>
@@ -240,6 +240,7 @@ export function inspectorPanel(app, options = {}) {
     fill(
       details,
       functionHeading(app, entry, options),
+      options.linesTitle && lines,
       answer.why
         ? h('p', 'side-hint muted', answer.why)
         : [

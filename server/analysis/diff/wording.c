@@ -65,6 +65,11 @@ char *wording_name(const struct comparison *comparison, subject_id subject)
     return mem_format("%.*s%s", SLICE_ARGS(shown), shown.length < whole.length ? "…" : "");
 }
 
+char *wording_scope(const struct comparison *comparison)
+{
+    return comparison->scope ? mem_format("Filters: %s.", comparison->scope) : NULL;
+}
+
 const char *wording_whole(const struct comparison *comparison)
 {
     return comparison->scope ? "what is kept" : "the whole run";
@@ -213,7 +218,9 @@ static void write_waiting(struct sink *text, const struct comparison *comparison
         change_amount(&cpu->change) > WAITING_CPU_PART * change_amount(&elapsed->change))
         return;
     // On a busy machine more work also means more time in the queue for a CPU.
-    if (cpu->change.verdict == VERDICT_SLOWER && change_amount(&cpu->change) / cpu->change.base > WAITING_CPU_PART * change_amount(&elapsed->change) / elapsed->change.base)
+    if (cpu->change.verdict == VERDICT_SLOWER &&
+        change_amount(&cpu->change) / cpu->change.base >
+            WAITING_CPU_PART * change_amount(&elapsed->change) / elapsed->change.base)
         return;
     bool was_parallel = cpu->change.base > PARALLEL_CPUS * elapsed->change.base;
     sink_printf(text, " The program waits more%s%s.",

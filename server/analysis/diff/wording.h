@@ -8,6 +8,8 @@
 struct formatted change_format_relative(const struct change *change);
 /** A function's name, short enough for a sentence or a pull request. */
 ALLOCATES char *wording_name(const struct comparison *comparison, subject_id subject);
+/** The filters as a caption, or null. */
+char *wording_scope(const struct comparison *comparison);
 /** What the metric's total is of: "the whole run", or under filters "what is kept". Static. */
 const char *wording_whole(const struct comparison *comparison);
 /** What to call a measure in a table; and the metric's total, or null if a measure says the same.
