@@ -102,10 +102,14 @@ export function guessSides(profiles) {
   );
 }
 
-/** Round values from 0 to at least `largest`, for an axis. @param {number} largest */
-export function axisTicks(largest) {
-  const least = (largest || 1) / 4;
+/**
+ * Round values from 0 to at least `largest`, for an axis.
+ * @param {number} largest @param {number} [steps] for an axis that shares another's grid
+ */
+export function axisTicks(largest, steps) {
+  const least = (largest || 1) / (steps ?? 4);
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((each) => each * power >= least) ?? 10);
-  return Array.from({ length: Math.max(1, Math.ceil(largest / step)) + 1 }, (_, index) => index * step);
+  const length = (steps ?? Math.max(1, Math.ceil(largest / step))) + 1;
+  return Array.from({ length }, (_, index) => index * step);
 }

@@ -24,9 +24,8 @@ const LABEL_WIDTH = 92;
 /** Points closer than this many pixels are drawn as a line alone. */
 const DOTS_FROM = 7;
 
-/** @param {(number | null)[]} values @param {number[]} [others] also to fit */
-function axisOf(values, others = []) {
-  const ticks = axisTicks(Math.max(0, ...values.map(Number), ...others));
+/** @param {(number | null)[]} values @param {number[]} ticks */
+function axisOf(values, ticks) {
   const y = (/** @type {number} */ value) => FLOOR - (value / ticks[ticks.length - 1]) * (FLOOR - TOP);
   return { values, ticks, y };
 }
@@ -36,15 +35,15 @@ function layOut({ series: { points }, width, followed, kind }) {
   const right = width - (followed ? AXIS_WIDTH : 8);
   const step = (right - AXIS_WIDTH) / points.length;
   const runs = points.flatMap(({ values }) => values);
+  const totals = points.map(({ value }) => value);
+  const parts = points.map((point) => (followed ? costAt(point, kind) : null));
+  const ticks = axisTicks(Math.max(0, ...runs));
   return {
     right,
     step,
     x: (/** @type {number} */ index) => AXIS_WIDTH + (index + 0.5) * step,
-    total: axisOf(
-      points.map(({ value }) => value),
-      runs,
-    ),
-    part: axisOf(points.map((point) => (followed ? costAt(point, kind) : null))),
+    total: axisOf(totals, ticks),
+    part: axisOf(parts, axisTicks(Math.max(0, ...parts.map(Number)), ticks.length - 1)),
   };
 }
 
