@@ -2,6 +2,7 @@
 
 #include "fireside/base/map.h"
 #include "fireside/profile/header.h"
+#include "fireside/profile/names.h"
 
 // Without their leading underscores, which vary with the system and the tool.
 static const char blocking_calls[] =
@@ -26,6 +27,28 @@ static const char idle_loops[] =
     "intel_idle mwait_idle poll_idle native_safe_halt pv_native_safe_halt xen_safe_halt "
     "arch_cpu_idle cpu_startup_entry cpu_idle_mwait machine_idle processor_idle i86_mwait "
     "mach_cpu_idle";
+
+// Taking a lock. Whatever waits below one of these is contention, which people came to see.
+static const char lock_calls[] =
+    "pthread_mutex_lock pthread_mutex_timedlock pthread_mutex_clocklock pthread_mutex_cond_lock "
+    "pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_timedrdlock "
+    "pthread_rwlock_timedwrlock pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock "
+    "lll_lock_wait lll_lock_wait_private mtx_lock mtx_timedlock flock lockf "
+    "psynch_mutexwait psynch_rw_rdlock psynch_rw_wrlock os_unfair_lock_lock_slow "
+    "RtlEnterCriticalSection RtlAcquireSRWLockExclusive RtlAcquireSRWLockShared "
+    // Rust's standard library and parking_lot, CPython, and PostgreSQL
+    "lock_contended read_contended write_contended lock_slow lock_exclusive_slow lock_shared_slow "
+    "take_gil LWLockAcquire";
+
+/** Without the parts that vary with the system and the tool. */
+static struct slice bare_name(struct slice name)
+{
+    slice_take_prefix(&name, "__GI_");
+    while (slice_take_prefix(&name, "_"))
+        continue;
+    slice_take_suffix(&name, "_[k]");
+    return slice_take_until(&name, '@'); // A symbol's version.
+}
 
 static void add_names(struct map *known, const char *names, enum idleness idleness)
 {
@@ -52,12 +75,7 @@ uint8_t *idleness_of_functions(const struct profile *profile)
         add_names(&known, blocking_calls, IDLE_CALL);
     uint8_t *idleness = NEW_ARRAY(uint8_t, profile->functions.count);
     for (function_id f = 1; f < profile->functions.count; f++) {
-        struct slice name = profile_slice(profile, profile->functions.name[f]);
-        slice_take_prefix(&name, "__GI_");
-        while (slice_take_prefix(&name, "_"))
-            continue;
-        slice_take_suffix(&name, "_[k]");
-        name = slice_take_until(&name, '@'); // A symbol's version.
+        struct slice name = bare_name(profile_slice(profile, profile->functions.name[f]));
         const uint64_t *found = map_find(&known, hash_bytes(name.at, name.length));
         idleness[f] = found ? (uint8_t)*found : NOT_IDLE;
     }
@@ -78,4 +96,24 @@ uint8_t *idleness_of_stacks(const struct profile *profile)
         idleness[s] = MAX(of_function[function], inherits ? above : NOT_IDLE);
     }
     return idleness;
+}
+
+bool *stacks_taking_locks(const struct profile *profile)
+{
+    AUTO(map_deinit) struct map known = { 0 };
+    AUTO(free) bool *is_lock = NEW_ARRAY(bool, profile->functions.count);
+    add_names(&known, lock_calls, IDLE_CALL);
+    for (function_id f = 1; f < profile->functions.count; f++) {
+        struct slice name =
+            name_without_suffixes(bare_name(profile_slice(profile, profile->functions.name[f])));
+        const char *scope_end = slice_find_last(name, "::");
+        if (scope_end)
+            name = slice_between(scope_end + 2, slice_end(name));
+        is_lock[f] = map_find(&known, hash_bytes(name.at, name.length));
+    }
+    const struct stack_table *stacks = &profile->stacks;
+    bool *takes_lock = NEW_ARRAY(bool, stacks->count);
+    for (stack_id s = 1; s < stacks->count; s++)
+        takes_lock[s] = takes_lock[stacks->parent[s]] || is_lock[stacks->function[s]];
+    return takes_lock;
 }

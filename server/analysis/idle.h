@@ -13,3 +13,5 @@ enum idleness {
 ALLOCATES uint8_t *idleness_of_functions(const struct profile *profile);
 /** For each stack, whether a sample that ends there is idle. The caller frees it. */
 ALLOCATES uint8_t *idleness_of_stacks(const struct profile *profile);
+/** For each stack, whether it is taking a lock, so that its waiting is not idleness. To free. */
+ALLOCATES bool *stacks_taking_locks(const struct profile *profile);

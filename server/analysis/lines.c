@@ -73,6 +73,41 @@ static void sort_sites(struct sites *sites)
     map_deinit(&sites->index);
 }
 
+/** Where the known instructions start, and for each frame 1 + how far into one its address lies. */
+struct instruction_starts {
+    struct map known;
+    uint8_t *offset_of_frame;
+};
+
+static void instruction_starts_deinit(struct instruction_starts *starts)
+{
+    map_deinit(&starts->known);
+    free(starts->offset_of_frame);
+}
+DEFINE_AUTO_IN_PLACE(struct instruction_starts, instruction_starts_deinit)
+
+/**
+ * A caller's address lies within its call instruction, and a sample's at that one's first byte.
+ * They are one site, or a recursive stack that has both would count twice.
+ */
+static uint64_t instruction_start(struct instruction_starts *starts, const struct profile *profile,
+                                  function_id function, frame_id frame)
+{
+    const struct instruction_table *code = &profile->instructions;
+    if (!starts->offset_of_frame) {
+        starts->offset_of_frame = NEW_ARRAY(uint8_t, profile->frames.count);
+        for (uint32_t i = 0; i < code->count; i++)
+            map_slot(&starts->known, key_of(code->function[i], code->address[i]));
+    }
+    uint64_t address = profile->frames.address[frame];
+    uint8_t *offset = &starts->offset_of_frame[frame];
+    for (uint8_t back = 0; !*offset && back < MAX_INSTRUCTION_BYTES; back++)
+        if (map_find(&starts->known, key_of(function, address - back)))
+            *offset = back + 1;
+    *offset = *offset ?: 1;
+    return address - (*offset - 1);
+}
+
 static void gather(const struct selection *selection, const uint8_t *marks, struct sites *lines,
                    struct sites *addresses, struct cost *unplaced)
 {
@@ -80,6 +115,7 @@ static void gather(const struct selection *selection, const uint8_t *marks, stru
     const struct profile *profile = selection->profile;
     const struct frame_table *frames = &profile->frames;
     AUTO(free) uint8_t *inside = NEW_ARRAY(uint8_t, tree->count);
+    AUTO(instruction_starts_deinit) struct instruction_starts starts = { 0 };
     node_id unplaced_until = 0;
     for (node_id n = 1; (n = selection_next_weighted(selection, n)) < tree->count; n++) {
         frame_id frame = tree->frame[n];
@@ -101,7 +137,8 @@ static void gather(const struct selection *selection, const uint8_t *marks, stru
         while (frames->inlined[tree->frame[host]] && tree->parent[host])
             host = tree->parent[host];
         function_id function = frames->function[tree->frame[host]];
-        struct site *address = site_at(addresses, function, frames->address[frame]);
+        struct site *address =
+            site_at(addresses, function, instruction_start(&starts, profile, function, frame));
         cost_add_node(&address->cost, selection, n, &address->counted_until);
         address->is_own = marks[function];
         address->file = file; // The innermost frame comes last.
@@ -218,14 +255,12 @@ static void list_function(const struct profile *profile, const struct site *cost
         vec_push(&rows, (struct instruction_cost){ function, cost->position, NULL,
                                                    profile_text(profile, cost->file), cost->line,
                                                    cost->cost });
-    // A cost joins the instruction that it lies in; a caller's address is not that one's first
-    // byte.
+    // A cost joins the instruction at its address.
     vec_sort(&rows, by_address);
     size_t kept = 0;
     vec_each (row, &rows) {
         struct instruction_cost *last = kept ? &rows.at[kept - 1] : NULL;
-        if (!row->text && last && last->text &&
-            row->address - last->address < MAX_INSTRUCTION_BYTES)
+        if (!row->text && last && last->text && row->address == last->address)
             cost_add(&last->cost, row->cost);
         else
             rows.at[kept++] = *row;

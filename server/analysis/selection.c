@@ -28,12 +28,13 @@ static void filter_samples(struct selection *selection, const struct query *quer
     filter_init(&filter, profile, query, &selection->notices);
     bool no_idle = query_hides_idle(query);
     AUTO(free) uint8_t *idle = no_idle || query->state ? idleness_of_stacks(profile) : NULL;
+    AUTO(free) bool *takes_lock = no_idle ? stacks_taking_locks(profile) : NULL;
     selection->node_of_sample = mem_alloc(samples->count, sizeof(node_id));
     for (uint32_t i = 0; i < samples->count; i++) {
         bool waits = idle && (samples->waiting[i] || idle[samples->stack[i]]);
         bool is_kept = filter_keeps(&filter, samples->thread[i], samples->time[i]) &&
                        query->state != (waits ? STATE_RUNNING : STATE_WAITING);
-        if (is_kept && waits && no_idle) {
+        if (is_kept && waits && no_idle && !takes_lock[samples->stack[i]]) {
             selection->idle_hidden += samples->weight[selection->metric][i];
             is_kept = false;
         }

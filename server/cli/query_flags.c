@@ -23,7 +23,7 @@ const struct flag query_flags[] = {
     { "only-my-code", 0, NULL, "merge libraries, system headers and runtimes into their callers" },
     { "fold-recursion", 0, "[=FUNCTION]", "fold recursive calls into the outermost one" },
     { "hide-inlined", 0, NULL, "merge inlined functions into their callers" },
-    { "no-idle", 0, NULL, "leave out the samples that only wait, and say how many" },
+    { "no-idle", 0, NULL, "leave out the samples that wait, unless for a lock, and say how many" },
     { 0 },
 };
 
