@@ -70,17 +70,35 @@ static frame_id copy_frame(struct copy *copy, node_id node)
                          (struct frame_row){ .function = copy_function(copy, subject) });
 }
 
+static process_id copy_process(struct copy *copy, process_id id)
+{
+    const struct profile *from = copy->from;
+    return id ? builder_process(copy->builder, from->processes.pid[id],
+                                profile_slice(from, from->processes.name[id]))
+              : 0;
+}
+
 static thread_id copy_thread(struct copy *copy, thread_id id)
 {
     const struct profile *from = copy->from;
     if (!id || copy->threads[id])
         return copy->threads[id];
-    process_id process = from->threads.process[id];
-    if (process)
-        process = builder_process(copy->builder, from->processes.pid[process],
-                                  profile_slice(from, from->processes.name[process]));
+    process_id process = copy_process(copy, from->threads.process[id]);
     return copy->threads[id] = builder_thread(copy->builder, process, from->threads.tid[id],
                                               profile_slice(from, from->threads.name[id]));
+}
+
+static void copy_lifetimes(struct copy *copy)
+{
+    const struct lifetime_table *lifetimes = &copy->from->lifetimes;
+    for (uint32_t i = 0; i < lifetimes->count; i++) {
+        process_id process = copy_process(copy, lifetimes->process[i]);
+        process_id parent = copy_process(copy, lifetimes->parent[i]);
+        builder_lifetime(copy->builder,
+                         (struct lifetime_row){ process, parent,
+                                                copy_string(copy, lifetimes->command[i]),
+                                                lifetimes->start[i], lifetimes->end[i] });
+    }
 }
 
 static void copy_weights(const struct copy *copy, int64_t *const *from, uint32_t from_row,
@@ -203,6 +221,7 @@ static void copy_selection(struct builder *builder, const struct selection *sele
     if (selection->is_plain || (selection_keeps_all(selection) && !header_flag(from, "estimated")))
         copy_call_graph(&copy);
     copy_spans(&copy);
+    copy_lifetimes(&copy);
     copy_code(&copy, seen_code);
 }
 
@@ -228,16 +247,38 @@ static struct error *add_metrics(struct builder *builder, const struct profile *
 
 static void add_to_header(struct profile *to, const struct profile *from)
 {
-    static const char *const sums[] = { "duration_ns", "lost_samples", "cut_samples" };
+    // A measure that only some runs have would be the sum of those alone.
+    static const struct {
+        const char *field;
+        bool needs_every_run;
+    } sums[] = {
+        { "duration_ns", false }, { "lost_samples", false }, { "cut_samples", false },
+        { "elapsed_ns", true },   { "cpu_ns", true },
+    };
     for (size_t i = 0; i < COUNT_OF(sums); i++) {
-        int64_t sum;
-        if (!__builtin_add_overflow(header_integer(to, sums[i]), header_integer(from, sums[i]),
-                                    &sum) &&
-            sum)
-            header_set_integer(to, sums[i], sum);
+        int64_t ours = header_integer(to, sums[i].field),
+                theirs = header_integer(from, sums[i].field), sum;
+        if (sums[i].needs_every_run && !(ours && theirs))
+            json_object_del(to->header, sums[i].field);
+        else if (!__builtin_add_overflow(ours, theirs, &sum) && sum)
+            header_set_integer(to, sums[i].field, sum);
     }
-    if (header_flag(from, "estimated"))
-        header_set_flag(to, "estimated");
+    if (header_integer(from, "peak_rss_bytes") > header_integer(to, "peak_rss_bytes"))
+        header_set_integer(to, "peak_rss_bytes", header_integer(from, "peak_rss_bytes"));
+    header_set_integer(to, "merged_runs",
+                       MIN(header_integer(to, "merged_runs") ?: 1, INT32_MAX) +
+                           MIN(header_integer(from, "merged_runs") ?: 1, INT32_MAX));
+    static const char *const flags[] = { "estimated", "cut_short" };
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (header_flag(from, flags[i]))
+            header_set_flag(to, flags[i]);
+    // These are true of the sum only if they are of every run.
+    static const char *const shared[] = { "command", "commit",      "commit_time",
+                                          "host",    "exit_status", "signal" };
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (!json_equal(json_object_get(to->header, shared[i]),
+                        json_object_get(from->header, shared[i])))
+            json_object_del(to->header, shared[i]);
 }
 
 struct error *profile_from_selections(struct selection *const *selections, size_t count,

@@ -1,4 +1,5 @@
 // fireside convert: any profile that we read, in any format that we write.
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/call_diagram.h"
@@ -6,6 +7,7 @@
 #include "analysis/scope.h"
 #include "cli/convert_flags.h"
 #include "cli/load.h"
+#include "cli/merge.h"
 #include "cli/query_flags.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
@@ -46,9 +48,21 @@ static struct error *check_operands(const struct arguments *arguments)
 {
     if (!arguments->operands.count)
         return error_new(ERROR_USAGE, "convert needs a file, or - for standard input");
-    if (arguments->operands.count > 1)
+    if (arguments_has(arguments, "merge"))
+        return NULL;
+    const char *first = arguments->operands.at[0], *second = arguments->operands.at[1];
+    if (arguments->operands.count == 2 && !arguments_has(arguments, "output") &&
+        access(second, F_OK) != 0)
         return error_new(ERROR_USAGE, "convert reads one file; to write to %s, put -o before it",
-                         arguments->operands.at[1]);
+                         second);
+    if (arguments->operands.count > 1)
+        return error_new(ERROR_USAGE,
+                         "convert was given %zu files; add --merge to sum them into one profile",
+                         arguments->operands.count);
+    struct stat status;
+    if (stat(first, &status) == 0 && S_ISDIR(status.st_mode) && !strstr(first, ".trace"))
+        return error_new(ERROR_USAGE,
+                         "%s is a folder; add --merge to sum its runs into one profile", first);
     return NULL;
 }
 
@@ -102,7 +116,9 @@ static struct error *select_samples(const struct arguments *arguments,
     AUTO(query_deinit) struct query query = { 0 };
     TRY(query_from_arguments(arguments, &query));
     AUTO(profile_release) struct profile *profile = NULL;
-    TRY(load_profile(arguments, arguments->operands.at[0], &profile));
+    TRY(arguments_has(arguments, "merge")
+            ? merge_operands(arguments, &profile)
+            : load_profile(arguments, arguments->operands.at[0], &profile));
     if (!query.metric && exporter_metric(exporter, profile))
         TRY(query_set(&query, "metric", exporter_metric(exporter, profile)));
     TRY(select_for_command(profile, &query, out));
@@ -136,7 +152,8 @@ static struct error *run_convert(const struct arguments *arguments, int *status)
     int64_t nodes = options.nodes;
     TRY(arguments_integer(arguments, "nodes", DIAGRAM_LEAST_NODES, DIAGRAM_MAX_NODES, &nodes));
     options.nodes = (int)nodes;
-    options.name = strcmp(input, "-") == 0 ? NULL : path_basename(input);
+    options.name =
+        strcmp(input, "-") == 0 || arguments_has(arguments, "merge") ? NULL : path_basename(input);
     options.sink_is_compressed = compression_for_path(path) != COMPRESSION_NONE;
 
     AUTO(output_destroy) struct output *output = NULL;
@@ -154,7 +171,7 @@ static struct error *run_convert(const struct arguments *arguments, int *status)
 const struct command convert_command = {
     .name = "convert",
     .summary = "write a profile as an SVG or HTML flame graph, or in another tool's format",
-    .operands = "FILE",
+    .operands = "FILE | --merge FILE|FOLDER...",
     .description =
         "Reads a profile in any supported format, or standard input for -, and writes it in "
         "another. The filters apply first, so what is written is what a report with the same flags "
@@ -166,7 +183,8 @@ const struct command convert_command = {
     .examples = "fireside convert fireside.json -o flame.svg\n"
                 "cat sample.output | fireside convert - --to svg > sample.svg\n"
                 "fireside convert fireside.json --to folded --focus main --no-idle\n"
+                "fireside convert --merge fireside-runs -o runs.svg\n"
                 "fireside convert fireside.json --redact -o bug-report.html",
-    .flags = { convert_flags, picture_flags, query_flags, import_flags },
+    .flags = { convert_flags, merge_flags, picture_flags, query_flags, import_flags },
     .run = run_convert,
 };

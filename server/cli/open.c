@@ -5,6 +5,7 @@
 
 #include "cli/browser.h"
 #include "cli/load.h"
+#include "cli/merge.h"
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "cli/uploader.h"
@@ -162,6 +163,13 @@ static struct error *run_open(const struct arguments *arguments,
                               __attribute__((unused)) int *status)
 {
     struct uploader uploader = { .arguments = arguments, .reads_naming_flags = true };
+    if ((uploader.merges = arguments_has(arguments, "merge"))) {
+        struct slice folder =
+            slice_of(arguments->operands.count == 1 ? arguments->operands.at[0] : "runs");
+        slice_take_suffix(&folder, "/");
+        AUTO(free) char *name = mem_format("%.*s, merged", SLICE_ARGS(folder));
+        return open_all(uploader, (const char *[]){ name }, 1, "");
+    }
     if (arguments->operands.count)
         return open_all(uploader, (const char *const *)arguments->operands.at,
                         arguments->operands.count, "");
@@ -183,7 +191,8 @@ const struct command open_command = {
         "serves until Ctrl-C. The link works again whenever a server runs.",
     .examples = "fireside open fireside.json\n"
                 "fireside open before.json after.json\n"
+                "fireside open --merge fireside-runs\n"
                 "perf script | fireside open -\n",
-    .flags = { open_flags, naming_flags, import_flags },
+    .flags = { open_flags, merge_flags, naming_flags, import_flags },
     .run = run_open,
 };

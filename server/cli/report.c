@@ -25,10 +25,13 @@ static const struct view {
     { "stacks", report_stacks, "", true },
     { "syscalls", report_syscalls, "", true },
     { "regions", report_regions, "", true },
+    { "processes", report_processes, "", true },
+    { "threads", report_threads, "", true },
 };
 
 static const struct flag report_flags[] = {
-    { "view", 0, "flat|tree|callers|lines|stacks|syscalls|regions", "what to show (default flat)" },
+    { "view", 0, "flat|tree|callers|lines|stacks|syscalls|regions|processes|threads",
+      "what to show (default flat)" },
     { "format", 0, "text|csv|json|markdown", "how to write it (default text)" },
     { "output", 'o', "FILE", "where to write (default: standard output)" },
     { "top", 0, "N", "show only the first N rows; 0 shows all, even on a terminal" },
@@ -208,7 +211,8 @@ const struct command report_command = {
         "Reads profiles in any supported format. The flat view lists functions by their own cost, "
         "tree shows who calls what, and callers shows both sides of one function. Lines shows cost "
         "beside source and assembly, and stacks shows the most common whole stacks. Syscalls and "
-        "regions give the count and duration of each.\n\n"
+        "regions give the count and duration of each. Processes and threads say who ran, and what "
+        "each cost.\n\n"
         "Several files, or a folder of runs, give a column for each, with their mean and spread. "
         "Text fits the terminal, and is never cut in a pipe.",
     .examples = "fireside report fireside.json\n"

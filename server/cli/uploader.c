@@ -6,6 +6,7 @@
 
 #include "cli/link.h"
 #include "cli/load.h"
+#include "cli/merge.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
 #include "export/redact.h"
@@ -76,16 +77,19 @@ static char *name_of_file(const char *path, bool is_run)
     return utf8_mend(utf8_trim_cut(slice_head(slice_of(text), MAX_NAME_BYTES / 2)));
 }
 
-static struct error *open_redacted(const struct arguments *arguments, const char *path, int *fd)
+/** A file in memory with the sum of the operands, or with the redacted profile at `path`. */
+static struct error *open_rewritten(const struct uploader *uploader, const char *path, int *fd)
 {
     AUTO(profile_release) struct profile *profile = NULL;
     AUTO(profile_release) struct profile *redacted = NULL;
-    TRY(load_profile(arguments, path, &profile));
-    TRY(profile_redact(profile, &redacted));
-    if ((*fd = memfd_create("redacted", MFD_CLOEXEC)) < 0)
-        return error_from_errno("cannot make a redacted copy of %s", path);
+    TRY(uploader->merges ? merge_operands(uploader->arguments, &profile)
+                         : load_profile(uploader->arguments, path, &profile));
+    if (uploader->redacts)
+        TRY(profile_redact(profile, &redacted));
+    if ((*fd = memfd_create("profile", MFD_CLOEXEC)) < 0)
+        return error_from_errno("cannot make a copy of %s", path);
     AUTO(output_destroy) struct output *output = output_to_fd(*fd, path, COMPRESSION_NONE);
-    TRY(profile_write_json(redacted, output_sink(output)));
+    TRY(profile_write_json(redacted ?: profile, output_sink(output)));
     TRY(output_finish(output));
     lseek(*fd, 0, SEEK_SET);
     return NULL;
@@ -128,7 +132,8 @@ static struct error *upload_file(const struct uploader *uploader, struct entry_o
                                  const char *path, bool is_run, struct uploaded *uploaded)
 {
     AUTO(close) int fd = -1;
-    TRY(uploader->redacts ? open_redacted(uploader->arguments, path, &fd) : load_open(path, &fd));
+    TRY(uploader->redacts || uploader->merges ? open_rewritten(uploader, path, &fd)
+                                              : load_open(path, &fd));
     AUTO(free) char *file_name = name_of_file(path, is_run);
     const char *shown = strcmp(path, "-") == 0 ? "standard input" : path;
     options.name = options.name ? options.name : file_name;
@@ -143,7 +148,10 @@ static struct error *upload_operand(const struct uploader *uploader,
                                     struct uploaded *uploaded)
 {
     AUTO(string_list_deinit) string_list files = { 0 };
-    TRY(load_list_runs(path, &files));
+    if (uploader->merges)
+        vec_push(&files, mem_strdup(path));
+    else
+        TRY(load_list_runs(path, &files));
     if (uploader->as_diff && files.count > MAX_RUNS)
         return error_new(ERROR_USAGE, "%s has %zu runs, and a link can hold at most %d on a side",
                          path, files.count, MAX_RUNS);
@@ -180,7 +188,8 @@ static struct error *read_entry_options(const struct uploader *uploader,
                                         struct entry_options *options)
 {
     const struct arguments *arguments = uploader->arguments;
-    options->format = uploader->redacts ? NULL : arguments_text(arguments, "from", NULL);
+    options->format =
+        uploader->redacts || uploader->merges ? NULL : arguments_text(arguments, "from", NULL);
     if (uploader->reads_naming_flags) {
         AUTO(string_list_deinit) string_list pairs = { 0 };
         arguments_all(arguments, "label", &pairs);

@@ -49,17 +49,12 @@ static const struct handler {
     struct error *(*answer)(const struct question *question);
     bool takes_group;
 } handlers[] = {
-    { "graph", answer_graph, false },
-    { "locate", answer_locate, false },
-    { "functions", answer_functions, true },
-    { "function", answer_function, false },
-    { "source", answer_source, false },
-    { "activity", answer_activity, false },
-    { "timeline", answer_timeline, false },
-    { "calls", answer_calls, false },
-    { "heat", answer_heat, false },
-    { "threads", answer_threads, false },
-    { "occurrence", answer_occurrence, false },
+    { "graph", answer_graph, false },        { "locate", answer_locate, false },
+    { "functions", answer_functions, true }, { "function", answer_function, false },
+    { "source", answer_source, false },      { "activity", answer_activity, false },
+    { "timeline", answer_timeline, false },  { "processes", answer_processes, false },
+    { "calls", answer_calls, false },        { "heat", answer_heat, false },
+    { "threads", answer_threads, false },    { "occurrence", answer_occurrence, false },
 };
 
 static void describe_selection(struct reply *reply, const struct selection *selection)

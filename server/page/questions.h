@@ -13,6 +13,7 @@ MUST_USE struct error *answer_functions(const struct question *question);
 MUST_USE struct error *answer_function(const struct question *question);
 MUST_USE struct error *answer_source(const struct question *question);
 MUST_USE struct error *answer_calls(const struct question *question);
+MUST_USE struct error *answer_processes(const struct question *question);
 MUST_USE struct error *answer_activity(const struct question *question);
 MUST_USE struct error *answer_heat(const struct question *question);
 MUST_USE struct error *answer_threads(const struct question *question);

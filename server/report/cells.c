@@ -1,4 +1,5 @@
 // Costs and names as the cells of a report.
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -70,6 +71,13 @@ void report_share_cell(struct text_table *table, double part, double whole)
     text_table_value(table, format_share(part, whole).text, exact);
     if (part <= 0)
         text_table_style(table, STYLE_DIM);
+}
+
+void report_duration_cell(struct text_table *table, int64_t ns)
+{
+    char exact[24];
+    snprintf(exact, sizeof exact, "%" PRId64, ns);
+    text_table_value(table, format_duration((double)ns).text, exact);
 }
 
 void report_blank_cells(struct text_table *table, size_t count)

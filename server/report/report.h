@@ -29,6 +29,8 @@ MUST_USE struct error *report_lines(struct report *report);
 MUST_USE struct error *report_stacks(struct report *report);
 MUST_USE struct error *report_syscalls(struct report *report);
 MUST_USE struct error *report_regions(struct report *report);
+MUST_USE struct error *report_processes(struct report *report);
+MUST_USE struct error *report_threads(struct report *report);
 
 // layout.c: the frame around the tables.
 
@@ -81,6 +83,7 @@ double report_mean_total(const struct report *report);
 void report_weight_cell(const struct report *report, struct text_table *table, int64_t weight);
 void report_value_cell(const struct report *report, struct text_table *table, double value);
 void report_share_cell(struct text_table *table, double part, double whole);
+void report_duration_cell(struct text_table *table, int64_t ns);
 void report_blank_cells(struct text_table *table, size_t count);
 
 enum {

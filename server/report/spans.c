@@ -1,6 +1,5 @@
 // System calls and marked regions, each with its count and duration.
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "analysis/timeline.h"
 #include "fireside/base/units.h"
@@ -10,13 +9,6 @@ struct span_view {
     enum span_kind kind;
     const char *noun, *key, *count_heading, *legend, *how_to_get;
 };
-
-static void duration_cell(struct text_table *table, int64_t ns)
-{
-    char exact[24];
-    snprintf(exact, sizeof exact, "%" PRId64, ns);
-    text_table_value(table, format_duration((double)ns).text, exact);
-}
 
 static void span_columns(const struct report *report, const struct span_view *view,
                          struct text_table *table)
@@ -42,15 +34,15 @@ static void span_row(struct text_table *table, const char *name, const struct sp
 {
     text_table_cell(table, name);
     report_share_cell(table, (double)spans->total_ns, (double)whole_ns);
-    duration_cell(table, spans->total_ns);
+    report_duration_cell(table, spans->total_ns);
     text_table_count(table, spans->count);
     if (spans->errors || !text_format_is_for_people(table->format))
         text_table_count(table, spans->errors);
     else
         text_table_cell(table, "");
-    duration_cell(table, spans->total_ns / MAX(spans->count, 1));
-    duration_cell(table, spans->min_ns);
-    duration_cell(table, spans->max_ns);
+    report_duration_cell(table, spans->total_ns / MAX(spans->count, 1));
+    report_duration_cell(table, spans->min_ns);
+    report_duration_cell(table, spans->max_ns);
     text_table_cell(table, name);
 }
 

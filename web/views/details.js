@@ -1,5 +1,5 @@
 // The details dialog: everything in a profile's header.
-import { formatAmount, formatCount, formatDuration, plural } from '../model/format.js';
+import { formatAmount, formatBytes, formatCount, formatDuration, plural } from '../model/format.js';
 import { h } from '../ui/dom.js';
 import { openDialog } from '../ui/popup.js';
 import { caveatsOf } from './header.js';
@@ -22,8 +22,13 @@ const HEADER_FIELDS = {
   title: ['Title'],
   cwd: ['Folder'],
   commit: ['Commit'],
+  commit_time: ['Committed', (seconds) => new Date(1000 * Number(seconds)).toLocaleString()],
   start: ['Started', asDate],
   duration_ns: ['Duration', asDuration],
+  elapsed_ns: ['Elapsed time', asDuration],
+  cpu_ns: ['CPU time', asDuration],
+  peak_rss_bytes: ['Peak memory', (bytes) => formatBytes(Number(bytes))],
+  merged_runs: ['Runs merged', asCount],
   exit_status: ['Exit status'],
   signal: ['Signal'],
   host: ['Host'],
@@ -39,7 +44,7 @@ const HEADER_FIELDS = {
   source_format: ['File format'],
   source_omitted: ['Source', (isOmitted) => (isOmitted ? 'left out on request' : 'included')],
 };
-const SHOWN_APART = ['command', 'labels', 'warnings', 'estimated'];
+const SHOWN_APART = ['command', 'labels', 'warnings', 'estimated', 'cut_short'];
 
 /** @param {string} title @param {[string, Child][]} rows */
 function factList(title, rows) {

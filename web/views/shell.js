@@ -22,6 +22,7 @@ import { searchBox } from './search.js';
  * @property {string} label
  * @property {import('../ui/icons.js').IconName} icon
  * @property {(app: App) => Part} create
+ * @property {(app: App) => boolean} [isOffered] false for a profile that has no use for its tab
  * @property {(app: App) => string} [whyNot] a reason that this profile has no such view, or ""
  */
 /**
@@ -132,6 +133,7 @@ function sidePanel(/** @type {App} */ app, /** @type {Part} */ part) {
 
 /** @param {App} app @param {ShellOptions} options @param {HTMLElement} shell */
 function buildShell(app, options, shell) {
+  options = { ...options, views: options.views.filter((view) => view.isOffered?.(app) ?? true) };
   const notices = noticeBar(app);
   const switcher = viewSwitcher(app, options.views);
   const [search, pickers, chips] = [searchBox(app), queryPickers(app), filterChips(app)];
