@@ -1,6 +1,6 @@
 #include "runtime/python_layout.h"
 
-// tests/cli/python.test.mjs checks each row against a real interpreter.
+// tests/all/python.test.mjs checks each row against a real interpreter.
 // clang-format off
 static const struct python_layout layouts[] = {
     //     interpreters  thread    C frame  frame             code                         string

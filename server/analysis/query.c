@@ -18,6 +18,7 @@ const char *const transform_names[] = {
     [TRANSFORM_ONLY_FILE] = "only-file",
     [TRANSFORM_FOLD_RECURSION] = "fold-recursion",
     [TRANSFORM_HIDE_INLINED] = "hide-inlined",
+    [TRANSFORM_SHOW_INTERPRETER] = "show-interpreter",
     [TRANSFORM_HIDE_IDLE] = "hide-idle",
     [TRANSFORM_ONLY_MY_CODE] = "only-my-code",
 };
@@ -143,18 +144,29 @@ struct error *query_set(struct query *query, const char *key, const char *value)
     return setter ? setter->set(query, value) : error_new(ERROR_USAGE, "a query has no '%s'", key);
 }
 
+static size_t count_of_kind(const struct query *query, enum transform_kind kind)
+{
+    size_t count = 0;
+    vec_each (transform, &query->transforms)
+        count += transform->kind == kind;
+    return count;
+}
+
 bool query_is_plain(const struct query *query)
 {
     return !query->threads.count && !query->has_range && !query->region &&
-           query->state == STATE_ANY && !query->transforms.count;
+           query->state == STATE_ANY &&
+           query->transforms.count == count_of_kind(query, TRANSFORM_SHOW_INTERPRETER);
 }
 
 bool query_hides_idle(const struct query *query)
 {
-    vec_each (transform, &query->transforms)
-        if (transform->kind == TRANSFORM_HIDE_IDLE)
-            return true;
-    return false;
+    return count_of_kind(query, TRANSFORM_HIDE_IDLE);
+}
+
+bool query_shows_interpreter(const struct query *query)
+{
+    return count_of_kind(query, TRANSFORM_SHOW_INTERPRETER);
 }
 
 static void write_part(struct sink *key, int tag, const char *text)

@@ -17,6 +17,8 @@ enum transform_kind {
     TRANSFORM_HIDE_INLINED,     // Merge every inlined frame into its caller.
     TRANSFORM_HIDE_IDLE,        // Remove the samples that wait.
     TRANSFORM_ONLY_MY_CODE,     // Merge all that is not the user's own code (classify.h).
+    TRANSFORM_SHOW_INTERPRETER, // Leave Python's interpreter as it is; by default it is folded
+                                // away.
     TRANSFORM_KIND_COUNT,
 };
 
@@ -53,8 +55,9 @@ bool query_has_key(const char *key);
  */
 MUST_USE struct error *query_set(struct query *query, const char *key, const char *value);
 void query_add_transform(struct query *query, enum transform_kind kind, const char *target);
-/** Whether it leaves every sample and stack as it is. */
+/** Whether it asks for no change to any sample or stack. */
 bool query_is_plain(const struct query *query);
 bool query_hides_idle(const struct query *query);
+bool query_shows_interpreter(const struct query *query);
 /** A string that equal queries share. The caller frees it. */
 ALLOCATES char *query_key(const struct query *query);

@@ -91,7 +91,7 @@ char *scope_filters(const struct query *query, const struct profile *profile)
         if (*transform->target)
             sink_printf(next_part(&words), "%s %s", transform_words[transform->kind].before,
                         transform->target);
-        else
+        else if (transform_words[transform->kind].alone) // To show more is no filter.
             sink_text(next_part(&words), transform_words[transform->kind].alone);
     }
     return sink_take_string(&words);

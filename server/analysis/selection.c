@@ -121,6 +121,17 @@ static struct error *mark_targets(const struct selection *selection, const struc
     return NULL;
 }
 
+static void replace_tree(struct selection *selection, struct call_tree tree, const node_id *went)
+{
+    if (selection->owns_tree)
+        call_tree_deinit(&selection->tree);
+    selection->tree = tree;
+    selection->owns_tree = true;
+    for (uint32_t i = 0; i < selection->profile->samples.count; i++)
+        if (selection->node_of_sample[i] != NODE_NONE)
+            selection->node_of_sample[i] = went[selection->node_of_sample[i]];
+}
+
 static void apply(struct selection *selection, const struct query *query,
                   const struct transform *transform)
 {
@@ -131,13 +142,31 @@ static void apply(struct selection *selection, const struct query *query,
     struct call_tree tree;
     AUTO(free) node_id *went =
         transform_tree(selection->profile, &selection->tree, transform->kind, marks, &tree);
-    if (selection->owns_tree)
-        call_tree_deinit(&selection->tree);
-    selection->tree = tree;
-    selection->owns_tree = true;
-    for (uint32_t i = 0; i < selection->profile->samples.count; i++)
-        if (selection->node_of_sample[i] != NODE_NONE)
-            selection->node_of_sample[i] = went[selection->node_of_sample[i]];
+    replace_tree(selection, tree, went);
+}
+
+/** It comes before every transform, but spares a function that one of them names. */
+static void fold_interpreter(struct selection *selection, const struct query *query)
+{
+    const struct function_table *functions = &selection->profile->functions;
+    AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, selection->subjects.count);
+    vec_each (transform, &query->transforms)
+        if (transform->kind == TRANSFORM_FOCUS || transform->kind == TRANSFORM_DROP)
+            error_free(subjects_resolve(&selection->subjects, transform->target, false, marks));
+    for (function_id f = 0; f < functions->count; f++)
+        marks[f] = !marks[f] && functions->flags[f] & FUNCTION_INTERPRETER;
+    struct call_tree tree;
+    AUTO(free) node_id *went =
+        transform_fold_interpreter(selection->profile, &selection->tree, marks, &tree);
+    replace_tree(selection, tree, went);
+}
+
+bool profile_has_interpreter(const struct profile *profile)
+{
+    for (function_id f = 1; f < profile->functions.count; f++)
+        if (profile->functions.flags[f] & FUNCTION_INTERPRETER)
+            return true;
+    return false;
 }
 
 static int64_t *running_sums(const struct selection *selection, metric_id metric)
@@ -161,13 +190,14 @@ struct error *selection_create(const struct profile *profile, const struct query
     if (query->has_range && !profile->has_times)
         return error_new(ERROR_USAGE, "this profile has no times, so a range cannot filter it");
 
+    bool folds_interpreter = !query_shows_interpreter(query) && profile_has_interpreter(profile);
     const struct stack_table *stacks = &profile->stacks;
     struct selection *selection = *out = NEW(struct selection);
     *selection = (struct selection){
         .profile = profile_retain(profile),
         .tree = { stacks->count, stacks->parent, stacks->end, stacks->frame, stacks->function },
         .metric = metric,
-        .is_plain = query_is_plain(query),
+        .is_plain = query_is_plain(query) && !folds_interpreter,
         .node_of_sample = profile->samples.stack,
         .keeps_span = filter_spans(profile, query),
         .unfiltered_total = profile_metric_total(profile, metric),
@@ -177,8 +207,10 @@ struct error *selection_create(const struct profile *profile, const struct query
     subjects_of_profile(&selection->subjects, profile);
     if (!selection->is_plain)
         filter_samples(selection, query);
+    if (folds_interpreter)
+        fold_interpreter(selection, query);
     vec_each (transform, &query->transforms)
-        if (transform->kind != TRANSFORM_HIDE_IDLE)
+        if (transform->kind != TRANSFORM_HIDE_IDLE && transform->kind != TRANSFORM_SHOW_INTERPRETER)
             apply(selection, query, transform);
 
     metric_id counts = profile_counts_metric(profile, metric);

@@ -123,3 +123,6 @@ static inline subject_id source_subject(const struct source *source, node_id nod
 {
     return source_function(source, source->selection->tree.function[node]);
 }
+
+/** Whether it has frames of Python's interpreter, which a selection folds away by default. */
+bool profile_has_interpreter(const struct profile *profile);

@@ -19,6 +19,7 @@ enum qualifier {
 const char *const subject_kind_names[] = {
     [KIND_PROGRAM] = "program", [KIND_LIBRARY] = "library", [KIND_KERNEL] = "kernel",
     [KIND_UNKNOWN] = "unknown", [KIND_WAITING] = "waiting", [KIND_SYNTHETIC] = "synthetic",
+    [KIND_PYTHON] = "python",
 };
 
 static void write_qualified(struct sink *sink, const char *name, const struct subject *subject,
@@ -97,6 +98,8 @@ static enum subject_kind kind_of_function(const struct subject *subject, uint8_t
     struct slice name = slice_of(subject->name);
     if (flags & FUNCTION_SYNTHETIC || slice_is(name, "[cut]"))
         return KIND_SYNTHETIC;
+    if (flags & FUNCTION_PYTHON)
+        return KIND_PYTHON;
     if (flags & FUNCTION_KERNEL || slice_is(name, "[kernel]") || slice_ends_with(name, "_[k]"))
         return KIND_KERNEL;
     if (flags & FUNCTION_UNKNOWN || slice_is(name, "[unknown]"))

@@ -13,6 +13,7 @@ enum subject_kind {
     KIND_UNKNOWN,
     KIND_WAITING,
     KIND_SYNTHETIC,
+    KIND_PYTHON,
     SUBJECT_KIND_COUNT,
 };
 

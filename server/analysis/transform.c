@@ -130,6 +130,31 @@ static node_id *fold_into_callers(const struct call_tree *old, const uint8_t *ma
     return went;
 }
 
+/**
+ * The interpreter's frames join the Python function that they run. Where there is none yet, each
+ * run of them keeps its first, so that starting up is not charged to the C library.
+ */
+static node_id *fold_interpreter(const struct profile *profile, const struct call_tree *old,
+                                 const uint8_t *marks, struct call_tree *out)
+{
+    node_id *went = NEW_ARRAY(node_id, old->count);
+    AUTO(free) bool *is_in_python = NEW_ARRAY(bool, old->count);
+    for (node_id n = 1; n < old->count; n++) {
+        node_id up = went[old->parent[n]];
+        is_in_python[n] = is_in_python[old->parent[n]] ||
+                          profile->functions.flags[old->function[n]] & FUNCTION_PYTHON;
+        if (marks[old->function[n]] && (is_in_python[n] || marks[out->function[up]])) {
+            went[n] = up;
+            continue;
+        }
+        node_id kept = went[n] = out->count++;
+        out->parent[kept] = up;
+        out->frame[kept] = old->frame[n];
+        out->function[kept] = old->function[n];
+    }
+    return went;
+}
+
 static node_id *fold_recursion(const struct profile *profile, const struct call_tree *old,
                                const uint8_t *marks, struct call_tree *out)
 {
@@ -153,6 +178,15 @@ node_id *transform_tree(const struct profile *profile, const struct call_tree *o
     node_id *went = kind == TRANSFORM_FOLD_RECURSION ? fold_recursion(profile, old, marks, out)
                     : is_by_file                     ? fold_into_callers(old, marks, out)
                                                      : thin_out(profile, old, kind, marks, out);
+    out->end = tree_subtree_ends(out->parent, out->count);
+    return went;
+}
+
+node_id *transform_fold_interpreter(const struct profile *profile, const struct call_tree *old,
+                                    const uint8_t *marks, struct call_tree *out)
+{
+    *out = tree_with_room(old->count);
+    node_id *went = fold_interpreter(profile, old, marks, out);
     out->end = tree_subtree_ends(out->parent, out->count);
     return went;
 }

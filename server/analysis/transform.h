@@ -26,3 +26,7 @@ ALLOCATES node_id *transform_tree(const struct profile *profile, const struct ca
                                   enum transform_kind kind, const uint8_t *marks,
                                   struct call_tree *out);
 void call_tree_deinit(struct call_tree *tree);
+/** The same for the marked functions of Python's interpreter, in a tree as it was recorded. */
+ALLOCATES node_id *transform_fold_interpreter(const struct profile *profile,
+                                              const struct call_tree *old, const uint8_t *marks,
+                                              struct call_tree *out);

@@ -72,6 +72,7 @@ static struct error *select_instead(const struct profile *profile, struct select
     AUTO(selection_release) struct selection *old = TAKE(*selection);
     AUTO(query_deinit) struct query query = { 0 };
     TRY(query_set(&query, "metric", profile_metric_name(old->profile, old->metric)));
+    query_add_transform(&query, TRANSFORM_SHOW_INTERPRETER, ""); // It is folded already, if at all.
     return selection_create(profile, &query, selection);
 }
 
@@ -121,6 +122,8 @@ static struct error *select_samples(const struct arguments *arguments,
             : load_profile(arguments, arguments->operands.at[0], &profile));
     if (!query.metric && exporter_metric(exporter, profile))
         TRY(query_set(&query, "metric", exporter_metric(exporter, profile)));
+    if (exporter == exporter_find("json")) // Whoever opens it can choose.
+        query_add_transform(&query, TRANSFORM_SHOW_INTERPRETER, "");
     TRY(select_for_command(profile, &query, out));
     if (!selection_total(*out, 0) && (*out)->unfiltered_total)
         terminal_warn("the filters leave no samples");

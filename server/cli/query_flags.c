@@ -24,6 +24,7 @@ const struct flag query_flags[] = {
     { "fold-recursion", 0, "[=FUNCTION]", "fold recursive calls into the outermost one" },
     { "hide-inlined", 0, NULL, "merge inlined functions into their callers" },
     { "no-idle", 0, NULL, "leave out the samples that wait, unless for a lock, and say how many" },
+    { "show-interpreter", 0, NULL, "show the native frames of Python's interpreter too" },
     { 0 },
 };
 

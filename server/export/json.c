@@ -8,7 +8,12 @@ static struct error *json_write(const struct selection *selection,
     (void)options;
     AUTO(profile_release) struct profile *profile = NULL;
     metric_id metric;
-    TRY(export_materialise(selection, &profile, &metric));
+    if (selection->filters || selection->is_plain) {
+        TRY(export_materialise(selection, &profile, &metric));
+    } else { // Only the interpreter was folded, which whoever opens the file can choose.
+        profile = profile_retain(selection->profile);
+        metric = selection->metric;
+    }
     struct profile view = *profile; // Borrows every table, as a finished profile never changes.
     view.default_metric = metric;
     return profile_write_json(&view, sink);

@@ -9,6 +9,7 @@ static const struct tone {
     [KIND_PROGRAM] = { 0, 94, 73 },   [KIND_LIBRARY] = { 0, 58, 78 },
     [KIND_KERNEL] = { 0, 46, 81 },    [KIND_UNKNOWN] = { 35, 9, 81 },
     [KIND_WAITING] = { 220, 26, 88 }, [KIND_SYNTHETIC] = { 35, 12, 90 },
+    [KIND_PYTHON] = { 0, 56, 70 },
 };
 
 uint32_t palette_fill(enum subject_kind kind, struct subject_colour colour, bool inlined)

@@ -18,6 +18,7 @@ struct painter {
 static const char *const kind_labels[SUBJECT_KIND_COUNT] = {
     [KIND_PROGRAM] = "program",   [KIND_LIBRARY] = "library", [KIND_KERNEL] = "kernel",
     [KIND_UNKNOWN] = "no symbol", [KIND_WAITING] = "waiting", [KIND_SYNTHETIC] = "not code",
+    [KIND_PYTHON] = "Python",
 };
 
 /** As "2.86 s, 2,851 samples, 23.10%"; with only a count, it reads as flamegraph.pl's does. */

@@ -108,7 +108,8 @@ static void put_threads(const struct comparison *comparison, struct json_writer 
 
 static void put_features(const struct comparison *comparison, struct json_writer *json)
 {
-    bool waiting = false, inlined = false, lines = false, source = false, estimated = false;
+    bool waiting = false, inlined = false, lines = false, source = false, estimated = false,
+         interpreter = false;
     for (size_t run = 0; run < comparison->run_count; run++) {
         const struct profile *profile = profile_of(comparison, run);
         for (uint32_t i = 0; i < profile->samples.count && !waiting; i++)
@@ -118,10 +119,12 @@ static void put_features(const struct comparison *comparison, struct json_writer
             lines |= profile->frames.line[f] > 0;
         }
         source |= profile->sources.count > 0;
+        interpreter |= profile_has_interpreter(profile);
         estimated |= header_flag(profile, "estimated");
     }
     json_put_bool(json, "hasWaiting", waiting);
     json_put_bool(json, "hasInlined", inlined);
+    json_put_bool(json, "hasInterpreter", interpreter);
     json_put_bool(json, "hasLines", lines);
     json_put_bool(json, "hasSource", source);
     json_put_bool(json, "estimated", estimated);

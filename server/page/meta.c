@@ -4,6 +4,7 @@
 #include "fireside/base/map.h"
 #include "fireside/profile/header.h"
 #include "fireside/profile/schema.h"
+#include "fireside/symbolize.h"
 #include "page/questions.h"
 
 enum { MAX_REGION_NAMES = 1000 };
@@ -139,6 +140,11 @@ void answer_meta(const struct profile *profile, struct json_writer *json)
     json_put_bool(json, "hasWaiting",
                   is_any_set(profile->samples.waiting, profile->samples.count, 1));
     json_put_bool(json, "hasInlined", is_any_set(frames->inlined, frames->count, 1));
+    json_put_bool(json, "hasInterpreter", profile_has_interpreter(profile));
+    AUTO(string_list_deinit) string_list unnamed = { 0 };
+    profile_naming_advice(profile, NULL, &unnamed);
+    json_put_column (json, "unnamed", i, unnamed.count)
+        json_put_text(json, NULL, unnamed.at[i]);
     json_put_bool(json, "hasLines", is_any_set(frames->line, frames->count, sizeof *frames->line));
     json_put_bool(json, "hasSource", profile->sources.count || profile->instructions.count);
     json_put_bool(json, "hasCalls",

@@ -221,7 +221,8 @@ void report_name_cells(const struct report *report, struct text_table *table, co
     const struct selection *first = report_selection(report);
     const struct subject *subject = &report->runs.subjects->at[id];
     text_table_cell(table, profile_metric_unit(first->profile, first->metric));
-    text_table_cell(table, path_basename(subject->module));
+    text_table_cell(table,
+                    path_basename(subject->kind == KIND_PYTHON ? subject->file : subject->module));
     text_table_style(table, STYLE_DIM);
     AUTO(free) char *label = subject_label(report->runs.subjects, id);
     text_table_indented(table, prefix, label);

@@ -34,7 +34,7 @@ async function eachMode(bench) {
   // The machine's speed drifts by more than recording costs, so each run has its own bare run before it.
   const paired = (flags, options) => () => {
     const bare = bench.measure(job, options);
-    const run = bench.measure(recording(flags, job), options);
+    const run = bench.measure(recording(['--native-only', ...flags], job), options);
     return { ...run, ratio: run.seconds / bare.seconds, bytes: bytesOf('profile.json') };
   };
   const race = async (title, entrants, repeats, goal) => {

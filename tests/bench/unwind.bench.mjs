@@ -37,7 +37,7 @@ function programs(scale) {
 }
 
 function ourWholeShare(command, engine) {
-  const { all } = recordStacks(['--no-source', '--', ...command], engine);
+  const { all } = recordStacks(['--no-source', '--native-only', '--', ...command], engine);
   return 1 - weight(all, '[cut]') / weight(all);
 }
 
@@ -50,7 +50,10 @@ function perfWholeShare(command) {
   if (recorded.status !== 0) throw new Error(`perf record: ${recorded.stderr}`);
   const shown = ['--no-inline', '--max-stack', '4096', '-F', 'comm,ip,sym'];
   const text = execFileSync('perf', ['script', ...shown], options);
-  const roots = text.trim().split('\n\n').map((sample) => sample.trim().split(/\s+/).at(-1));
+  const roots = text
+    .trim()
+    .split('\n\n')
+    .map((sample) => sample.trim().split(/\s+/).at(-1));
   return roots.filter((name) => ROOT.test(name)).length / roots.length;
 }
 
@@ -59,7 +62,10 @@ function wholeStacks(bench) {
   row('Whole stacks', ['perf engine', 'ptrace engine', 'perf, dwarf']);
   for (const [name, command] of Object.entries(programs(bench.quick ? 1 : 5))) {
     const ours = eachEngine.map(({ engine }) => 100 * ourWholeShare(command, engine));
-    row(name, [...ours, 100 * perfWholeShare(command)].map((percent) => `${percent.toFixed(1)}%`));
+    row(
+      name,
+      [...ours, 100 * perfWholeShare(command)].map((percent) => `${percent.toFixed(1)}%`),
+    );
     if (name === 'python3') bench.target('python3: whole stacks', ours[0], { atLeast: 99.5, unit: '%' });
   }
 }

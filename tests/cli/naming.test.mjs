@@ -1,34 +1,16 @@
 // Names, debug files, source excerpts and assembly in a recording.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
+import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import http from 'node:http';
 import path from 'node:path';
 import { test } from 'node:test';
-import { environment, root, scratch } from '../support/fireside.mjs';
-import { commandLine, header, share, stacks, start, weight } from '../support/recording.mjs';
+import { buildSplit, separateDebugFile, serveDebugFiles } from '../support/debug-files.mjs';
+import { scratch } from '../support/fireside.mjs';
+import { commandLine, header, share, stacks, start, unprivileged, weight } from '../support/recording.mjs';
 import { anyEngine, assertCallers, program, recordable, recordStacks, rows } from '../support/stacks.mjs';
 
 const record = (...args) => recordStacks(args, anyEngine);
 const UNKNOWN = 2;
-
-/** Builds split.c beside a copy of its source. Returns the folder. */
-function buildSplit(...flags) {
-  const cwd = scratch();
-  const workloads = path.join(root, 'tests/workloads/stacks');
-  fs.copyFileSync(path.join(workloads, 'split.c'), path.join(cwd, 'split.c'));
-  execFileSync('gcc', ['-O2', '-g', `-I${workloads}`, ...flags, 'split.c', '-o', 'split'], { cwd });
-  return cwd;
-}
-
-/** Moves the program's debug information to split.debug. */
-function separateDebugFile(cwd, ...flags) {
-  const objcopy = (...args) => execFileSync('objcopy', args, { cwd });
-  objcopy('--only-keep-debug', '--compress-debug-sections', 'split', 'split.debug');
-  objcopy('--strip-all', ...flags, 'split');
-  return path.join(cwd, 'split');
-}
 
 for (const compiler of ['gcc', 'clang']) {
   test(`${compiler}: a C++ function has one row, inlined or not`, recordable, () => {
@@ -65,23 +47,78 @@ test('split DWARF gives inlined frames', recordable, () => {
   assertCallers(record('--', path.join(buildSplit('-gsplit-dwarf'), 'split')).all, 'small', /;main;run$/);
 });
 
+test('DWARF that cannot be read gives a warning, and the symbols still give names', recordable, () => {
+  const packed = buildSplit();
+  execFileSync('objcopy', ['--compress-debug-sections=zstd', 'split'], { cwd: packed });
+  const packaged = buildSplit('-gsplit-dwarf', '-gdwarf-4');
+  execFileSync('dwp', ['-e', 'split'], { cwd: packaged });
+  fs.rmSync(path.join(packaged, 'split.dwo'));
+  for (const [folder, warning] of [
+    [packed, /compressed with zstd/],
+    [packaged, /\.dwp file/],
+  ]) {
+    const { all, stderr } = record('--', path.join(folder, 'split'));
+    assertCallers(all, 'large', /;main;run$/);
+    // A newer libdw reads both.
+    if (weight(all, 'small')) assert.doesNotMatch(stderr, /Inlined/);
+    else assert.match(stderr, warning);
+  }
+});
+
+test('MiniDebugInfo names what a stripped binary does not export', recordable, () => {
+  const cwd = buildSplit('-rdynamic');
+  const sh = (script) => execFileSync('sh', ['-ec', script], { cwd });
+  sh('objcopy --only-keep-debug split mini; objcopy -S -K large -K medium -K run mini; xz mini');
+  sh('objcopy --strip-all --add-section .gnu_debugdata=mini.xz split');
+  assertCallers(record('--', path.join(cwd, 'split')).all, 'large', /^_start;.*;main;run$/);
+});
+
+test("dwz's shared file comes from debuginfod too, and is missed aloud", recordable, async (t) => {
+  const cwd = buildSplit();
+  fs.copyFileSync(path.join(buildSplit('-O1'), 'split'), path.join(cwd, 'other'));
+  execFileSync('dwz', ['-m', 'shared.debug', '-M', '/nowhere/shared.debug', 'split', 'other'], { cwd });
+  const stripped = separateDebugFile(cwd);
+  for (const names of [['split.debug', 'shared.debug'], ['split.debug']]) {
+    const { env } = await serveDebugFiles(
+      t,
+      names.map((name) => path.join(cwd, name)),
+    );
+    const file = path.join(scratch(), 'profile.json');
+    const child = start(t, commandLine(['record', '-o', file, '--debuginfod', '--', stripped], anyEngine), {
+      env,
+    });
+    assert.equal(await child.ended, 0, child.err);
+    const all = stacks(file);
+    assertCallers(all, names.length > 1 ? 'small' : 'large', /;main;run$/);
+    assert.equal(weight(all, '[inlined]'), 0);
+    assert.equal(
+      /shared\.debug, build id \w+, which was not found/.test(child.err),
+      names.length === 1,
+      child.err,
+    );
+  }
+});
+
+const ownMounts = ['unshare', '--user', '--map-root-user', '--mount'];
+const canMount = spawnSync(ownMounts[0], [...ownMounts.slice(1), 'true'], unprivileged).status === 0;
+test(
+  "dwz's shared file is found inside a container",
+  { skip: recordable.skip || (!canMount && 'no user namespaces') },
+  () => {
+    const [cwd, outside, inside] = [buildSplit(), scratch(), scratch()];
+    fs.copyFileSync(path.join(buildSplit('-O1'), 'split'), path.join(cwd, 'other'));
+    execFileSync('dwz', ['-m', `${outside}/shared.debug`, '-M', `${inside}/shared.debug`, 'split', 'other'], {
+      cwd,
+    });
+    const script = `mount --bind ${outside} ${inside}; exec ${cwd}/split 1000`;
+    assertCallers(record('--', ...ownMounts, 'sh', '-ec', script).all, 'small', /;main;run$/);
+  },
+);
+
 test('debuginfod is asked only on request', recordable, async (t) => {
   const folder = buildSplit('-Wl,--build-id=0x0123456789abcdef');
   const stripped = separateDebugFile(folder);
-  const asked = [];
-  const server = http.createServer((request, response) => {
-    asked.push(request.url);
-    const known = request.url === '/buildid/0123456789abcdef/debuginfo';
-    response.writeHead(known ? 200 : 404).end(known ? fs.readFileSync(path.join(folder, 'split.debug')) : '');
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => server.close());
-  const env = {
-    ...environment,
-    DEBUGINFOD_URLS: `http://127.0.0.1:${server.address().port}`,
-    DEBUGINFOD_CACHE_PATH: path.join(scratch(), 'cache'),
-    no_proxy: '127.0.0.1',
-  };
+  const { asked, env } = await serveDebugFiles(t, [path.join(folder, 'split.debug')]);
   for (const flags of [[], ['--debuginfod']]) {
     const file = path.join(scratch(), 'profile.json');
     const child = start(t, commandLine(['record', '-o', file, ...flags, '--', stripped], anyEngine), { env });
@@ -103,7 +140,11 @@ test('the file holds the source and assembly of hot functions', recordable, () =
   const functions = rows(file, 'functions');
   const within = (name) => (row) => functions[row.function - 1].name === name;
   const instructions = rows(file, 'instructions');
-  const sampled = new Set(rows(file, 'frames').filter(within('large')).map((frame) => frame.address));
+  const sampled = new Set(
+    rows(file, 'frames')
+      .filter(within('large'))
+      .map((frame) => frame.address),
+  );
   assert.ok(instructions.some((row) => sampled.has(row.address) && row.line === hottest.line));
   assert.ok(instructions.filter(within('run')).some((row) => /^call 0x\w+ <large>$/.test(row.text)));
   assert.ok(instructions.filter(within('run')).some((row) => row.text.endsWith('<printf@plt>')));
@@ -126,6 +167,9 @@ test('source that is newer than the binary, or is no small text file, gets a war
     change();
     const { file, stderr } = record('--', path.join(folder, 'split'), '30');
     assert.match(stderr, warning);
-    assert.equal(rows(file, 'sources').some((row) => row.file === source), shown);
+    assert.equal(
+      rows(file, 'sources').some((row) => row.file === source),
+      shown,
+    );
   }
 });

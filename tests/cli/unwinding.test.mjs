@@ -4,9 +4,17 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { scratch } from '../support/fireside.mjs';
+import { assertGoroutineIsWhole, assertSystemStackIsUnderItsCaller } from '../support/go.mjs';
 import { assertNear, needs, share, startReady, weight } from '../support/recording.mjs';
 import {
-  anyEngine, assertCallers, eachEngine, program, recordable, recordStacks, script,
+  anyEngine,
+  assertCallers,
+  eachEngine,
+  program,
+  recordable,
+  recordStacks,
+  rows,
+  script,
 } from '../support/stacks.mjs';
 
 const fromMain = (...callers) => new RegExp(`^_start;[^[]*;${['main', ...callers].join(';')}$`);
@@ -31,7 +39,10 @@ for (const { title, engine, runs } of eachEngine) {
   });
 
   test(`${title}: python3's stacks reach _start`, runs, () => {
-    const { all } = recordStacks(['--', '/usr/bin/python3', script('mixed.py'), '20'], engine);
+    const { all } = recordStacks(
+      ['--native-only', '--', '/usr/bin/python3', script('mixed.py'), '20'],
+      engine,
+    );
     assert.ok(share(all, (stack) => stack[0] === '_start') >= 0.995);
     assert.ok(share(all, '_PyEval_EvalFrameDefault') > 0.8);
   });
@@ -71,6 +82,34 @@ for (const { title, engine, runs } of eachEngine) {
     const { all } = recordStacks(['--pid', `${child.pid}`, '--duration', '0.3'], engine);
     assertCallers(all, 'plugin_run', fromMain('upgraded'));
   });
+
+  test(`${title}: Go's work on its system stack is under its caller`, runs, () => {
+    assertSystemStackIsUnderItsCaller(program('names-go-stripped'), engine);
+  });
+
+  test(
+    `${title}: Node is named with no flags, as one function for all tiers, and leaves no files`,
+    runs,
+    () => {
+      const cwd = scratch();
+      const node = [
+        'node',
+        '--import',
+        'data:text/javascript,console.log(process.pid)',
+        script('jit.mjs'),
+        '30',
+      ];
+      const { all, file, stdout } = recordStacks(['--', ...node], { ...engine, cwd });
+      const found = rows(file, 'functions').filter(({ name }) => name.includes('fibonacci'));
+      assert.deepEqual(
+        found.map((row) => [row.name, row.file, row.line]),
+        [['fibonacci', script('jit.mjs'), 2]],
+      );
+      assertCallers(all, 'fibonacci', /;node::Start;.*;rounds$/, 0.95);
+      assert.deepEqual(fs.readdirSync(cwd), []);
+      assert.ok(!fs.existsSync(`/tmp/perf-${parseInt(stdout, 10)}.map`));
+    },
+  );
 
   test(`${title}: JavaScript is named from a perf map and unwound by frame pointer`, runs, (t) => {
     const node = ['node', '--perf-basic-prof', script('jit.mjs'), '40'];
@@ -130,6 +169,6 @@ test('Rust is whole, demangled and inlined', recordable, () => {
 
 for (const name of ['names-go', 'names-go-stripped']) {
   test(`${name}: a goroutine's stack is whole`, recordable, () => {
-    assertCallers(record(name, '50'), 'main.(*grid).fill', /^runtime\.goexit;(main\.main\.\w+;)?main\.worker$/);
+    assertGoroutineIsWhole(program(name), anyEngine);
   });
 }

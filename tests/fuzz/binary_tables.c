@@ -1,10 +1,11 @@
-// The tables in a binary. The input becomes the one section of a small ELF file.
+// The tables in a binary, each as the one section of a small ELF file, and Breakpad's text.
 #include <sys/mman.h>
 
 #include "binary/eh_frame.h"
 #include "binary/go_table.h"
 #include "fireside/base/sink.h"
 #include "fuzz/targets.h"
+#include "symbols/breakpad.h"
 
 struct elf_start {
     Elf64_Ehdr header;
@@ -72,5 +73,24 @@ void fuzz_go_table(struct slice bytes)
         REQUIRE(strlen(function.name) <= bytes.length);
         go_function_frame_bytes(&table, &function, elf_addr);
         REQUIRE(strlen(go_function_position(&table, &function, elf_addr, &line)) <= bytes.length);
+    }
+}
+
+void fuzz_breakpad(struct slice bytes)
+{
+    AUTO(close) int fd = memfd_create("symbols", MFD_CLOEXEC);
+    REQUIRE(fd_write_all(fd, bytes.at, bytes.length));
+    AUTO(free) char *build_id = NULL;
+    AUTO(free) char *name = NULL;
+    AUTO(breakpad_destroy) struct breakpad *symbols = NULL;
+    REQUIRE(!breakpad_identify(fd, &build_id, &name) || *build_id);
+    AUTO(error_free) struct error *error = breakpad_read(fd, &symbols);
+    for (uint64_t offset = 0, start; !error && offset < 0x100; offset += 5) {
+        AUTO(vec_deinit) position_list positions = { 0 };
+        if (breakpad_positions(symbols, offset, &positions, &start))
+            REQUIRE(start <= offset && positions.count);
+        vec_each (position, &positions)
+            REQUIRE(strlen(position->function.name) <= strlen(position->function.signature) &&
+                    strlen(position->file) <= bytes.length);
     }
 }

@@ -143,11 +143,10 @@ static void fuzz_query(struct slice bytes)
 static const struct {
     const char *name;
     void (*run)(struct slice bytes);
-} other_targets[] = { { "json", fuzz_json },
-                      { "index", fuzz_index },
-                      { "query", fuzz_query },
-                      { "eh-frame", fuzz_eh_frame },
-                      { "go-table", fuzz_go_table } };
+} other_targets[] = { { "json", fuzz_json },         { "index", fuzz_index },
+                      { "query", fuzz_query },       { "eh-frame", fuzz_eh_frame },
+                      { "go-table", fuzz_go_table }, { "breakpad", fuzz_breakpad },
+                      { "python", fuzz_python } };
 
 const char *fuzz_target_name(size_t index)
 {

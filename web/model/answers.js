@@ -11,7 +11,7 @@
  * @property {string} module
  * @property {string} file
  * @property {number} line
- * @property {'program' | 'library' | 'kernel' | 'unknown' | 'waiting' | 'synthetic'} kind
+ * @property {'program' | 'library' | 'kernel' | 'unknown' | 'waiting' | 'synthetic' | 'python'} kind
  * @property {number} hue
  * @property {number} shade
  * @property {number} startUp 1 for an entry point such as _start, 2 for the runtime between it and main
@@ -145,6 +145,8 @@
  * @property {boolean} [hasTimes]
  * @property {boolean} hasWaiting
  * @property {boolean} hasInlined
+ * @property {boolean} hasInterpreter whether it has native frames of Python's, to show or fold away
+ * @property {string[]} [unnamed] a line for each module that leaves much of it without names
  * @property {boolean} hasLines
  * @property {boolean} hasSource
  * @property {boolean} [hasCalls]

@@ -15,6 +15,7 @@ const TONES = {
   kernel: { light: [46, 81], dark: [27, 66] },
   unknown: { hue: 35, light: [9, 81], dark: [6, 60] },
   waiting: { hue: 220, light: [26, 88], dark: [13, 29] },
+  python: { light: [56, 70], dark: [36, 58] },
   synthetic: { hue: 35, light: [12, 90], dark: [3, 25] },
 };
 

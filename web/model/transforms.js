@@ -21,6 +21,7 @@ export const SWITCHES = [
   { kind: 'hide-inlined', label: 'Hide inlined frames' },
   { kind: 'hide-idle', label: 'Hide idle stacks' },
   { kind: 'fold-recursion', label: 'Fold all recursion' },
+  { kind: 'show-interpreter', label: "Show Python's interpreter" },
 ];
 
 const FILE_CHIPS = new Map([

@@ -84,6 +84,7 @@ export function colourLegend(app) {
   const kinds = [
     ['program', 'Program', 28],
     ['inlined', 'Inlined', 28],
+    ['python', 'Python', 94],
     ['library', 'Libraries', 205],
     ['kernel', 'Kernel', 285],
     ['waiting', 'Waiting', 0],

@@ -114,7 +114,8 @@ export function picker(title, items, name) {
 
 /** The metric, running or waiting, the region, and the transforms of the whole profile. */
 export function queryPickers(/** @type {App} */ app) {
-  const { metrics, defaultMetric, regions = [], hasWaiting, hasInlined } = app.meta;
+  const { metrics, defaultMetric, regions = [], hasWaiting, hasInlined, hasInterpreter } = app.meta;
+  const pointless = [hasInlined === false && 'hide-inlined', !hasInterpreter && 'show-interpreter'];
   const metric = picker(
     'Metric',
     () =>
@@ -138,13 +139,11 @@ export function queryPickers(/** @type {App} */ app) {
   );
   /** @returns {MenuItem[]} */
   const simplifications = () => [
-    ...SWITCHES.filter(({ kind }) => kind !== 'hide-inlined' || hasInlined !== false).map(
-      ({ kind, label }) => ({
-        label,
-        checked: app.state.t.includes(kind),
-        run: () => app.set({ ...WITHOUT_PATHS, t: toggled(app.state.t, kind) }),
-      }),
-    ),
+    ...SWITCHES.filter(({ kind }) => !pointless.includes(kind)).map(({ kind, label }) => ({
+      label,
+      checked: app.state.t.includes(kind),
+      run: () => app.set({ ...WITHOUT_PATHS, t: toggled(app.state.t, kind) }),
+    })),
     null,
     { label: 'Hide or keep files…', icon: 'file', run: () => askForFiles(app, simplify.element) },
   ];

@@ -59,6 +59,7 @@ export function caveatsOf(meta) {
         'exact, but how it divides over longer paths is an estimate.',
     );
   }
+  if (meta.unnamed?.length) add('Names are missing', ...meta.unnamed);
   if (signal) add(`Ended by signal ${signal}`, `The program was ended by signal ${signal}.`);
   if (Array.isArray(warnings) && warnings.length)
     add(plural(warnings.length, 'warning'), ...warnings.map(String));
