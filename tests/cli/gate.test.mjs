@@ -227,10 +227,21 @@ test('too few runs, other commands and other hosts each get a sentence', () => {
   const noteOf = (base, next, runs) => diff(...recorded({ header: base }, { header: next }, runs)).note;
   assert.equal(noteOf({}, {}), undefined);
   assert.match(noteOf({}, {}, 2), /too few/);
+  assert.match(noteOf({}, { cpu_ns: undefined }), /Not every run gives its CPU time/);
+  assert.match(diff(...recorded({}, { regions: [['load', 0, 90]] })).note, /Region load is not in every run/);
   assert.match(noteOf({ host: 'a' }, { host: 'b' }), /different hosts, 'a' and 'b'/);
   assert.match(noteOf({ command: ['x', '1'] }, { command: ['x', '2'] }), /commands: 'x 1' and 'x 2'/);
   const mixed = writeSides(5, (_, number) => recordingText(STEADY, { command: [`bench${number % 2}`] }));
   assert.match(diff(...mixed).note, /base's runs are of different commands/);
+});
+
+test('two different programs are not called unchanged', () => {
+  const program = (name) => ({
+    stacks: Object.fromEntries([1, 2, 3, 4, 5, 6].map((n) => [`${name};${name}${n}`, 900])),
+  });
+  const { summary, note } = diff(...recorded(program('zip'), program('sort')));
+  assert.match(summary, /^The sides have few functions in common/);
+  assert.match(note, /different programs/);
 });
 
 test('Markdown has the measures first, and short names', () => {

@@ -21,7 +21,7 @@ export function measureCards() {
       runs,
       h('span', 'eyebrow', measure.label),
       runDots(measure.runsTotal, change, { ...summary, unit: measure.unit }),
-      bounds && h('p', 'muted', `${bounds}, allowing for noise`),
+      bounds && h('p', 'muted', `Interval: ${bounds}`),
     );
   }
 
@@ -45,7 +45,8 @@ export function measureCards() {
 
   /** @param {SummaryAnswer} summary */
   function show(summary) {
-    const measures = [...summary.measures, summary.whole].filter(({ label }) => label);
+    const named = [...summary.measures, summary.whole].filter(({ label }) => label);
+    const measures = named.toSorted((a, b) => Number(b.counts) - Number(a.counts));
     fill(cards, measures.length > 1 && measures.map((measure) => card(measure, summary)));
     const counted = measures.filter(({ counts }) => counts);
     const chosen =

@@ -130,7 +130,7 @@ static void describe_scope(struct comparison *comparison, const struct compariso
 static void judge_measures(struct comparison *comparison, const struct comparison_request *request)
 {
     const struct design *design = &comparison->model.design;
-    measures_judge(design, request->runs, &comparison->measures);
+    measures_judge(design, request->runs, &comparison->measures, &comparison->caveats);
     const char *region = request->query->region;
     vec_each (measure, &comparison->measures) {
         bool is_asked_for = measure->kind == MEASURE_REGION &&

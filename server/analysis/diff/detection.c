@@ -11,6 +11,7 @@ void detection_add_run(struct detection *detection, enum side side, int64_t elap
 
 struct outlook {
     struct sensitivity worst;
+    bool is_short;                     // Some measure needs more runs, and only such are named.
     const char *names[TIMED_MEASURES]; // Of the measures in which the change can be found at all.
     size_t name_count, rounds;
 };
@@ -32,6 +33,12 @@ static struct outlook outlook_of(const struct detection *detection)
             detection->change * change_unjudged(&design, row).base < rule->least_change)
             continue;
         struct sensitivity own = sensitivity_of(&design, row, rule->alpha, detection->change);
+        bool is_short = own.runs_needed > rounds;
+        if (outlook.is_short && !is_short)
+            continue;
+        if (is_short && !outlook.is_short)
+            outlook.name_count = 0;
+        outlook.is_short = is_short;
         outlook.worst.smallest = MAX(outlook.worst.smallest, own.smallest);
         outlook.worst.runs_needed = MAX(outlook.worst.runs_needed, own.runs_needed);
         outlook.names[outlook.name_count++] = rule->label;
@@ -60,7 +67,7 @@ char *detection_describe(const struct detection *detection, const char *limit)
     AUTO(free) char *names =
         mem_format("%s%s%s", outlook.names[0], outlook.name_count > 1 ? " or " : "",
                    outlook.name_count > 1 ? outlook.names[1] : "");
-    if (outlook.worst.runs_needed <= outlook.rounds)
+    if (!outlook.is_short)
         return mem_format(
             "It took %zu runs a side to be able to find a change of %g%% in %s, nine times in ten.",
             outlook.rounds, percent, names);

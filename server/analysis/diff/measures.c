@@ -42,15 +42,17 @@ bool runs_are_paired(const struct design *design, struct profile *const *runs)
     return are_paired;
 }
 
-/** Takes the row, and keeps it if every run has a value. */
-static void add_measure(const struct design *design, enum measure_kind kind, const char *region,
+/** Takes the row, and keeps it if every run has a value. Returns whether only some have. */
+static bool add_measure(const struct design *design, enum measure_kind kind, const char *region,
                         struct reading *row, measure_list *out)
 {
+    size_t known = 0;
     for (size_t run = 0; run < design_run_count(design); run++)
-        if (row[run].value <= 0) {
-            free(row);
-            return;
-        }
+        known += row[run].value > 0;
+    if (known < design_run_count(design)) {
+        free(row);
+        return known > 0;
+    }
     vec_push(out, (struct measure){
                       .kind = kind,
                       .name = mem_format("%s%s", measure_rules[kind].name, region),
@@ -60,6 +62,7 @@ static void add_measure(const struct design *design, enum measure_kind kind, con
                       .test = { measure_rules[kind].alpha, measure_rules[kind].least_change },
                       .counts = true,
                   });
+    return false;
 }
 
 static int by_name_then_start(const void *left, const void *right, void *context)
@@ -107,14 +110,26 @@ static void add_durations(struct regions *regions, const struct profile *profile
     }
 }
 
-static void add_regions(const struct design *design, struct profile *const *runs, measure_list *out)
+static void add_regions(const struct design *design, struct profile *const *runs, measure_list *out,
+                        string_list *caveats)
 {
     struct regions regions = { .run_count = design_run_count(design) };
     for (size_t run = 0; run < regions.run_count; run++)
         add_durations(&regions, runs[run], run);
     size_t first = out->count;
+    size_t partial = 0;
+    const char *example = NULL;
     vec_each (region, &regions.all)
-        add_measure(design, MEASURE_REGION, region->name, region->row, out);
+        if (add_measure(design, MEASURE_REGION, region->name, region->row, out) && !partial++)
+            example = region->name;
+    if (partial == 1)
+        vec_push(caveats,
+                 mem_format("Region %s is not in every run, so it is not judged.", example));
+    else if (partial)
+        vec_push(
+            caveats,
+            mem_format("%zu regions, such as %s, are not in every run, so they are not judged.",
+                       partial, example));
     for (size_t i = first; i < out->count; i++)
         out->at[i].test.alpha /= (double)(out->count - first);
     vec_deinit(&regions.all);
@@ -141,7 +156,8 @@ static int in_order(const void *left, const void *right)
     return COMPARE(a->kind, b->kind) ?: change_compare(&a->change, &b->change) ?: strcmp(a->name, b->name);
 }
 
-void measures_judge(const struct design *design, struct profile *const *runs, measure_list *out)
+void measures_judge(const struct design *design, struct profile *const *runs, measure_list *out,
+                    string_list *caveats)
 {
     for (enum measure_kind kind = 0; kind < MEASURE_REGION; kind++) {
         struct reading *row = NEW_ARRAY(struct reading, design_run_count(design));
@@ -151,9 +167,12 @@ void measures_judge(const struct design *design, struct profile *const *runs, me
                              ? profile_elapsed_ns(runs[run])
                              : header_integer(runs[run],
                                               kind == MEASURE_CPU ? "cpu_ns" : "peak_rss_bytes"));
-        add_measure(design, kind, "", row, out);
+        // caveats.c says why a recording has no elapsed time.
+        if (add_measure(design, kind, "", row, out) && kind != MEASURE_ELAPSED)
+            vec_push(caveats, mem_format("Not every run gives its %s, so that is not judged.",
+                                         measure_rules[kind].label));
     }
-    add_regions(design, runs, out);
+    add_regions(design, runs, out, caveats);
     vec_each (measure, out) {
         if (measure->kind == MEASURE_CPU)
             measure->test.least_change += cost_of_tracing(design, runs);

@@ -35,8 +35,10 @@ static inline const char *measure_region(const struct measure *measure)
 /** Those that every run has, in the order of their kinds; regions that changed come first. */
 typedef VEC(struct measure) measure_list;
 
-/** `runs` has one profile for each run of the design. */
-void measures_judge(const struct design *design, struct profile *const *runs, measure_list *out);
+/** `runs` has one profile for each run of the design. What only some runs have adds to `caveats`.
+ */
+void measures_judge(const struct design *design, struct profile *const *runs, measure_list *out,
+                    string_list *caveats);
 void measures_deinit(measure_list *measures);
 DEFINE_AUTO_IN_PLACE(measure_list, measures_deinit)
 /** The first of that kind, or null. */

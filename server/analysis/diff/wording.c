@@ -8,7 +8,9 @@
 #include "fireside/base/sink.h"
 #include "fireside/profile/names.h"
 
-enum { LONGEST_NAME = 60 };
+enum { LONGEST_NAME = 60, MANY_FUNCTIONS = 6 };
+#define NOTABLE_PART 0.005
+#define LITTLE_IN_COMMON 0.25
 /** Waiting is named as the cause only if CPU time explains less than this of the growth. */
 #define WAITING_CPU_PART 0.25
 /** A program that used more CPUs than this ran in parallel. */
@@ -235,6 +237,24 @@ static void write_detection_limit(struct sink *sink, const struct change *change
     sink_printf(sink, "%.*f%% in %s", fraction < 0.0095, 100 * fraction, where);
 }
 
+/** So many names differ that these are hardly two builds of one program. */
+static bool have_little_in_common(const struct comparison *comparison)
+{
+    double shared = 0, all = 0;
+    size_t unshared = 0;
+    for (subject_id s = 1; s < comparison_subjects(comparison)->count; s++) {
+        const struct function_change *function = &comparison->functions[s];
+        double cost = function->cost[COST_SELF].base + function->cost[COST_SELF].new;
+        bool is_shared = function->presence == PRESENCE_BOTH && !function->renamed_from;
+        all += cost;
+        shared += is_shared ? cost : 0;
+        unshared +=
+            !is_shared && cost > NOTABLE_PART * (comparison->whole.base + comparison->whole.new);
+    }
+    return unshared >= MANY_FUNCTIONS && shared < LITTLE_IN_COMMON * all &&
+           presence_of(&comparison->whole) == PRESENCE_BOTH;
+}
+
 static void write_no_change(struct sentence *sentence, const struct comparison *comparison,
                             enum cost_kind kind, const subject_list *ranked)
 {
@@ -246,6 +266,11 @@ static void write_no_change(struct sentence *sentence, const struct comparison *
         if (!function->cost[COST_SELF].verdict &&
             function->cost[COST_SELF].base > (heaviest ? heaviest->base : 0))
             heaviest = &function->cost[COST_SELF];
+    }
+    if (have_little_in_common(comparison)) {
+        start_clause(sentence, "the sides have few functions in common, so little can be compared");
+        write_unchanged(sentence, comparison);
+        return;
     }
     struct sink *text = start_clause(sentence, "no change found");
     sink_text(text, has_moves ? ", apart from cost that moved or changed its name" : "");
@@ -340,6 +365,9 @@ void wording_notes(const struct comparison *comparison, string_list *notes)
                  mem_strdup("Shares are compared: every run is scaled to the base's total."));
     if (comparison->measures.count && !comparison->measures.at->counts && !design->by_share)
         vec_push(notes, mem_strdup("Unfiltered measures are no part of the verdict."));
+    if (have_little_in_common(comparison))
+        vec_push(notes, mem_strdup("Most of the cost is in functions that only one side has. The "
+                                   "sides may be different programs, or one may lack symbols."));
     vec_each (caveat, &comparison->caveats)
         vec_push(notes, mem_strdup(*caveat));
 }
