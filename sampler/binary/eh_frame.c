@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "binary/cursor.h"
+#include "fireside/base/cursor.h"
 
 enum { FORMAT_MASK = 0x0f, BASE_MASK = 0x70 };
 

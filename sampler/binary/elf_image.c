@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "binary/build_id.h"
-#include "binary/cursor.h"
+#include "fireside/base/cursor.h"
 #include "fireside/base/sink.h"
 
 // A mapped file that someone truncates raises SIGBUS, so only files too large to copy are mapped.

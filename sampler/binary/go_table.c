@@ -1,6 +1,6 @@
 #include "binary/go_table.h"
 
-#include "binary/cursor.h"
+#include "fireside/base/cursor.h"
 
 #define MAGIC_GO_1_18 0xfffffff0U
 #define MAGIC_GO_1_20 0xfffffff1U

@@ -1,6 +1,6 @@
 #include "fireside/perf_record.h"
 
-#include "binary/cursor.h"
+#include "fireside/base/cursor.h"
 
 enum {
     WORD = 8,

@@ -190,6 +190,8 @@ void branch_log_finish(struct branch_log *log, struct builder *builder)
     count_loops(log, builder->profile);
     vec_each (row, &log->rows)
         builder_branch(builder, *row);
+    if (log->has_mispredictions)
+        header_set_flag(builder->profile, "has_mispredictions");
     header_set_text(builder->profile, "branch_counts",
                     log->is_exact ? SLICE("exact") : SLICE("sampled"));
 }

@@ -2,8 +2,8 @@
 
 #include <capstone.h>
 
-#include "binary/cursor.h"
 #include "binary/eh_frame.h"
+#include "fireside/base/cursor.h"
 #include "unwind/cpu.h"
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"

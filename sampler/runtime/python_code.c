@@ -3,8 +3,8 @@
 #include <sys/uio.h>
 #include <unistr.h>
 
-#include "binary/cursor.h"
 #include "binary/sorted.h"
+#include "fireside/base/cursor.h"
 #include "fireside/base/sink.h"
 #include "process/process_memory.h"
 

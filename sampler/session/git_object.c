@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "binary/cursor.h"
+#include "fireside/base/cursor.h"
 #include "fireside/base/sink.h"
 #include "session/git.h"
 

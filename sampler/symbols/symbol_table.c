@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "binary/cursor.h"
 #include "binary/sorted.h"
+#include "fireside/base/cursor.h"
 #include "fireside/base/map.h"
 #include "unwind/cpu.h"
 

@@ -60,7 +60,7 @@ static void add_names(struct map *known, const char *names, enum idleness idlene
 /** In such a profile a sample in poll() is real work, or is marked as waiting by the recorder. */
 static bool knows_what_ran(const struct profile *profile)
 {
-    static const char *const formats[] = { "perf", "callgrind", "gprof" };
+    static const char *const formats[] = { "perf", "perf-data", "callgrind", "gprof" };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (strcmp(header_text(profile, "source_format"), formats[i]) == 0)
             return true;

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "cli/link.h"
-#include "cli/perf_script.h"
 #include "cli/terminal.h"
 #include "fireside/base/units.h"
 #include "import/detect.h"
@@ -66,10 +65,21 @@ static bool is_instruments_trace(const char *folder)
     return slice_ends_with(name, ".trace") || access(template, F_OK) == 0;
 }
 
+static bool is_perf_folder(const char *folder)
+{
+    AUTO(free) char *index = mem_format("%s/data", folder);
+    AUTO(free) char *part = mem_format("%s/data.0", folder);
+    AUTO(close) int fd =
+        access(part, F_OK) == 0 ? open(index, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    return fd >= 0 && import_needs_programs(fd);
+}
+
 static struct error *refuse_folder(const char *path)
 {
     if (is_instruments_trace(path))
         return error_new(ERROR_BAD_INPUT, "%s: %s", path, FOREIGN_INSTRUMENTS_TRACE);
+    if (is_perf_folder(path))
+        return error_new(ERROR_BAD_INPUT, "%s: " FOREIGN_PERF_FOLDER, path);
     return error_new(ERROR_BAD_INPUT, "%s: this is a folder; name the files in it", path);
 }
 
@@ -118,50 +128,38 @@ static void show_progress(void *context, uint64_t done, uint64_t size)
         terminal_progress("reading %s: %s", progress->name, format_bytes((double)done).text);
 }
 
-static struct error *import_perf_data(const char *path, const struct import_options *options,
-                                      struct profile **out)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_from_errno("cannot run perf");
-    pid_t child;
-    AUTO(error_free) struct error *error = perf_script_start(path, ends[1], &child);
-    close(ends[1]);
-    bool has_started = !error;
-    AUTO(profile_release) struct profile *profile = NULL;
-    if (has_started)
-        error = import_fd(ends[0], options, &profile);
-    close(ends[0]);
-    if (has_started)
-        TRY(perf_script_wait(child));
-    *out = TAKE(profile);
-    return TAKE(error);
-}
-
-struct error *load_profile(const struct arguments *arguments, const char *path,
-                           struct profile **out)
+struct error *load_opened(const struct arguments *arguments, const char *path, int fd,
+                          const char *format, struct profile **out)
 {
     struct import_options options;
     int64_t max_memory;
     TRY(load_options(arguments, &options, &max_memory));
-    AUTO(close) int fd = -1;
-    AUTO(free) char *stored_as = NULL;
-    TRY(link_is_url(path) ? open_link(path, options.limits.max_bytes, &fd, &stored_as)
-                          : open_input(path, &fd));
-    options.format = options.format ?: stored_as;
+    options.format = options.format ?: format;
+    options.opens_programs = true;
     struct progress progress = { display_name(path), clock_now_ns() };
     options.progress = show_progress;
     options.progress_context = &progress;
 
     memory_set_budget((uint64_t)max_memory, EXIT_ERROR);
-    struct error *error = perf_script_applies(fd) ? import_perf_data(path, &options, out)
-                                                  : import_fd(fd, &options, out);
+    struct error *error = import_fd(fd, &options, out);
     memory_set_budget(0, EXIT_ERROR);
     terminal_progress_end();
     TRY(error_wrap(error, "%s", progress.name));
     for (size_t i = 0; header_warning(*out, i); i++)
         terminal_warn("%s: %s", progress.name, header_warning(*out, i));
     return NULL;
+}
+
+struct error *load_profile(const struct arguments *arguments, const char *path,
+                           struct profile **out)
+{
+    struct import_options options;
+    TRY(load_options(arguments, &options, &(int64_t){ 0 }));
+    AUTO(close) int fd = -1;
+    AUTO(free) char *stored_as = NULL;
+    TRY(link_is_url(path) ? open_link(path, options.limits.max_bytes, &fd, &stored_as)
+                          : open_input(path, &fd));
+    return load_opened(arguments, path, fd, stored_as, out);
 }
 
 /** A recording keeps the one that it replaces as NAME.old, which is no run of this batch. */
@@ -191,7 +189,7 @@ struct error *load_list_runs(const char *path, string_list *paths)
             vec_push(paths, TAKE(file));
         free(entries[i]);
     }
-    if (is_instruments_trace(path))
+    if (is_instruments_trace(path) || is_perf_folder(path))
         return refuse_folder(path);
     if (paths->count == before)
         return error_new(ERROR_BAD_INPUT,
@@ -210,13 +208,6 @@ static struct error *copy_all(int from, int to)
     return NULL;
 }
 
-static struct error *copy_perf_script(const char *path, int to)
-{
-    pid_t child;
-    TRY(perf_script_start(path, to, &child));
-    return perf_script_wait(child);
-}
-
 struct error *load_open(const char *path, int *fd)
 {
     AUTO(free) char *stored_as = NULL;
@@ -224,18 +215,15 @@ struct error *load_open(const char *path, int *fd)
         return open_link(path, import_defaults().limits.max_bytes, fd, &stored_as);
     AUTO(close) int file = -1;
     TRY(open_input(path, &file));
-    bool is_perf_data = perf_script_applies(file);
     struct stat status;
-    if (!is_perf_data && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-        lseek(file, 0, SEEK_CUR) == 0) {
+    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && lseek(file, 0, SEEK_CUR) == 0) {
         *fd = file;
         file = -1;
         return NULL;
     }
     AUTO(close) int copy = -1;
     TRY(open_temporary(&copy));
-    TRY(error_wrap(is_perf_data ? copy_perf_script(path, copy) : copy_all(file, copy), "%s",
-                   display_name(path)));
+    TRY(error_wrap(copy_all(file, copy), "%s", display_name(path)));
     lseek(copy, 0, SEEK_SET);
     *fd = copy;
     copy = -1;

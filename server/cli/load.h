@@ -12,14 +12,18 @@ MUST_USE struct error *load_options(const struct arguments *arguments, struct im
                                     int64_t *max_memory);
 /**
  * Imports a file, or standard input for "-", within the limits. It shows progress, prints the
- * profile's warnings, and runs `perf script` on a perf.data. Errors name the file.
+ * profile's warnings, and names a perf.data from this machine's programs. Errors name the file.
  */
 MUST_USE struct error *load_profile(const struct arguments *arguments, const char *path,
                                     struct profile **out);
 /** Appends the path itself, or for a folder of runs its visible regular files but *.old, sorted. */
 MUST_USE struct error *load_list_runs(const char *path, string_list *paths);
 /**
- * Opens a file or "-" for its bytes, as an upload needs them. For a perf.data they are those of
- * `perf script`. The descriptor is seekable, and the caller closes it.
+ * Opens a file or "-" for its bytes, as an upload needs them. The descriptor is seekable, and the
+ * caller closes it.
  */
 MUST_USE struct error *load_open(const char *path, int *fd);
+/** As load_profile, from a descriptor for `path`. `format` applies without --from, and may be null.
+ */
+MUST_USE struct error *load_opened(const struct arguments *arguments, const char *path, int fd,
+                                   const char *format, struct profile **out);

@@ -77,15 +77,18 @@ static char *name_of_file(const char *path, bool is_run)
     return utf8_mend(utf8_trim_cut(slice_head(slice_of(text), MAX_NAME_BYTES / 2)));
 }
 
-/** A file in memory with the sum of the operands, or with the redacted profile at `path`. */
+/** A file in memory with the sum of the operands, or with the profile at `path`, redacted or named
+ * from this machine's programs. It takes the place of `*fd`, which may be open on that path. */
 static struct error *open_rewritten(const struct uploader *uploader, const char *path, int *fd)
 {
     AUTO(profile_release) struct profile *profile = NULL;
     AUTO(profile_release) struct profile *redacted = NULL;
     TRY(uploader->merges ? merge_operands(uploader->arguments, &profile)
+        : *fd >= 0       ? load_opened(uploader->arguments, path, *fd, NULL, &profile)
                          : load_profile(uploader->arguments, path, &profile));
     if (uploader->redacts)
         TRY(profile_redact(profile, &redacted));
+    close_auto(fd);
     if ((*fd = memfd_create("profile", MFD_CLOEXEC)) < 0)
         return error_from_errno("cannot make a copy of %s", path);
     AUTO(output_destroy) struct output *output = output_to_fd(*fd, path, COMPRESSION_NONE);
@@ -132,8 +135,12 @@ static struct error *upload_file(const struct uploader *uploader, struct entry_o
                                  const char *path, bool is_run, struct uploaded *uploaded)
 {
     AUTO(close) int fd = -1;
-    TRY(uploader->redacts || uploader->merges ? open_rewritten(uploader, path, &fd)
-                                              : load_open(path, &fd));
+    if (!uploader->redacts && !uploader->merges)
+        TRY(load_open(path, &fd));
+    if (fd < 0 || import_needs_programs(fd)) {
+        TRY(open_rewritten(uploader, path, &fd));
+        options.format = NULL;
+    }
     AUTO(free) char *file_name = name_of_file(path, is_run);
     const char *shown = strcmp(path, "-") == 0 ? "standard input" : path;
     options.name = options.name ? options.name : file_name;
@@ -188,8 +195,7 @@ static struct error *read_entry_options(const struct uploader *uploader,
                                         struct entry_options *options)
 {
     const struct arguments *arguments = uploader->arguments;
-    options->format =
-        uploader->redacts || uploader->merges ? NULL : arguments_text(arguments, "from", NULL);
+    options->format = arguments_text(arguments, "from", NULL);
     if (uploader->reads_naming_flags) {
         AUTO(string_list_deinit) string_list pairs = { 0 };
         arguments_all(arguments, "label", &pairs);

@@ -91,7 +91,7 @@ struct error *detect_by_name(const char *name, const struct importer **out)
         const char *alias, *name;
     } aliases[] = {
         { "json", "fireside" },    { "collapsed", "folded" }, { "cachegrind", "callgrind" },
-        { "perf-script", "perf" }, { "samply", "firefox" },
+        { "perf-script", "perf" }, { "samply", "firefox" },   { "perf.data", "perf-data" },
     };
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (strcmp(name, aliases[i].alias) == 0)
@@ -107,11 +107,6 @@ struct error *detect_by_name(const char *name, const struct importer **out)
     AUTO(free) char *names = format_names();
     AUTO(free) char *hint = suggestions_hint(&suggestions);
     return error_new(ERROR_USAGE, "there is no format '%s'; --from takes %s%s", name, names, hint);
-}
-
-bool detect_is_perf_data(struct slice head)
-{
-    return slice_starts_with(head, "PERFILE2") || slice_starts_with(head, "2ELIFREP");
 }
 
 struct error *detect_failure(struct slice head)

@@ -23,4 +23,3 @@ MUST_USE struct error *detect_beyond_head(struct input *input, struct detection 
 MUST_USE struct error *detect_by_name(const char *name, const struct importer **out);
 /** Says why nothing claimed it. */
 ALLOCATES struct error *detect_failure(struct slice head);
-bool detect_is_perf_data(struct slice head);

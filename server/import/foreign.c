@@ -26,6 +26,8 @@ static const char *foreign_binary(struct slice head)
           "this is a gperftools profile, which has no names without its program; run "
           "'pprof -proto PROGRAM FILE > profile.pb.gz' and use that" },
         { MAGIC("hdrbhetb"), "this is an event log from GHC; " GHC_ADVICE },
+        { MAGIC("PERFFILE"), "this is a perf.data from before Linux 3.3; run 'perf script -i FILE "
+                             "> profile.txt' and use that" },
         { MAGIC("FLR\0"), "this is a Java Flight Recorder file; run async-profiler's "
                           "'jfrconv -o collapsed FILE profile.folded' and use that" },
         { MAGIC("\xdc\xdfJSLB"), "this is Firefox Profiler's binary format; save it as JSON, as "
@@ -45,9 +47,6 @@ static const char *foreign_binary(struct slice head)
         return FOREIGN_INSTRUMENTS_TRACE;
     if (is_tar)
         return "this is a tar archive; run 'tar -xf FILE' and use the profile in it";
-    if (slice_starts_with(head, "PERFILE2") || slice_starts_with(head, "2ELIFREP"))
-        return "this is a perf.data, which has no names away from its machine; there, run "
-               "'perf script -i perf.data > profile.txt' and use that";
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (slice_equals(slice_head(head, kinds[i].magic.length), kinds[i].magic))
             return kinds[i].message;

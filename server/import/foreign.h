@@ -8,6 +8,9 @@
     "//table[@schema=\\\"time-profile\\\"] > profile.xml' and use that, or copy its call tree "    \
     "with "                                                                                        \
     "Edit > Deep Copy"
+#define FOREIGN_PERF_FOLDER                                                                        \
+    "this is from 'perf record --threads', which writes a folder of parts; run 'perf script -i "   \
+    "FOLDER > profile.txt' and use that"
 
 /** By a signature, which outweighs whatever an importer makes of the rest. Null if it has none. */
 const char *foreign_by_signature(struct slice head);

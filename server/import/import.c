@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "fireside/base/units.h"
 #include "import/detect.h"
@@ -122,6 +123,9 @@ static struct error *choose_importer(struct import *import, const char *format, 
         return error_new(ERROR_BAD_INPUT, "%s; check the command that wrote it",
                          input_is_cut_short(import->input) ? "the file is cut short before any data"
                                                            : "the file is empty");
+    // "--from perf" has always covered a perf.data too.
+    if (named && strcmp(named->name, "perf") == 0 && importers[0]->sniff(head))
+        named = importers[0];
     struct detection found = detect_format(head, named);
     enum confidence needed =
         import->options->is_stored || named ? CONFIDENCE_DOUBTFUL : CONFIDENCE_WEAK;
@@ -251,16 +255,17 @@ static struct error *read_with(struct import *import, struct choice choice)
     return TAKE(complaint);
 }
 
-/** Takes the input. `size` is the file's, or 0. */
-static struct error *import_input(struct input *input, uint64_t size,
+/** Takes the input. `file` has its size and time. */
+static struct error *import_input(struct input *input, const struct stat *file,
                                   const struct import_options *options, struct profile **out)
 {
     AUTO(import_deinit) struct import import = { .input = input,
                                                  .builder = builder_create(),
                                                  .options = options };
+    import.modified = file->st_mtim;
     import.builder->max_depth = options->max_depth;
     import.builder->max_name_bytes = options->max_name_bytes;
-    struct watch watch = { &import, size, 0 };
+    struct watch watch = { &import, (uint64_t)file->st_size, 0 };
     input_watch(input, watch_import, &watch);
 
     struct choice choice = { 0 };
@@ -273,16 +278,32 @@ static struct error *import_input(struct input *input, uint64_t size,
     return builder_finish(import.builder, out);
 }
 
+#define FAR_FUTURE ((struct timespec){ .tv_sec = INT64_MAX })
+
 struct error *import_fd(int fd, const struct import_options *options, struct profile **out)
 {
     struct stat status;
-    bool is_sized = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-    return import_input(input_from_fd(fd, options->limits), is_sized ? (uint64_t)status.st_size : 0,
-                        options, out);
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        status = (struct stat){ .st_mtim = FAR_FUTURE };
+    return import_input(input_from_fd(fd, options->limits), &status, options, out);
 }
 
 struct error *import_memory(struct slice bytes, const struct import_options *options,
                             struct profile **out)
 {
-    return import_input(input_from_memory(bytes, options->limits), bytes.length, options, out);
+    struct stat status = { .st_size = (off_t)bytes.length, .st_mtim = FAR_FUTURE };
+    return import_input(input_from_memory(bytes, options->limits), &status, options, out);
+}
+
+bool import_needs_programs(int fd)
+{
+    enum { SIGNATURE_BYTES = 64 };
+    off_t start = lseek(fd, 0, SEEK_CUR);
+    AUTO(input_destroy) struct input *input = input_from_fd(fd, import_defaults().limits);
+    struct slice head = input_peek(input, SIGNATURE_BYTES);
+    lseek(fd, start, SEEK_SET);
+    for (size_t i = 0; importers[i]; i++)
+        if (importers[i]->needs_programs && importers[i]->sniff(head))
+            return true;
+    return false;
 }

@@ -15,3 +15,5 @@ MUST_USE struct error *import_fd(int fd, const struct import_options *options,
                                  struct profile **out);
 MUST_USE struct error *import_memory(struct slice bytes, const struct import_options *options,
                                      struct profile **out);
+/** Whether a seekable file holds addresses that `opens_programs` would name. Its offset is kept. */
+bool import_needs_programs(int fd);

@@ -9,6 +9,7 @@ struct import {
     struct input *input;
     struct builder *builder;
     const struct import_options *options;
+    struct timespec modified; // When the file was last written; for a pipe, the far future.
 
     // Private: what the driver will warn of.
     uint64_t blank_lines, title_lines, skipped_lines, first_title_line, last_title_line;
@@ -41,6 +42,7 @@ struct importer {
      * if nothing is of use. The caller checks the input and the builder for errors, and finishes.
      */
     struct error *(*read)(struct import *import);
+    bool needs_programs; // It holds addresses, which only the programs that ran can name.
 };
 
 /** Null-terminated. */

@@ -26,7 +26,7 @@ TEST(what_is_no_profile_is_named_with_the_way_to_one)
         { SLICE("name,count\nparse,12\n"), "not a profile" },
         { SLICE("1\n2\n3\n"), "not a profile" },
         { SLICE("{\"name\": \"app\", \"version\": 3}\n"), "this is JSON, but not a profile" },
-        { SLICE("PERFILE2h\0\0\0"), "perf script -i perf.data" },
+        { SLICE("PERFILE2h\0\0\0"), "cut short before its first sample" },
         { SLICE("gmon\1\0\0\0\0\0"), "gprof PROGRAM gmon.out" },
         { SLICE("PK\3\4\0\0run.trace/form.template"), "Deep Copy" },
         { SLICE("<?xml version=\"1.0\"?>\n<svg version=\"1.1\">"), "SVG picture" },

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "binary/cursor.h"
+#include "fireside/base/cursor.h"
 #include "fireside/base/sink.h"
 #include "process/procfs.h"
 #include "support/unit.h"

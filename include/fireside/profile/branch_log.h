@@ -17,7 +17,8 @@ struct branch_row {
 
 /** A zeroed one is empty. Fill it through one of the two calls below, not both. */
 struct branch_log {
-    bool is_filtered; // Only some kinds of branch were recorded, so the gaps tell nothing.
+    bool is_filtered;        // Only some kinds of branch were recorded, so the gaps tell nothing.
+    bool has_mispredictions; // They were measured, though there may be none.
 
     // Private.
     VEC(struct branch_row) rows;

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "fireside/base/cursor.h"
