@@ -114,10 +114,13 @@ static struct error *try_way(struct search *search, enum reading reading, unsign
     int64_t deadline = clock_now_ns() + MAX_SECONDS * NS_PER_SECOND;
     for (subject_id s = 1; s < search->subjects->count; s++) {
         const struct subject *subject = &search->subjects->at[s];
-        if ((fields & IN_NAMES && matches_name(search, reading, s)) ||
-            (fields & IN_PATHS && (matches(search, reading, subject->file) ||
-                                   matches(search, reading, subject->module))))
-            search->marks[s] = search->has_found = true;
+        bool by_name = fields & IN_NAMES && matches_name(search, reading, s);
+        bool by_path = fields & IN_PATHS && (matches(search, reading, subject->file) ||
+                                             matches(search, reading, subject->module));
+        search->marks[s] |= by_name || by_path;
+        // A module that stands as a subject must not hide the functions in it.
+        search->has_found |=
+            by_path || (by_name && subject->name != path_basename(subject->module));
         if (search->is_too_slow || (s % 64 == 0 && clock_now_ns() > deadline))
             return error_new(ERROR_USAGE, "this regular expression takes too long; simplify it");
     }

@@ -104,8 +104,8 @@ static char *describe_filters(const struct arguments *arguments, const struct se
         filters = "redacted";
     if (!top)
         return filters ? mem_strdup(filters) : NULL;
-    return mem_format("%s%sthe %s heaviest stacks", filters ?: "", filters ? "; " : "",
-                      format_count(top).text);
+    return mem_format("%s%sthe %s heaviest stack%s", filters ?: "", filters ? "; " : "",
+                      format_count(top).text, top == 1 ? "" : "s");
 }
 
 static struct error *select_samples(const struct arguments *arguments,

@@ -6,16 +6,17 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { chromium } from 'playwright-core';
 
-function findChromium() {
+/** The first of these programs that is on the PATH. */
+export function findProgram(...names) {
   const folders = process.env.PATH.split(path.delimiter);
-  const names = ['chromium', 'chromium-browser'];
   const found = names.flatMap((name) => folders.map((each) => path.join(each, name))).find(fs.existsSync);
-  assert.ok(found, 'chromium is not on PATH; `make test` installs it');
+  assert.ok(found, `${names[0]} is not on PATH; \`make test\` installs it`);
   return found;
 }
 
 /** The caller closes it: `const browser = await launchBrowser(); after(() => browser.close());` */
-export const launchBrowser = (args = []) => chromium.launch({ executablePath: findChromium(), args });
+export const launchBrowser = (args = []) =>
+  chromium.launch({ executablePath: findProgram('chromium', 'chromium-browser'), args });
 
 /** Collects into `page.problems` whatever should never happen. */
 function watchForProblems(page, url) {
@@ -41,7 +42,7 @@ export async function browserAtRest(browser) {
     const { processInfo } = await session.send('SystemInfo.getProcessInfo');
     return processInfo.reduce((sum, { cpuTime }) => sum + cpuTime, 0);
   };
-  for (let before = -1, now = await cpuSeconds(); Math.abs(now - before) > 0.03; ) {
+  for (let before = -1, now = await cpuSeconds(); Math.abs(now - before) > 0.03;) {
     await new Promise((resolve) => setTimeout(resolve, 300));
     [before, now] = [now, await cpuSeconds()];
   }
@@ -106,18 +107,22 @@ export const settled = (page) =>
 
 const axeFile = createRequire(import.meta.url).resolve('axe-core/axe.min.js');
 
-/** Fails on any serious or critical axe-core violation in the page as it stands, in either theme. */
-export async function assertAccessible(page) {
+/** The serious and critical axe-core violations in the page as it stands. `only` narrows the rules. */
+export async function seriousViolations(page, only = {}) {
   if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(fs.readFileSync(axeFile, 'utf8'));
+  const options = { resultTypes: ['violations'], preload: false, ...only };
+  const violations = await page.evaluate(async (given) => (await window.axe.run(given)).violations, options);
+  return violations
+    .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}: ${node.failureSummary}`));
+}
+
+/** Fails on any such violation, in either theme. */
+export async function assertAccessible(page) {
   for (const colorScheme of ['dark', 'light']) {
     await page.emulateMedia({ colorScheme });
     // Only contrast depends on the theme, so the other rules run once.
     const only = colorScheme === 'dark' ? { runOnly: ['color-contrast'] } : {};
-    const options = { resultTypes: ['violations'], preload: false, ...only };
-    const { violations } = await page.evaluate((given) => window.axe.run(given), options);
-    const found = violations
-      .filter(({ impact }) => impact === 'serious' || impact === 'critical')
-      .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}: ${node.failureSummary}`));
-    assert.deepEqual(found, [], `in the ${colorScheme} theme`);
+    assert.deepEqual(await seriousViolations(page, only), [], `in the ${colorScheme} theme`);
   }
 }

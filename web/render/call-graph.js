@@ -62,6 +62,7 @@ function drawCard({ figure, colours, isSelected }, shape, { x, y }, /** @type {T
       'stroke-width': isSelected ? 2 : 1,
     }),
     svg('text', { ...line, y: rounded(baseline), 'font-size': fontSize, 'font-weight': 560 }, text),
+    ' ',
     svg('text', { ...line, y: rounded(baseline + FIGURE_SIZE + 4), 'font-size': FIGURE_SIZE }, figure),
   );
 }

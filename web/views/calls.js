@@ -212,12 +212,12 @@ class CallsView {
   }
 
   /** @param {SVGGElement} element @param {number} node @param {Card} card */
-  enliven(element, node, { name, figure, isSelected }) {
+  enliven(element, node, { isSelected }) {
     const entry = this.entries[node];
     setAttributes(element, {
       role: 'button',
       tabindex: node === this.cursor ? 0 : -1,
-      'aria-label': `${name}, ${figure}`,
+      'aria-description': entry.subject.signature,
       'aria-pressed': isSelected,
       onclick: () => this.dragged < DRAG_THRESHOLD && this.select(node),
       oncontextmenu: (/** @type {MouseEvent} */ event) => {

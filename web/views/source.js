@@ -13,7 +13,6 @@ import {
   tokenise,
 } from '../model/listing.js';
 import { statusOf } from '../model/request.js';
-import { selectionOf } from '../model/state.js';
 import { jumpMargin } from '../render/jumps.js';
 import { button, emptyState, loadingState } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
@@ -146,7 +145,9 @@ class Listing {
   /** @param {number} index */
   select(index) {
     const { values } = this.rows[index] ?? {};
-    if (values) this.app.set({ line: lineKey(values), address: values.address ?? '' });
+    if (!values) return;
+    const fn = this.app.state.fn || subjectAt(this.answer, this.answer.subject).ref;
+    this.app.set({ fn, line: lineKey(values), address: values.address ?? '' });
   }
 
   /** Follows the state: to the row that is picked, or else to the hottest of those that go with it. */
@@ -243,7 +244,7 @@ export function sourceView(app, options = {}) {
     const subjects = entriesOf(answer, answer.rows).map(({ subject }) => subject);
     const top = subjects.find(({ kind, file }) => kind === 'program' && file) ?? subjects[0];
     if (!top) fill(cover, nothingToShow(app, answer));
-    else if (element.isConnected) app.set(selectionOf(top.ref), { replace: true });
+    else load({ function: top.ref });
   });
 
   return {
@@ -252,7 +253,7 @@ export function sourceView(app, options = {}) {
     update() {
       const { fn } = app.state;
       loadTop(fn ? null : { limit: 20 });
-      load(fn ? { function: fn } : null);
+      if (fn) load({ function: fn });
       for (const listing of listings) listing.follow();
       if (shown) app.report(shown);
     },
