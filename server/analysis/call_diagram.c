@@ -242,7 +242,7 @@ static struct diagram_edge edge_at(size_t count, size_t index)
                                   .skips_frames = index >= count * count };
 }
 
-/** Keeps the centre's edges and each node's heaviest way in and out, then others that fit. */
+/** Keeps the centre's edges and those that tie each node in, then the heaviest that fit. */
 static void thin_edges(struct drawing *drawing, ranking *edges)
 {
     size_t count = drawing->out->nodes.count, kept = 0, needed = 0;
@@ -253,7 +253,8 @@ static void thin_edges(struct drawing *drawing, ranking *edges)
         struct diagram_edge edge = edge_at(count, edges->at[i].index);
         bool is_loop = edge.caller == edge.callee;
         is_needed[i] = (drawing->out->has_centre && (!edge.caller || !edge.callee)) ||
-                       (!is_loop && (!has_way_in[edge.callee] || !has_way_out[edge.caller]));
+                       (!is_loop && (!has_way_in[edge.callee] ||
+                                     (drawing->out->has_centre && !has_way_out[edge.caller])));
         has_way_in[edge.callee] |= !is_loop;
         has_way_out[edge.caller] |= !is_loop;
         needed += is_needed[i];
@@ -261,7 +262,8 @@ static void thin_edges(struct drawing *drawing, ranking *edges)
     size_t room = (size_t)(EDGES_PER_NODE * (double)MAX(count, (size_t)LEAST_NODES));
     bool all_fit = edges->count <= room && drawing->out->function_count == count;
     for (size_t i = 0; i < edges->count; i++) {
-        bool is_heavy = edges->at[i].worth >= drawing->total[0] * LEAST_SHARE;
+        bool skips_frames = edge_at(count, edges->at[i].index).skips_frames;
+        bool is_heavy = edges->at[i].worth >= drawing->total[0] * LEAST_SHARE * (1 + skips_frames);
         if (is_needed[i] || all_fit || (is_heavy && needed++ < room))
             edges->at[kept++] = edges->at[i];
     }

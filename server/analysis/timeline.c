@@ -182,9 +182,11 @@ void timeline_states(const struct selection *selection, thread_id thread, struct
         bool waits = sample_waits(selection, moment->row);
         struct chart_state *before = latest_after[waits] ? &out->at[latest_after[waits] - 1] : NULL;
         if (before && moment->start - before->end <= MAX(step / 2, waits == waited ? jitter : 0)) {
+            int64_t gap = moment->start - before->end;
+            before->gaps_ns += gap > jitter || waits != waited ? MAX(gap, 0) : 0;
             before->end = MAX(before->end, moment->end);
         } else {
-            vec_push(out, (struct chart_state){ moment->start, moment->end, waits });
+            vec_push(out, (struct chart_state){ moment->start, moment->end, waits, 0 });
             latest_after[waits] = out->count;
         }
         waited = waits;

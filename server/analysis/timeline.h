@@ -53,6 +53,7 @@ void timeline_chart(const struct selection *selection, thread_id thread, struct 
 struct chart_state {
     int64_t start, end;
     bool waiting;
+    int64_t gaps_ns; // Within it, too short to draw.
 };
 typedef VEC(struct chart_state) chart_states;
 

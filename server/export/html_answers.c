@@ -2,7 +2,10 @@
 
 #include <stdio.h>
 
-// The two whole graphs share whatever the other answers leave.
+#include "codec/base64.h"
+#include "codec/compress.h"
+
+// Sizes before compression, but for the first. The top-down graph takes whatever the rest leave.
 enum {
     ALL_BYTES = 5000000,
     FUNCTIONS_BYTES = 600000,
@@ -10,9 +13,11 @@ enum {
     DETAILS_BYTES = 1200000,
     ZOOMED_BYTES = 600000,
     TIMELINE_BYTES = 500000,
+    INVERTED_BYTES = 2500000,
+    PACKED_BYTES = 4300000,
     LEAST_GRAPH_BYTES = 200000,
 };
-enum { LEAST_BYTES_PER_ROW = 25, MAX_PARAMS = 100, TIMELINE_STEPS = 1200 };
+enum { LEAST_BYTES_PER_ROW = 25, MAX_PARAMS = 100, TIMELINE_STEPS = 1200, GZIP_LEVEL = 6 };
 enum { LEAST_DETAILS = 8, MOST_DETAILS = 400, NODE_VISITS_FOR_DETAILS = 20000000 };
 
 /** A question being put together. Its strings are borrowed. */
@@ -182,9 +187,35 @@ static struct error *put_view(struct json_writer *json, const struct html_source
     return params_text(&options->view, "end") ? put_timeline(json, source, &options->view) : NULL;
 }
 
-static size_t room_left(const struct json_writer *json)
+static size_t room_left(const struct sink *sink, size_t bytes)
 {
-    return ALL_BYTES - MIN(json->sink->length, (size_t)ALL_BYTES - LEAST_GRAPH_BYTES);
+    return bytes - MIN(sink->length, bytes - LEAST_GRAPH_BYTES);
+}
+
+static struct error *write_other_answers(const struct html_source *source,
+                                         const struct export_options *options, struct sink *out)
+{
+    struct json_writer json = { .sink = out };
+    json_open_object(&json, NULL);
+    TRY(put_view(&json, source, options));
+    TRY(put_tables(&json, source));
+    TRY(put_details(&json, source, options->function));
+    TRY(put_calls(&json, source, options));
+    size_t room = MIN(room_left(out, PACKED_BYTES), (size_t)INVERTED_BYTES);
+    TRY(ask_rows(source, graph_request(options, true), room, json_put_raw(&json, "inverted")));
+    json_close_object(&json);
+    return NULL;
+}
+
+/** As gzip in base64, which a browser unpacks by itself. */
+static void put_packed(struct json_writer *json, struct slice text)
+{
+    AUTO(sink_deinit) struct sink gzip = { 0 };
+    gzip_write(&gzip, text, GZIP_LEVEL);
+    struct sink *out = json_put_raw(json, "packed");
+    sink_text(out, "\"");
+    base64_write(out, sink_contents(&gzip));
+    sink_text(out, "\"");
 }
 
 struct error *html_put_answers(struct json_writer *json, const struct html_source *source,
@@ -192,12 +223,9 @@ struct error *html_put_answers(struct json_writer *json, const struct html_sourc
 {
     json_put_text(json, "scope", options->scope);
     TRY(ask(source, &(struct request){ .question = "meta" }, json_put_raw(json, "meta")));
-    TRY(put_view(json, source, options));
-    TRY(put_tables(json, source));
-    TRY(put_details(json, source, options->function));
-    TRY(put_calls(json, source, options));
-    size_t half = room_left(json) / 2;
-    TRY(ask_rows(source, graph_request(options, false), half, json_put_raw(json, "topDown")));
-    size_t rest = room_left(json); // The inverted tree is the bushier.
-    return ask_rows(source, graph_request(options, true), rest, json_put_raw(json, "inverted"));
+    AUTO(sink_deinit) struct sink others = { 0 };
+    TRY(write_other_answers(source, options, &others));
+    put_packed(json, sink_contents(&others));
+    size_t room = room_left(json->sink, ALL_BYTES);
+    return ask_rows(source, graph_request(options, false), room, json_put_raw(json, "topDown"));
 }

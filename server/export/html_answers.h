@@ -1,5 +1,6 @@
 // The answers that an exported page carries in place of a server, pruned to fit in about 5 MB.
-// web/model/embedded.js reads them.
+// The header and the top-down graph stay readable text, and the rest is compressed.
+// web/model/embedded.js answers from them.
 #pragma once
 
 #include "codec/json_writer.h"

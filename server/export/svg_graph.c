@@ -339,9 +339,9 @@ static void describe_view(const struct canvas *canvas, struct sink *words)
     const struct box *zoom = &drawing->graph->boxes.at[drawing->graph->zoom];
     double part = drawing->graph->zoom_found ? options->to - options->from : 1;
     if (drawing->graph->zoom || part < 1)
-        sink_printf(words, "Zoomed to %s%s: %s of the graph. ", part < 1 ? "a part of " : "",
-                    drawing->subjects->at[zoom->subject].display,
-                    format_share(zoom->width * part, 1).text);
+        sink_printf(words, "Zoomed to %s of the graph%s%s. ",
+                    format_share(zoom->width * part, 1).text, zoom->subject ? ", in " : "",
+                    zoom->subject ? drawing->subjects->at[zoom->subject].display : "");
     if (options->reverse && options->view.count)
         sink_text(words, "Inverted: callers follow the functions where samples end. ");
     if (options->search && memchr(canvas->matches, true, drawing->subjects->count))

@@ -209,6 +209,8 @@ static void put_states(struct json_writer *json, const struct chart_state *state
         json_put_int(json, NULL, states[i].end);
     json_put_column (json, "waiting", i, count)
         json_put_int(json, NULL, states[i].waiting);
+    json_put_column (json, "gaps", i, count)
+        json_put_int(json, NULL, states[i].gaps_ns);
     json_close_object(json);
 }
 

@@ -105,10 +105,7 @@ test('the SVG shows the part that Ctrl+wheel zoomed to, with the search and the 
     ]);
     const words = (await svgTexts(page)).join(' ');
     assert.match(words, /1 of 2 threads \(app 100\)\. They keep 700 ms of 1\.00 s \(70\.0%\)/);
-    assert.match(
-      words,
-      /Zoomed to a part of all: 20\.\d% .*Search: sort, which matches 28\.6%.*Selected: qsort/,
-    );
+    assert.match(words, /Zoomed to 20\.\d% .*Search: sort, which matches 28\.6%.*Selected: qsort/);
     assert.equal(await page.locator('#search').evaluate(({ value }) => value), 'sort');
   }));
 

@@ -4,8 +4,8 @@
 
 /** Gives the names of the controls that it operated, and a sentence for each that misbehaved. */
 export async function operateEverything() {
-  const CONTROLS =
-    'button, a[href], input, textarea, [role=button], [role=slider], [role=option], .grid-row, .stage-surface';
+  const ROLES = '[role=button], [role=slider], [role=option]';
+  const CONTROLS = `button, a[href], input, textarea, select, summary, ${ROLES}, .grid-row, .stage-surface`;
   /** Of a list of controls that differ only in their data, the first stands for all. */
   const LISTED = '.list-row, .node, .grid-row, [role=option], .lane-header, .baseline, .chip';
   const KEY_NAMES = { '←': 'ArrowLeft', '↑': 'ArrowUp', '↓': 'ArrowDown', '→': 'ArrowRight', Esc: 'Escape' };

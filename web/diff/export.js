@@ -2,7 +2,7 @@
 import { embeddedSource } from '../model/embedded.js';
 import { h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
-import { prunedRemark } from '../views/exported.js';
+import { prunedRemark, readEmbedded } from '../views/exported.js';
 import { startShell } from '../views/shell.js';
 import { DIFF_FIELDS, changeOf } from './changes.js';
 import { DIFF_KEYS, DIFF_PARTS, sideLabel } from './common.js';
@@ -11,9 +11,12 @@ import { DIFF_VIEWS, diffInspector } from './views.js';
 /** @import { SummaryAnswer } from '../model/answers.js' */
 /** @import { Embedded } from '../model/embedded.js' */
 
-/** @type {Embedded & { cost: string, names: string[],
- *   title: string | null, subtitle: string | null, summary: SummaryAnswer }} */
-const embedded = JSON.parse(document.getElementById('profile')?.textContent ?? '');
+/**
+ * @typedef {Embedded & { cost: string, names: string[], title: string | null, subtitle: string | null,
+ *   summary: SummaryAnswer }} EmbeddedDiff
+ */
+
+const embedded = /** @type {EmbeddedDiff} */ (await readEmbedded());
 const kind = embedded.cost === 'total' ? 'total' : 'self';
 // The rows come in the order of their change.
 const graphs = embeddedSource(embedded, (row, sort) => {

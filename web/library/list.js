@@ -151,11 +151,8 @@ function welcome({ chooseFiles, pasteText }) {
       way('Record a program', 'fireside record --open -- ./app'),
       way('Compare two commands', "fireside compare --open './old' './new'"),
       way('Send a file here', `fireside push FILE --server ${server}`),
-      way('On a Mac, then drop the file here', 'sample MyApp 10 -file MyApp.sample.txt'),
-      way(
-        'Or send it from the Mac',
-        `curl --data-binary @MyApp.sample.txt '${server}/api/profiles?name=MyApp'`,
-      ),
+      way('Record on a Mac', 'sample MyApp 10 -file MyApp.sample.txt'),
+      way('Send it from the Mac', `curl --data-binary @MyApp.sample.txt '${server}/api/profiles?name=MyApp'`),
     ),
   );
 }

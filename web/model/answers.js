@@ -45,7 +45,7 @@
  * @typedef {{ start: number, end: number, depth: number, subject: number, flags: number }} TimedBox
  * @typedef {{ start: number, end: number, depth: number, name: string, kind: 'region' | 'syscall',
  *   error: string, count: number }} Span
- * @typedef {{ start: number, end: number, waiting: number }} ThreadState
+ * @typedef {{ start: number, end: number, waiting: number, gaps: number }} ThreadState
  * @typedef {{ thread: number, boxes: Table<TimedBox>, spans: Table<Span>,
  *   states: Table<ThreadState> }} TimelineLane
  * @typedef {{ total: number, running: number, start: number, end: number }} ThreadWork

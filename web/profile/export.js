@@ -10,7 +10,9 @@ import { inspectorPanel } from '../views/inspector.js';
 import { startShell } from '../views/shell.js';
 import { PROFILE_VIEWS } from './views.js';
 
-const embedded = /** @type {ReturnType<typeof readEmbedded> & { name: string }} */ (readEmbedded());
+/** @import { Embedded } from '../model/embedded.js' */
+
+const embedded = /** @type {Embedded & { name: string }} */ (await readEmbedded());
 
 startShell({
   source: embeddedSource(embedded),

@@ -60,13 +60,16 @@ export function paintChart(context, frame, chart, { isSearching, ref, cursor }) 
     .slice(Math.max(0, first), Math.max(0, end))
     .flat()
     .filter((item) => item.end >= times.start && item.start < times.end);
-  // A line over the chart shows when the thread really ran, and a hairline when it waited.
-  for (const { start, end, waiting } of chart.states) {
+  // A line over the chart shows when the thread really ran, and a hairline when it waited. Either is
+  // fainter where it stands for bursts too short to tell apart.
+  for (const { start, end, waiting, gaps } of chart.states) {
     if (end < times.start || start >= times.end) continue;
     const { x, y, width } = rectOfItem(frame, { start, end, row: 0 });
     context.fillStyle = waiting ? theme.lineStrong : theme.heat;
+    context.globalAlpha = 1 - (0.8 * gaps) / (end - start);
     context.fillRect(x, y - (waiting ? 3 : 6), width, waiting ? 1 : 3);
   }
+  context.globalAlpha = 1;
   for (const item of items) {
     const rect = rectOfItem(frame, item);
     const { fill, text } = coloursOfItem(item, theme, isSearching);

@@ -6,8 +6,13 @@ import { icon } from '../ui/icons.js';
 
 /** @import { Embedded } from '../model/embedded.js' */
 
-/** @returns {Embedded} */
-export const readEmbedded = () => JSON.parse(document.getElementById('profile')?.textContent ?? '');
+/** @returns {Promise<Embedded>} */
+export async function readEmbedded() {
+  const { packed, ...plain } = JSON.parse(document.getElementById('profile')?.textContent ?? '');
+  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
+  const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'));
+  return { ...plain, ...(await new Response(text).json()) };
+}
 
 /** Says so if the file had no room for everything. @param {Embedded} embedded */
 export function prunedRemark({ topDown, inverted, tables: { function: table } }) {

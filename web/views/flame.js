@@ -259,9 +259,9 @@ class FlameView {
       this.paint(context, { ...this.stage.frame, height }),
     );
     const { invert, zoom, part } = this.app.state;
-    const target = `${part ? 'a part of ' : ''}${graph.subject(this.zoomBox).short}`;
+    const target = this.zoomBox ? `, in ${graph.subject(this.zoomBox).short}` : '';
     const remarks = [
-      (zoom || part) && `Zoomed to ${target}: ${formatPercent(viewport.span)} of the graph.`,
+      (zoom || part) && `Zoomed to ${formatPercent(viewport.span)} of the graph${target}.`,
       invert && 'Inverted: callers follow the functions where samples end.',
     ];
     return { width, height, content, remark: remarks.filter(Boolean).join(' ') };

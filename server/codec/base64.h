@@ -1,0 +1,7 @@
+// Bytes as base64 text.
+#pragma once
+
+#include "fireside/base/sink.h"
+
+/** Appends `bytes`, of which there are fewer than 2^31, with padding and on one line. */
+void base64_write(struct sink *sink, struct slice bytes);
