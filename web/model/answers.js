@@ -106,6 +106,7 @@
  * @property {SourceAnswer} source
  * @property {ActivityAnswer} activity
  * @property {TimelineAnswer} timeline
+ * @property {ProcessesAnswer} processes
  * @property {Answer & { found?: Omit<TimedBox, 'flags'> & { thread: number } }} occurrence
  * @property {HeatAnswer} heat
  * @property {ThreadsAnswer} threads
@@ -210,3 +211,17 @@ export const shareOf = (weight, answer) => (answer.total ? weight / answer.total
 export function metricNamed({ metrics, defaultMetric }, name) {
   return metrics.find((metric) => metric.name === (name || defaultMetric));
 }
+
+/**
+ * @typedef {object} Process
+ * @property {number} pid
+ * @property {string} command
+ * @property {string} short the command without its flags
+ * @property {number} depth
+ * @property {number} own
+ * @property {number} total with its descendants
+ * @property {number} [start]
+ * @property {number} [end]
+ * @property {number[]} threads
+ */
+/** @typedef {Answer & { processes: Process[], omitted: number }} ProcessesAnswer */

@@ -11,6 +11,7 @@ import { colourLegend } from '../views/figures.js';
 import { prefetchGraph } from '../views/flame.js';
 import { caveatBadges, headline } from '../views/header.js';
 import { inspectorPanel } from '../views/inspector.js';
+import { hasProcesses, processesView } from '../views/processes.js';
 import { shareButton } from '../views/share.js';
 import { startShell } from '../views/shell.js';
 import { openComparePicker } from './compare.js';
@@ -59,7 +60,16 @@ function header(app) {
 
 startShell({
   source: serverSource(`ui/p/${id}`),
-  views: PROFILE_VIEWS,
+  views: [
+    ...PROFILE_VIEWS,
+    {
+      name: 'processes',
+      label: 'Processes',
+      icon: 'threads',
+      create: processesView,
+      isOffered: hasProcesses,
+    },
+  ],
   prefetch: prefetchGraph,
   header,
   above: activityStrip,
