@@ -17,6 +17,8 @@ extern const struct command serve_command;
 extern const struct command push_command;
 extern const struct command backup_command;
 extern const struct command check_command;
+extern const struct command migrate_command;
+extern const struct command token_command;
 extern const struct command doctor_command;
 extern const struct command index_command;
 extern const struct command worker_command;
@@ -35,6 +37,8 @@ const struct command *const commands[] = {
     &push_command,
     &backup_command,
     &check_command,
+    &migrate_command,
+    &token_command,
     &doctor_command,
     &index_command,
     &worker_command,

@@ -29,11 +29,11 @@ static struct error *run_backup(const struct arguments *arguments,
         return error_new(ERROR_USAGE, "backup takes one destination, as in "
                                       "'fireside backup --dir STORE DESTINATION'");
     const char *destination = arguments_text(arguments, "output", arguments->operands.at[0]);
-    AUTO(free) char *root = NULL;
-    TRY(serving_store_root(arguments, &root));
+    AUTO(store_location_deinit) struct store_location location = { 0 };
+    TRY(serving_store_location(arguments, &location));
     signal(SIGXFSZ, SIG_IGN);
     struct maintenance_counts counts = { 0 };
-    TRY(store_back_up(root, destination,
+    TRY(store_back_up(&location, destination,
                       (struct maintenance_watcher){ show_progress, show_problem }, &counts));
     terminal_progress_end();
     if (counts.damaged_files)
@@ -52,11 +52,12 @@ const struct command backup_command = {
     .operands = "DESTINATION",
     .description =
         "Makes the destination a store of its own, as this one was at one moment, with every link, "
-        "label and note. To restore it, serve it with --dir.\n\n"
+        "label and note. To restore it, serve it with --dir, or copy it to a database and a bucket "
+        "with 'fireside migrate'.\n\n"
         "The destination must be new, empty or an earlier backup. An earlier one is brought up to "
         "date: it gains the files that it lacks, and loses the profiles that were deleted.",
     .examples = "fireside backup /mnt/backups/fireside\n"
                 "fireside backup --dir /var/lib/fireside /mnt/backups/fireside-monday\n",
-    .flags = { store_flags, backup_flags },
+    .flags = { store_flags, shared_store_flags, backup_flags },
     .run = run_backup,
 };

@@ -19,24 +19,31 @@ static void show_problem(const char *sentence)
 static struct error *run_check(const struct arguments *arguments,
                                __attribute__((unused)) int *status)
 {
-    if (arguments->operands.count > (arguments_has(arguments, "dir") ? 0 : 1))
+    if (arguments->operands.count >
+        (arguments_has(arguments, "dir") || arguments_has(arguments, "database") ? 0 : 1))
         return error_new(ERROR_USAGE, "check takes one store");
-    AUTO(free) char *root =
-        arguments->operands.count ? mem_strdup(arguments->operands.at[0]) : NULL;
-    if (!root)
-        TRY(serving_store_root(arguments, &root));
+    AUTO(store_location_deinit) struct store_location location = { 0 };
+    if (arguments->operands.count)
+        location.root = mem_strdup(arguments->operands.at[0]);
+    else
+        TRY(serving_store_location(arguments, &location));
     struct maintenance_counts counts = { 0 };
-    TRY(store_verify(root, (struct maintenance_watcher){ show_progress, show_problem }, &counts));
+    TRY(store_verify(&location, (struct maintenance_watcher){ show_progress, show_problem },
+                     &counts));
     terminal_progress_end();
-    if (counts.unused_files)
-        terminal_say("files in blobs/ that no profile uses, which do no harm: %s",
-                     format_count(counts.unused_files).text);
+    if (counts.unused.pending)
+        terminal_say("files that a server is writing, or will remove when it next cleans up: %s",
+                     format_count(counts.unused.pending).text);
+    if (counts.unused.orphans)
+        terminal_say("files in %s that no profile uses, which do no harm: %s",
+                     location.bucket ?: "blobs/", format_count(counts.unused.orphans).text);
     if (counts.damaged_files)
-        return error_new(ERROR_SYSTEM,
-                         "%s: %s of %s stored files are missing or damaged; copy them from a "
-                         "backup's blobs/, or upload the same files again",
-                         root, format_count(counts.damaged_files).text,
-                         format_count(counts.files).text);
+        return error_new(ERROR_SYSTEM, "%s: %s of %s stored files are missing or damaged; %s",
+                         location.bucket ?: location.root, format_count(counts.damaged_files).text,
+                         format_count(counts.files).text,
+                         location.bucket
+                             ? "upload the same files again, as from a backup's blobs/"
+                             : "copy them from a backup's blobs/, or upload the same files again");
     printf("The store is sound: %s profile%s.\n", format_count(counts.profiles).text,
            counts.profiles == 1 ? "" : "s");
     return NULL;
@@ -52,6 +59,6 @@ const struct command check_command = {
         "nothing, and a server may be running meanwhile.",
     .examples = "fireside check\n"
                 "fireside check /mnt/backups/fireside\n",
-    .flags = { store_flags },
+    .flags = { store_flags, shared_store_flags },
     .run = run_check,
 };

@@ -54,7 +54,7 @@ static bool adopt_server(struct opening *opening, const char *on_our_store)
 static struct error *find_or_listen(struct opening *opening)
 {
     const char *address = arguments_text(opening->arguments, "listen", NULL);
-    AUTO(free) char *running = serving_find(opening->store_options.root);
+    AUTO(free) char *running = store_find_server(opening->store_options.location.root);
     if (running && !address) {
         opening->site = TAKE(running);
         opening->site_has_our_store = true;

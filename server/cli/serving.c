@@ -15,11 +15,9 @@
 #include "fireside/base/escape.h"
 #include "fireside/base/units.h"
 
-/** Holds the URL of a server, which keeps it locked while it runs. */
-#define ADDRESS_FILE "server.lock"
-
 enum { LARGE_BLOCK_BYTES = 4 << 20, MALLOC_ARENAS = 4 };
-static const int64_t CLEAN_UP_EVERY_NS = 60 * NS_PER_SECOND, DRAIN_NS = 30 * NS_PER_SECOND,
+static const int64_t CLEAN_UP_EVERY_NS = 60 * NS_PER_SECOND,
+                     SHARED_CLEAN_UP_EVERY_NS = 10 * NS_PER_SECOND, DRAIN_NS = 30 * NS_PER_SECOND,
                      DRAIN_TICK_NS = 10 * NS_PER_MS;
 
 // A reader that has stopped reading the log must not stop the server.
@@ -69,19 +67,10 @@ static bool ending_signal_within(int64_t ns)
 /** If another server on the store holds the file already, `open` goes on finding that one. */
 static void write_address_file(struct serving *serving, const char *url)
 {
-    AUTO(error_free) struct error *taken = file_lock(serving->store->options->root, ADDRESS_FILE,
+    AUTO(error_free) struct error *taken = file_lock(serving->store->blobs.root, STORE_ADDRESS_FILE,
                                                      LOCK_EX | LOCK_NB, &serving->address_lock);
     if (!taken && ftruncate(serving->address_lock, 0) == 0)
         fd_write_all(serving->address_lock, url, strlen(url));
-}
-
-char *serving_find(const char *root)
-{
-    AUTO(free) char *path = mem_format("%s/" ADDRESS_FILE, root);
-    AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char url[2048];
-    ssize_t length = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 ? read(fd, url, sizeof url) : 0;
-    return length > 0 ? mem_strndup(url, (size_t)length) : NULL;
 }
 
 struct error *serving_start(const struct server_options *options, struct store *store,
@@ -96,20 +85,25 @@ struct error *serving_start(const struct server_options *options, struct store *
     mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES);
     out->store = store;
     TRY(server_start(options, store, listener, &out->server));
-    write_address_file(out, options->base_url ? options->base_url : server_local_url(out->server));
+    if (!store->blobs.bucket) // `open` writes to the local store of the server that it finds.
+        write_address_file(out,
+                           options->base_url ? options->base_url : server_local_url(out->server));
     return NULL;
 }
 
-static void clean_up(struct store *store)
+/** Says whether it left some for later. */
+static bool clean_up(struct store *store)
 {
     int64_t expired = 0;
-    AUTO(error_free) struct error *error = store_clean_up(store, &expired);
+    bool has_more = false;
+    AUTO(error_free) struct error *error = store_clean_up(store, &expired, &has_more);
     AUTO(free) char *line =
         error     ? mem_format("fireside: cannot tidy the store: %s", error->message)
         : expired ? mem_format("fireside: --keep removed %" PRId64 " profiles", expired)
                   : NULL;
     if (line)
         serving_log(line);
+    return has_more && !error;
 }
 
 static void drain(struct server *server)
@@ -127,12 +121,13 @@ static void drain(struct server *server)
 
 void serving_run(struct serving *serving)
 {
-    int64_t keep_ns = serving->store->options->keep_ns;
+    const struct store_options *options = serving->store->options;
+    int64_t shortest_ns = MIN(options->keep_ns ?: INT64_MAX, options->trash_ns);
     int64_t interval_ns =
-        keep_ns ? MIN(MAX(keep_ns / 10, NS_PER_SECOND / 5), CLEAN_UP_EVERY_NS) : CLEAN_UP_EVERY_NS;
-    do
-        clean_up(serving->store);
-    while (!ending_signal_within(interval_ns));
+        MIN(MAX(shortest_ns / 10, NS_PER_SECOND / 5),
+            options->location.database ? SHARED_CLEAN_UP_EVERY_NS : CLEAN_UP_EVERY_NS);
+    while (!ending_signal_within(clean_up(serving->store) ? NS_PER_SECOND / 5 : interval_ns))
+        continue;
     flock(serving->address_lock, LOCK_UN);
     drain(serving->server);
 }

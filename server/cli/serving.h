@@ -6,12 +6,20 @@
 
 /** --dir. */
 extern const struct flag store_flags[];
+/** --database and --bucket. */
+extern const struct flag shared_store_flags[];
 /** --token-file. */
 extern const struct flag token_flags[];
 
 /** The folder that --dir names, or the default one. The caller frees it. */
 MUST_USE struct error *serving_store_root(const struct arguments *arguments, char **out);
-// A flag that the command does not have is taken at its default.
+/** From --database or FIRESIDE_DATABASE, to free; null if there is neither. */
+char *serving_database(const struct arguments *arguments);
+/** The store that the flags and the environment name, which may be a shared one. */
+MUST_USE struct error *serving_store_location(const struct arguments *arguments,
+                                              struct store_location *out);
+// These options are for a local store. A flag that the command does not have is taken at its
+// default.
 MUST_USE struct error *serving_store_options(const struct arguments *arguments,
                                              struct store_options *out);
 MUST_USE struct error *serving_server_options(const struct arguments *arguments,
@@ -38,8 +46,6 @@ void serving_run(struct serving *serving);
 void serving_deinit(struct serving *serving);
 DEFINE_AUTO_IN_PLACE(struct serving, serving_deinit)
 
-/** The URL of a server that is running on that store, to free, or null. */
-char *serving_find(const char *root);
 /** Writes a line to standard error, unless that would block. Any thread may call it. */
 void serving_log(const char *line);
 /** Writes a line to standard output at once. */

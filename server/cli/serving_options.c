@@ -21,6 +21,12 @@ const struct flag store_flags[] = {
     { 0 },
 };
 
+const struct flag shared_store_flags[] = {
+    { "database", 0, "URL", "a shared store's PostgreSQL; by default $FIRESIDE_DATABASE" },
+    { "bucket", 0, "URL", "its files, as s3://BUCKET/PREFIX; by default $FIRESIDE_BUCKET" },
+    { 0 },
+};
+
 const struct flag token_flags[] = {
     { "token-file", 0, "FILE", "read the server's token from a file, and not FIRESIDE_TOKEN" },
     { 0 },
@@ -42,6 +48,30 @@ struct error *serving_store_root(const struct arguments *arguments, char **out)
     else
         return error_new(ERROR_USAGE, "name the store's folder with --dir");
     return NULL;
+}
+
+/** An empty flag overrides the variable. */
+static char *flag_or_variable(const struct arguments *arguments, const char *flag, const char *name)
+{
+    const char *value = arguments_text(arguments, flag, getenv(name));
+    return value && *value ? mem_strdup(value) : NULL;
+}
+
+char *serving_database(const struct arguments *arguments)
+{
+    return flag_or_variable(arguments, "database", "FIRESIDE_DATABASE");
+}
+
+struct error *serving_store_location(const struct arguments *arguments, struct store_location *out)
+{
+    out->database = serving_database(arguments);
+    out->bucket = flag_or_variable(arguments, "bucket", "FIRESIDE_BUCKET");
+    if (!out->database != !out->bucket)
+        return error_new(
+            ERROR_USAGE, "a shared store needs both a database and a bucket; give %s too",
+            out->database ? "--bucket or FIRESIDE_BUCKET" : "--database or FIRESIDE_DATABASE");
+    free(TAKE(out->root));
+    return serving_store_root(arguments, &out->root);
 }
 
 /** The limits on an import are the child's to enforce, so their flags are passed on to it. */
@@ -76,7 +106,7 @@ struct error *serving_store_options(const struct arguments *arguments, struct st
     out->imports.timeout_ns = 10 * 60 * NS_PER_SECOND;
     out->cache_bytes = DEFAULT_CACHE_BYTES;
     out->trash_ns = NS_PER_SECOND * 60 * 60 * 24 * 30;
-    TRY(serving_store_root(arguments, &out->root));
+    TRY(serving_store_root(arguments, &out->location.root));
     TRY(arguments_integer(arguments, "max-imports", 1, 1024, &out->imports.max_children));
     TRY(arguments_duration(arguments, "import-timeout", &out->imports.timeout_ns));
     TRY(arguments_bytes(arguments, "cache-memory", &out->cache_bytes));

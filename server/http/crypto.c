@@ -20,6 +20,16 @@ bool crypto_equal(const char *key, struct slice a, struct slice b)
     return gnutls_memcmp(first.text, second.text, sizeof first.text) == 0;
 }
 
+char *crypto_decode_base64(struct slice text)
+{
+    gnutls_datum_t encoded = { (uint8_t *)text.at, (unsigned)text.length }, decoded;
+    if (gnutls_base64_decode2(&encoded, &decoded) < 0)
+        return NULL;
+    char *copy = mem_strndup((char *)decoded.data, decoded.size);
+    gnutls_free(decoded.data);
+    return copy;
+}
+
 struct error *crypto_check_certificate(const char *certificate, const char *key)
 {
     gnutls_datum_t certificate_pem = { (uint8_t *)certificate, (unsigned)strlen(certificate) };

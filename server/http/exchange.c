@@ -53,7 +53,6 @@ static struct error *check_small_body(int64_t bytes)
 
 static struct error *identify_and_route(struct request *request)
 {
-    TRY(access_identify(request));
     TRY(routes_match(request));
     return access_check(request);
 }
@@ -66,7 +65,7 @@ static struct error *authorise(struct request *request)
     TRY(throttle_wait(request, token));
     struct error *error = identify_and_route(request);
     throttle_record(request, token,
-                    request->has_token                         ? TOKEN_RIGHT
+                    request->role                              ? TOKEN_RIGHT
                     : request->status == MHD_HTTP_UNAUTHORIZED ? TOKEN_WRONG
                                                                : TOKEN_UNNEEDED);
     return error;
@@ -105,7 +104,10 @@ static struct error *sign_in(struct request *request)
 {
     TRY(throttle_wait(request, sink_contents(&request->body)));
     struct error *error = handle_session_begin(request);
-    throttle_record(request, sink_contents(&request->body), error ? TOKEN_WRONG : TOKEN_RIGHT);
+    throttle_record(request, sink_contents(&request->body),
+                    !error                             ? TOKEN_RIGHT
+                    : error->kind == ERROR_UNAVAILABLE ? TOKEN_UNNEEDED
+                                                       : TOKEN_WRONG);
     return error;
 }
 

@@ -79,6 +79,8 @@ struct error *handle_note_add(struct request *request)
                          MAX_KEY_BYTES);
     TRY(read_text(body, &note.text));
     TRY(read_string(body, "author", MAX_AUTHOR_BYTES, &note.author));
+    if (request->user)
+        note.author = request->user;
     TRY(read_string(body, "function", MAX_PIN_BYTES, &note.function));
     TRY(read_string(body, "view", MAX_PIN_BYTES, &note.view));
     if (*note.view && *note.view != '?')

@@ -80,22 +80,27 @@ void entry_filter_deinit(struct entry_filter *filter)
     vec_deinit(&filter->labels);
 }
 
-/** Reads the filter too. `extra` names more members of each summary to include. */
+/** Reads the filter too. For the page there is more of each summary, and the common labels. */
 static struct error *list_to_json(struct request *request, struct entry_filter *filter,
-                                  const char *const *extra, json_t **out)
+                                  bool is_for_page, json_t **out)
 {
+    AUTO(json_decref) json_t *labels = NULL;
     AUTO(entry_list_deinit) struct entry_list list = { 0 };
     TRY(filter_from_request(request, filter));
     TRY(request_reserve(request, filter->limit * ENTRY_BYTES));
-    TRY(catalogue_list(request->site->store->catalogue, filter, &list));
+    struct catalogue *catalogue = request->site->store->catalogue;
+    TRY(is_for_page ? catalogue_browse(catalogue, filter, &list, &labels)
+                    : catalogue_list(catalogue, filter, &list));
     json_t *profiles = json_array();
     vec_each (entry, &list.entries) {
         json_t *json = entry_to_json(request, entry);
-        copy_members(json, entry->summary, extra);
+        if (is_for_page)
+            copy_members(json, entry->summary, (const char *[]){ "preview", "hottest", NULL });
         json_array_append_new(profiles, json);
     }
-    *out = json_pack("{so sI sI sI}", "profiles", profiles, "total", list.total, "offset",
-                     filter->offset, "limit", filter->limit);
+    *out = json_pack("{so sI sI sI sO* so*}", "profiles", profiles, "total", list.total, "offset",
+                     filter->offset, "limit", filter->limit, "labels", labels, "hasMore",
+                     list.has_more ? json_true() : NULL);
     return NULL;
 }
 
@@ -103,7 +108,7 @@ struct error *handle_list(struct request *request)
 {
     AUTO(entry_filter_deinit) struct entry_filter filter = { 0 };
     json_t *list = NULL;
-    TRY(list_to_json(request, &filter, (const char *[]){ NULL }, &list));
+    TRY(list_to_json(request, &filter, false, &list));
     reply_json(request, MHD_HTTP_OK, list);
     return NULL;
 }
@@ -112,10 +117,7 @@ struct error *handle_library(struct request *request)
 {
     AUTO(entry_filter_deinit) struct entry_filter filter = { 0 };
     AUTO(json_decref) json_t *list = NULL;
-    AUTO(json_decref) json_t *labels = NULL;
-    TRY(list_to_json(request, &filter, (const char *[]){ "preview", "hottest", NULL }, &list));
-    TRY(catalogue_common_labels(request->site->store->catalogue, &filter, &labels));
-    json_object_set(list, "labels", labels);
+    TRY(list_to_json(request, &filter, true, &list));
     AUTO(entry_list_deinit) struct entry_list trash = { 0 };
     TRY(catalogue_list(request->site->store->catalogue, &(struct entry_filter){ .trashed = true },
                        &trash));

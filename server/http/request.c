@@ -44,13 +44,14 @@ struct client_address client_of_connection(struct MHD_Connection *connection)
 void request_follow_proxy(struct request *request)
 {
     const char *list = request_header(request, "X-Forwarded-For"), *comma = strrchr(list, ',');
-    if (!*list || !host_is_loopback(slice_of(request->client.address)))
+    const char *peer = request->client.address;
+    if (!*list || !(host_is_loopback(slice_of(peer)) ||
+                    networks_contain(&request->site->options->trusted_proxies, peer)))
         return;
     struct slice last = slice_trim(slice_of(comma ? comma + 1 : list));
     AUTO(free) char *text = mem_strndup(last.at, last.length);
-    struct in6_addr address = MAPPED_V4;
-    if (inet_pton(AF_INET, text, &address.s6_addr32[3]) == 1 ||
-        inet_pton(AF_INET6, text, &address) == 1)
+    struct in6_addr address;
+    if (address_parse(text, &address))
         request->client = client_of_address(&address);
 }
 
@@ -77,6 +78,7 @@ void request_init(struct request *request, const struct site *site,
 
 void request_deinit(struct request *request)
 {
+    free(request->user);
     free(request->path);
     free(request->query);
     for (size_t i = 0; i < MAX_CAPTURES; i++)

@@ -6,6 +6,7 @@
 #include "fireside/base/sink.h"
 #include "http/site.h"
 #include "page/params.h"
+#include "store/tokens.h"
 
 #define MEDIA_JSON "application/json"
 
@@ -29,7 +30,8 @@ struct request {
     const struct route *route;
     char *captures[MAX_CAPTURES]; // What the route's wildcards matched.
     struct params params;
-    bool has_token;
+    enum role role;
+    char *user;                     // As a sign-in proxy names them, or null.
     bool was_probed, was_abandoned; // See request_is_abandoned.
 
     struct sink body;      // A small one, unless the route takes an upload.
@@ -44,7 +46,7 @@ struct request {
 void request_init(struct request *request, const struct site *site,
                   struct MHD_Connection *connection, const char *target);
 void request_deinit(struct request *request);
-/** Takes the client from X-Forwarded-For, if a proxy on this machine sent the request. */
+/** Takes the client from X-Forwarded-For, if a local or a trusted proxy sent the request. */
 void request_follow_proxy(struct request *request);
 /** Decodes the query into `params`. */
 MUST_USE struct error *request_parse_query(struct request *request);

@@ -2,7 +2,9 @@
 
 static struct error *handle_health(struct request *request)
 {
-    TRY(catalogue_ping(request->site->store->catalogue));
+    // Restarting a server, or sending its requests to another, would not bring a shared store back.
+    if (!request->site->store->blobs.bucket)
+        TRY(catalogue_ping(request->site->store->catalogue));
     reply_json(request, MHD_HTTP_OK, json_pack("{ss ss}", "status", "ok", "service", "fireside"));
     return NULL;
 }
@@ -17,7 +19,7 @@ static const struct route routes[] = {
     { "GET", "/healthz", FOR_ANYONE, handle_health, ROUTE_DATA },
     { "GET", "/metrics", FOR_TOKEN, handle_metrics, ROUTE_DATA },
 
-    { "POST", "/api/profiles", FOR_TOKEN, handle_upload, ROUTE_UPLOAD },
+    { "POST", "/api/profiles", FOR_UPLOAD, handle_upload, ROUTE_UPLOAD },
     { "GET", "/api/profiles", FOR_TOKEN, handle_list, ROUTE_DATA },
     { "GET", "/api/profiles/*", FOR_LINK, handle_entry, ROUTE_DATA },
     { "PATCH", "/api/profiles/*", FOR_TOKEN, handle_change, ROUTE_DATA },

@@ -5,8 +5,9 @@
 
 enum permission {
     FOR_ANYONE,
-    FOR_LINK,  // The id in the path is the permission, unless the server is private.
-    FOR_TOKEN, // Listing and changing.
+    FOR_LINK,   // The id in the path is the permission, unless the server is private.
+    FOR_UPLOAD, // Adding, which an upload token may do too.
+    FOR_TOKEN,  // Listing and changing.
 };
 
 enum route_kind {

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "http/listener.h"
+#include "http/networks.h"
 #include "store/store.h"
 #include "worker/pool.h"
 
 /** Strings are owned, and null when not given. */
 struct server_options {
     char *token;
+    bool takes_named_tokens;
+    const char *auth_header; // Borrowed; names the user, if a trusted proxy sends it.
+    network_list trusted_proxies;
     bool is_private;                 // Reading a profile needs the token too.
     char *base_url;                  // With no slash at the end.
     char *tls_certificate, *tls_key; // In PEM.
@@ -22,6 +26,7 @@ struct server_options {
 static inline void server_options_deinit(struct server_options *options)
 {
     free(options->token);
+    vec_deinit(&options->trusted_proxies);
     free(options->base_url);
     free(options->tls_certificate);
     free(options->tls_key);

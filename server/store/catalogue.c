@@ -1,7 +1,9 @@
-// What every back end of the catalogue shares.
+// What needs no table. The rest is in catalogue/, and each database's own part in its folder.
 #include "store/catalogue.h"
 
 #include <time.h>
+
+#include "store/sql.h"
 
 void entry_deinit(struct entry *entry)
 {
@@ -23,4 +25,21 @@ int64_t catalogue_now_ms(void)
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void catalogue_close(struct catalogue *catalogue)
+{
+    sql_close(catalogue);
+}
+
+bool catalogue_is_old(const struct catalogue *catalogue)
+{
+    return catalogue->version < SQL_SCHEMA_VERSION;
+}
+
+struct error *catalogue_ping(struct catalogue *catalogue)
+{
+    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_LOOK_UP);
+    sql_run(&sql, "SELECT 1 FROM counters LIMIT 1");
+    return sql_commit(&sql);
 }

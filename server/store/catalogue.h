@@ -30,6 +30,7 @@ DEFINE_AUTO_IN_PLACE(struct entry, entry_deinit)
 struct entry_list {
     VEC(struct entry) entries;
     int64_t total; // How many match, on all pages.
+    bool has_more; // Counting stopped, so `total` is only the least that there are.
 };
 void entry_list_deinit(struct entry_list *list);
 DEFINE_AUTO_IN_PLACE(struct entry_list, entry_list_deinit)
@@ -39,14 +40,19 @@ struct catalogue;
 enum catalogue_mode {
     CATALOGUE_UPGRADE, // Create it if it is missing, and migrate it if it is old.
     CATALOGUE_AS_IS,
+    CATALOGUE_TEMPORARY, // As the first, for a file that only this process uses.
 };
 
-/** One from a later release is refused, and left untouched. */
-MUST_USE struct error *catalogue_open(const char *path, enum catalogue_mode mode,
-                                      struct catalogue **out);
+// One from a later release is refused, and left untouched.
+MUST_USE struct error *catalogue_open_file(const char *path, enum catalogue_mode mode,
+                                           struct catalogue **out);
+MUST_USE struct error *catalogue_open_database(const char *url, enum catalogue_mode mode,
+                                               struct catalogue **out);
 void catalogue_close(struct catalogue *catalogue);
 DEFINE_AUTO(struct catalogue, catalogue_close)
-MUST_USE struct error *catalogue_verify(struct catalogue *catalogue);
+/** An old one, opened as it is, can only be verified, copied, and asked for digests and users. */
+bool catalogue_is_old(const struct catalogue *catalogue);
+MUST_USE struct error *catalogue_verify_file(struct catalogue *catalogue);
 /** Whether it can still be read; this is quick. */
 MUST_USE struct error *catalogue_ping(struct catalogue *catalogue);
 /** Writes a consistent copy into an empty file, while others go on changing the original. */
@@ -57,10 +63,10 @@ int64_t catalogue_now_ms(void);
 
 /**
  * Gives `entry` an id and a date, and adds it. If one has the same content, name and labels,
- * `entry` becomes that one instead.
+ * `entry` becomes that one instead. `hold` is on its bytes.
  */
 MUST_USE struct error *catalogue_add(struct catalogue *catalogue, struct entry *entry,
-                                     bool *is_new);
+                                     const struct blob_hold *hold, bool *is_new);
 /** An id that is unknown or in the trash is ERROR_NOT_FOUND, here and below. */
 MUST_USE struct error *catalogue_get(struct catalogue *catalogue, const char *id,
                                      struct entry *out);
@@ -68,6 +74,9 @@ MUST_USE struct error *catalogue_has_size(struct catalogue *catalogue, int64_t s
 /** The summary of any entry with that content, or null. */
 MUST_USE struct error *catalogue_find_summary(struct catalogue *catalogue,
                                               const struct content *content, json_t **out);
+/** For every entry with that content. */
+MUST_USE struct error *catalogue_set_summary(struct catalogue *catalogue,
+                                             const struct content *content, json_t *summary);
 
 /** A null member is left as it is. */
 struct entry_change {
@@ -82,9 +91,15 @@ MUST_USE struct error *catalogue_change(struct catalogue *catalogue, const char 
 MUST_USE struct error *catalogue_set_trashed(struct catalogue *catalogue, const char *id,
                                              bool trashed);
 MUST_USE struct error *catalogue_remove(struct catalogue *catalogue, const char *id);
-/** Removes what was trashed before one time, and what is older than the other and not spared. */
+/** Removes every entry with these bytes. */
+MUST_USE struct error *catalogue_remove_users(struct catalogue *catalogue, const char *digest);
+/**
+ * Removes some of what was trashed before one time, and of what is older than the other and has no
+ * pin or note. The latter are added to `expired_count`.
+ */
 MUST_USE struct error *catalogue_expire(struct catalogue *catalogue, int64_t trashed_before_ms,
-                                        int64_t created_before_ms, int64_t *expired_count);
+                                        int64_t created_before_ms, int64_t *expired_count,
+                                        bool *has_more);
 
 enum entry_order { ORDER_CREATED, ORDER_NAME, ORDER_SIZE, ENTRY_ORDER_COUNT };
 
@@ -99,9 +114,14 @@ struct entry_filter {
 };
 MUST_USE struct error *catalogue_list(struct catalogue *catalogue,
                                       const struct entry_filter *filter, struct entry_list *out);
-/** The commonest labels of the entries that match, as a list of {key, value, count}. */
-MUST_USE struct error *catalogue_common_labels(struct catalogue *catalogue,
-                                               const struct entry_filter *filter, json_t **out);
+/**
+ * The same for people, with the commonest labels of the entries that match, as a list of {key,
+ * value, count}. In a large library a filter's matches are not counted past the page, and the
+ * labels are then the page's, without counts.
+ */
+MUST_USE struct error *catalogue_browse(struct catalogue *catalogue,
+                                        const struct entry_filter *filter, struct entry_list *out,
+                                        json_t **labels);
 
 /** Its strings are borrowed. */
 struct entry_costs {
@@ -126,14 +146,18 @@ MUST_USE struct error *catalogue_set_costs(struct catalogue *catalogue,
 
 /** Records that a stored blob holds symbols for a build id, which may have several. */
 MUST_USE struct error *catalogue_add_symbols(struct catalogue *catalogue, const char *build_id,
-                                             const char *digest);
+                                             const char *digest, const struct blob_hold *hold);
 /** Appends the digests that are recorded for any of the build ids, sorted. */
 MUST_USE struct error *catalogue_find_symbols(struct catalogue *catalogue,
                                               const string_list *build_ids, string_list *digests);
 
-/** Every digest that an entry or a build id uses, sorted. */
-MUST_USE struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests);
-/** "NAME (ID)" for each entry that uses the digest. */
+/** Every digest that an entry or a build id uses, and how many entries are not in the trash. */
+MUST_USE struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests,
+                                         int64_t *profile_count);
+/** Appends those of the digests that nothing uses. */
+MUST_USE struct error *catalogue_find_unused(struct catalogue *catalogue,
+                                             const string_list *digests, string_list *unused);
+/** "NAME (ID)" for each entry that uses the digest, and a phrase for each build id. */
 MUST_USE struct error *catalogue_users(struct catalogue *catalogue, const char *digest,
                                        string_list *users);
 
@@ -142,7 +166,28 @@ MUST_USE struct error *catalogue_users(struct catalogue *catalogue, const char *
 // that is lost, or restored from an old copy, costs no uploads.
 MUST_USE struct error *catalogue_mark_loose(struct catalogue *catalogue, const char *digest);
 MUST_USE struct error *catalogue_loose(struct catalogue *catalogue, string_list *digests);
-MUST_USE struct error *catalogue_forget_loose(struct catalogue *catalogue);
+MUST_USE struct error *catalogue_forget_loose(struct catalogue *catalogue,
+                                              const string_list *digests);
+
+enum copy_outcome {
+    COPY_DONE,
+    COPY_WAS_THERE,
+    COPY_WAS_DELETED, // From the destination, after an earlier copy.
+    COPY_CONFLICTS,   // Both sides have changed it, and the destination's stays.
+    COPY_OUTCOME_COUNT,
+};
+
+struct copy_report {
+    int64_t counts[COPY_OUTCOME_COUNT];
+    string_list conflicts; // Their ids; the caller frees them.
+    bool needs_bytes;      // Nothing was done: put the bytes there, and call again with their hold.
+};
+
+/** Copies what uses a digest into a shared store's catalogue, unless it is there already. */
+MUST_USE struct error *catalogue_copy_users(struct catalogue *from, struct catalogue *to,
+                                            const char *digest, const struct blob_hold *hold,
+                                            struct copy_report *report);
+MUST_USE struct error *catalogue_copy_tokens(struct catalogue *from, struct catalogue *to);
 
 /** Its strings are borrowed, and "" when not given. */
 struct note {

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fireside/base/sink.h"
+
 DEFINE_AUTO(DIR, closedir)
 
 struct error *error_as_system(struct error *error)
@@ -63,6 +65,11 @@ struct error *folder_list(const char *path, string_list *paths)
     return NULL;
 }
 
+int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 // On disk, temporary files are called drafts.
 struct error *temp_file_create(const char *root, struct temp_file *out)
 {
@@ -73,11 +80,29 @@ struct error *temp_file_create(const char *root, struct temp_file *out)
         out->fd = mkostemp(out->path, O_CLOEXEC);
         struct stat status;
         if (out->fd < 0 || flock(out->fd, LOCK_EX) < 0 || fstat(out->fd, &status) < 0)
-            return store_error("cannot write to the store");
+            return store_error("cannot create a file in %s", folder);
         if (status.st_nlink)
             return NULL;
         temp_file_deinit(out); // A clean-up removed it before it was locked.
     }
+}
+
+struct error *temp_file_append(void *file, struct slice bytes)
+{
+    const struct temp_file *self = file;
+    bool is_written = fd_write_all(self->fd, bytes.at, bytes.length);
+    return is_written ? NULL : store_error("cannot write %s", self->path);
+}
+
+struct error *temp_file_sync(const struct temp_file *file)
+{
+    return fsync(file->fd) < 0 ? store_error("cannot write %s", file->path) : NULL;
+}
+
+struct error *temp_file_open(const struct temp_file *file, int *fd)
+{
+    *fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    return *fd < 0 ? store_error("cannot read back a file that was written") : NULL;
 }
 
 struct error *temp_file_rename(struct temp_file *file, const char *path)
@@ -85,7 +110,7 @@ struct error *temp_file_rename(struct temp_file *file, const char *path)
     AUTO(free) char *parent = parent_of(path);
     TRY(folder_create(parent));
     if (rename(file->path, path) < 0)
-        return store_error("cannot write to the store");
+        return store_error("cannot write %s", path);
     free(TAKE(file->path));
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "fireside/base/error.h"
+#include "fireside/base/slice.h"
 #include "fireside/base/vec.h"
 
 /** Like error_from_errno, but a missing or forbidden file is the store's fault, not a caller's. */
@@ -20,6 +21,9 @@ MUST_USE struct error *folder_sync_parent(const char *path);
 /** Appends the paths of the folder's entries. A folder that does not exist has none. */
 MUST_USE struct error *folder_list(const char *path, string_list *paths);
 
+/** For sorting and searching a string_list. */
+int compare_strings(const void *a, const void *b);
+
 /** A file being written. It is locked meanwhile, which tells it from one that a crash left. */
 struct temp_file {
     int fd;
@@ -28,6 +32,11 @@ struct temp_file {
 #define TEMP_FILE_NONE ((struct temp_file){ .fd = -1 })
 
 MUST_USE struct error *temp_file_create(const char *root, struct temp_file *out);
+/** `file` is a temp_file, so that this can take the pieces of a stream. */
+MUST_USE struct error *temp_file_append(void *file, struct slice bytes);
+MUST_USE struct error *temp_file_sync(const struct temp_file *file);
+/** Opens it for reading, without its lock. */
+MUST_USE struct error *temp_file_open(const struct temp_file *file, int *fd);
 /** Gives it its name, in place of any file that had it. The folder must be below the same root. */
 MUST_USE struct error *temp_file_rename(struct temp_file *file, const char *path);
 /** Removes a temporary file that was not renamed. */

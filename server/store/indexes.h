@@ -1,9 +1,11 @@
 // The indexes derived from blobs, and those of them that are mapped. They are a cache: one that is
-// missing, damaged or of another version is made again. Any thread may call it.
+// missing, damaged or of another version is made again. The servers of a shared store pass them to
+// each other through its bucket. Any thread may call it.
 #pragma once
 
 #include "fireside/base/cache.h"
 #include "store/catalogue.h"
+#include "store/disk_cache.h"
 #include "store/importing.h"
 
 /** All are borrowed. */
@@ -16,8 +18,9 @@ struct indexes {
 /** The caller releases the profile. */
 MUST_USE struct error *indexes_get(const struct indexes *indexes, const struct content *content,
                                    struct profile **out);
-/** Keeps the index of a finished import. */
+/** Keeps the index of a finished import. `hold` is the one on its blob. */
 MUST_USE struct error *indexes_put(const struct indexes *indexes, const struct content *content,
-                                   struct import_job *job);
-/** Closes and removes all that was derived from a blob. */
-MUST_USE struct error *indexes_remove(const struct indexes *indexes, const char *digest);
+                                   struct import_job *job, struct blob_hold *hold);
+/** Sends a shared store the blob's index from another store's cache, if a sound one is there. */
+MUST_USE struct error *indexes_send_cached(const struct disk_cache *cache, const struct blobs *to,
+                                           const char *digest, struct blob_hold *hold);

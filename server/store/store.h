@@ -1,18 +1,13 @@
-// A folder of profiles: the uploaded bytes, their catalogue, and the indexes derived from them.
+// A library of profiles: the uploaded bytes, their catalogue, and the indexes derived from them.
 // Several threads and processes may use one store at once, and any of them may be killed.
 #pragma once
 
-#include "store/catalogue.h"
+#include "store/backend.h"
 #include "store/indexes.h"
 
-#define STORE_CATALOGUE "catalogue.sqlite"
-/** Held shared while blobs are added or copied, and exclusively while they are removed. */
-#define STORE_BLOBS_LOCK "blobs.lock"
-/** Marks a folder that a later backup may overwrite. Serving the folder removes it. */
-#define STORE_BACKUP_MARK "this-is-a-backup"
-
 struct store_options {
-    char *root;
+    struct store_location location;
+    int64_t disk_cache_bytes; // For the copies that a shared store keeps in its folder.
     struct import_limits imports;
     int64_t cache_bytes; // For mapped profiles, and the selections and answers made from them.
     int64_t keep_ns;     // How long profiles are kept; 0 for ever.
@@ -23,8 +18,9 @@ DEFINE_AUTO_IN_PLACE(struct store_options, store_options_deinit)
 
 struct store {
     const struct store_options *options; // Borrowed.
-    struct blobs blobs;
-    struct catalogue *catalogue;
+    struct backend backend;
+    struct blobs blobs;          // The backend's,
+    struct catalogue *catalogue; // as this is.
     struct import_pool imports;
     struct cache *cache;
     struct indexes indexes;
@@ -53,7 +49,13 @@ MUST_USE struct error *store_add(struct store *store, struct blob_writer *bytes,
 /** The same for a seekable file, which is copied while it is imported. */
 MUST_USE struct error *store_add_file(struct store *store, int fd,
                                       const struct entry_options *options, struct entry *out);
+/** Keeps what was written as a file of symbols for the build id. */
+MUST_USE struct error *store_add_symbols(struct store *store, struct blob_writer *bytes,
+                                         const char *build_id);
 /** Removes the entry, and its bytes unless another entry shares them. */
 MUST_USE struct error *store_remove(struct store *store, const char *id);
-/** Removes what crashes left, what has been in the trash too long, and what is past its time. */
-MUST_USE struct error *store_clean_up(struct store *store, int64_t *expired_count);
+/**
+ * Removes what crashes left, what has been in the trash too long, and what is past its time. After
+ * a few seconds it leaves the rest to the next call, and sets `has_more`.
+ */
+MUST_USE struct error *store_clean_up(struct store *store, int64_t *expired_count, bool *has_more);

@@ -132,7 +132,7 @@ test('a name stays text in the page, in headers and in the log', async (t) => {
   const page = await server.fetch(`p/${id}`);
   const html = await page.text();
   assert.match(html, /<meta property="og:title" content="&quot;&gt;&lt;script&gt;é/);
-  assert.match(html, /og:description" content="3 samples · most in &lt;i&gt;&quot;hot&quot; \(100.0%\)"/);
+  assert.match(html, /og:description" content="3 samples · most in &lt;i&gt;&quot;hot&quot; \(100%\)"/);
   assert.match(page.headers.get('content-security-policy'), /^default-src 'none'; script-src 'self';/);
   for (const path of [`api/profiles/${id}/raw`, `ui/p/${id}/export?to=svg`]) {
     const { headers, status } = await server.fetch(path);
