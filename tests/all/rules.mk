@@ -18,4 +18,6 @@ $(PYTHONS): SPECS = python=$(*:python-%=%)
 build/conda/python-free-threaded/ready: SPECS := python-freethreading=3.14
 build/conda/go/ready: SPECS := go-nocgo=1.26
 build/conda/py-spy/ready: SPECS := py-spy
+build/conda/minio/ready: SPECS := minio-server
+test-all-programs: build/conda/minio/ready
 test-all-programs: $(PYTHONS) $(patsubst %,build/conda/%/ready,python-free-threaded go py-spy)
