@@ -81,13 +81,19 @@ static Dwarf_Die contents_of(struct dwarf_index *index, Dwarf_Die *unit)
     return split.addr ? split : *unit;
 }
 
-static bool is_compressed_with_zstd(const struct elf_image *image)
+/** libdw passes over a section that it fails to unpack. Gives the method of any such, or 0. */
+static GElf_Word compression_left(const struct elf_image *image)
 {
-    enum { COMPRESS_ZSTD = 2 };
-    struct elf_section section = elf_image_section(image, ".debug_info");
-    GElf_Chdr header;
-    return section.handle && gelf_getchdr(section.handle, &header) &&
-           header.ch_type == COMPRESS_ZSTD;
+    static const char *const needed[] = { ".debug_info",    ".debug_abbrev",   ".debug_str",
+                                          ".debug_line",    ".debug_line_str", ".debug_ranges",
+                                          ".debug_rnglists" };
+    for (size_t i = 0; i < COUNT_OF(needed); i++) {
+        struct elf_section section = elf_image_section(image, needed[i]);
+        GElf_Chdr header;
+        if (section.handle && gelf_getchdr(section.handle, &header))
+            return header.ch_type;
+    }
+    return 0;
 }
 
 /** libdw would look for dwz's shared file by itself, but on this machine only and with no check. */
@@ -116,9 +122,14 @@ struct dwarf_index *dwarf_index_open(const struct elf_image *image, struct debug
     struct dwarf_index *index = NEW(struct dwarf_index);
     *index = (struct dwarf_index){ dwarf_begin_elf(image->elf, DWARF_C_READ, NULL), .shared_fd = -1,
                                    .search = search, .problem = problem };
-    if (is_compressed_with_zstd(image)) // A libdw that can unpack it has done so by now.
+    enum { COMPRESS_ZSTD = 2 };
+    GElf_Word compression = compression_left(image);
+    if (compression == COMPRESS_ZSTD)
         *problem = mem_strdup("this version of libdw cannot read DWARF that is compressed with "
                               "zstd; convert it with objcopy --compress-debug-sections=zlib");
+    else if (compression)
+        *problem = mem_strdup(
+            "its DWARF could not be unpacked, being damaged or too large for the memory allowed");
     else if (!index->dwarf)
         *problem = mem_format("its DWARF cannot be read (%s)", dwarf_errmsg(-1));
     if (*problem || !attach_shared_file(index, image)) {

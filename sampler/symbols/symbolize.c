@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "binary/build_id.h"
 #include "fireside/base/sink.h"
 #include "fireside/profile/rewrite.h"
 #include "symbols/late_module.h"
@@ -437,44 +436,10 @@ struct error *profile_symbolize(const struct profile *profile,
     for (module_id id = 1; id < profile->modules.count; id++)
         TRY(name_module(&renaming, id));
     vec_each (file, &renaming.given) {
-        char *problem = file->was_used ? NULL : explain_mismatch(&renaming, file);
+        char *problem =
+            file->was_used || options->is_confined ? NULL : explain_mismatch(&renaming, file);
         if (problem)
             vec_push(&out->problems, problem);
     }
     return out->named.count ? finish(&renaming) : NULL;
-}
-
-struct error *symbol_file_check(const char *path, char **build_id, string_list *keys)
-{
-    AUTO(symbol_files_deinit) symbol_files files = { 0 };
-    TRY(symbol_files_add_file(&files, path));
-    if (files.at->contents == FILE_IS_BREAKPAD) {
-        AUTO(close) int fd = open_regular_file(path);
-        AUTO(breakpad_destroy) struct breakpad *symbols = NULL;
-        TRY(breakpad_read(fd, &symbols));
-    } else if (!(files.at->contents & ~FILE_HAS_CODE)) {
-        return error_new(
-            ERROR_BAD_INPUT,
-            "it is stripped, and has no names to give; send the debug file of build id %s",
-            files.at->build_id);
-    }
-    build_id_keys(files.at->build_id, keys);
-    *build_id = TAKE(files.at->build_id);
-    return NULL;
-}
-
-struct error *symbol_files_list(const char *path, string_list *paths)
-{
-    AUTO(symbol_files_deinit) symbol_files files = { 0 };
-    TRY(symbol_files_add(&files, path));
-    vec_each (file, &files)
-        if (file->was_named || file->contents & ~FILE_HAS_CODE)
-            vec_push(paths, TAKE(file->path));
-    return NULL;
-}
-
-void profile_symbol_keys(const struct profile *profile, string_list *keys)
-{
-    for (module_id module = 1; module < profile->modules.count; module++)
-        build_id_keys(id_of(profile, module), keys);
 }

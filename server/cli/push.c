@@ -7,6 +7,7 @@
 
 static const struct flag push_flags[] = {
     { "diff", 0, NULL, "take two files or folders of runs, and print the link to their diff" },
+    { "symbols", 0, NULL, "the files are debug files, or folders of them, to name profiles with" },
     { 0 },
 };
 
@@ -72,12 +73,25 @@ struct error *push_diff(const struct arguments *arguments, const char *const pat
         paths, 2);
 }
 
+static struct error *push_symbols(const struct arguments *arguments)
+{
+    static const char *const for_profiles[] = { "diff", "redact", "name", "label", "from" };
+    for (size_t i = 0; i < COUNT_OF(for_profiles); i++)
+        if (arguments_has(arguments, for_profiles[i]))
+            return error_new(ERROR_USAGE, "--%s is for profiles, and does not go with --symbols",
+                             for_profiles[i]);
+    return push((struct uploader){ arguments, .sends_symbols = true },
+                (const char *const *)arguments->operands.at, arguments->operands.count);
+}
+
 static struct error *run_push(const struct arguments *arguments,
                               __attribute__((unused)) int *status)
 {
     bool as_diff = arguments_has(arguments, "diff");
     if (!arguments->operands.count)
         return error_new(ERROR_USAGE, "push needs a file; see 'fireside push --help'");
+    if (arguments_has(arguments, "symbols"))
+        return push_symbols(arguments);
     if (as_diff && arguments->operands.count != 2)
         return error_new(ERROR_USAGE, "--diff takes two files or folders: the base, then the new");
     struct uploader uploader = { arguments, .reads_naming_flags = true, .as_diff = as_diff,
@@ -93,10 +107,13 @@ const struct command push_command = {
         "Sends each file, in any format, or each run in a folder, and prints a link for each. The "
         "token comes from FIRESIDE_TOKEN or --token-file. Pushing again is safe: the same bytes "
         "with the same name and labels keep their link.\n\n"
+        "With --symbols it sends ELF debug files and Breakpad .sym files, and prints their build "
+        "ids. Every profile of those builds, earlier ones too, then has names on the server.\n\n"
         "The limits on an import apply here only with --redact; the server has its own.",
     .examples = "fireside push fireside.json --server https://example.com/fireside\n"
                 "fireside push fireside.json --name nightly --label branch=main --redact\n"
-                "fireside push --diff runs/base runs/new\n",
+                "fireside push --diff runs/base runs/new\n"
+                "fireside push --symbols build/app.debug\n",
     .flags = { push_flags, server_flags, naming_flags, token_flags, import_flags },
     .run = run_push,
 };

@@ -7,11 +7,13 @@
 #include "cli/link.h"
 #include "cli/load.h"
 #include "cli/merge.h"
+#include "cli/serving.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
 #include "export/redact.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/writer.h"
+#include "fireside/symbolize.h"
 #include "http/links.h"
 #include "store/naming.h"
 #include "store/summary.h"
@@ -170,6 +172,25 @@ static struct error *upload_operand(const struct uploader *uploader,
     return NULL;
 }
 
+/** Prints each file's build id and path. */
+static struct error *upload_symbols(const struct client *client, const char *path)
+{
+    AUTO(string_list_deinit) string_list files = { 0 };
+    TRY(symbol_files_list(path, &files));
+    if (!files.count)
+        return error_new(ERROR_NOT_FOUND, "%s holds no debug file that has a build id", path);
+    vec_each (file, &files) {
+        AUTO(close) int fd = -1;
+        AUTO(free) char *build_id = NULL;
+        struct import_watcher watcher = { show_upload, *file };
+        TRY(load_open(*file, &fd));
+        TRY(error_wrap(client_upload_symbols(client, fd, watcher, &build_id), "%s", *file));
+        AUTO(free) char *line = mem_format("%s  %s", build_id, *file);
+        TRY(serving_print_link(line, ""));
+    }
+    return NULL;
+}
+
 static struct error *upload_diff(const struct uploader *uploader,
                                  const struct entry_options *options, const char *const *paths)
 {
@@ -217,7 +238,9 @@ struct error *uploader_run(const struct uploader *uploader, const char *const *p
     // A server that is away or refuses the token would fail every file in the same way.
     for (size_t i = 0; i < count && !(last && last->kind == ERROR_SYSTEM); i++) {
         AUTO(uploaded_deinit) struct uploaded uploaded = { 0 };
-        struct error *error = upload_operand(uploader, &options, paths[i], &uploaded);
+        struct error *error = uploader->sends_symbols
+                                  ? upload_symbols(uploader->client, paths[i])
+                                  : upload_operand(uploader, &options, paths[i], &uploaded);
         if (error && last)
             terminal_say("%s", last->message);
         if (error) {

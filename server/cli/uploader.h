@@ -12,8 +12,9 @@ struct uploader {
     struct store *store;               // Where the files go; or if null,
     const struct client *client;       // to this server.
     bool reads_naming_flags, redacts;
-    bool merges;  // The one path is only a name for the sum of the command's operands.
-    bool as_diff; // There are two paths, and they make one link.
+    bool sends_symbols; // The paths are debug files or folders of them, and give no links.
+    bool merges;        // The one path is only a name for the sum of the command's operands.
+    bool as_diff;       // There are two paths, and they make one link.
     /** Called with each link once it works: a path for a store, a URL for a server. */
     struct error *(*on_link)(void *context, const char *link);
     void *context;

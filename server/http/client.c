@@ -230,25 +230,44 @@ static struct error *wait_to_retry(const struct transfer *transfer, const struct
     return NULL;
 }
 
-struct error *client_upload(const struct client *client, int fd,
-                            const struct entry_options *options, json_t **entry)
+/** Only a reply that has the member is Fireside's. */
+static struct error *post_file(const struct client *client, const char *path, int fd,
+                               struct import_watcher watcher, const char *member, json_t **reply)
 {
-    struct file_part part = { .fd = fd,
-                              .start = lseek(fd, 0, SEEK_CUR),
-                              .watcher = options->watcher };
+    struct file_part part = { .fd = fd, .start = lseek(fd, 0, SEEK_CUR), .watcher = watcher };
     part.size = lseek(fd, 0, SEEK_END) - part.start;
-    AUTO(free) char *path = upload_path(options);
     for (int64_t attempt = 0;; attempt++) {
         AUTO(transfer_deinit) struct transfer transfer = { 0 };
         transfer_init(&transfer, client, path);
         send_file(&transfer, part);
-        if (transfer.status / 100 == 2 && *summary_text(transfer.json, "id") &&
-            *summary_text(transfer.json, "url")) {
-            *entry = TAKE(transfer.json);
+        if (transfer.status / 100 == 2 && *summary_text(transfer.json, member)) {
+            *reply = TAKE(transfer.json);
             return NULL;
         }
         TRY(wait_to_retry(&transfer, client, attempt));
     }
+}
+
+struct error *client_upload(const struct client *client, int fd,
+                            const struct entry_options *options, json_t **entry)
+{
+    AUTO(free) char *path = upload_path(options);
+    TRY(post_file(client, path, fd, options->watcher, "url", entry));
+    return *summary_text(*entry, "id")
+               ? NULL
+               : error_new(
+                     ERROR_SYSTEM,
+                     "%s answered, and not as Fireside would; check the address and any proxy",
+                     client->url);
+}
+
+struct error *client_upload_symbols(const struct client *client, int fd,
+                                    struct import_watcher watcher, char **build_id)
+{
+    AUTO(json_decref) json_t *reply = NULL;
+    TRY(post_file(client, "/api/symbols", fd, watcher, "build_id", &reply));
+    *build_id = mem_strdup(summary_text(reply, "build_id"));
+    return NULL;
 }
 
 struct receiver {

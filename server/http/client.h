@@ -22,6 +22,9 @@ bool client_finds_server(const struct client *client);
  */
 MUST_USE struct error *client_upload(const struct client *client, int fd,
                                      const struct entry_options *options, json_t **entry);
+/** The same for a debug file. The caller frees `*build_id`. */
+MUST_USE struct error *client_upload_symbols(const struct client *client, int fd,
+                                             struct import_watcher watcher, char **build_id);
 
 struct download {
     const char *id;

@@ -1,4 +1,6 @@
 // The page's questions about a profile or a diff, and downloads in other formats.
+#include <inttypes.h>
+
 #include "export/diff_export.h"
 #include "export/export.h"
 #include "http/jobs.h"
@@ -48,7 +50,7 @@ static void release_answer(void *answer)
     json_decref(answer);
 }
 
-/** A key names content and not ids, so an answer never goes stale. */
+/** A key names content and not ids, so an answer goes stale only when debug files arrive. */
 static void write_key(struct sink *key, const struct entry_list *side)
 {
     vec_each (entry, &side->entries)
@@ -61,6 +63,9 @@ static struct error *reply_answer(struct request *request, const struct entry_li
 {
     static const struct cache_kind kind = { create_answer, retain_answer, release_answer, NULL };
     AUTO(sink_deinit) struct sink text = { 0 };
+    int64_t symbol_count;
+    TRY(catalogue_count_symbols(request->site->store->catalogue, &symbol_count));
+    sink_printf(&text, "%" PRId64 "/", symbol_count);
     write_key(&text, base);
     write_key(&text, new);
     sink_printf(&text, "%zu:%s?%s", strlen(name), name, request->query);

@@ -30,6 +30,7 @@ static const struct route routes[] = {
     { "POST", "/api/profiles/*/notes", FOR_TOKEN, handle_note_add, ROUTE_DATA },
     { "PATCH", "/api/profiles/*/notes/*", FOR_TOKEN, handle_note_edit, ROUTE_DATA },
     { "DELETE", "/api/profiles/*/notes/*", FOR_TOKEN, handle_note_delete, ROUTE_DATA },
+    { "POST", "/api/symbols", FOR_UPLOAD, handle_symbols_upload, ROUTE_UPLOAD },
     { "GET", "/api/trend", FOR_TOKEN, handle_trend, ROUTE_DATA },
 
     { "GET", "/ui/server", FOR_ANYONE, handle_server_info, ROUTE_DATA },

@@ -36,7 +36,7 @@ ALLOCATES char *routes_allowed_methods(const struct request *request);
 route_handler handle_library_page, handle_profile_page, handle_diff_page, handle_sign_in_page,
     handle_asset;                                                           // pages.c
 route_handler handle_session_begin, handle_session_end, handle_server_info; // access.c
-route_handler handle_upload, handle_upload_progress;                        // upload.c
+route_handler handle_upload, handle_symbols_upload, handle_upload_progress; // upload.c
 route_handler handle_list, handle_library, handle_entry, handle_change, handle_delete, handle_trash,
     handle_restore; // profiles.c
 route_handler handle_notes, handle_note_add, handle_note_edit, handle_note_delete,

@@ -6,6 +6,7 @@
 #include "http/profiles.h"
 #include "http/routes.h"
 #include "store/naming.h"
+#include "store/symbols.h"
 
 struct upload {
     struct upload_list *list;
@@ -141,6 +142,17 @@ struct error *handle_upload(struct request *request)
     reply_json(request, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, json_incref(json));
     if (is_new)
         reply_header(request, "Location", json_string_value(json_object_get(json, "url")));
+    return NULL;
+}
+
+struct error *handle_symbols_upload(struct request *request)
+{
+    struct store *store = request->site->store;
+    AUTO(free) char *build_id = NULL;
+    TRY(store_check_space(store, 0));
+    TRY(symbols_add(&store->indexes, request->upload->bytes, request->upload->options.watcher,
+                    &build_id));
+    reply_json(request, MHD_HTTP_CREATED, json_pack("{ss}", "build_id", build_id));
     return NULL;
 }
 

@@ -144,12 +144,19 @@ MUST_USE struct error *catalogue_each_costs(struct catalogue *catalogue,
 MUST_USE struct error *catalogue_set_costs(struct catalogue *catalogue,
                                            const struct content *content, const char *costs);
 
-/** Records that a stored blob holds symbols for a build id, which may have several. */
-MUST_USE struct error *catalogue_add_symbols(struct catalogue *catalogue, const char *build_id,
-                                             const char *digest, const struct blob_hold *hold);
-/** Appends the digests that are recorded for any of the build ids, sorted. */
-MUST_USE struct error *catalogue_find_symbols(struct catalogue *catalogue,
-                                              const string_list *build_ids, string_list *digests);
+/**
+ * Records that a stored blob is a debug file for a build, which may have several. The keys are
+ * those of fireside/symbolize.h; `shared_key` is that of the file that dwz shares with it, or "".
+ */
+MUST_USE struct error *catalogue_add_symbols(struct catalogue *catalogue, const string_list *keys,
+                                             const char *shared_key, const char *digest,
+                                             const struct blob_hold *hold);
+/** Appends the digests of the debug files for any of the keys, and of those that they share,
+ * sorted. */
+MUST_USE struct error *catalogue_find_symbols(struct catalogue *catalogue, const string_list *keys,
+                                              string_list *digests);
+/** It grows with each new debug file, so it belongs in the key of whatever is cached with names. */
+MUST_USE struct error *catalogue_count_symbols(struct catalogue *catalogue, int64_t *count);
 
 /** Every digest that an entry or a build id uses, and how many entries are not in the trash. */
 MUST_USE struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests,

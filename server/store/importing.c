@@ -22,15 +22,24 @@ void import_pool_init(struct import_pool *pool, const struct import_limits *limi
 }
 
 /** Returns 0 or an errno. */
-static int spawn_child(char **argv, int input, const char *index_path, int reports, pid_t *pid)
+static int spawn_child(char **argv, int input, int reports, struct import_job *job)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
     // Opened afresh, because a duplicate would share the temporary file's lock.
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, index_path, O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, job->index.path, O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&files, reports, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    // They go by way of numbers above them all, so that none overwrites one that has yet to move.
+    int count = (int)job->files.count, spare = IMPORT_FIRST_FILE + count;
+    vec_each (fd, &job->files)
+        spare = MAX(spare, *fd + 1);
+    int result = 0;
+    for (int i = 0; !result && i < count; i++)
+        result = posix_spawn_file_actions_adddup2(&files, job->files.at[i], spare + i);
+    for (int i = 0; i < count; i++)
+        posix_spawn_file_actions_adddup2(&files, spare + i, IMPORT_FIRST_FILE + i);
+    posix_spawn_file_actions_addclosefrom_np(&files, IMPORT_FIRST_FILE + count);
 
     // The child keeps the server's blocked SIGINT and SIGTERM, and so finishes while it drains.
     posix_spawnattr_t attributes;
@@ -42,7 +51,8 @@ static int spawn_child(char **argv, int input, const char *index_path, int repor
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
     // This path leads to the running binary even after an upgrade has replaced its file.
-    int result = posix_spawn(pid, "/proc/self/exe", &files, &attributes, argv, environ);
+    if (!result)
+        result = posix_spawn(&job->pid, "/proc/self/exe", &files, &attributes, argv, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return result;
@@ -80,6 +90,8 @@ struct error *import_job_start(struct import_pool *pool, const char *root, int i
         vec_push(&argv, from);
     if (job->is_stored)
         vec_push(&argv, "--stored");
+    if (job->task)
+        vec_push(&argv, (char *)job->task);
     vec_push(&argv, NULL);
 
     TRY(wait_for_slot(pool, watcher));
@@ -91,7 +103,7 @@ struct error *import_job_start(struct import_pool *pool, const char *root, int i
         return store_error("cannot start an import");
     job->reports = ends[0];
     AUTO(close) int child_end = ends[1];
-    errno = spawn_child(argv.at, input, job->index.path, child_end, &job->pid);
+    errno = spawn_child(argv.at, input, child_end, job);
     return errno ? store_error("cannot start an import") : NULL;
 }
 

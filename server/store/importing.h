@@ -14,6 +14,10 @@
 #define REPORT_SUMMARY "summary "   // Then JSON; see summary.h.
 /** The child fails with this status plus the error's kind, after printing its message. */
 enum { IMPORT_EXIT_BASE = 64 };
+/** The child finds a job's `files` at this descriptor and those after it. */
+enum { IMPORT_FIRST_FILE = 3 };
+
+typedef VEC(int) descriptor_list;
 
 struct import_limits {
     int64_t max_children, timeout_ns;
@@ -46,6 +50,8 @@ MUST_USE struct error *import_watcher_notify(struct import_watcher watcher, int6
 struct import_job {
     struct import_pool *pool; // Set while the job holds a slot.
     bool is_stored; // Set it first for bytes that were once accepted, and must not be refused now.
+    const char *task;      // Set it first to a flag of the child's, for work other than importing,
+    descriptor_list files; // and this to the files that the work needs. Both are borrowed.
     pid_t pid;
     int reports;
     int64_t deadline_ns;

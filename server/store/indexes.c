@@ -4,12 +4,7 @@
 
 #include "fireside/profile/index.h"
 #include "store/s3/blobs.h"
-
-struct open_index {
-    struct profile *profile;
-    int fd;
-    struct stat file; // As it was when it was mapped.
-};
+#include "store/symbols.h"
 
 struct index_request {
     const struct indexes *indexes;
@@ -24,16 +19,6 @@ static char *index_variant(const struct content *content)
     return mem_format("%s%sindex", content->format, *content->format ? "." : "");
 }
 
-/** Takes the descriptor. */
-static struct error *map_index(int fd, struct open_index *index)
-{
-    close_auto(&index->fd);
-    index->fd = fd;
-    if (fd < 0 || fstat(fd, &index->file) < 0)
-        return store_error("cannot open the profile's index");
-    return error_as_system(index_open(fd, &index->profile));
-}
-
 // An index is not synced: its checksum finds one that a loss of power left incomplete.
 static struct error *keep(const struct blobs *blobs, const struct blob_name *name,
                           struct temp_file *file)
@@ -46,9 +31,7 @@ static struct error *keep(const struct blobs *blobs, const struct blob_name *nam
 static struct error *map_and_keep(const struct index_request *request, struct temp_file *file,
                                   struct open_index *index)
 {
-    int fd = -1;
-    TRY(temp_file_open(file, &fd));
-    TRY(map_index(fd, index));
+    TRY(open_index_map_file(index, file));
     return keep(request->indexes->blobs, &request->name, file);
 }
 
@@ -86,59 +69,51 @@ static struct error *rebuild(const struct index_request *request, struct open_in
     return NULL;
 }
 
-/** Requests that are reading the profile keep it until they end. */
-static void close_index(void *value)
-{
-    AUTO(free) struct open_index *index = value;
-    if (index->profile) {
-        AUTO(free) char *address = mem_format("%p ", (void *)index->profile);
-        cache_forget(index->profile->cache, address);
-    }
-    profile_release(index->profile);
-    close_auto(&index->fd);
-}
-DEFINE_AUTO(struct open_index, close_index)
-
-static struct error *open_index(const void *context, void **value, size_t *bytes)
+static struct error *open_unnamed(const void *context, struct open_index *index)
 {
     const struct index_request *request = context;
-    AUTO(close_index) struct open_index *index = NEW(struct open_index);
-    index->fd = -1;
-    error_free(map_index(disk_cache_open(request->path), index));
+    error_free(open_index_map(index, disk_cache_open(request->path)));
     if (!index->profile && request->indexes->blobs->bucket)
         TRY(fetch(request, index));
-    if (!index->profile)
-        TRY(rebuild(request, index));
-    index->profile->cache = request->indexes->cache;
-    *bytes = index->profile->mapping_bytes;
-    *value = TAKE(index);
-    return NULL;
-}
-
-static void *retain_profile(void *index)
-{
-    return profile_retain(((struct open_index *)index)->profile);
-}
-
-// Reading a mapping whose file was cut short would raise SIGBUS.
-static bool was_overwritten(const void *value)
-{
-    const struct open_index *index = value;
-    struct stat now;
-    return fstat(index->fd, &now) < 0 || file_changed(&index->file, &now);
+    return index->profile ? NULL : rebuild(request, index);
 }
 
 struct error *indexes_get(const struct indexes *indexes, const struct content *content,
                           struct profile **out)
 {
-    static const struct cache_kind kind = { open_index, retain_profile, close_index,
-                                            was_overwritten };
     AUTO(free) char *variant = index_variant(content);
     AUTO(free) char *path = disk_cache_path(indexes->blobs->cache, content->digest.text, variant);
     struct index_request request = {
         indexes, content, { content->digest.text, variant, PROFILE_INDEX_VERSION }, path
     };
-    return cache_get(indexes->cache, &kind, path, &request, out);
+    AUTO(profile_release) struct profile *profile = NULL;
+    TRY(open_index_get(indexes->cache, path, open_unnamed, &request, &profile));
+    TRY(symbols_apply(indexes, content, &profile));
+    *out = TAKE(profile);
+    return NULL;
+}
+
+static struct error *update_summary(const struct indexes *indexes, struct entry *entry)
+{
+    bool gains_names;
+    TRY(symbols_would_help(indexes, entry->summary, &gains_names));
+    if (!gains_names)
+        return NULL;
+    AUTO(profile_release) struct profile *named = NULL;
+    json_t *summary = NULL;
+    TRY(indexes_get(indexes, &entry->content, &named));
+    TRY(catalogue_find_summary(indexes->blobs->catalogue, &entry->content, &summary));
+    if (summary) {
+        json_decref(entry->summary);
+        entry->summary = summary;
+    }
+    return NULL;
+}
+
+// The upload has succeeded either way, and opening the profile tries again.
+void indexes_update_summary(const struct indexes *indexes, struct entry *entry)
+{
+    error_free(update_summary(indexes, entry));
 }
 
 /** One that is too large for a bucket is made again by each server that needs it. */

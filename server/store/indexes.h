@@ -3,21 +3,13 @@
 // each other through its bucket. Any thread may call it.
 #pragma once
 
-#include "fireside/base/cache.h"
-#include "store/catalogue.h"
-#include "store/disk_cache.h"
-#include "store/importing.h"
+#include "store/open_index.h"
 
-/** All are borrowed. */
-struct indexes {
-    const struct blobs *blobs;
-    struct import_pool *pool;
-    struct cache *cache; // Keeps the open profiles, and what is derived from them.
-};
-
-/** The caller releases the profile. */
+/** The profile has what names the store's debug files give it. The caller releases it. */
 MUST_USE struct error *indexes_get(const struct indexes *indexes, const struct content *content,
                                    struct profile **out);
+/** If debug files came before a new entry did, gives it the summary of its named form. */
+void indexes_update_summary(const struct indexes *indexes, struct entry *entry);
 /** Keeps the index of a finished import. `hold` is the one on its blob. */
 MUST_USE struct error *indexes_put(const struct indexes *indexes, const struct content *content,
                                    struct import_job *job, struct blob_hold *hold);

@@ -116,7 +116,10 @@ static struct error *add_written(struct store *store, struct blob_writer *bytes,
         entry->summary = json_incref(job->summary);
         TRY(indexes_put(&store->indexes, &entry->content, job, &hold));
     }
-    return add_entry(store, options, &hold, entry, is_new);
+    TRY(add_entry(store, options, &hold, entry, is_new));
+    blob_hold_deinit(&hold);
+    indexes_update_summary(&store->indexes, entry);
+    return NULL;
 }
 
 static struct error *begin_entry(const struct entry_options *options, struct entry *entry)
@@ -179,16 +182,6 @@ struct error *store_add_file(struct store *store, int fd, const struct entry_opt
     if (fstat(fd, &after) < 0 || file_changed(&before, &after))
         import_job_deinit(&job);
     return add_written(store, bytes, options, &job, out, &(bool){ false });
-}
-
-struct error *store_add_symbols(struct store *store, struct blob_writer *bytes,
-                                const char *build_id)
-{
-    struct digest digest = blob_writer_finish(bytes, &(int64_t){ 0 });
-    AUTO(blob_hold_deinit) struct blob_hold hold = BLOB_HOLD_NONE;
-    TRY(store_check_space(store, 0));
-    TRY(blob_writer_commit(bytes, &hold));
-    return catalogue_add_symbols(store->catalogue, build_id, digest.text, &hold);
 }
 
 static struct error *collect_garbage(struct store *store, bool *has_more)

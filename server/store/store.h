@@ -49,9 +49,6 @@ MUST_USE struct error *store_add(struct store *store, struct blob_writer *bytes,
 /** The same for a seekable file, which is copied while it is imported. */
 MUST_USE struct error *store_add_file(struct store *store, int fd,
                                       const struct entry_options *options, struct entry *out);
-/** Keeps what was written as a file of symbols for the build id. */
-MUST_USE struct error *store_add_symbols(struct store *store, struct blob_writer *bytes,
-                                         const char *build_id);
 /** Removes the entry, and its bytes unless another entry shares them. */
 MUST_USE struct error *store_remove(struct store *store, const char *id);
 /**

@@ -7,10 +7,12 @@
 #include "analysis/graph.h"
 #include "analysis/trend/run_costs.h"
 #include "fireside/profile/header.h"
+#include "fireside/symbolize.h"
 
 enum {
     MAX_TEXT_BYTES = 500,
     MAX_WARNINGS = 10,
+    MAX_UNNAMED_KEYS = 64,
     PREVIEW_ROWS = 8,
     PREVIEW_BOXES = 400,
     PREVIEW_UNITS = 1000,
@@ -127,12 +129,24 @@ static struct error *describe_shape(const struct selection *selection, json_t *s
     return NULL;
 }
 
+static void describe_unnamed(const struct profile *profile, json_t *summary)
+{
+    AUTO(string_list_deinit) string_list keys = { 0 };
+    AUTO(json_decref) json_t *list = json_array();
+    profile_symbol_keys(profile, true, &keys);
+    for (size_t i = 0; i < MIN(keys.count, MAX_UNNAMED_KEYS); i++)
+        json_array_append_new(list, json_string(keys.at[i]));
+    if (keys.count)
+        json_object_set(summary, "unnamed_keys", list);
+}
+
 struct error *summary_of_profile(const struct profile *profile, json_t **out)
 {
     AUTO(selection_release) struct selection *selection = NULL;
     TRY(selection_create(profile, &(struct query){ 0 }, &selection));
     AUTO(json_decref) json_t *summary = json_object();
     describe_header(profile, summary);
+    describe_unnamed(profile, summary);
     describe_costs(selection, summary);
     TRY(describe_shape(selection, summary));
     AUTO(free) char *costs = run_costs_write(selection);

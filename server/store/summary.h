@@ -8,7 +8,7 @@
  * `command`, `commit`, `host`, `start`, `format`, `duration_ns`, `samples`, `labels`, `two_sided`,
  * `hottest` ({name, share}) and `preview`. That is a small flame graph: five numbers for each box,
  * which are its row, its left edge and width in thousandths, its hue and its shade. `costs` is the
- * text of analysis/trend/run_costs.h.
+ * text of analysis/trend/run_costs.h. `unnamed_keys` finds debug files for modules that lack names.
  */
 MUST_USE struct error *summary_of_profile(const struct profile *profile, json_t **out);
 

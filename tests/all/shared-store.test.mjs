@@ -18,6 +18,7 @@ import {
   testStore,
   TOKEN,
 } from '../support/store-suite.mjs';
+import { testSymbols } from '../support/symbols-suite.mjs';
 
 const { postgres, minio, createStore, stop } = await startServices();
 after(stop);
@@ -26,6 +27,7 @@ const post = (server, body) => server.fetch('api/profiles', { method: 'POST', bo
 const CANNOT_IMPORT = ['--import-timeout', '1ns'];
 
 testStore(createStore, 150);
+testSymbols(createStore);
 
 test('a new server takes an index from the bucket, and replaces one that is damaged', async (t) => {
   const store = createStore();

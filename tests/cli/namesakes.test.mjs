@@ -17,7 +17,11 @@ for (const build of ['gcc', 'gcc-no-dwarf', 'clang']) {
     const functions = functionsOf(file);
     const only = (pattern) => {
       const found = functions.filter(({ signature }) => pattern.test(signature));
-      assert.equal(found.length, 1, `${pattern} in ${functions.map(({ signature }) => signature).join('\n')}`);
+      assert.equal(
+        found.length,
+        1,
+        `${pattern} in ${functions.map(({ signature }) => signature).join('\n')}`,
+      );
       return found[0];
     };
     const pairs = [
@@ -29,7 +33,10 @@ for (const build of ['gcc', 'gcc-no-dwarf', 'clang']) {
       assertNear(small.total / (small.total + large.total), 0.25, 0.08, small.signature);
       assert.notEqual(small.display, large.display);
     }
-    assert.deepEqual(pairs[0].map(({ name }) => name), ['parse', 'parse']);
+    assert.deepEqual(
+      pairs[0].map(({ name }) => name),
+      ['parse', 'parse'],
+    );
     assert.equal(pairs[1][1].display, 'scan(pair const&)');
     assert.equal(only(/^evaluate<column_of_a_very_wide_table<0>, .*<109> >\(\)$/).display, 'evaluate<…>');
 
@@ -60,12 +67,24 @@ test('mangled names in an import are shown demangled, and keep their name', () =
     ['__ZN3geo5scaleEd', 'geo::scale(double)', 'geo::scale'],
     ['_ZN3geo4load17h00112233445566ffE', 'geo::load', 'geo::load'],
     ['_RNvCs99_3geo4save', 'geo::save', 'geo::save'],
-    ['_$LT$geo..Mesh$u20$as$u20$core..ops..Drop$GT$::drop::h00112233445566ff', '<geo::Mesh as core::ops::Drop>::drop', 'Mesh::drop'],
+    [
+      '_$LT$geo..Mesh$u20$as$u20$core..ops..Drop$GT$::drop::h00112233445566ff',
+      '<geo::Mesh as core::ops::Drop>::drop',
+      'Mesh::drop',
+    ],
     ['_Run', '_Run', '_Run'],
   ];
   const file = path.join(scratch(), 'mangled.folded');
   fs.writeFileSync(file, cases.map(([name], i) => `${name} ${10 - i}\n`).join(''));
-  assert.deepEqual(functionsOf(file).map(({ name, signature, display }) => [name, signature, display]), cases);
+  assert.deepEqual(
+    functionsOf(file).map(({ name, signature, display }) => [name, signature, display]),
+    cases,
+  );
   assert.match(ok(['report', file]), /geo::Mesh::area\(\)/);
   assert.doesNotMatch(ok(['convert', file, '--to', 'svg']), /_ZN3geo/);
+
+  const [perf, pprof] = ['perf.txt', 'cpu.pb.gz'].map((name) => path.join(scratch(), name));
+  fs.writeFileSync(perf, `app 7 1.000000: 1000 cycles:\n\t1130 ${cases[0][0]}+0x10 (/bin/app)\n\n`);
+  ok(['convert', file, '--to', 'pprof', '-o', pprof]);
+  for (const other of [perf, pprof]) assert.equal(functionsOf(other)[0].display, 'Mesh::area');
 });

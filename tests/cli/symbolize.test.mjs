@@ -4,7 +4,13 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { buildIdOf, buildSplit, separateDebugFile, serveDebugFiles } from '../support/debug-files.mjs';
+import {
+  buildIdOf,
+  buildSplit,
+  framesByAddress,
+  separateDebugFile,
+  serveDebugFiles,
+} from '../support/debug-files.mjs';
 import { ok, run, scratch, scratchFile } from '../support/fireside.mjs';
 import { header, recordOk, share, stacks, weight } from '../support/recording.mjs';
 import { runAsync } from '../support/server.mjs';
@@ -40,27 +46,11 @@ function recordStripped(...flags) {
   return { ...built, ...result };
 }
 
-/** For each address in the program: the functions there, outermost first, with their files and lines. */
-function framesByAddress(file) {
-  const [modules, functions] = [rows(file, 'modules'), rows(file, 'functions')];
-  const found = new Map();
-  for (const frame of rows(file, 'frames')) {
-    const { name, module, file: home, line, flags } = functions[frame.function - 1];
-    if (!modules[module - 1]?.path.endsWith('/split')) continue;
-    const text = `${name} ${home}:${line} ${flags ?? 0} at ${frame.file}:${frame.line} +${frame.offset} ${frame.inlined ?? 0}`;
-    found.set(frame.address, [...(found.get(frame.address) ?? []), text]);
-  }
-  return found;
-}
-
 for (const flags of [[], ['-no-pie', '-flto']]) {
   test(`named later, a recording has what it would have had ${flags.join(' ')}`, recordable, () => {
     const { file, debug, whole, id, stderr, folder } = recordStripped(...flags);
-    assert.ok(
-      stderr.includes(
-        `split (build id ${id}) has no names; find its debug file and run: fireside symbolize ${file} --symbols`,
-      ),
-    );
+    const cure = `find its debug file and run: fireside symbolize ${file} --symbols`;
+    assert.ok(stderr.includes(`split (build id ${id}) has no names; ${cure}`));
     const [original, samples] = [fs.readFileSync(file), weight(stacks(file))];
     assert.match(run(['symbolize', file, '--symbols', debug]).stderr, /named split; wrote .*\.old/);
     assert.deepEqual(fs.readFileSync(`${file}.old`), original);
@@ -206,7 +196,7 @@ Call graph:
 Total number in stack (recursive counted multiple, when >=5):
 
 Binary Images:
-       0x100000000 -        0x100003fff +Editor (0) <00112233-4455-6677-8899-AABBCCDDEEFF> /Applications/Editor
+       0x100000000 -        0x100003fff +Editor (0) <00112233-4455-6677-8899-AABBCCDDEEFF> /bin/Editor
 `,
   );
   const symbols = (id) =>
@@ -271,7 +261,7 @@ for (const flags of [[], ['-no-pie'], ['-fuse-ld=lld']]) {
   test(`pprof's file offsets and samply's relative addresses are named ${flags}`, () => {
     const { whole, stripped, debug, id, functions } = build(...flags);
     fs.rmSync(stripped);
-    const segments = [...tool('readelf', '-lW', whole).matchAll(/LOAD +(\w+) (\w+) .* (R E|R  |RW )/g)];
+    const segments = [...tool('readelf', '-lW', whole).matchAll(/LOAD +(\w+) (\w+) .* (R E|R {2}|RW )/g)];
     const [, offset, address] = segments.find((segment) => segment[3] === 'R E').map(Number);
     const stack = [functions.medium.start, functions.main.start + functions.main.size - 1];
 

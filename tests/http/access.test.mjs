@@ -7,6 +7,7 @@ import { assertRefused, sendRaw, serverFor } from '../support/server.mjs';
 
 const TOKEN = 'correct-horse-battery-staple';
 const SMALL = 'main;parse 3\nmain;emit 4\n';
+const SYMBOLS = `MODULE mac arm64 ${'A'.repeat(32)}0 app\nFUNC 1000 40 0 main\n`;
 
 /** Every row of the route table, so that a new route is checked without being added here. */
 function routeTable() {
@@ -36,7 +37,7 @@ function requestFor({ method, pattern }, id, noteId) {
   const json = { '/ui/session': { token: TOKEN }, '/api/profiles/*': { pinned: true } }[pattern] ?? {
     text: 'x',
   };
-  const body = pattern === '/api/profiles' ? SMALL : JSON.stringify(json);
+  const body = { '/api/profiles': SMALL, '/api/symbols': SYMBOLS }[pattern] ?? JSON.stringify(json);
   return {
     path: path.slice(1),
     init: { method, body: ['POST', 'PATCH'].includes(method) ? body : undefined },

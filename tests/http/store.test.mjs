@@ -3,20 +3,16 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import test from 'node:test';
 import { ok, run, scratch } from '../support/fireside.mjs';
-import { filesBelow, serverFor, startServer } from '../support/server.mjs';
-import { assertHolds, KEEP_TRASH, storeOfVersion, testStore } from '../support/store-suite.mjs';
+import { filesBelow, serverFor } from '../support/server.mjs';
+import {
+  assertHolds,
+  createLocalStore,
+  KEEP_TRASH,
+  storeOfVersion,
+  testStore,
+} from '../support/store-suite.mjs';
 
-testStore(() => {
-  const dir = scratch();
-  return {
-    env: {},
-    flags: ['--dir', dir],
-    files: () => filesBelow(`${dir}/blobs`).map((file) => `${dir}/blobs/${file}`),
-    write: fs.writeFileSync,
-    remove: fs.rmSync,
-    start: (flags, options) => startServer(flags, { ...options, dir }),
-  };
-}, 10);
+testStore(createLocalStore, 10);
 
 for (const version of [1, 2]) {
   test(`a version ${version} store opens whole, as does its backup`, async (t) => {

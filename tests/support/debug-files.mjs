@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { environment, root, scratch } from './fireside.mjs';
+import { rows } from './stacks.mjs';
 
 /** Builds split.c beside a copy of its source. Returns the folder. */
 export function buildSplit(...flags) {
@@ -25,6 +26,20 @@ export function separateDebugFile(cwd, ...flags) {
 
 export const buildIdOf = (file) =>
   execFileSync('readelf', ['-n', file], { encoding: 'utf8', stdio: 'pipe' }).match(/Build ID: (\w+)/)[1];
+
+/** For each address in the program: the functions there, outermost first, with their files and lines. */
+export function framesByAddress(file) {
+  const [modules, functions] = [rows(file, 'modules'), rows(file, 'functions')];
+  const found = new Map();
+  for (const frame of rows(file, 'frames')) {
+    const { name, module, file: home, line, flags } = functions[frame.function - 1];
+    if (!modules[module - 1]?.path.endsWith('/split')) continue;
+    const place = `${frame.file}:${frame.line} +${frame.offset} ${frame.inlined ?? 0}`;
+    const text = `${name} ${home}:${line} ${flags ?? 0} at ${place}`;
+    found.set(frame.address, [...(found.get(frame.address) ?? []), text]);
+  }
+  return found;
+}
 
 /** Serves the files by build id on the loopback address. Returns the requests and an environment. */
 export async function serveDebugFiles(t, files) {

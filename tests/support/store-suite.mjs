@@ -4,12 +4,33 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import test from 'node:test';
 import { environment, fixture, ok, run, scratch, seeded } from './fireside.mjs';
-import { assertRefused, eventually, foldedStacks, runAsync, serverFor } from './server.mjs';
+import {
+  assertRefused,
+  eventually,
+  filesBelow,
+  foldedStacks,
+  runAsync,
+  serverFor,
+  startServer,
+} from './server.mjs';
 
 export const TOKEN = 'correct-horse-battery-staple';
 const SMALL = 'main;parse 3\nmain;emit 4\n';
 /** Keeps a fixture's trash, however old the fixture grows. */
 export const KEEP_TRASH = ['--keep-trash', '36500d'];
+
+/** An empty local store, as testStore takes. */
+export function createLocalStore() {
+  const dir = scratch();
+  return {
+    env: {},
+    flags: ['--dir', dir],
+    files: () => filesBelow(`${dir}/blobs`).map((file) => `${dir}/blobs/${file}`),
+    write: fs.writeFileSync,
+    remove: fs.rmSync,
+    start: (flags, options) => startServer(flags, { ...options, dir }),
+  };
+}
 
 /** Starts a server on the store, which is killed when the test ends. */
 export async function serve(t, store, flags, options) {

@@ -17,6 +17,7 @@ export function adviceFor(meta) {
   const where = unnamedModule ? `, most of all in ${baseName(unnamedModule)}` : '';
   const isOwn = isOwnRecording(meta);
   const recordAgain = 'fireside record -- COMMAND';
+  const symbolize = 'fireside symbolize FILE --symbols DEBUG-FILE';
   /** @type {[number, string, string][]} */
   const gaps = [
     isOwn
@@ -25,7 +26,9 @@ export function adviceFor(meta) {
           `has no function name${where}. Build with -g, or fetch the names:`,
           'fireside symbolize FILE --debuginfod',
         ]
-      : [unnamed, `has no function name${where}. Record it where its debug files are:`, recordAgain],
+      : meta.unnamed?.some((line) => line.includes('(build id '))
+        ? [unnamed, `has no function name${where}. Name it from its debug files:`, symbolize]
+        : [unnamed, `has no function name${where}. Record it where its debug files are:`, recordAgain],
     isOwn && meta.header.engine !== 'ptrace'
       ? [cut, 'has a stack that was cut short. If the stacks are deep:', 'fireside record --engine ptrace']
       : [cut, 'has a stack that was cut short. Build the code that it stops in with:', '-funwind-tables'],

@@ -75,7 +75,7 @@ static void insert_entry(struct sql *sql, struct entry *entry, const char *label
 }
 
 /** For a digest that has just gained a user. */
-static void claim_bytes(struct sql *sql, const char *digest, const struct blob_hold *hold)
+void rows_claim_bytes(struct sql *sql, const char *digest, const struct blob_hold *hold)
 {
     objects_claim(sql, digest, &hold->keys);
     sql_run(sql, "DELETE FROM loose WHERE digest = ?1", TEXT(digest));
@@ -98,7 +98,7 @@ struct error *catalogue_add(struct catalogue *catalogue, struct entry *entry,
         entry_deinit(entry);
         *entry = rows_read_entry(&sql);
     }
-    claim_bytes(&sql, entry->content.digest.text, hold);
+    rows_claim_bytes(&sql, entry->content.digest.text, hold);
     return sql_commit(&sql);
 }
 
@@ -257,25 +257,4 @@ struct error *catalogue_expire(struct catalogue *catalogue, int64_t trashed_befo
     *expired_count += (int64_t)expired;
     *has_more = MAX(emptied, expired) == EXPIRED_AT_ONCE;
     return NULL;
-}
-
-struct error *catalogue_add_symbols(struct catalogue *catalogue, const char *build_id,
-                                    const char *digest, const struct blob_hold *hold)
-{
-    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
-    sql_run(&sql, "INSERT INTO symbols VALUES (?1, ?2) ON CONFLICT DO NOTHING", TEXT(build_id),
-            TEXT(digest));
-    claim_bytes(&sql, digest, hold);
-    return sql_commit(&sql);
-}
-
-struct error *catalogue_find_symbols(struct catalogue *catalogue, const string_list *build_ids,
-                                     string_list *digests)
-{
-    AUTO(free) char *wanted = sql_set_of(build_ids);
-    AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_LOOK_UP);
-    sql_query(&sql, "SELECT DISTINCT digest FROM symbols WHERE build_id IN " SQL_SET(?1) " ORDER BY 1",
-              TEXT(wanted));
-    sql_read_strings(&sql, digests);
-    return sql_commit(&sql);
 }

@@ -45,6 +45,9 @@ struct entry rows_read_entry(const struct sql *sql);
 /** From the digest in a column and the format in the next. */
 struct content rows_read_content(const struct sql *sql, int column);
 
+/** Says that a row now uses the bytes that the hold is on. */
+void rows_claim_bytes(struct sql *sql, const char *digest, const struct blob_hold *hold);
+
 /** Counts a profile and its labels in (1) or out (-1), unless it is in the trash. */
 void rows_count(struct sql *sql, int64_t number, int change);
 /** Indexes the labels of a profile that is new or was counted out, and counts it in. */
