@@ -47,7 +47,8 @@ bool subject_is_own(const struct subject *subject)
         return false;
     return !is_foreign_module(subject->module) && !is_foreign_file(subject->file) &&
            !starts_with_any(subject->display, runtimes) &&
-           !starts_with_any(subject->name, runtimes) && strcmp(subject->name, "_start") != 0;
+           !starts_with_any(subject->name, runtimes) && strcmp(subject->name, "_start") != 0 &&
+           !slice_ends_with(slice_of(subject->name), "@plt");
 }
 
 enum start_up subject_start_up(const struct subject *subject)

@@ -15,13 +15,12 @@ static void write_text(struct sink *sink, const char *text, size_t most_columns)
 {
     AUTO(sink_deinit) struct sink line = { 0 };
     escape_terminal(&line, text);
-    struct slice shown = text_head(sink_contents(&line), most_columns);
-    for (const char *c = shown.at; c < slice_end(shown); c++) {
+    AUTO(free) char *shown = text_cut(sink_contents(&line), most_columns);
+    for (const char *c = shown; *c; c++) {
         sink_text(sink, *c == '"' || *c == '\\' ? "\\" : "");
         sink_char(sink, *c);
         sink_text(sink, *c == '&' ? "amp;" : "");
     }
-    sink_text(sink, shown.length < line.length ? "…" : "");
 }
 
 static void write_cost(struct sink *sink, const struct selection *selection, int64_t weight)

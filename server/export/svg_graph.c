@@ -59,12 +59,8 @@ static double text_pixels(const struct canvas *canvas, const char *text)
 static void write_fitted(struct sink *sink, const char *text, double pixels, double font_size)
 {
     size_t room = (size_t)MAX(pixels / (CHARACTER_EMS * font_size), 1);
-    struct slice whole = slice_of(text), head = text_head(whole, room);
-    if (head.length < whole.length)
-        head = text_head(whole, room - 1);
-    AUTO(free) char *shown = mem_strndup(head.at, head.length);
+    AUTO(free) char *shown = text_cut(slice_of(text), room);
     escape_xml(sink, shown);
-    sink_text(sink, head.length < whole.length ? "…" : "");
 }
 
 static char *escaped_with(void (*escape)(struct sink *, const char *), const char *text)

@@ -39,6 +39,14 @@ struct slice text_tail(struct slice text, size_t width)
     return text;
 }
 
+char *text_cut(struct slice text, size_t width)
+{
+    if (text_head(text, width).length == text.length)
+        return mem_strndup(text.at, text.length);
+    struct slice head = text_head(text, width - 1);
+    return mem_format("%.*s…", SLICE_ARGS(head));
+}
+
 void text_write_wrapped(struct sink *sink, const char *text, size_t width)
 {
     AUTO(sink_deinit) struct sink escaped = { 0 };

@@ -48,7 +48,7 @@ async function openInSpeedscope(browser, profile) {
 }
 
 /** With an empty browser cache. `bytes` counts everything up to the picture and for two seconds after. */
-function openLink(browser, url, lingers = false) {
+export function openLink(browser, url, lingers = false) {
   const use = async (page) => {
     await graphDrawn(page);
     if (lingers) await page.waitForTimeout(2000);

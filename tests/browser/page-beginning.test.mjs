@@ -122,6 +122,20 @@ test('namesakes differ in Top functions', async () => {
   });
 });
 
+test("Source opens on the program's own code, and says why the kernel has none", async () => {
+  const kernel = { name: 'schedule', module: '[kernel]', flags: 1 };
+  const work = { name: 'work', module: '/src/app' };
+  const samples = [
+    { stack: [work, kernel], weights: [9] },
+    { stack: [work], weights: [2] },
+  ];
+  await visit(`p/${await made({ samples })}?view=source`, async (page) => {
+    assert.equal(await text(page, '.source-name'), 'work');
+    await page.locator('.list-row', { hasText: 'schedule' }).click();
+    await page.getByText('It is in the kernel.').waitFor();
+  });
+});
+
 test('only a recording is advised to raise its rate, and missing names come with their cure', async () => {
   const unnamed = { header: { engine: 'perf' }, samples: [{ stack: ['main', '[unknown]'], weights: [4] }] };
   const [imported, recorded, stripped] = await Promise.all(

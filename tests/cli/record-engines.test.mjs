@@ -202,3 +202,9 @@ test('where the kernel permits it, its frames are named and context switches hav
   );
   assert.ok(weight(stacks(file, '--metric', 'context-switches'), 'wait_for_events') >= 5);
 });
+
+test('a thread that names itself is listed once, though it made system calls before', ptrace, () => {
+  const { file } = recordOk(['--syscalls', '--duration', '1.5', workload('deadlock')]);
+  const { threads } = report(file, '--view', 'threads', '--metric', 'syscalls');
+  assert.deepEqual(threads.map(({ name }) => name).sort(), ['auditor', 'deadlock', 'depositor']);
+});

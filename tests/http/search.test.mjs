@@ -61,6 +61,11 @@ for (const [flags, stacks] of [
   });
 }
 
+test("the stub that leads to a library is not one's own code", () => {
+  const file = madeProfile({ samples: [{ stack: [main, { ...main, name: 'memcpy@plt' }], weights: [3] }] });
+  assert.equal(ok(['convert', file, '--to', 'folded', '--only-my-code']), 'main 3\n');
+});
+
 test('a path that matches nothing is an error, and not an empty report', () => {
   for (const flag of ['--hide-file', '--only-file']) {
     const { status, stderr } = run(['report', layered, flag, 'vendor(']);

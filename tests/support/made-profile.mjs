@@ -42,9 +42,9 @@ export function madeProfile(given) {
   const hex = (address = 0) => `0x${address.toString(16)}`;
   const spelled = (frame) => (typeof frame === 'string' ? { name: frame } : frame);
   const functionOf = (frame) => {
-    const { name, module, file } = spelled(frame);
+    const { name, module, file, flags = 0 } = spelled(frame);
     const moduleRow = module ? modules.add({ path: text(module) }) : 0;
-    return functions.add({ name: text(name), module: moduleRow, file: text(file) });
+    return functions.add({ name: text(name), module: moduleRow, file: text(file), flags });
   };
   const frameOf = (frame) => {
     const { file, line = 0, address, offset = 0, inlined } = spelled(frame);

@@ -12,7 +12,6 @@ export async function operateEverything() {
   const [faults, worked, idle] = [[], new Set(), new Set()];
   let [requests, departures] = [0, 0];
 
-  // Leaving the page, saving a file and choosing one are effects, but must not happen.
   for (const [owner, name] of [
     [window, 'fetch'],
     [Response.prototype, 'text'],
@@ -26,6 +25,8 @@ export async function operateEverything() {
   }
   // Nobody looks, and compositing in software would take most of the time.
   document.documentElement.style.opacity = '0';
+  // Leaving the page, saving a file, choosing one and copying are effects, but must not happen.
+  navigator.clipboard.writeText = async () => void departures++;
   window.navigation.addEventListener('navigate', (event) => {
     if (event.destination.sameDocument) return;
     departures++;
@@ -146,6 +147,7 @@ export async function operateEverything() {
       const again = find();
       if (again) await act(again);
       await settle();
+      for (const field of popup()?.querySelectorAll('[required]') ?? []) if (!field.value) await use(field);
     };
     // What removes a thing goes last, since the other items need it.
     const isFinal = (item) => Number(/delete|trash/i.test(item));

@@ -4,6 +4,7 @@
 #include "export/palette.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
+#include "report/text_width.h"
 #include "support/unit.h"
 
 #define NUMBER(i) json_number_value(json_array_get(row, i))
@@ -28,6 +29,12 @@ static void write_change(struct sink *out, const json_t *row)
 static void write_csv(struct sink *out, const json_t *row)
 {
     escape_csv(out, TEXT(0));
+}
+
+static void write_label(struct sink *out, const json_t *row)
+{
+    AUTO(free) char *label = text_cut(slice_of(TEXT(0)), (size_t)NUMBER(1));
+    sink_text(out, label);
 }
 
 static void write_fill(struct sink *out, const json_t *row)
@@ -59,9 +66,13 @@ TEST(every_shared_rule_gives_the_last_cell_of_each_case)
     static const struct {
         const char *name;
         void (*write)(struct sink *out, const json_t *row);
-    } rules[] = { { "values", write_value },   { "shares", write_share },
-                  { "changes", write_change }, { "csv", write_csv },
-                  { "fills", write_fill },     { "changeColours", write_change_colour } };
+    } rules[] = { { "values", write_value },
+                  { "shares", write_share },
+                  { "changes", write_change },
+                  { "csv", write_csv },
+                  { "labels", write_label },
+                  { "fills", write_fill },
+                  { "changeColours", write_change_colour } };
     AUTO(json_decref) json_t *tables = json_load_file("tests/fixtures/rules.json", 0, NULL);
     assert_int_equal(json_object_size(tables), COUNT_OF(rules));
     for (size_t rule = 0; rule < COUNT_OF(rules); rule++) {

@@ -6,6 +6,7 @@ import { formatRelative } from '../../web/diff/changes.js';
 import { boxColours } from '../../web/model/colours.js';
 import { csvText } from '../../web/model/csv.js';
 import { formatAmount, formatPercent } from '../../web/model/format.js';
+import { cutText } from '../../web/svg/text.js';
 
 const read = (file) => fs.readFileSync(new URL(file, import.meta.url), 'utf8');
 
@@ -14,6 +15,7 @@ const RULES = {
   shares: formatPercent,
   changes: (base, next) => formatRelative({ base, next }),
   csv: (text) => csvText([[text]]).trimEnd(),
+  labels: cutText,
   fills: (kind, hue, shade, inlined) =>
     boxColours({ kind, hue, shade }, false, inlined ? 'inlined' : 'plain').fill,
   changeColours: (name) => read('../../web/diff/diff.css').match(`--${name}: (#\\w+)`)[1],

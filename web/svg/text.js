@@ -1,10 +1,17 @@
-// Cuts a label to its box, as server/export/svg_graph.c did when it first drew it. A browser test holds
-// the two to each other.
+// Cuts a label to its box, as server/export/svg_graph.c did when it first drew it. The cases in
+// tests/fixtures/rules.json hold the two to each other.
 
 export const CHARACTER_EMS = 0.59;
 
-/** Marks take no column, and East Asian characters two. @param {string} character */
-const columnsOf = (character) => (/\p{Mn}/u.test(character) ? 0 : character >= '\u2e80' ? 2 : 1);
+const NO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/u;
+const EAST_ASIAN = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\u{20000}-\u{3ffff}]/u;
+const EMOJI = /\p{Emoji_Presentation}/u;
+
+/** @param {string} character */
+function columnsOf(character) {
+  if (NO_WIDTH.test(character)) return 0;
+  return EAST_ASIAN.test(character) || EMOJI.test(character) ? 2 : 1;
+}
 
 /** @param {string} text @param {number} columns */
 function headOf(text, columns) {
@@ -16,8 +23,10 @@ function headOf(text, columns) {
   return head;
 }
 
+/** @param {string} text @param {number} columns at least 1 */
+export const cutText = (text, columns) =>
+  headOf(text, columns) === text ? text : `${headOf(text, columns - 1)}…`;
+
 /** @param {string} text @param {number} pixels @param {number} fontSize */
-export function fitText(text, pixels, fontSize) {
-  const room = Math.max(1, Math.floor(pixels / (CHARACTER_EMS * fontSize)));
-  return headOf(text, room) === text ? text : `${headOf(text, room - 1)}…`;
-}
+export const fitText = (text, pixels, fontSize) =>
+  cutText(text, Math.max(1, Math.floor(pixels / (CHARACTER_EMS * fontSize))));

@@ -41,17 +41,21 @@ const SMALLEST_FIT = 0.8;
 const ZOOM = { step: 1.25, least: 0.3, most: 3 };
 const DRAG_THRESHOLD = 4;
 
-/** A share, or an amount where the share is too small to tell from others. @param {Answer} answer */
-function shortFigure(/** @type {number} */ cost, answer) {
-  const share = shareOf(cost, answer);
-  return share && share < 0.001 ? formatValue(cost, answer.unit) : formatPercent(share);
+/**
+ * A share, or an amount where the share is too small to tell from others.
+ * @param {number} cost @param {Answer} answer @param {number} beside a cost whose form it takes
+ */
+function shortFigure(cost, answer, beside = cost) {
+  const isTiny = beside > 0 && shareOf(beside, answer) < 0.001;
+  return isTiny ? formatValue(cost, answer.unit) : formatPercent(shareOf(cost, answer));
 }
 
 /** @type {CallsStyle} */
 const COST_STYLE = {
   figure({ values, answer }) {
-    const [self, total] = [values.self, values.total].map((cost) => shortFigure(cost, answer));
-    return !values.self ? total : values.self === values.total ? `${self} self` : `${self} self of ${total}`;
+    const total = shortFigure(values.total, answer);
+    if (!values.self || values.self === values.total) return values.self ? `${total} self` : total;
+    return `${shortFigure(values.self, answer, values.total)} self of ${total}`;
   },
   colours({ subject, values, answer }, theme) {
     const { fill, text } = coloursOf(theme, subject, 'plain');

@@ -67,7 +67,12 @@ function functionRow(app, { subject, values }, listed, figures, share) {
   };
   const title = [subject.signature, placeOf(subject), values.calls && plural(values.calls, 'call')];
   const onclick = () => app.set(selectionOf(subject.ref));
-  return listRow(label, figures, share, { title: title.filter(Boolean).join('\n'), onclick, oncontextmenu });
+  return listRow(label, figures, share, {
+    title: title.filter(Boolean).join('\n'),
+    'aria-current': subject.ref === app.state.fn, // A recursive function is among its own callers.
+    onclick,
+    oncontextmenu,
+  });
 }
 
 /**

@@ -224,7 +224,10 @@ export function sourceView(app, options = {}) {
       fill(name, subject.short);
       for (const listing of listings) listing.setAnswer(answer);
       const isEmpty = listings.every(({ rows }) => !rows.length);
-      const why = answer.why ?? 'No sample in this view has a line or an address in it.';
+      const why =
+        subject.kind === 'kernel'
+          ? 'It is in the kernel. Its callers show which of your functions led there.'
+          : (answer.why ?? 'No sample in this view has a line or an address in it.');
       fill(cover, isEmpty && emptyState('source', 'There is no source for this function', why));
       fill(message, !isEmpty && remarks(answer));
       hottest.disabled = isEmpty;
@@ -242,7 +245,8 @@ export function sourceView(app, options = {}) {
   // With nothing selected, the function where most of the cost falls is the one to show.
   const loadTop = app.loader('functions', (answer) => {
     const subjects = entriesOf(answer, answer.rows).map(({ subject }) => subject);
-    const top = subjects.find(({ kind, file }) => kind === 'program' && file) ?? subjects[0];
+    const own = subjects.filter(({ kind }) => kind === 'program');
+    const top = own.find(({ file }) => file) ?? own[0] ?? subjects[0];
     if (!top) fill(cover, nothingToShow(app, answer));
     else load({ function: top.ref });
   });

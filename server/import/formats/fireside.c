@@ -23,6 +23,8 @@ struct loader {
     struct builder *builder;
     VEC(uint32_t) row_of[TABLE_COUNT]; // From a row of the file to one of the profile.
     struct error *error;               // From a chunk; a later version would explain it.
+    bool is_recording;
+    struct map first_row_of_thread; // By process and tid.
 
     // The chunk being read.
     json_t *header, *metrics;
@@ -36,6 +38,7 @@ static void loader_destroy(struct loader *loader)
         for (size_t i = 0; i < MAX_COLUMNS; i++)
             vec_deinit(&loader->tables[table].columns[i].values);
     }
+    map_deinit(&loader->first_row_of_thread);
     json_decref(loader->header);
     json_decref(loader->metrics);
     error_free(loader->error);
@@ -173,9 +176,31 @@ static struct error *resolve_column(const struct loader *loader, enum table_id t
     return NULL;
 }
 
-/** Adds a row of a table that others refer to. Its cells are in the order of the schema. */
-static uint32_t intern_row(struct builder *builder, enum table_id table, const uint64_t *cell)
+/**
+ * A thread is born with its program's name, and a recording may see it before it takes its own.
+ * The file cannot go back to correct that row, so the two become one here.
+ */
+static thread_id intern_thread(struct loader *loader, process_id process, int64_t tid,
+                               string_id name)
 {
+    struct profile *profile = loader->builder->profile;
+    struct thread_table *threads = &profile->threads;
+    if (!loader->is_recording || tid == profile->processes.pid[process])
+        return builder_thread(loader->builder, process, tid, profile_slice(profile, name));
+    uint64_t *first = map_slot(&loader->first_row_of_thread, (uint64_t)tid << 32 ^ process);
+    if (*first && threads->name[*first] == profile->processes.name[process] && name)
+        threads->name[*first] = name;
+    if (*first && threads->name[*first] == name)
+        return (thread_id)*first;
+    thread_id row = builder_thread(loader->builder, process, tid, profile_slice(profile, name));
+    *first = *first ?: row;
+    return row;
+}
+
+/** Adds a row of a table that others refer to. Its cells are in the order of the schema. */
+static uint32_t intern_row(struct loader *loader, enum table_id table, const uint64_t *cell)
+{
+    struct builder *builder = loader->builder;
     // Strings that are already in the profile are only looked up, so they do not move.
     const struct profile *profile = builder->profile;
     switch (table) {
@@ -191,7 +216,7 @@ static uint32_t intern_row(struct builder *builder, enum table_id table, const u
     case TABLE_PROCESSES:
         return builder_process(builder, (int64_t)cell[1], profile_slice(profile, cell[0]));
     default:
-        return builder_thread(builder, cell[2], (int64_t)cell[1], profile_slice(profile, cell[0]));
+        return intern_thread(loader, cell[2], (int64_t)cell[1], cell[0]);
     }
 }
 
@@ -202,7 +227,7 @@ static void intern_rows(struct loader *loader, enum table_id table, size_t rows)
         uint64_t cells[MAX_NAMED_COLUMNS] = { 0 };
         for (size_t i = 0; i < profile_tables[table].column_count; i++)
             cells[i] = columns[i].values.at[row];
-        vec_push(&loader->row_of[table], intern_row(loader->builder, table, cells));
+        vec_push(&loader->row_of[table], intern_row(loader, table, cells));
     }
 }
 
@@ -319,6 +344,7 @@ static struct error *fireside_read(struct import *import)
             read_chunks(loader);
         else
             json_skip(&json);
+        loader->is_recording = json_object_get(header, "engine");
         if (version > PROFILE_FORMAT_VERSION)
             return error_new(ERROR_BAD_INPUT,
                              "this profile is in version %" PRId64 " of the format, and this "
