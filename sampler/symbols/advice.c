@@ -80,6 +80,14 @@ static void write_debug_package(struct sink *line, struct slice package)
         sink_printf(line, "install %.*s-dbgsym from Debian's debug archive", SLICE_ARGS(package));
 }
 
+static bool has_file_offsets(const struct profile *profile, module_id module)
+{
+    for (function_id function = 1; function < profile->functions.count; function++)
+        if (profile->functions.module[function] == module)
+            return profile->functions.flags[function] & FUNCTION_FILE_OFFSETS;
+    return false;
+}
+
 static char *advise(const struct profile *profile, module_id module, const char *file)
 {
     const char *path = profile_text(profile, profile->modules.path[module]),
@@ -87,6 +95,13 @@ static char *advise(const struct profile *profile, module_id module, const char 
     const char *package =
         json_string_value(json_object_get(json_object_get(profile->header, "packages"), path));
     struct sink line = { 0 };
+    if (!*id && file && has_file_offsets(profile, module)) {
+        sink_printf(&line, "%s has no names; get the file that ran, and run: fireside symbolize ",
+                    path_basename(path));
+        escape_shell(&line, file);
+        sink_text(&line, " --symbols THAT-FILE");
+        return sink_take_string(&line);
+    }
     if (!*id) {
         sink_printf(&line,
                     "%s has no names, and no build id to find them by; record it again, unstripped",

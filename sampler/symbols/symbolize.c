@@ -195,19 +195,39 @@ static void describe_frames(struct renaming *renaming, module_id id)
     }
 }
 
+/** A heap dump has offsets in files and no build ids, so a file that the user names is trusted. */
+static const char *assume_build(struct renaming *renaming, module_id id)
+{
+    const struct profile *old = renaming->old;
+    const char *name = path_basename(path_of(old, id));
+    function_id function = old->frames.function[renaming->modules[id].first_frame];
+    if (renaming->options->is_confined || !(old->functions.flags[function] & FUNCTION_FILE_OFFSETS))
+        return "";
+    vec_each (file, &renaming->given) {
+        if (!file->was_named || strcmp(file->module_name, name) != 0)
+            continue;
+        vec_push(&renaming->result->problems,
+                 mem_format("The profile has no build id for %s, so the names are right only if %s "
+                            "is the build that ran.",
+                            name, file->path));
+        return file->build_id;
+    }
+    return "";
+}
+
 static struct error *name_module(struct renaming *renaming, module_id id)
 {
     const struct profile *old = renaming->old;
     const struct symbolize_options *options = renaming->options;
     struct old_module *module = &renaming->modules[id];
     const char *name = path_basename(path_of(old, id));
-    AUTO(close) int given = symbol_files_open(&renaming->given, id_of(old, id), ~0U);
-    if (!*id_of(old, id) || !module->first_frame || (module->has_inlined && given < 0))
+    const char *build_id = *id_of(old, id) ? id_of(old, id) : assume_build(renaming, id);
+    AUTO(close) int given = symbol_files_open(&renaming->given, build_id, ~0U);
+    if (!*build_id || !module->first_frame || (module->has_inlined && given < 0))
         return NULL;
     struct debug_search search = { path_of(old, id), 0, options->debuginfod, &renaming->given,
                                    options->is_confined };
-    TRY(error_wrap(late_module_open(&module->late, id_of(old, id), search), "the symbols of %s",
-                   name));
+    TRY(error_wrap(late_module_open(&module->late, build_id, search), "the symbols of %s", name));
     late_module_find_base(&module->late, old, id);
     describe_frames(renaming, id);
     if (module->is_named)

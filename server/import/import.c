@@ -297,7 +297,7 @@ struct error *import_memory(struct slice bytes, const struct import_options *opt
 
 bool import_needs_programs(int fd)
 {
-    enum { SIGNATURE_BYTES = 64 };
+    enum { SIGNATURE_BYTES = 256 };
     off_t start = lseek(fd, 0, SEEK_CUR);
     AUTO(input_destroy) struct input *input = input_from_fd(fd, import_defaults().limits);
     struct slice head = input_peek(input, SIGNATURE_BYTES);

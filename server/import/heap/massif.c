@@ -1,7 +1,7 @@
 // The output of valgrind's massif: snapshots of the heap's size, some with a tree of who holds it.
 // The tree is upside down: its root is the allocator, and each row's children are its callers.
 //   n1: 8950 0x401100: parse (parse.c:12)      1 caller follows; 8950 bytes are live through here
-#include "import/frame_text.h"
+#include "import/heap/heap.h"
 #include "import/text.h"
 
 struct snapshot {
@@ -37,23 +37,11 @@ static bool take_row(struct slice *line, struct open_node *node)
            text_to_count(slice_take_word(line), &node->bytes_left);
 }
 
-/** "0x401100: parse (parse.c:12)", "0x4E5: ??? (in /lib/libz.so)" or "in 3 places, all below…". */
+/** A row that is no frame reads "in 3 places, all below massif's threshold". */
 static frame_id read_frame(struct builder *builder, struct slice text)
 {
-    struct frame_text frame = { 0 };
-    if (!slice_take_hex(&text, &frame.address) || !slice_take_prefix(&text, ": "))
-        return frame_text_label(builder, SLICE("[below massif's threshold]"));
-    struct slice place;
-    if (frame_take_brackets(&text, &place) && text.length) {
-        if (slice_take_prefix(&place, "in "))
-            frame.module = place;
-        else
-            frame_read_source(&frame, place);
-    } else if (!text.length) {
-        text = SLICE("(below main)");
-    }
-    frame.name = slice_is(text, "???") ? SLICE("") : text;
-    return frame_text_intern(builder, frame);
+    return valgrind_frame(builder, text)
+               ?: frame_text_label(builder, SLICE("[below massif's threshold]"));
 }
 
 static struct error *close_node(struct massif *massif, metric_id metric)
@@ -71,7 +59,7 @@ static struct error *close_node(struct massif *massif, metric_id metric)
 static struct error *add_tree(struct massif *massif, const struct snapshot *snapshot)
 {
     struct builder *builder = massif->import->builder;
-    metric_id metric = builder_metric(builder, SLICE("peak-bytes"), UNIT_BYTES, BASIS_EXACT);
+    metric_id metric = heap_metrics_declare(builder, 1U << PEAK_BYTES, BASIS_EXACT).of[PEAK_BYTES];
     for (struct slice rest = sink_contents(&snapshot->tree), line; text_take_line(&rest, &line);) {
         struct open_node node = { 0 };
         take_row(&line, &node);
