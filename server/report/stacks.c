@@ -111,19 +111,22 @@ static void say_stack(struct report *report, const struct stack *stack, size_t r
 
 static void frame_columns(const struct report *report, struct text_table *table)
 {
-    const struct text_column columns[] = {
+    const struct text_column before[] = {
         { NULL, report_csv_key(report, "stack"), CELL_NUMBER, 0 },
         { NULL, report_csv_key(report, "weight"), CELL_NUMBER, 0 },
         { "#", report_csv_key(report, "frame"), CELL_NUMBER, 0 },
-        { NULL, "name", CELL_NAME, 0 },
-        { NULL, "module", CELL_PATH, 0 },
+    };
+    const struct text_column after[] = {
         { NULL, "file", CELL_PATH, 0 },
         { NULL, "line", CELL_NUMBER, 0 },
         { "function", NULL, CELL_NAME, 0 },
         { "at", NULL, CELL_PATH, 0 },
     };
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        text_table_column(table, columns[i]);
+    for (size_t i = 0; i < COUNT_OF(before); i++)
+        text_table_column(table, before[i]);
+    report_key_columns(table);
+    for (size_t i = 0; i < COUNT_OF(after); i++)
+        text_table_column(table, after[i]);
 }
 
 static void frame_rows(const struct report *report, struct text_table *table,
