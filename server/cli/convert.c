@@ -2,10 +2,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/amount.h"
 #include "analysis/call_diagram.h"
 #include "analysis/path_tree.h"
 #include "analysis/scope.h"
 #include "cli/convert_flags.h"
+#include "cli/flame_flags.h"
 #include "cli/load.h"
 #include "cli/merge.h"
 #include "cli/query_flags.h"
@@ -143,6 +145,28 @@ static struct error *select_samples(const struct arguments *arguments,
     return NULL;
 }
 
+static struct error *write_selection(const struct arguments *arguments,
+                                     const struct exporter *exporter,
+                                     const struct selection *selection,
+                                     const struct export_options *options, struct sink *sink)
+{
+    struct profile *profile = selection->profile;
+    if (options->negate && exporter == exporter_find("svg") && header_flag(profile, "two_sided"))
+        return flame_write_two_sided(arguments, profile, *options, sink);
+    if (options->negate)
+        terminal_warn("--negate changes only the SVG of a file with two counts on each line");
+    double actual =
+        amount_value(&profile->metrics[selection->metric], (double)selection_total(selection, 0));
+    if (options->total > 0 && options->total < actual)
+        terminal_warn("--total is less than the profile's %s, so it is not used",
+                      format_number(actual).text);
+    if (options->is_chart && header_flag(profile, "estimated"))
+        return error_new(
+            ERROR_USAGE,
+            "--flamechart needs samples in order, and this file has only a call graph");
+    return exporter->write(selection, options, sink);
+}
+
 static struct error *run_convert(const struct arguments *arguments, int *status)
 {
     (void)status;
@@ -152,6 +176,8 @@ static struct error *run_convert(const struct arguments *arguments, int *status)
     TRY(choose_exporter(arguments, path, &exporter));
     struct export_options options;
     TRY(picture_options(arguments, &options));
+    AUTO(free) char *links = NULL;
+    TRY(flame_options(arguments, exporter, &options, &links));
     int64_t nodes = options.nodes;
     TRY(arguments_integer(arguments, "nodes", DIAGRAM_LEAST_NODES, DIAGRAM_MAX_NODES, &nodes));
     options.nodes = (int)nodes;
@@ -167,7 +193,7 @@ static struct error *run_convert(const struct arguments *arguments, int *status)
     options.scope = scope;
     if (arguments_has(arguments, "output"))
         terminal_progress("writing %s", path);
-    TRY(exporter->write(selection, &options, output_sink(output)));
+    TRY(write_selection(arguments, exporter, selection, &options, output_sink(output)));
     return output_finish(output);
 }
 
@@ -188,6 +214,6 @@ const struct command convert_command = {
                 "fireside convert fireside.json --to folded --focus main --no-idle\n"
                 "fireside convert --merge fireside-runs -o runs.svg\n"
                 "fireside convert fireside.json --redact -o bug-report.html",
-    .flags = { convert_flags, merge_flags, picture_flags, query_flags, import_flags },
+    .flags = { convert_flags, merge_flags, picture_flags, flame_flags, query_flags, import_flags },
     .run = run_convert,
 };

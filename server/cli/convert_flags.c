@@ -1,6 +1,9 @@
 #include "cli/convert_flags.h"
 
 #include <math.h>
+#include <strings.h>
+
+#include "export/named_palettes.h"
 
 const struct flag picture_flags[] = {
     { "title", 0, "TEXT", "the heading of an SVG or HTML picture" },
@@ -12,6 +15,13 @@ const struct flag picture_flags[] = {
     { "countname", 0, "WORD", "what the SVG calls the unit of weight, as 'bytes'" },
     { "inverted", 0, NULL, "draw an icicle graph, with the root at the top" },
     { "reverse", 0, NULL, "merge stacks from the leaf, so that callers stand on callees" },
+    { "negate", 0, NULL, "swap the red and blue of a diff, or of a file with two counts a line" },
+    { "bgcolors", 0, "COLOUR", "the SVG's background: yellow, blue, green, grey or #rrggbb" },
+    { "fonttype", 0, "FONT", "the SVG's font" },
+    { "fontwidth", 0, "EMS", "the mean width of its characters (default 0.59)" },
+    { "nametype", 0, "WORD", "what goes before a box's name under the graph, as 'Function:'" },
+    { "notes", 0, "TEXT", "a description, kept in the SVG and not drawn" },
+    { "encoding", 0, "NAME", "the SVG's encoding, which can only be UTF-8" },
     { 0 },
 };
 
@@ -27,6 +37,42 @@ struct error *arguments_threshold(const struct arguments *arguments, const char 
     if (end == text || (*end && !*is_percent) || !isfinite(*value) || *value < 0)
         return error_new(ERROR_USAGE, "--%s takes a number such as 0.5 or 0.5%%, not '%s'", name,
                          text);
+    return NULL;
+}
+
+struct error *arguments_positive(const struct arguments *arguments, const char *name, double *value)
+{
+    const char *text = arguments_text(arguments, name, NULL);
+    if (!text)
+        return NULL;
+    char *end;
+    *value = strtod(text, &end);
+    if (*end || !isfinite(*value) || *value <= 0)
+        return error_new(ERROR_USAGE, "--%s takes a number above 0, not '%s'", name, text);
+    return NULL;
+}
+
+static struct error *read_look(const struct arguments *arguments, struct export_options *out)
+{
+    out->negate = arguments_has(arguments, "negate");
+    out->font = arguments_text(arguments, "fonttype", NULL);
+    out->name_type = arguments_text(arguments, "nametype", NULL);
+    out->notes = arguments_text(arguments, "notes", NULL);
+    const char *background = arguments_text(arguments, "bgcolors", NULL),
+               *encoding = arguments_text(arguments, "encoding", "UTF-8");
+    out->has_background = background;
+    if (background && !named_background(background, &out->background))
+        return error_new(ERROR_USAGE,
+                         "--bgcolors takes yellow, blue, green, grey or #rrggbb, not '%s'",
+                         background);
+    if (strcasecmp(encoding, "UTF-8") != 0 && strcasecmp(encoding, "utf8") != 0)
+        return error_new(
+            ERROR_USAGE,
+            "the SVG is always in UTF-8, whatever the input's encoding; leave out --encoding %s",
+            encoding);
+    TRY(arguments_positive(arguments, "fontwidth", &out->font_width));
+    if (out->font_width < 0.1 || out->font_width > 10)
+        return error_new(ERROR_USAGE, "--fontwidth takes 0.1 to 10");
     return NULL;
 }
 
@@ -54,5 +100,5 @@ struct error *picture_options(const struct arguments *arguments, struct export_o
     TRY(arguments_threshold(arguments, "minwidth", &out->min_width, &is_percent));
     if (is_percent)
         out->min_width *= (out->width - 2 * PICTURE_MARGIN) / 100.0;
-    return NULL;
+    return read_look(arguments, out);
 }

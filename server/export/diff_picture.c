@@ -16,6 +16,7 @@ struct picture {
     const struct comparison *comparison;
     const struct box_change *boxes;
     enum cost_kind kind;
+    bool negate;
 };
 
 static void write_change(struct sink *sink, const char *label, const struct diff_metric *metric,
@@ -33,14 +34,17 @@ static void describe(void *context, uint32_t index, struct svg_paint *paint, str
     const struct box_change *box = &picture->boxes[index];
     const struct change *total = &box->cost[COST_TOTAL], *chosen = &box->cost[picture->kind];
     double extent = fmax(total->base, total->new), net = box->more - box->less;
+    uint32_t more = picture->negate ? LESS_FAINT : MORE_FAINT,
+             less = picture->negate ? MORE_FAINT : LESS_FAINT;
     *paint = (struct svg_paint){ .fill = SAME_GREY };
     if (box->own != 0) {
-        paint->fill = (picture->kind == COST_SELF ? net : box->own) > 0 ? MORE_FAINT : LESS_FAINT;
-        paint->mark_fill = palette_change(chosen->base, chosen->new);
+        paint->fill = (picture->kind == COST_SELF ? net : box->own) > 0 ? more : less;
+        paint->mark_fill = picture->negate ? palette_change(chosen->new, chosen->base)
+                                           : palette_change(chosen->base, chosen->new);
         paint->marked = fabs(box->own) / extent;
         paint->sign = box->own > 0 ? "+ " : "\u2212 ";
     } else if (net != 0) {
-        paint->mark_fill = net > 0 ? MORE_FAINT : LESS_FAINT;
+        paint->mark_fill = net > 0 ? more : less;
         paint->marked = fmin(1, fabs(net) / extent);
     }
     enum presence presence = presence_of(total);
@@ -56,16 +60,6 @@ static void describe(void *context, uint32_t index, struct svg_paint *paint, str
         write_change(details, "; self", metric, self,
                      self->verdict || (picture->kind == COST_SELF && box->own != 0));
 }
-
-static const struct svg_legend_entry legend[] = {
-    { "half the cost or less", { .fill = LESS_STRONG } },
-    { "less", { .fill = LESS_FAINT } },
-    { "within noise", { .fill = SAME_GREY } },
-    { "more", { .fill = MORE_FAINT } },
-    { "twice the cost or more", { .fill = MORE_STRONG } },
-    { "gone", { .fill = LESS_STRONG, .outlined = true } },
-    { 0 },
-};
 
 static char *title_of(const struct diff_view *view)
 {
@@ -89,7 +83,17 @@ struct error *diff_write_svg(const struct comparison *comparison, const struct d
     TRY(graph_build(comparison->sources, comparison->run_count, comparison_subjects(comparison),
                     &request, &graph));
     AUTO(free) struct box_change *boxes = boxes_judge(comparison, &graph, view->kind);
-    struct picture picture = { comparison, boxes, view->kind };
+    struct picture picture = { comparison, boxes, view->kind, layout.negate };
+    uint32_t less = layout.negate ? MORE_STRONG : LESS_STRONG;
+    const struct svg_legend_entry legend[] = {
+        { "half the cost or less", { .fill = less } },
+        { "less", { .fill = layout.negate ? MORE_FAINT : LESS_FAINT } },
+        { "within noise", { .fill = SAME_GREY } },
+        { "more", { .fill = layout.negate ? LESS_FAINT : MORE_FAINT } },
+        { "twice the cost or more", { .fill = layout.negate ? LESS_STRONG : MORE_STRONG } },
+        { "gone", { .fill = less, .outlined = true } },
+        { 0 },
+    };
     svg_graph_write(&(struct svg_graph){ &graph, comparison_subjects(comparison), describe,
                                          &picture, legend, NULL },
                     &layout, sink);

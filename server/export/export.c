@@ -29,6 +29,8 @@ struct export_options export_defaults(void)
         .row_height = 16,
         .font_size = 12,
         .min_width = 0.1,
+        .font_width = CHARACTER_EMS,
+        .factor = 1,
         .nodes = DIAGRAM_USUAL_NODES,
         .to = 1,
     };

@@ -6,6 +6,7 @@
 #include "page/params.h"
 
 enum { PICTURE_MARGIN = 10 }; // Pixels at each side of the boxes.
+#define CHARACTER_EMS 0.59
 
 /** Start from export_defaults. Strings are borrowed, and null when not given. */
 struct export_options {
@@ -19,6 +20,18 @@ struct export_options {
     bool reverse;                     // Stacks start at the function that samples end in.
     int nodes;                        // How many functions a call graph has at most.
     const char *scope; // Says what filters kept (scope.h), if the selection no longer can.
+    const char *font, *name_type, *notes;
+    double font_width; // Of a mean character, in ems.
+    bool has_background;
+    uint32_t background; // 0xRRGGBB.
+    bool negate;         // A diff's colours change places.
+
+    // For the picture of one profile.
+    const char *palette; // One of PALETTE_NAMES.
+    const char *links;   // Lines of a function's name, a tab and an address.
+    bool is_chart, has_random_shades;
+    double total;  // What the full width stands for, in the metric's unit, if more than there is.
+    double factor; // For the amounts shown.
 
     // The page's view, which a picture or a page starts from. Paths are those of graph.h.
     const char *zoom; // The box that fills the width.

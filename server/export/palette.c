@@ -12,20 +12,25 @@ static const struct tone {
     [KIND_PYTHON] = { 0, 56, 70 },
 };
 
-uint32_t palette_fill(enum subject_kind kind, struct subject_colour colour, bool inlined)
+uint32_t palette_rgb(double hue, double saturation, double lightness)
 {
     static const int phases[] = { 0, 8, 4 }; // Of red, green and blue, in twelfths of the wheel.
-    const struct tone *tone = &tones[kind];
-    double shade = (colour.shade - 50) / (kind == KIND_SYNTHETIC ? 50.0 : 14.0);
-    double lightness = fmin(100, tone->lightness + shade + (inlined ? 10 : 0));
-    double reach = tone->saturation / 100.0 * fmin(lightness, 100 - lightness);
+    double reach = saturation / 100.0 * fmin(lightness, 100 - lightness);
     uint32_t rgb = 0;
     for (size_t i = 0; i < COUNT_OF(phases); i++) {
-        double turn = fmod(phases[i] + (tone->hue ?: colour.hue) / 30.0, 12);
+        double turn = fmod(phases[i] + hue / 30.0, 12);
         double level = lightness - reach * fmax(-1, fmin(1, fmin(turn - 3, 9 - turn)));
         rgb = rgb << 8 | (uint32_t)lround(2.55 * level);
     }
     return rgb;
+}
+
+uint32_t palette_fill(enum subject_kind kind, struct subject_colour colour, bool inlined)
+{
+    const struct tone *tone = &tones[kind];
+    double shade = (colour.shade - 50) / (kind == KIND_SYNTHETIC ? 50.0 : 14.0);
+    return palette_rgb(tone->hue ?: colour.hue, tone->saturation,
+                       fmin(100, tone->lightness + shade + (inlined ? 10 : 0)));
 }
 
 uint32_t palette_change(double base, double new)

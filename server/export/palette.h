@@ -11,6 +11,8 @@ enum {
     LESS_STRONG = 0x569bee,
 };
 
+/** From degrees and two percentages. */
+uint32_t palette_rgb(double hue, double saturation, double lightness);
 uint32_t palette_fill(enum subject_kind kind, struct subject_colour colour, bool inlined);
 /** The scale is fixed: it is strongest from twice or half the cost, whatever else changed. */
 uint32_t palette_change(double base, double new);

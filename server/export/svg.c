@@ -4,8 +4,11 @@
 #include "analysis/amount.h"
 #include "analysis/costs.h"
 #include "analysis/search.h"
+#include "export/flame_chart.h"
+#include "export/named_palettes.h"
 #include "export/palette.h"
 #include "export/svg_graph.h"
+#include "fireside/base/map.h"
 #include "fireside/profile/header.h"
 
 struct painter {
@@ -13,6 +16,9 @@ struct painter {
     const struct graph *graph;
     const struct export_options *options;
     struct subject_colour *colours; // For each subject; a hue of 0 has yet to be worked out.
+    struct map link_of_name;        // From a hash, to an index in `links`.
+    string_list links;
+    bool *is_waker; // For each box that has been drawn.
 };
 
 static const char *const kind_labels[SUBJECT_KIND_COUNT] = {
@@ -29,11 +35,12 @@ static void write_weight(const struct painter *painter, struct cost cost, struct
     const struct metric *metric = &profile->metrics[selection->metric];
     const char *unit = profile_metric_unit(profile, selection->metric);
     const char *word = painter->options->count_name;
+    double shown = fmin((double)cost.total * painter->options->factor, (double)PROFILE_MAX_VALUE);
     bool has_own_suffix = strcmp(unit, UNIT_NANOSECONDS) == 0 || strcmp(unit, UNIT_BYTES) == 0;
     if (word && has_own_suffix)
-        sink_text(details, format_count(llround(amount_value(metric, (double)cost.total))).text);
+        sink_text(details, format_count(llround(amount_value(metric, shown))).text);
     else
-        sink_text(details, amount_format(profile, selection->metric, (double)cost.total).text);
+        sink_text(details, amount_format(profile, selection->metric, shown).text);
     if (!word && !has_own_suffix)
         word = strcmp(unit, UNIT_COUNT) == 0 ? profile_text(profile, metric->name) : unit;
     if (word)
@@ -42,9 +49,47 @@ static void write_weight(const struct painter *painter, struct cost cost, struct
         profile_counts_metric(profile, selection->metric) != selection->metric)
         sink_printf(details, ", %s samples", format_count(cost.total_samples).text);
     long hundredths =
-        lround(1e4 * (double)cost.total / (double)MAX(selection_total(selection, 0), 1));
+        lround(1e4 * (double)cost.total / (double)MAX(graph_cost(painter->graph, 0, 0).total, 1));
     sink_printf(details, ", %ld.%02ld%%", hundredths / 100, hundredths % 100); // Faster than %f.
 }
+
+static uint32_t fill_of(struct painter *painter, uint32_t index)
+{
+    const struct export_options *options = painter->options;
+    const struct box *box = &painter->graph->boxes.at[index];
+    const struct subject *subject = &painter->selection->subjects.at[box->subject];
+    if (options->palette) {
+        painter->is_waker[index] =
+            painter->is_waker[box->parent] || strcmp(subject->name, "--") == 0;
+        uint64_t seed = options->has_random_shades
+                            ? hash_u64(index)
+                            : hash_bytes(subject->name, strlen(subject->name));
+        return named_palette_fill(options->palette, subject, box->inlined, painter->is_waker[index],
+                                  seed);
+    }
+    struct subject_colour *colour = &painter->colours[box->subject];
+    if (!colour->hue)
+        *colour = subject_colour(subject);
+    return palette_fill(subject->kind, *colour, box->inlined);
+}
+
+static void read_links(struct painter *painter)
+{
+    for (struct slice rest = slice_of(painter->options->links ?: ""); rest.length;) {
+        struct slice link = slice_take_until(&rest, '\n'), name = slice_take_until(&link, '\t');
+        *map_slot(&painter->link_of_name, hash_bytes(name.at, name.length)) = painter->links.count;
+        vec_push(&painter->links, mem_strndup(link.at, link.length));
+    }
+}
+
+static void painter_deinit(struct painter *painter)
+{
+    free(painter->colours);
+    free(painter->is_waker);
+    map_deinit(&painter->link_of_name);
+    string_list_deinit(&painter->links);
+}
+DEFINE_AUTO_IN_PLACE(struct painter, painter_deinit)
 
 static void describe_box(void *context, uint32_t index, struct svg_paint *paint,
                          struct sink *details)
@@ -52,10 +97,12 @@ static void describe_box(void *context, uint32_t index, struct svg_paint *paint,
     struct painter *painter = context;
     const struct box *box = &painter->graph->boxes.at[index];
     const struct subject *subject = &painter->selection->subjects.at[box->subject];
-    struct subject_colour *colour = &painter->colours[box->subject];
-    if (!colour->hue)
-        *colour = subject_colour(subject);
-    paint->fill = palette_fill(subject->kind, *colour, box->inlined);
+    const uint64_t *link =
+        painter->links.count
+            ? map_find(&painter->link_of_name, hash_bytes(subject->name, strlen(subject->name)))
+            : NULL;
+    paint->link = link ? painter->links.at[*link] : NULL;
+    paint->fill = fill_of(painter, index);
     write_weight(painter, graph_cost(painter->graph, index, 0), details);
     const struct selection *selection = painter->selection;
     if (!index && !selection_keeps_all(selection))
@@ -110,13 +157,35 @@ static char *describe_matches(const struct selection *selection, const char *sea
                       format_share((double)cost.total, (double)selection_total(selection, 0)).text);
 }
 
+/** With --total, the root stands for that much, and the rest shrink to their part of it. */
+static struct error *build_graph(const struct selection *selection,
+                                 const struct export_options *options, struct graph *graph)
+{
+    double unit = (double)export_unit_weight(selection->profile, selection->metric),
+           actual = (double)MAX(selection_total(selection, 0), 1),
+           total = fmin(fmax(options->total * unit, actual), 0x1p62);
+    struct graph_request request = svg_graph_request(options);
+    request.min_width *= total / actual;
+    if (options->is_chart)
+        flame_chart_build(selection, &request, graph);
+    else
+        TRY(graph_build(&(struct source){ .selection = selection }, 1, &selection->subjects,
+                        &request, graph));
+    if (total == actual)
+        return NULL;
+    graph->costs[0] = (struct cost){ .total = llround(total) };
+    for (size_t i = 1; i < graph->boxes.count; i++) {
+        graph->boxes.at[i].x *= actual / total;
+        graph->boxes.at[i].width *= actual / total;
+    }
+    return NULL;
+}
+
 static struct error *svg_write(const struct selection *selection,
                                const struct export_options *options, struct sink *sink)
 {
-    struct graph_request request = svg_graph_request(options);
     AUTO(graph_deinit) struct graph graph = { 0 };
-    TRY(graph_build(&(struct source){ .selection = selection }, 1, &selection->subjects, &request,
-                    &graph));
+    TRY(build_graph(selection, options, &graph));
     AUTO(free) char *name = export_profile_name(selection->profile, options);
     const char *caveat = caveat_of(selection);
     AUTO(free) char *both =
@@ -128,13 +197,15 @@ static struct error *svg_write(const struct selection *selection,
     titled.title = options->title ? options->title : name;
     titled.subtitle = both ? both : caveat ? caveat : options->subtitle;
 
-    AUTO(free) struct subject_colour *colours =
-        NEW_ARRAY(struct subject_colour, selection->subjects.count);
-    struct painter painter = { selection, &graph, options, colours };
+    AUTO(painter_deinit) struct painter painter = {
+        selection, &graph, options, NEW_ARRAY(struct subject_colour, selection->subjects.count),
+        .is_waker = NEW_ARRAY(bool, graph.boxes.count)
+    };
+    read_links(&painter);
     struct svg_legend_entry legend[SUBJECT_KIND_COUNT + 1];
     make_legend(&painter, legend);
     svg_graph_write(&(struct svg_graph){ &graph, &selection->subjects, describe_box, &painter,
-                                         legend, matched },
+                                         options->palette ? NULL : legend, matched },
                     &titled, sink);
     return NULL;
 }

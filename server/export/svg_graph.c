@@ -9,8 +9,7 @@
 #include "page/assets.h"
 #include "report/text_width.h"
 
-// web/svg/flame.js lays boxes out again on zoom, by the same three rules.
-#define CHARACTER_EMS 0.59
+// web/svg/flame.js lays boxes out again on zoom, by these rules and CHARACTER_EMS.
 #define LABEL_INSET 3.0
 #define LEAST_EDGED_WIDTH 3.0 // An edge would hide a narrower box.
 
@@ -52,15 +51,17 @@ struct graph_request svg_graph_request(const struct export_options *options)
 
 static double text_pixels(const struct canvas *canvas, const char *text)
 {
-    return (double)text_width(slice_of(text)) * CHARACTER_EMS * canvas->options->font_size;
+    return (double)text_width(slice_of(text)) * canvas->options->font_width *
+           canvas->options->font_size;
 }
 
 /** Writes as much as fits, in text of `font_size`. */
-static void write_fitted(struct sink *sink, const char *text, double pixels, double font_size)
+static void write_fitted(const struct canvas *canvas, const char *text, double pixels,
+                         double font_size)
 {
-    size_t room = (size_t)MAX(pixels / (CHARACTER_EMS * font_size), 1);
+    size_t room = (size_t)MAX(pixels / (canvas->options->font_width * font_size), 1);
     AUTO(free) char *shown = text_cut(slice_of(text), room);
-    escape_xml(sink, shown);
+    escape_xml(canvas->sink, shown);
 }
 
 static char *escaped_with(void (*escape)(struct sink *, const char *), const char *text)
@@ -88,13 +89,13 @@ static void write_label(struct canvas *canvas, const struct label *label, const 
 {
     int font_size = canvas->options->font_size;
     double room = width - 2 * LABEL_INSET;
-    if (room < 3 * CHARACTER_EMS * font_size)
+    if (room < 3 * canvas->options->font_width * font_size)
         return;
     bool fits = text_pixels(canvas, label->name) + text_pixels(canvas, sign) <= room;
     AUTO(free) char *text = mem_format("%s%s", sign, fits ? label->name : label->brief);
     sink_printf(canvas->sink, "<text x=\"%.1f\" y=\"%.1f\">", x + LABEL_INSET,
                 y + (canvas->options->row_height - 1) / 2.0 + 0.35 * font_size);
-    write_fitted(canvas->sink, text, room, font_size);
+    write_fitted(canvas, text, room, font_size);
     sink_text(canvas->sink, "</text>");
 }
 
@@ -110,6 +111,16 @@ static void write_attribute(struct sink *sink, const char *name, double value, i
         steps /= 10;
         sink_char(sink, (char)('0' + fraction / steps));
     }
+    sink_char(sink, '"');
+}
+
+/** Writes nothing for null. */
+static void write_text_attribute(struct sink *sink, const char *name, const char *text)
+{
+    if (!text)
+        return;
+    sink_printf(sink, " %s=\"", name);
+    escape_xml(sink, text);
     sink_char(sink, '"');
 }
 
@@ -157,11 +168,8 @@ static void write_box(struct canvas *canvas, uint32_t index, struct sink *detail
     if (*selection || canvas->matches[box->subject])
         sink_printf(sink, " class=\"%s%s\"", canvas->matches[box->subject] ? "match " : "",
                     selection);
-    if (paint.sign) {
-        sink_text(sink, " data-sign=\"");
-        escape_xml(sink, paint.sign);
-        sink_char(sink, '"');
-    }
+    write_text_attribute(sink, "data-sign", paint.sign);
+    write_text_attribute(sink, "data-link", paint.link);
     sink_text(sink, "><title>");
     sink_text(sink, label->markup);
     sink_text(sink, " (");
@@ -232,6 +240,23 @@ static void write_asset(struct sink *sink, const char *element, const char *path
     sink_printf(sink, "<%s><![CDATA[\n%s]]></%s>\n", element, asset_find(path)->bytes, element);
 }
 
+/** A chosen background decides the theme, in place of the reader's preference. */
+static void write_style(const struct canvas *canvas)
+{
+    enum { LEAST_LIGHT_LUMA = 128000 };
+    uint32_t rgb = canvas->options->background;
+    if (!canvas->options->has_background) {
+        write_asset(canvas->sink, "style", "svg/flame.css");
+        return;
+    }
+    const char *rules = asset_find("svg/flame.css")->bytes, *dark = strstr(rules, "@media");
+    bool is_dark =
+        299 * (rgb >> 16) + 587 * (rgb >> 8 & 0xff) + 114 * (rgb & 0xff) < LEAST_LIGHT_LUMA;
+    sink_printf(canvas->sink,
+                "<style><![CDATA[\n%.*s@media %s%s#background { fill: #%06x; }\n]]></style>\n",
+                (int)(dark - rules), rules, is_dark ? "all" : "not all", strchr(dark, '{'), rgb);
+}
+
 static void write_heading(const struct canvas *canvas)
 {
     const struct export_options *options = canvas->options;
@@ -241,21 +266,29 @@ static void write_heading(const struct canvas *canvas)
     sink_printf(sink,
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                 "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-                "viewBox=\"0 0 %d %d\" font-size=\"%d\" font-family=\"Inter, system-ui, Verdana, "
-                "sans-serif\"",
+                "viewBox=\"0 0 %d %d\" font-size=\"%d\"",
                 options->width, canvas->height, options->width, canvas->height, font_size);
+    write_text_attribute(sink, "font-family",
+                         options->font ?: "Inter, system-ui, Verdana, sans-serif");
+    write_text_attribute(sink, "data-name-type", options->name_type);
+    if (options->font_width != CHARACTER_EMS)
+        sink_printf(sink, " data-font-width=\"%g\"", options->font_width);
     if (memchr(canvas->matches, true, canvas->drawing->subjects->count)) {
-        sink_text(sink, " class=\"searching\" data-search=\"");
-        escape_xml(sink, options->search);
-        sink_char(sink, '"');
+        sink_text(sink, " class=\"searching\"");
+        write_text_attribute(sink, "data-search", options->search);
     }
     sink_text(sink, ">\n");
-    write_asset(sink, "style", "svg/flame.css");
+    if (options->notes) {
+        sink_text(sink, "<desc>");
+        escape_xml(sink, options->notes);
+        sink_text(sink, "</desc>\n");
+    }
+    write_style(canvas);
     sink_printf(sink, "<path id=\"background\" d=\"M0 0h%dv%dH0z\" fill=\"#fff\"/>\n",
                 options->width, canvas->height);
     sink_printf(sink, "<text id=\"title\" x=\"%d\" y=\"%d\" font-size=\"%d\">", PICTURE_MARGIN,
                 2 * font_size + 2, font_size + 4);
-    write_fitted(sink, options->title ? options->title : "Flame graph", room, font_size + 4);
+    write_fitted(canvas, options->title ? options->title : "Flame graph", room, font_size + 4);
     sink_text(sink, "</text>\n");
     for (size_t line = 0; line < canvas->captions.count; line++) {
         sink_printf(sink, "<text%s class=\"quiet caption\" x=\"%d\" y=\"%d\">",
@@ -276,8 +309,7 @@ static void write_footing(const struct canvas *canvas, struct sink *details)
     sink_char(details, '\0');
     sink_printf(canvas->sink, "<text id=\"details\" x=\"%d\" y=\"%d\">", PICTURE_MARGIN,
                 canvas->bottom + font_size + 5);
-    write_fitted(canvas->sink, details->buffer, canvas->options->width - 2 * PICTURE_MARGIN,
-                 font_size);
+    write_fitted(canvas, details->buffer, canvas->options->width - 2 * PICTURE_MARGIN, font_size);
     sink_text(canvas->sink, "</text>\n");
     write_legend(canvas, canvas->sink, canvas->bottom + 2 * font_size);
 }
@@ -315,7 +347,7 @@ static void add_caption(struct canvas *canvas, const char *text)
 {
     const struct export_options *options = canvas->options;
     double pixels = options->width - 2 * PICTURE_MARGIN;
-    size_t room = (size_t)MAX(pixels / (CHARACTER_EMS * options->font_size), 2);
+    size_t room = (size_t)MAX(pixels / (options->font_width * options->font_size), 2);
     for (struct slice rest = slice_of(text ?: ""); rest.length;) {
         struct slice line = text_head(rest, room);
         const char *space = line.length < rest.length ? slice_find_last(line, " ") : NULL;

@@ -11,6 +11,7 @@ struct svg_paint {
     uint32_t mark_fill;
     bool outlined;    // A dashed outline.
     const char *sign; // Null, or what goes before the label, as "+ ".
+    const char *link; // Null, or where a click leads.
 };
 
 struct svg_legend_entry {

@@ -47,6 +47,8 @@ function add(parent, space, tag, attributes = {}) {
 
 const picture = document.documentElement;
 const fontSize = numberOf(picture, 'font-size');
+const fontWidth = numberOf(picture, 'data-font-width') || CHARACTER_EMS;
+const nameType = picture.getAttribute('data-name-type') ?? '';
 
 /** @returns {Box[]} */
 function readBoxes() {
@@ -77,7 +79,7 @@ const boxOfGroup = new Map(boxes.map((box) => [box.group, box]));
 const summary = part('details').textContent;
 
 /** @param {string} text @param {number} pixels */
-const fitted = (text, pixels) => fitText(text, pixels, fontSize);
+const fitted = (text, pixels) => fitText(text, pixels, fontSize, fontWidth);
 
 /** @param {Box} box @param {number} x @param {number} width */
 function draw(box, x, width) {
@@ -86,7 +88,7 @@ function draw(box, x, width) {
   if (box.mark) place(box.mark, { x: x + width * (1 - box.marked), width: width * box.marked });
   box.group.querySelector('text')?.remove();
   const room = width - 2 * LABEL_INSET;
-  if (room < 3 * CHARACTER_EMS * fontSize) return;
+  if (room < 3 * fontWidth * fontSize) return;
   const sign = box.group.getAttribute('data-sign') ?? '';
   const whole = sign + box.name;
   const y = box.y + numberOf(box.rect, 'height') / 2 + 0.35 * fontSize;
@@ -177,7 +179,7 @@ function boxAt(event) {
 function hover(event) {
   const box = boxAt(event);
   const text = box?.group.firstElementChild?.textContent;
-  part('details').textContent = text ? fitted(text, root.width) : summary;
+  part('details').textContent = text ? fitted(`${nameType} ${text}`.trim(), root.width) : summary;
   tooltip.replaceChildren();
   if (!box || !text) return;
 
@@ -218,7 +220,10 @@ picture.classList.add('live');
 picture.addEventListener('mousemove', hover);
 picture.addEventListener('mouseleave', hover);
 part('frames').addEventListener('click', (event) => {
-  zoom(boxAt(event) ?? root);
+  const box = boxAt(event) ?? root;
+  const link = box.group.getAttribute('data-link');
+  if (link && /^(https?|file):$/.test(new URL(link, location.href).protocol)) window.open(link, '_top');
+  else zoom(box);
   tooltip.replaceChildren();
 });
 controls.unzoom.addEventListener('click', () => zoom(root));

@@ -28,5 +28,5 @@ export const cutText = (text, columns) =>
   headOf(text, columns) === text ? text : `${headOf(text, columns - 1)}…`;
 
 /** @param {string} text @param {number} pixels @param {number} fontSize */
-export const fitText = (text, pixels, fontSize) =>
-  cutText(text, Math.max(1, Math.floor(pixels / (CHARACTER_EMS * fontSize))));
+export const fitText = (text, pixels, fontSize, fontWidth = CHARACTER_EMS) =>
+  cutText(text, Math.max(1, Math.floor(pixels / (fontWidth * fontSize))));
