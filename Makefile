@@ -11,7 +11,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-LIBRARIES := libmicrohttpd jansson libdw libelf capstone sqlite3 libpq zlib libzstd liblzma libpcre2-8 libcurl gnutls
+LIBRARIES := libmicrohttpd jansson libdw libelf capstone sqlite3 libpq zlib libzstd liblzma libpcre2-8 libcurl gnutls expat
 # Only libunwind's remote half: -lunwind itself would take over the _Unwind_* of libgcc.
 UNWIND := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),-lunwind-x86_64)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))

@@ -27,10 +27,11 @@ static const struct view {
     { "regions", report_regions, "", true },
     { "processes", report_processes, "", true },
     { "threads", report_threads, "", true },
+    { "branches", report_branches, "function", true },
 };
 
 static const struct flag report_flags[] = {
-    { "view", 0, "flat|tree|callers|lines|stacks|syscalls|regions|processes|threads",
+    { "view", 0, "flat|tree|callers|lines|stacks|syscalls|regions|processes|threads|branches",
       "what to show (default flat)" },
     { "format", 0, "text|csv|json|markdown", "how to write it (default text)" },
     { "output", 'o', "FILE", "where to write (default: standard output)" },
@@ -40,7 +41,8 @@ static const struct flag report_flags[] = {
 };
 
 static const struct flag view_flags[] = {
-    { "function", 0, "NAME", "callers, lines: the function, by name or regular expression" },
+    { "function", 0, "NAME",
+      "callers, lines, branches: the function, by name or regular expression" },
     { "invert", 0, NULL, "tree: start at the functions that samples end in, callers below" },
     { "depth", 0, "N", "tree: show at most N levels" },
     { "min-share", 0, "PERCENT", "tree: hide smaller branches (default 0.5 on a terminal)" },
@@ -212,7 +214,7 @@ const struct command report_command = {
         "tree shows who calls what, and callers shows both sides of one function. Lines shows cost "
         "beside source and assembly, and stacks shows the most common whole stacks. Syscalls and "
         "regions give the count and duration of each. Processes and threads say who ran, and what "
-        "each cost.\n\n"
+        "each cost. Branches ranks the jumps, calls and returns that were taken.\n\n"
         "Several files, or a folder of runs, give a column for each, with their mean and spread. "
         "Text fits the terminal, and is never cut in a pipe.",
     .examples = "fireside report fireside.json\n"

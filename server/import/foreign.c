@@ -22,9 +22,6 @@ static const char *foreign_binary(struct slice head)
     } kinds[] = {
         { MAGIC("gmon\1\0\0\0"), "this is a gmon.out, which has no names without its program; run "
                                  "'gprof PROGRAM gmon.out > profile.txt' and use that" },
-        { MAGIC("\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"),
-          "this is a gperftools profile, which has no names without its program; run "
-          "'pprof -proto PROGRAM FILE > profile.pb.gz' and use that" },
         { MAGIC("hdrbhetb"), "this is an event log from GHC; " GHC_ADVICE },
         { MAGIC("PERFFILE"), "this is a perf.data from before Linux 3.3; run 'perf script -i FILE "
                              "> profile.txt' and use that" },
@@ -59,8 +56,8 @@ static const char *foreign_markup(struct slice head)
     bool is_xml = slice_starts_with(head, "<?xml") || slice_starts_with(head, "<!DOCTYPE svg");
     if (slice_starts_with(head, "<svg ") || slice_starts_with(head, "<svg>") ||
         (is_xml && slice_find(head, "svg")))
-        return "this is an SVG picture, not a profile; use the stacks that it was drawn from, as "
-               "in 'perf script > profile.txt' or the input of flamegraph.pl";
+        return "this is an SVG picture with none of the boxes that flamegraph.pl and inferno draw; "
+               "use the profile that it was drawn from";
     if (is_xml && slice_find(head, "<trace-"))
         return FOREIGN_INSTRUMENTS_TRACE;
     if (slice_starts_with(head, "<!DOCTYPE html") || slice_starts_with(head, "<!doctype html") ||
@@ -99,8 +96,7 @@ static const char *foreign_text(struct slice head)
     if (has_heading(head, "Function Stack", "CPU Time", "") ||
         has_heading(head, "Function", "CPU Time", "Module"))
         return "this is a report from VTune; run FlameGraph's 'stackcollapse-vtune.pl' on a "
-               "top-down "
-               "report in CSV, and use that";
+               "top-down report in CSV, and use that";
     if (json_head_find(head, 1, "profileJSON") || json_head_find(head, 1, "symbolicationTable"))
         return "this is from Cleopatra, Firefox's first profiler; open it at profiler.firefox.com, "
                "download it from there, and use that";
@@ -134,8 +130,7 @@ const char *foreign_by_likeness(struct slice head)
                "itself";
     if (slice_find(head, "  Symbol Name"))
         return "this is a call tree from Instruments that has lost its tabs; copy it again, and "
-               "save "
-               "it with 'pbpaste > profile.txt'";
+               "save it with 'pbpaste > profile.txt'";
     if (slice_find(start, "] \"") && slice_find(start, " HTTP/"))
         return "this is a web server's log, not a profile";
     if (memmem(start.at, start.length, ".\0e\0t\0l\0", 8))

@@ -3,11 +3,12 @@
 
 #include "fireside/base/slice.h"
 
+#define XCTRACE_COMMAND                                                                            \
+    "'xctrace export --input FILE.trace --xpath \"//table[@schema=\\\"time-profile\\\"]\" > "      \
+    "profile.xml'"
 #define FOREIGN_INSTRUMENTS_TRACE                                                                  \
-    "this is an Instruments trace; run 'xctrace export --input FILE.trace --xpath "                \
-    "//table[@schema=\\\"time-profile\\\"] > profile.xml' and use that, or copy its call tree "    \
-    "with "                                                                                        \
-    "Edit > Deep Copy"
+    "this is an Instruments trace; run " XCTRACE_COMMAND                                           \
+    " and use that, or copy its call tree with Edit > Deep Copy"
 #define FOREIGN_PERF_FOLDER                                                                        \
     "this is from 'perf record --threads', which writes a folder of parts; run 'perf script -i "   \
     "FOLDER > profile.txt' and use that"

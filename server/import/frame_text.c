@@ -4,7 +4,7 @@
 
 #include "fireside/profile/names.h"
 
-static char *name_the_unknown(struct frame_text text)
+char *frame_text_unknown_name(struct frame_text text)
 {
     const char *slash = slice_find_last(text.module, "/");
     struct slice module = slash ? slice_between(slash + 1, slice_end(text.module)) : text.module;
@@ -18,7 +18,7 @@ static char *name_the_unknown(struct frame_text text)
 frame_id frame_text_intern(struct builder *builder, struct frame_text text)
 {
     bool is_script = name_split_jit(&text.name, &text.file, &text.line);
-    AUTO(free) char *made_up = text.name.length ? NULL : name_the_unknown(text);
+    AUTO(free) char *made_up = text.name.length ? NULL : frame_text_unknown_name(text);
     struct function_row function = {
         .name = builder_string(builder, made_up ? slice_of(made_up) : text.name),
         .module = builder_module(builder, text.module, SLICE("")),

@@ -15,6 +15,8 @@ struct frame_text {
 typedef VEC(frame_id) frame_list;
 
 frame_id frame_text_intern(struct builder *builder, struct frame_text text);
+/** The name of a frame that has none: "app+0x1f", "[app]" or "0x40101f". The caller frees it. */
+ALLOCATES char *frame_text_unknown_name(struct frame_text text);
 /** A frame that is not code, such as "[cut]" or the key of a map. */
 frame_id frame_text_label(struct builder *builder, struct slice name);
 /** Extends `*stack` by frames that are listed leaf first. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/amount.h"
-#include "analysis/lines.h"
+#include "analysis/branches.h"
 #include "page/questions.h"
 
 enum { MAX_NEIGHBOURS = 500, MAX_INSTRUCTIONS = 20000 };
@@ -123,7 +123,8 @@ struct error *answer_function(const struct question *question)
     return NULL;
 }
 
-static void put_lines(struct reply *reply, const struct line_row *lines, size_t count)
+static void put_lines(struct reply *reply, const struct branch_notes *notes,
+                      const struct line_row *lines, size_t count)
 {
     struct json_writer *json = &reply->json;
     json_open_object(json, "lines");
@@ -133,11 +134,15 @@ static void put_lines(struct reply *reply, const struct line_row *lines, size_t 
         json_put_int(json, NULL, lines[i].line);
     json_put_column (json, "text", i, count)
         json_put_text(json, NULL, lines[i].text);
+    if (notes->texts.count)
+        json_put_column (json, "branches", i, count)
+            json_put_text(json, NULL, branch_note_of_line(notes, lines[i].file, lines[i].line));
     reply_cost_columns(reply, count ? &lines->cost : NULL, sizeof *lines, count);
     json_close_object(json);
 }
 
-static void put_instructions(struct reply *reply, const struct instruction_cost *code, size_t count)
+static void put_instructions(struct reply *reply, const struct branch_notes *notes,
+                             const struct instruction_cost *code, size_t count)
 {
     struct json_writer *json = &reply->json;
     json_open_object(json, "instructions");
@@ -151,6 +156,9 @@ static void put_instructions(struct reply *reply, const struct instruction_cost 
         json_put_text(json, NULL, code[i].file);
     json_put_column (json, "line", i, count)
         json_put_int(json, NULL, code[i].line);
+    if (notes->texts.count)
+        json_put_column (json, "branches", i, count)
+            json_put_text(json, NULL, branch_note_of_instruction(notes, &code[i]));
     reply_cost_columns(reply, count ? &code->cost : NULL, sizeof *code, count);
     json_close_object(json);
 }
@@ -164,8 +172,10 @@ struct error *answer_source(const struct question *question)
     put_marked(question, marks);
     AUTO(annotation_deinit) struct annotation annotation;
     annotation_create(selection, marks, &annotation);
-    put_lines(reply, annotation.lines.at, annotation.lines.count);
-    put_instructions(reply, annotation.instructions.at,
+    AUTO(branch_notes_deinit) struct branch_notes notes = { 0 };
+    branch_notes_create(selection, marks, &annotation, &notes);
+    put_lines(reply, &notes, annotation.lines.at, annotation.lines.count);
+    put_instructions(reply, &notes, annotation.instructions.at,
                      MIN(annotation.instructions.count, MAX_INSTRUCTIONS));
     reply_weight(reply, "unplaced", annotation.unplaced.self);
     bool has_text = false;

@@ -30,7 +30,7 @@ void report_say(struct report *report, const char *format, ...)
     write_paragraph(report, text + stands_apart);
 }
 
-static void say_source(struct report *report)
+void report_say_source(struct report *report)
 {
     const string_list *paths = &report->runs.paths;
     AUTO(free) char *command = header_command_line(report_selection(report)->profile);
@@ -163,7 +163,7 @@ void report_begin(struct report *report, const char *legend)
 {
     if (report->format == FORMAT_JSON)
         open_json(report);
-    say_source(report);
+    report_say_source(report);
     say_metric(report);
     if (!report_has_many_runs(report))
         say_caveats(report);
@@ -180,7 +180,7 @@ void report_begin_unweighted(struct report *report, const char *legend)
 {
     if (report->format == FORMAT_JSON)
         sink_text(report->out, "{\"unit\":\"" UNIT_NANOSECONDS "\"");
-    say_source(report);
+    report_say_source(report);
     write_paragraph(report, legend);
 }
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/amount.h"
-#include "analysis/lines.h"
+#include "analysis/branches.h"
 #include "fireside/base/map.h"
 #include "report/report.h"
 
@@ -17,6 +17,7 @@ struct row {
     struct cost cost;
     const struct instruction_cost *instruction; // Null for a source line.
     bool is_shown;
+    const char *branches; // Or null.
 };
 typedef VEC(struct row) rows;
 
@@ -62,10 +63,14 @@ static size_t choose_rows(const struct report *report, rows *listing, bool wants
 static void add_columns(const struct report *report, struct text_table *table, const rows *listing,
                         bool is_assembly)
 {
-    const char *text_heading = NULL;
-    vec_each (row, listing)
+    const char *text_heading = NULL, *branches_heading = NULL;
+    vec_each (row, listing) {
         if (row->text)
             text_heading = is_assembly ? "instruction" : "source";
+        if (row->branches && row->is_shown)
+            branches_heading = "branches";
+    }
+    bool has_branches = report_selection(report)->profile->branches.count;
     bool has_addresses = is_assembly || report->format == FORMAT_CSV;
     const struct text_column before[] = {
         { NULL, "file", CELL_PATH, 0 },
@@ -77,6 +82,7 @@ static void add_columns(const struct report *report, struct text_table *table, c
         { "line", NULL, CELL_PATH, is_assembly },
         { is_assembly ? "address" : NULL, has_addresses ? "address" : NULL, CELL_WORD, 0 },
         { text_heading, "text", CELL_TEXT, 0 },
+        { branches_heading, has_branches ? "branches" : NULL, CELL_TEXT, 0 },
     };
     for (size_t i = 0; i < COUNT_OF(before); i++)
         text_table_column(table, before[i]);
@@ -111,6 +117,7 @@ static void add_row(const struct report *report, struct text_table *table, const
     text_table_value(table, expanded + (report->function ? 0 : strspn(expanded, " ")),
                      row->text ? row->text : "");
     text_table_style(table, is_hot ? STYLE_RED : row->cost.total ? STYLE_BOLD : STYLE_PLAIN);
+    text_table_cell(table, row->branches ?: "");
 }
 
 /** Whether something lies between two rows of a listing that are shown one after the other. */
@@ -187,8 +194,8 @@ static uint64_t line_key(const char *file, uint32_t line)
 }
 
 /** A line that no frame was seen at has no known function. */
-static void list_rows(const struct report *report, const struct annotation *annotation, rows *lines,
-                      rows *instructions)
+static void list_rows(const struct report *report, const struct annotation *annotation,
+                      const struct branch_notes *notes, rows *lines, rows *instructions)
 {
     const struct profile *profile = report_selection(report)->profile;
     const struct frame_table *frames = &profile->frames;
@@ -198,13 +205,14 @@ static void list_rows(const struct report *report, const struct annotation *anno
                                          frames->line[frame])) = frames->function[frame];
     vec_each (line, &annotation->lines) {
         const uint64_t *function = map_find(&function_at, line_key(line->file, line->line));
-        vec_push(lines,
-                 (struct row){ profile_function_name(profile, function ? *function : 0), line->file,
-                               line->text, line->line, line->cost, NULL, false });
+        vec_push(lines, (struct row){ profile_function_name(profile, function ? *function : 0),
+                                      line->file, line->text, line->line, line->cost, NULL, false,
+                                      branch_note_of_line(notes, line->file, line->line) });
     }
     vec_each (at, &annotation->instructions)
         vec_push(instructions, (struct row){ report->runs.subjects->at[at->function].name, at->file,
-                                             at->text, at->line, at->cost, at, false });
+                                             at->text, at->line, at->cost, at, false,
+                                             branch_note_of_instruction(notes, at) });
 }
 
 struct error *report_lines(struct report *report)
@@ -217,7 +225,9 @@ struct error *report_lines(struct report *report)
     annotation_create(report_selection(report), marks, &annotation);
     AUTO(vec_deinit) rows lines = { 0 };
     AUTO(vec_deinit) rows instructions = { 0 };
-    list_rows(report, &annotation, &lines, &instructions);
+    AUTO(branch_notes_deinit) struct branch_notes notes = { 0 };
+    branch_notes_create(report_selection(report), marks, &annotation, &notes);
+    list_rows(report, &annotation, &notes, &lines, &instructions);
 
     AUTO(free) char *legend =
         function ? mem_format("The code of %s. Total adds what a line calls.", function)

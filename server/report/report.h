@@ -31,6 +31,7 @@ MUST_USE struct error *report_syscalls(struct report *report);
 MUST_USE struct error *report_regions(struct report *report);
 MUST_USE struct error *report_processes(struct report *report);
 MUST_USE struct error *report_threads(struct report *report);
+MUST_USE struct error *report_branches(struct report *report);
 
 // layout.c: the frame around the tables.
 
@@ -38,6 +39,8 @@ MUST_USE struct error *report_threads(struct report *report);
 void report_begin(struct report *report, const char *legend);
 /** The same for a view whose numbers are not in the metric. */
 void report_begin_unweighted(struct report *report, const char *legend);
+/** Names the files and the command, for a view that begins in its own way. */
+void report_say_source(struct report *report);
 void report_end(struct report *report);
 /** A paragraph for people; programs do not get it. A leading newline sets it apart. */
 PRINTF_LIKE(2) void report_say(struct report *report, const char *format, ...);

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { corpus, needsCorpus, run } from '../support/fireside.mjs';
+import { corpus, needsCorpus, report, run } from '../support/fireside.mjs';
 
 // The table gives gprof's times in microseconds.
 const NANOSECONDS_IN = { seconds: 1e9, milliseconds: 1e6, microseconds: 1e3, time: 1e3 };
@@ -37,4 +37,12 @@ test('every file of the corpus gives its expected numbers', needsCorpus, async (
   const rows = expectations();
   assert.ok(rows.length > 0);
   for (const expected of rows) await t.test(expected.file, () => check(expected));
+});
+
+test("xctrace's export gives its expected numbers", needsCorpus, () => {
+  const file = path.join(corpus, 'xctrace/time-profile.xml');
+  const { total, interval_ns: interval, functions } = report(file);
+  assert.deepEqual([total, interval], [9581, 1e6]);
+  assert.deepEqual([functions[0].name, functions[0].self], ['rust_test2::bar::h508fcdedd66efbaa', 3548]);
+  assert.equal(report(file, '--metric', 'time').total, 9581e6);
 });

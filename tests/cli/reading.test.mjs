@@ -1,5 +1,6 @@
 // Files that are easy to read wrongly: each must give its right numbers, or be refused by name.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
@@ -16,7 +17,9 @@ function assertRefused(input, message) {
 }
 
 const perfText = (...samples) =>
-  samples.map(([name, period], i) => `app 7 1.${i}: ${period} page-faults:\n\t 10 ${name} (/app)\n\n`).join('');
+  samples
+    .map(([name, period], i) => `app 7 1.${i}: ${period} page-faults:\n\t 10 ${name} (/app)\n\n`)
+    .join('');
 
 test("perf's samples weigh by period wherever periods differ", () => {
   const uneven = perfText(['trickle', 1], ['trickle', 2], ['bulk', 97]);
@@ -47,7 +50,10 @@ test('formats that are known and not read are named, with the way to convert the
 
 test('text that is mostly unreadable is refused, unless its format is given', () => {
   const text = `${'main;parse 1\n'.repeat(30_000)}${'connection reset\n'.repeat(40_000)}`;
-  assertRefused(text, /as folded, 40,000 of its 70,000 lines cannot be read, such as line 30001.*--from folded/);
+  assertRefused(
+    text,
+    /as folded, 40,000 of its 70,000 lines cannot be read, such as line 30001.*--from folded/,
+  );
   assert.equal(stacksOf(text, '--from', 'folded'), 'main;parse 30000\n');
 });
 
@@ -82,9 +88,16 @@ test('trace events pair by name, and across processes where their id is global',
   const unended = trace(['B', 'load', 0], ['B', 'read', 2], ['E', 'load', 8], ['X', 'next', 20, { dur: 3 }]);
   assert.equal(stacksOf(unended), 'load 2000\nload;read 6000\nnext 3000\n');
   const id2 = { global: '0x9' };
-  const across = trace(['X', 'run', 0, { dur: 90 }], ['b', 'fetch', 5, { id2 }], ['e', 'fetch', 35, { id2, pid: 2 }]);
+  const across = trace(
+    ['X', 'run', 0, { dur: 90 }],
+    ['b', 'fetch', 5, { id2 }],
+    ['e', 'fetch', 35, { id2, pid: 2 }],
+  );
   const { regions } = report(scratchFile('trace', across), '--view', 'regions');
-  assert.deepEqual(regions.map(({ name, total }) => [name, total]), [['fetch', 30_000]]);
+  assert.deepEqual(
+    regions.map(({ name, total }) => [name, total]),
+    [['fetch', 30_000]],
+  );
 });
 
 /** A pprof file with one sample of 2048 on `stack`, root first. Every number in it is below 128. */
@@ -94,7 +107,10 @@ function pprof(unit, stack, drop = '', keep = '') {
   return Buffer.from([
     ...field(1, 8, 1, 16, 2),
     ...field(2, ...field(1, ...stack.map((_, i) => stack.length - i)), ...field(2, 0x80, 0x10)),
-    ...stack.flatMap((_, i) => [...field(4, 8, i + 1, ...field(4, 8, i + 1)), ...field(5, 8, i + 1, 16, i + 5)]),
+    ...stack.flatMap((_, i) => [
+      ...field(4, 8, i + 1, ...field(4, 8, i + 1)),
+      ...field(5, 8, i + 1, 16, i + 5),
+    ]),
     ...strings.flatMap((text) => field(6, ...Buffer.from(text))),
     ...[7 << 3, 3, 8 << 3, 4],
   ]);
@@ -103,14 +119,18 @@ function pprof(unit, stack, drop = '', keep = '') {
 test("pprof's frames to drop and its units of size are honoured", () => {
   const stack = ['main', 'load', 'malloc(size_t)', 'Arena::grow'];
   assert.equal(stacksOf(pprof('bytes', stack, 'main|malloc')), 'main;load 2048\n');
-  assert.equal(stacksOf(pprof('bytes', stack, 'malloc|Arena::.*', 'malloc')), 'main;load;malloc(size_t) 2048\n');
+  assert.equal(
+    stacksOf(pprof('bytes', stack, 'malloc|Arena::.*', 'malloc')),
+    'main;load;malloc(size_t) 2048\n',
+  );
   assert.equal(stacksOf(pprof('bytes', stack, 'alloc')), `${stack.join(';')} 2048\n`);
   assert.match(folded(pprof('bytes', stack, '(')).stderr, /pattern of frames to drop cannot be used/);
   assert.match(ok(['report', '-'], { input: pprof('kilobytes', stack) }), /2\.00 MiB/);
 });
 
 test("a JIT's chain of inlined methods is a frame for each", () => {
-  const input = 'java 1 1.0: 1 cycles:\n\t 7f10 A::run->B::step+0x4 (/tmp/perf-1.map)\n\t 20 P::operator-> (/app)\n\n';
+  const input =
+    'java 1 1.0: 1 cycles:\n\t 7f10 A::run->B::step+0x4 (/tmp/perf-1.map)\n\t 20 P::operator-> (/app)\n\n';
   assert.equal(stacksOf(input), 'P::operator->;A::run;B::step 1\n');
 });
 
@@ -134,4 +154,41 @@ test('a call tree that has lost its spaces is refused', () => {
   const unmarked = text.replace(/^ +[+!:| ]*(?=\d+ )/gm, '');
   assertRefused(unmarked, /line \d+: the call tree has lost the spaces/);
   assertRefused(text.replace(/ +/g, ' '), /the call tree has lost the spaces/);
+});
+
+test('a table from xctrace that is not of samples is refused, and a cut one keeps its rows', () => {
+  const rows = '<row><sample-time id="1">5</sample-time><kperf-bt id="2"/></row>';
+  assertRefused(
+    `<trace-query-result><node>${rows}</node></trace-query-result>`,
+    /not weighted samples.*time-profile/,
+  );
+  assertRefused('<?xml version="1.0"?>\n<trace-toc><run number="1"/></trace-toc>', /xctrace export/);
+  const text = fs.readFileSync(fixture('xctrace/time-profile.xml'), 'utf8');
+  const cut = folded(text.slice(0, text.lastIndexOf('<frame')));
+  assert.equal(cut.stdout, 'main;parse(Text&) 2\n');
+  assert.match(cut.stderr, /cut short/);
+  assert.match(
+    folded(text.replace('<row><sample-time id="14"', '<row <')).stderr,
+    /line 6: the XML cannot be read/,
+  );
+});
+
+test("cProfile's file gives the numbers that pstats gives", () => {
+  const file = scratchFile('out.prof', '');
+  const script = `
+import cProfile, json, pstats, sys
+def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+class A:
+    def run(self): return fib(12)
+class B:
+    def run(self): return sorted(range(999))
+cProfile.run('for _ in range(3): A().run(); B().run(); B().run()', sys.argv[1])
+print(json.dumps([[key[2], *row[1:4]] for key, row in pstats.Stats(sys.argv[1]).stats.items()]))`;
+  const expected = JSON.parse(execFileSync('python3', ['-c', script, file]));
+  const { functions } = report(file);
+  assert.equal(functions.length, expected.length);
+  for (const [name, calls, self, total] of expected) {
+    const row = functions.find((each) => each.name === name && each.calls === calls);
+    assert.ok(Math.abs(row.self - self * 1e9) < 2 && Math.abs(row.total - total * 1e9) < 20, name);
+  }
 });

@@ -39,7 +39,7 @@
  * @typedef {Cost & { subject: number, parent: number, x: number, flags: number }} Box
  * @typedef {Cost & { subject: number, calls?: number, note?: string | null,
  *   move?: 'renamed' | 'moved' | null }} FunctionRow
- * @typedef {Cost & { file: string, line: number, text: string | null,
+ * @typedef {Cost & { file: string, line: number, text: string | null, branches?: string | null,
  *   listed?: 'both' | 'added' | 'removed', edited?: number, interest?: number, key?: string }} Line
  * @typedef {Line & { subject: number, address: string }} Instruction
  * @typedef {{ start: number, end: number, depth: number, subject: number, flags: number }} TimedBox

@@ -48,6 +48,9 @@ function costGutter(values, answer) {
   return [figure('total'), figure('self')];
 }
 
+/** @param {Listed} [values] */
+const columnsOf = (values) => (values?.text?.length ?? 0) + (values?.branches?.length ?? 0);
+
 /** One of the two listings. */
 class Listing {
   /** @type {ListingRow[]} */
@@ -88,7 +91,7 @@ class Listing {
     this.jumps = this.isAssembly ? jumpsOf(this.rows) : [];
     this.peak = this.rows[hottestRow(this.rows)]?.values?.total ?? 0;
     this.element.hidden = !this.rows.length;
-    const longest = this.rows.reduce((most, { values }) => Math.max(most, values?.text?.length ?? 0), 0);
+    const longest = this.rows.reduce((most, { values }) => Math.max(most, columnsOf(values)), 0);
     this.list.element.style.setProperty('--columns', `${Math.min(longest, LONGEST_LINE)}`);
     this.list.current = -1;
     this.list.setCount(this.rows.length);
@@ -139,6 +142,7 @@ class Listing {
         null,
         tokens.map(({ kind, text }) => (kind ? h('span', kind, text) : text)),
       ),
+      values.branches && h('span', 'branch-note', values.branches),
     );
   }
 

@@ -4,6 +4,10 @@
 
 #include "fireside/profile/builder.h"
 
+/** How to count branches on a CPU that records none. */
+#define BRANCHES_CALLGRIND_COMMAND                                                                 \
+    "valgrind --tool=callgrind --collect-jumps=yes --dump-instr=yes PROGRAM"
+
 /** One taken branch. */
 struct branch_record {
     frame_id from, to;

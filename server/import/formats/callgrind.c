@@ -4,9 +4,11 @@
 //   cfn=(3) read
 //   calls=5 40        calls, and the position they go to
 //   +1 400 90         the position they come from, and their inclusive costs
+//   jcnd=9/10 +4      a jump that was taken 9 times in 10, and the position it goes to
 #include "fireside/base/units.h"
 #include "import/estimate.h"
 #include "import/formats/callgrind_header.h"
+#include "import/formats/callgrind_jumps.h"
 #include "import/text.h"
 
 enum name_table { OBJECTS, FILES, FUNCTIONS, NAME_TABLE_COUNT };
@@ -35,6 +37,11 @@ struct callgrind {
     bool expects_call_cost;
     int64_t calls;
     uint32_t callee_line;
+
+    callgrind_jumps jumps;
+    struct callgrind_jump
+        jump; // Its `to` is set while it waits for the position that it comes from.
+    string_id jump_file, jump_function; // 0 for the current ones.
 };
 
 static enum confidence callgrind_sniff(struct slice head)
@@ -157,10 +164,22 @@ static uint32_t take_call(struct callgrind *reader, uint32_t site)
     return arc;
 }
 
+static uint32_t site_at(struct callgrind *reader, uint32_t node, string_id file,
+                        const uint64_t *position)
+{
+    return call_graph_site(
+        &reader->graph, (struct call_site){ .node = node,
+                                            .file = file,
+                                            .line = line_of(reader, position),
+                                            .address = position[reader->header.address_position] });
+}
+
 static void read_costs(struct callgrind *reader, struct slice line)
 {
     const struct callgrind_header *header = &reader->header;
     bool is_call = reader->expects_call_cost;
+    struct callgrind_jump jump = reader->jump;
+    reader->jump.to = 0;
     reader->expects_call_cost = reader->lacks_costs = reader->header.is_closed = false;
     // Valgrind ends every line, so this one was cut, perhaps inside a number.
     if (header->is_from_valgrind && input_line_is_unterminated(reader->import->input))
@@ -181,14 +200,13 @@ static void read_costs(struct callgrind *reader, struct slice line)
                                                 : "there are more costs than events");
         return;
     }
-    if (!count && !is_call)
+    if (!count && !is_call && !jump.to)
         return;
-    struct call_site place = { .node = reader->node,
-                               .file = reader->file,
-                               .line = line_of(reader, position),
-                               .address = position[header->address_position] };
-    uint32_t site = call_graph_site(&reader->graph, place),
+    uint32_t site = site_at(reader, reader->node, reader->file, position),
              row = is_call ? take_call(reader, site) : site;
+    jump.from = site;
+    if (jump.to)
+        vec_push(&reader->jumps, jump);
     for (size_t i = 0; i < count; i++)
         cost_column_add(
             &(is_call ? reader->graph.inclusive : reader->graph.self)[header->events[i].metric],
@@ -205,6 +223,22 @@ static void read_calls(struct callgrind *reader, struct slice text)
     reader->callee_line = take_positions(reader, &text, target) ? line_of(reader, target) : 0;
     if (!reader->callee.name)
         reader->callee = read_function(reader, SLICE("???"));
+}
+
+static void read_jump(struct callgrind *reader, struct slice text, bool is_conditional)
+{
+    uint64_t target[CALLGRIND_MAX_POSITIONS + 1] = { 0 };
+    string_id file = reader->jump_file ?: reader->file, function = reader->jump_function;
+    reader->jump_file = reader->jump_function = 0;
+    if (!reader->node || !callgrind_take_jump_counts(&text, is_conditional, &reader->jump) ||
+        !take_positions(reader, &text, target)) {
+        import_skip_line(reader->import, "expected the counts and the target of a function's jump");
+        return;
+    }
+    bool leaves = function && function != reader->graph.nodes.at[reader->node].name;
+    uint32_t node =
+        leaves ? call_graph_node(&reader->graph, function, reader->object, file) : reader->node;
+    reader->jump.to = site_at(reader, node, file, target);
 }
 
 static void enter_function(struct callgrind *reader, struct slice text)
@@ -240,11 +274,14 @@ static bool read_specification(struct callgrind *reader, struct slice line)
         reader->file = read_name(reader, FILES, line);
     } else if (slice_is(key, "ob")) {
         reader->object = read_object(reader, line);
-    } else if (slice_is(key, "jfi") || slice_is(key, "jfn")) {
-        read_name(reader, slice_is(key, "jfi") ? FILES : FUNCTIONS,
-                  line); // It may define a number.
+    } else if (slice_is(key, "jump") || slice_is(key, "jcnd")) {
+        read_jump(reader, line, slice_is(key, "jcnd"));
+    } else if (slice_is(key, "jfi")) {
+        reader->jump_file = read_name(reader, FILES, line);
+    } else if (slice_is(key, "jfn")) {
+        reader->jump_function = read_function(reader, line).name;
     } else {
-        return text_is_one_of(key, "jump jcnd rec bb ln frfn");
+        return text_is_one_of(key, "rec bb ln frfn");
     }
     return true;
 }
@@ -363,6 +400,7 @@ static void callgrind_deinit(struct callgrind *reader)
     for (size_t table = 0; table < NAME_TABLE_COUNT; table++)
         map_deinit(&reader->names[table]);
     map_deinit(&reader->defined);
+    vec_deinit(&reader->jumps);
 }
 DEFINE_AUTO_IN_PLACE(struct callgrind, callgrind_deinit)
 
@@ -381,6 +419,7 @@ static struct error *callgrind_read(struct import *import)
     reader.graph.thread = callgrind_header_thread(&reader.header);
     TRY(estimate_stacks(&reader.graph));
     add_tallies(&reader);
+    callgrind_add_branches(&reader.graph, &reader.jumps);
     check_completeness(&reader);
     return NULL;
 }

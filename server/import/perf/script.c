@@ -2,6 +2,7 @@
 // its frames, leaf first. A record ends at the next heading, so blank lines need not be exact.
 #include "import/frame_cache.h"
 #include "import/perf/metrics.h"
+#include "import/perf/script_branches.h"
 #include "import/repeated_callers.h"
 #include "import/text.h"
 
@@ -28,6 +29,7 @@ struct perf {
     struct perf_events events;
     struct frame_cache cache;
     struct repeated_callers repeats;
+    struct script_branches branches;
     struct map processes; // From pid.
     bool is_timed, has_data, has_modules, is_cut;
     uint64_t last_line_number;
@@ -62,7 +64,9 @@ static enum confidence perf_sniff(struct slice head)
         if (is_comment(line) || is_ignored(line))
             continue;
         lines++;
-        if (perf_parse_timed(line, &heading))
+        if (script_branches_take(&line).length)
+            headings++;
+        else if (perf_parse_timed(line, &heading))
             headings += heading.event.length || (heading.tid && !heading.rest.length) ||
                         perf_find_frame(heading.rest).length;
         else if (perf_parse_untimed(line, &heading) && perf_find_frame(heading.rest).length)
@@ -304,13 +308,9 @@ static bool has_timed_heading(struct slice head)
     return false;
 }
 
-static void read_line(struct perf *perf, struct slice line)
+/** Any line but an indented frame. */
+static void read_other_line(struct perf *perf, struct slice line, bool follows_blank)
 {
-    uint64_t number = input_line_number(perf->import->input);
-    bool follows_blank = number > perf->last_line_number + 1;
-    perf->last_line_number = number;
-    if (*line.at == '\t' && read_frame(perf, line, follows_blank))
-        return;
     struct perf_heading heading;
     struct frame_text source = { 0 };
     if (is_comment(line)) {
@@ -331,10 +331,28 @@ static void read_line(struct perf *perf, struct slice line)
     }
 }
 
+static void read_line(struct perf *perf, struct slice line)
+{
+    struct input *input = perf->import->input;
+    bool follows_blank = input_line_number(input) > perf->last_line_number + 1;
+    perf->last_line_number = input_line_number(input);
+    if (*line.at == '\t' && read_frame(perf, line, follows_blank))
+        return;
+    struct slice records = is_comment(line) ? SLICE("") : script_branches_take(&line);
+    if (records.length && script_branches_read(&perf->branches, perf->builder, records).length &&
+        input_line_is_unterminated(input))
+        import_cut_short(perf->import);
+    if (line.length)
+        read_other_line(perf, line, follows_blank);
+    else if (!perf->record.is_open || (!perf->record.has_heading && !perf->frames.count))
+        open_bare_record(perf);
+}
+
 static void perf_deinit(struct perf *perf)
 {
     frame_cache_deinit(&perf->cache);
     repeated_callers_deinit(&perf->repeats);
+    script_branches_deinit(&perf->branches);
     map_deinit(&perf->processes);
     vec_deinit(&perf->frames);
     vec_deinit(&perf->inlined);
@@ -362,6 +380,7 @@ static struct error *perf_read(struct import *import)
         import_cut_short(import);
     close_record(&perf);
     perf_events_finish(&perf.events);
+    branch_log_finish(&perf.branches.log, builder);
     if (perf.lost)
         header_set_integer(builder->profile, "lost_samples", perf.lost);
     builder_rebase_times(builder);
