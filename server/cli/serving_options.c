@@ -189,6 +189,8 @@ struct error *serving_server_options(const struct arguments *arguments, struct s
     *out = (struct server_options){
         .is_private = arguments_has(arguments, "private"),
         .max_upload_bytes = INT64_C(1) << 30,
+        .max_window_bytes = 16 << 20,
+        .max_series = 100000,
         .max_connections = 1000,
         .idle_timeout_ns = 60 * NS_PER_SECOND,
         .log = serving_log,
@@ -202,6 +204,11 @@ struct error *serving_server_options(const struct arguments *arguments, struct s
     if (!out->header_timeout_ns)
         return error_new(ERROR_USAGE, "--header-timeout must be more than 0");
     TRY(read_query_limits(arguments, &out->queries));
+    TRY(arguments_bytes(arguments, "max-window", &out->max_window_bytes));
+    TRY(arguments_integer(arguments, "max-series", 1, INT32_MAX, &out->max_series));
+    out->window_work = (struct worker_limits){ MIN(MAX(2 * sysconf(_SC_NPROCESSORS_ONLN), 4), 16),
+                                               MAX(out->queries.memory_bytes, DEFAULT_CACHE_BYTES),
+                                               MAX(out->queries.timeout_ns, 60 * NS_PER_SECOND) };
     if (arguments_has(arguments, "base-url"))
         TRY(serving_parse_url("base-url", arguments_text(arguments, "base-url", ""),
                               &out->base_url));

@@ -13,3 +13,13 @@ void base64_write(struct sink *sink, struct slice bytes)
         sink->error = error_new(ERROR_SYSTEM, "cannot write base64: %s", gnutls_strerror(status));
     }
 }
+
+bool base64_decode(struct slice text, struct sink *out)
+{
+    gnutls_datum_t encoded = { (uint8_t *)text.at, (unsigned)text.length }, decoded;
+    if (gnutls_base64_decode2(&encoded, &decoded) < 0)
+        return false;
+    sink_write(out, decoded.data, decoded.size);
+    gnutls_free(decoded.data);
+    return true;
+}

@@ -2,6 +2,8 @@
 
 #include <gnutls/crypto.h>
 
+#include "codec/base64.h"
+
 enum { SIGNATURE_BYTES = 32 };
 
 struct digest crypto_sign(const char *key, struct slice text)
@@ -22,12 +24,8 @@ bool crypto_equal(const char *key, struct slice a, struct slice b)
 
 char *crypto_decode_base64(struct slice text)
 {
-    gnutls_datum_t encoded = { (uint8_t *)text.at, (unsigned)text.length }, decoded;
-    if (gnutls_base64_decode2(&encoded, &decoded) < 0)
-        return NULL;
-    char *copy = mem_strndup((char *)decoded.data, decoded.size);
-    gnutls_free(decoded.data);
-    return copy;
+    AUTO(sink_deinit) struct sink decoded = { 0 };
+    return base64_decode(text, &decoded) ? sink_take_string(&decoded) : NULL;
 }
 
 struct error *crypto_check_certificate(const char *certificate, const char *key)

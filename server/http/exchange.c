@@ -43,8 +43,16 @@ struct exchange *exchange_begin(const struct site *site, struct MHD_Connection *
     return exchange;
 }
 
-static struct error *check_small_body(int64_t bytes)
+static struct error *check_body(const struct request *request, int64_t bytes)
 {
+    int64_t max_window = request->site->options->max_window_bytes;
+    if (request->route->kind == ROUTE_WINDOW)
+        return bytes <= max_window
+                   ? NULL
+                   : error_new(
+                         ERROR_LIMIT,
+                         "the window is larger than the limit of %s; raise it with --max-window",
+                         format_bytes((double)max_window).text);
     if (bytes <= MAX_BODY_BYTES)
         return NULL;
     return error_new(ERROR_LIMIT, "the body of this request can have at most %s",
@@ -88,7 +96,7 @@ static struct error *admit(struct exchange *exchange)
         return upload_begin(request);
     if (request_body_length(request))
         connection_enter(exchange->connection, CONNECTION_BODY);
-    return check_small_body(request_body_length(request));
+    return check_body(request, request_body_length(request));
 }
 
 static struct error *receive(struct request *request, struct slice piece)
@@ -96,7 +104,9 @@ static struct error *receive(struct request *request, struct slice piece)
     if (request->upload)
         return upload_receive(request, piece);
     sink_slice(&request->body, piece);
-    return check_small_body((int64_t)request->body.length);
+    TRY(check_body(request, (int64_t)request->body.length));
+    return request->route->kind == ROUTE_WINDOW ? request_reserve(request, (int64_t)piece.length)
+                                                : NULL;
 }
 
 /** Its token is in the body. */

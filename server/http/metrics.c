@@ -139,6 +139,9 @@ static void write_gauges(struct sink *out, const struct site *site)
     sem_getvalue(&site->store->imports.free_slots, &free_imports);
     int64_t max_imports = site->store->options->imports.max_children;
     AUTO(error_free) struct error *away = catalogue_ping(site->store->catalogue);
+    int64_t due = 0;
+    if (!away)
+        error_free(roll_up_count_due(site->store->catalogue, &due));
     const struct {
         const char *name, *help;
         int64_t value;
@@ -155,6 +158,7 @@ static void write_gauges(struct sink *out, const struct site *site)
         { "fireside_queries_limit", "--max-queries.", options->queries.max_workers },
         { "fireside_query_memory_bytes", "Memory granted to workers.", workers.memory_bytes },
         { "fireside_query_memory_limit_bytes", "--query-memory.", options->queries.memory_bytes },
+        { "fireside_roll_ups_waiting", "Spans that have ended and are not rolled up yet.", due },
         { "fireside_cache_bytes", "Mapped indexes and kept answers.",
           (int64_t)(cache_bytes(site->store->cache) + cache_bytes(site->answers)) },
         { "fireside_cache_limit_bytes", "--cache-memory.", site->store->options->cache_bytes },

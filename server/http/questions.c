@@ -1,12 +1,22 @@
 // The page's questions about a profile or a diff, and downloads in other formats.
+#include "http/questions.h"
+
 #include <inttypes.h>
 
 #include "export/diff_export.h"
-#include "export/export.h"
-#include "http/jobs.h"
 #include "http/links.h"
 #include "http/routes.h"
 #include "store/summary.h"
+
+struct error *question_start(struct request *request, const char *name,
+                             const profile_list *profiles, size_t base_count, struct job_run **out)
+{
+    AUTO(json_decref) json_t *arguments = json_pack(
+        "{so sI}", "question", json_text(slice_of(name)), "base_count", (json_int_t)base_count);
+    struct job job = { "question",      profiles->at, profiles->count,
+                       request->params, arguments,    .wants_gzip = request_takes_gzip(request) };
+    return job_start(request->site->workers, &job, request_job_client(request), out);
+}
 
 struct page_question {
     struct request *request;
@@ -23,13 +33,8 @@ static struct error *create_answer(const void *context, void **value, size_t *by
     AUTO(profile_list_deinit) profile_list profiles = { 0 };
     TRY(request_open_profiles(request, question->base, &profiles));
     TRY(request_open_profiles(request, question->new, &profiles));
-    AUTO(json_decref) json_t *arguments =
-        json_pack("{so sI}", "question", json_text(slice_of(question->name)), "base_count",
-                  (json_int_t)question->base->entries.count);
-    struct job job = { "question",      profiles.at, profiles.count,
-                       request->params, arguments,   request_takes_gzip(request) };
     AUTO(job_run_destroy) struct job_run *run = NULL;
-    TRY(job_start(request->site->workers, &job, request_job_client(request), &run));
+    TRY(question_start(request, question->name, &profiles, question->base->entries.count, &run));
     if (!job_has_finished(run)) {
         *question->stream = TAKE(run);
         return error_new(ERROR_LIMIT, "the answer is too long to keep");
@@ -108,37 +113,49 @@ struct error *handle_diff_question(struct request *request)
     return reply_answer(request, &base, &new, request->captures[2]);
 }
 
-static struct error *reply_export(struct request *request, const char *format)
+struct error *exporter_from_name(const char *name, const struct exporter **out)
 {
-    AUTO(entry_list_deinit) struct entry_list one = { 0 };
-    AUTO(profile_list_deinit) profile_list profiles = { 0 };
-    TRY(find_one(request, &one));
-    const struct exporter *exporter = exporter_find(format);
-    if (!exporter)
-        return error_new(ERROR_USAGE, "'%s' is not a format that can be exported", format);
-    TRY(request_open_profiles(request, &one, &profiles));
-    const char *name = one.entries.at[0].name;
+    *out = exporter_find(name);
+    return *out ? NULL : error_new(ERROR_USAGE, "'%s' is not a format that can be exported", name);
+}
+
+struct error *reply_export(struct request *request, const profile_list *profiles,
+                           const struct exporter *exporter, const char *name, const char *file_name)
+{
     AUTO(json_decref) json_t *arguments =
         json_pack("{ss so}", "to", exporter->name, "name", json_text(slice_of(name)));
-    struct job job = { "export",       profiles.at,
-                       profiles.count, request->params,
-                       arguments,      !exporter->is_binary && request_takes_gzip(request) };
+    struct job job = {
+        "export",        profiles->at,
+        profiles->count, request->params,
+        arguments,       .wants_gzip = !exporter->is_binary && request_takes_gzip(request)
+    };
     struct job_run *run = NULL;
     TRY(job_start(request->site->workers, &job, request_job_client(request), &run));
     TRY(reply_job(request, run, exporter->media_type));
     struct slice extensions = slice_of(exporter->extensions);
-    reply_as_attachment(request, name, slice_take_word(&extensions));
+    reply_as_attachment(request, file_name, slice_take_word(&extensions));
     return NULL;
+}
+
+static struct error *export_entry(struct request *request, const char *format)
+{
+    AUTO(entry_list_deinit) struct entry_list one = { 0 };
+    AUTO(profile_list_deinit) profile_list profiles = { 0 };
+    const struct exporter *exporter;
+    TRY(find_one(request, &one));
+    TRY(exporter_from_name(format, &exporter));
+    TRY(request_open_profiles(request, &one, &profiles));
+    return reply_export(request, &profiles, exporter, one.entries.at->name, one.entries.at->name);
 }
 
 struct error *handle_export(struct request *request)
 {
-    return reply_export(request, params_text(&request->params, "to") ?: "svg");
+    return export_entry(request, params_text(&request->params, "to") ?: "svg");
 }
 
 struct error *handle_pprof(struct request *request)
 {
-    return reply_export(request, "pprof");
+    return export_entry(request, "pprof");
 }
 
 /** Runs are named after their command, where the two sides' commands differ. */
@@ -153,6 +170,24 @@ static json_t *side_name(const struct entry_list *side, const struct entry_list 
     return json_text(slice_of(is_told_by_command && !is_told_by_name ? command : first->name));
 }
 
+struct error *reply_diff_export(struct request *request, const profile_list *profiles,
+                                size_t base_count, json_t *texts)
+{
+    const struct diff_format *format =
+        diff_format_find(params_text(&request->params, "to") ?: "svg");
+    if (!format)
+        return error_new(ERROR_USAGE, "a diff can be exported as svg, html or markdown");
+    json_object_update_new(
+        texts, json_pack("{ss sI}", "to", format->name, "base_count", (json_int_t)base_count));
+    struct job job = { "diff-export",   profiles->at, profiles->count,
+                       request->params, texts,        .wants_gzip = request_takes_gzip(request) };
+    struct job_run *run = NULL;
+    TRY(job_start(request->site->workers, &job, request_job_client(request), &run));
+    TRY(reply_job(request, run, format->media_type));
+    reply_as_attachment(request, "diff", slice_of(format->extension));
+    return NULL;
+}
+
 struct error *handle_diff_export(struct request *request)
 {
     struct catalogue *catalogue = request->site->store->catalogue;
@@ -161,25 +196,14 @@ struct error *handle_diff_export(struct request *request)
     AUTO(profile_list_deinit) profile_list profiles = { 0 };
     TRY(link_entries(catalogue, request->captures[0], &base));
     TRY(link_entries(catalogue, request->captures[1], &new));
-    const struct diff_format *format =
-        diff_format_find(params_text(&request->params, "to") ?: "svg");
-    if (!format)
-        return error_new(ERROR_USAGE, "a diff can be exported as svg, html or markdown");
     TRY(request_open_profiles(request, &base, &profiles));
     TRY(request_open_profiles(request, &new, &profiles));
     const char *view = params_text(&request->params, "link") ?: "";
     AUTO(free) char *site = request_site_url(request);
     AUTO(free) char *link = mem_format("%s/diff/%s/%s%s", site, request->captures[0],
                                        request->captures[1], *view == '?' ? view : "");
-    AUTO(json_decref) json_t *arguments =
-        json_pack("{ss sI so so so}", "to", format->name, "base_count",
-                  (json_int_t)base.entries.count, "base", side_name(&base, &new), "new",
-                  side_name(&new, &base), "link", json_text(slice_of(link)));
-    struct job job = { "diff-export",   profiles.at, profiles.count,
-                       request->params, arguments,   request_takes_gzip(request) };
-    struct job_run *run = NULL;
-    TRY(job_start(request->site->workers, &job, request_job_client(request), &run));
-    TRY(reply_job(request, run, format->media_type));
-    reply_as_attachment(request, "diff", slice_of(format->extension));
-    return NULL;
+    AUTO(json_decref) json_t *texts =
+        json_pack("{so so so}", "base", side_name(&base, &new), "new", side_name(&new, &base),
+                  "link", json_text(slice_of(link)));
+    return reply_diff_export(request, &profiles, base.entries.count, texts);
 }

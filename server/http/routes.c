@@ -33,6 +33,13 @@ static const struct route routes[] = {
     { "POST", "/api/symbols", FOR_UPLOAD, handle_symbols_upload, ROUTE_UPLOAD },
     { "GET", "/api/trend", FOR_TOKEN, handle_trend, ROUTE_DATA },
 
+    { "POST", "/ingest", FOR_UPLOAD, handle_ingest, ROUTE_WINDOW },
+    { "POST", "/push.v1.PusherService/Push", FOR_UPLOAD, handle_push, ROUTE_WINDOW },
+    { "GET", "/api/services", FOR_TOKEN, handle_services, ROUTE_DATA },
+    { "GET", "/api/merge", FOR_TOKEN, handle_merge, ROUTE_DATA },
+    { "GET", "/api/periods", FOR_TOKEN, handle_periods, ROUTE_DATA },
+    { "POST", "/api/snapshots", FOR_TOKEN, handle_snapshot, ROUTE_DATA },
+
     { "GET", "/ui/server", FOR_ANYONE, handle_server_info, ROUTE_DATA },
     { "POST", "/ui/session", FOR_ANYONE, handle_session_begin, ROUTE_DATA },
     { "DELETE", "/ui/session", FOR_ANYONE, handle_session_end, ROUTE_DATA },
@@ -46,6 +53,9 @@ static const struct route routes[] = {
     { "GET", "/ui/p/*/*", FOR_LINK, handle_question, ROUTE_DATA },
     { "GET", "/ui/diff/*/*/export", FOR_LINK, handle_diff_export, ROUTE_DATA },
     { "GET", "/ui/diff/*/*/*", FOR_LINK, handle_diff_question, ROUTE_DATA },
+    { "GET", "/ui/service/chart", FOR_TOKEN, handle_service_chart, ROUTE_DATA },
+    { "GET", "/ui/service/*", FOR_TOKEN, handle_service_question, ROUTE_DATA },
+    { "GET", "/ui/service-diff/*", FOR_TOKEN, handle_service_diff, ROUTE_DATA },
 };
 
 static bool pattern_matches(const char *pattern, const char *path, struct slice *captures)

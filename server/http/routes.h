@@ -14,6 +14,7 @@ enum route_kind {
     ROUTE_DATA,
     ROUTE_PAGE,   // Someone who needs the token is shown the sign-in page.
     ROUTE_UPLOAD, // The body streams to the store.
+    ROUTE_WINDOW, // The body is kept in memory, up to --max-window.
 };
 
 typedef struct error *route_handler(struct request *request);
@@ -42,7 +43,10 @@ route_handler handle_list, handle_library, handle_entry, handle_change, handle_d
 route_handler handle_notes, handle_note_add, handle_note_edit, handle_note_delete,
     handle_note_trash, handle_note_restore; // notes.c
 route_handler handle_question, handle_diff_question, handle_export, handle_diff_export,
-    handle_pprof;             // questions.c
-route_handler handle_trend;   // trend.c
-route_handler handle_raw;     // raw.c
-route_handler handle_metrics; // metrics.c
+    handle_pprof;                         // questions.c
+route_handler handle_trend;               // trend.c
+route_handler handle_raw;                 // raw.c
+route_handler handle_metrics;             // metrics.c
+route_handler handle_ingest, handle_push; // ingest.c
+route_handler handle_services, handle_merge, handle_periods, handle_snapshot, handle_service_chart,
+    handle_service_question, handle_service_diff; // services.c

@@ -9,6 +9,7 @@
 #include "http/crypto.h"
 #include "http/exchange.h"
 #include "http/metrics.h"
+#include "http/roll_ups.h"
 #include "http/throttle.h"
 #include "http/upload.h"
 
@@ -16,6 +17,7 @@ enum {
     CONNECTION_BUFFER_BYTES = 256 << 10, // It bounds a link's length, and sets an upload's stride.
     THREAD_STACK_BYTES = 1 << 20,        // Analysis runs elsewhere.
     ANSWER_CACHE_SHARE = 16,
+    MERGE_CACHE_SHARE = 4,
     WATCH_MS = 250,
 };
 
@@ -24,6 +26,7 @@ struct server {
     pthread_t watcher;
     sem_t stop_watching;
     bool is_watching;
+    struct roll_ups *roll_ups;
     struct MHD_Daemon *daemon;
     int retired_socket; // The listening socket, once the server drains.
     _Atomic int64_t requests, reserved_bytes;
@@ -54,6 +57,7 @@ static void *watch(void *context)
             return NULL;
         connections_expire(server->site.connections);
         worker_pool_retire_idle(server->site.workers);
+        worker_pool_retire_idle(server->site.window_workers);
     }
 }
 
@@ -144,6 +148,8 @@ struct error *server_start(const struct server_options *options, struct store *s
         .uploads = upload_list_create(),
         .workers = worker_pool_create(&options->queries),
         .answers = cache_create((size_t)store->options->cache_bytes / ANSWER_CACHE_SHARE),
+        .window_workers = worker_pool_create(&options->window_work),
+        .merges = cache_create((size_t)store->options->cache_bytes / MERGE_CACHE_SHARE),
         .connections = connections_create(options),
         .throttle = throttle_create(),
         .metrics = metrics_create(),
@@ -151,6 +157,7 @@ struct error *server_start(const struct server_options *options, struct store *s
     };
     if (!(server->is_watching = pthread_create(&server->watcher, NULL, watch, server) == 0))
         return error_new(ERROR_SYSTEM, "cannot start the server's threads");
+    TRY(roll_ups_start(&server->site, &server->roll_ups));
     if (!(server->daemon = start_daemon(server, listener->fd)))
         return error_from_errno("cannot start the server");
     listener->fd = -1;
@@ -181,7 +188,11 @@ void server_stop(struct server *server)
     sem_post(&server->stop_watching);
     if (server->is_watching)
         pthread_join(server->watcher, NULL);
+    if (server->roll_ups)
+        roll_ups_stop(server->roll_ups);
     worker_pool_destroy(server->site.workers);
+    worker_pool_destroy(server->site.window_workers);
+    cache_destroy(server->site.merges);
     cache_destroy(server->site.answers);
     connections_destroy(server->site.connections);
     free(server->site.throttle);

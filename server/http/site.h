@@ -17,7 +17,8 @@ struct server_options {
     char *tls_certificate, *tls_key; // In PEM.
     const char *default_format;      // Borrowed; for uploads that name none.
     int64_t max_upload_bytes, max_connections, idle_timeout_ns, header_timeout_ns;
-    struct worker_limits queries;
+    int64_t max_window_bytes, max_series;
+    struct worker_limits queries, window_work;
     /** Called with each line of the request log, from any thread. */
     void (*log)(const char *line);
     bool logs_only_failures;
@@ -41,7 +42,9 @@ struct site {
     bool is_local_only;
     struct upload_list *uploads;
     struct worker_pool *workers;
+    struct worker_pool *window_workers; // For ingest and roll-ups, which queries must not hold up.
     struct cache *answers;
+    struct cache *merges; // Of services' windows.
     struct connections *connections;
     struct throttle *throttle;
     struct metrics *metrics;

@@ -91,7 +91,8 @@ MUST_USE struct error *catalogue_change(struct catalogue *catalogue, const char 
 MUST_USE struct error *catalogue_set_trashed(struct catalogue *catalogue, const char *id,
                                              bool trashed);
 MUST_USE struct error *catalogue_remove(struct catalogue *catalogue, const char *id);
-/** Removes every entry with these bytes. */
+/** Removes every entry with these bytes. It fails if they hold windows, which still exist
+ * elsewhere. */
 MUST_USE struct error *catalogue_remove_users(struct catalogue *catalogue, const char *digest);
 /**
  * Removes some of what was trashed before one time, and of what is older than the other and has no
@@ -172,6 +173,8 @@ MUST_USE struct error *catalogue_users(struct catalogue *catalogue, const char *
 // is added, and from when its last entry goes. Only loose blobs are ever removed, so a catalogue
 // that is lost, or restored from an old copy, costs no uploads.
 MUST_USE struct error *catalogue_mark_loose(struct catalogue *catalogue, const char *digest);
+enum { LOOSE_AT_ONCE = 200 };
+/** Appends up to LOOSE_AT_ONCE. */
 MUST_USE struct error *catalogue_loose(struct catalogue *catalogue, string_list *digests);
 MUST_USE struct error *catalogue_forget_loose(struct catalogue *catalogue,
                                               const string_list *digests);
@@ -187,6 +190,7 @@ enum copy_outcome {
 struct copy_report {
     int64_t counts[COPY_OUTCOME_COUNT];
     string_list conflicts; // Their ids; the caller frees them.
+    int64_t windows_left;  // They share a block with windows that were there already.
     bool needs_bytes;      // Nothing was done: put the bytes there, and call again with their hold.
 };
 
@@ -194,7 +198,8 @@ struct copy_report {
 MUST_USE struct error *catalogue_copy_users(struct catalogue *from, struct catalogue *to,
                                             const char *digest, const struct blob_hold *hold,
                                             struct copy_report *report);
-MUST_USE struct error *catalogue_copy_tokens(struct catalogue *from, struct catalogue *to);
+/** Copies what no blob holds: tokens, and the labels and metrics of services. */
+MUST_USE struct error *catalogue_copy_lists(struct catalogue *from, struct catalogue *to);
 
 /** Its strings are borrowed, and "" when not given. */
 struct note {

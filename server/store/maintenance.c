@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "fireside/base/units.h"
 #include "store/indexes.h"
 #include "store/local/blobs.h"
 #include "store/s3/blobs.h"
@@ -235,6 +236,11 @@ static struct error *migrate_users(const struct source *source, struct catalogue
             "%s: it was changed in both stores, and the shared one's version stays", *id);
         source->watcher.problem(sentence);
     }
+    AUTO(free) char *left = mem_format("%s windows were not copied: they are stored together with "
+                                       "ones that an earlier migration copied",
+                                       format_count(report.windows_left).text);
+    if (report.windows_left)
+        source->watcher.problem(left);
     return NULL;
 }
 
@@ -261,7 +267,7 @@ struct error *store_migrate(const struct store_location *location,
         TRY(error_wrap(upgrade_copy(&source.backend.blobs, &file, &upgraded), "the store at %s",
                        location->root));
     struct catalogue *from = upgraded ?: source.backend.blobs.catalogue;
-    TRY(catalogue_copy_tokens(from, shared.blobs.catalogue));
+    TRY(catalogue_copy_lists(from, shared.blobs.catalogue));
     TRY(read_digests(from, &source));
     for (size_t i = 0; i < source.digests.count; i++) {
         watcher.progress(i, source.digests.count);

@@ -28,6 +28,7 @@ struct error *store_open(const struct store_options *options, struct store **out
     signal(SIGXFSZ, SIG_IGN); // A limit on file size is then an error, as a full disk is.
     AUTO(store_close) struct store *store = NEW(struct store);
     store->options = options;
+    store->windows = WINDOW_QUEUE_EMPTY;
     store->cache = cache_create((size_t)options->cache_bytes);
     TRY(backend_open(&options->location, CATALOGUE_UPGRADE, &store->backend));
     store->blobs = store->backend.blobs;
@@ -216,6 +217,24 @@ static struct error *sweep_disk_cache(struct store *store)
     return NULL;
 }
 
+// It moves in steps, so that the sum of a range that reaches it can be kept for a while.
+int64_t store_oldest_window(const struct store *store)
+{
+    int64_t keep = store->options->keep_ns / NS_PER_SECOND, now = catalogue_now_ms() / 1000;
+    int64_t step = MIN(keep / 100 + 1, LEVELS[LEVEL_FINE].span);
+    return store->options->keep_ns ? round_down(MAX(now - keep, 0), step) : 0;
+}
+
+struct error *store_clean_up_windows(struct store *store, bool *has_more)
+{
+    // A backup of a shared store holds nothing, and needs time to copy the blocks that it found.
+    int64_t grace = store->blobs.bucket ? LEVELS[LEVEL_FINE].span : -1;
+    *has_more = false;
+    TRY(windows_expire(store->catalogue, store_oldest_window(store),
+                       catalogue_now_ms() / 1000 - grace));
+    return collect_garbage(store, has_more);
+}
+
 struct error *store_clean_up(struct store *store, int64_t *expired_count, bool *has_more)
 {
     const struct store_options *options = store->options;
@@ -228,7 +247,7 @@ struct error *store_clean_up(struct store *store, int64_t *expired_count, bool *
         TRY(catalogue_expire(store->catalogue, now_ms - options->trash_ns / NS_PER_MS,
                              options->keep_ns ? now_ms - options->keep_ns / NS_PER_MS : 0,
                              expired_count, has_more));
-        TRY(collect_garbage(store, &has_more_garbage));
+        TRY(store_clean_up_windows(store, &has_more_garbage));
         *has_more |= has_more_garbage;
     } while (*has_more && clock_now_ns() < deadline_ns);
     return NULL;

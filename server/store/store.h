@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/backend.h"
+#include "store/block_files.h"
 #include "store/indexes.h"
 
 struct store_options {
@@ -10,7 +11,7 @@ struct store_options {
     int64_t disk_cache_bytes; // For the copies that a shared store keeps in its folder.
     struct import_limits imports;
     int64_t cache_bytes; // For mapped profiles, and the selections and answers made from them.
-    int64_t keep_ns;     // How long profiles are kept; 0 for ever.
+    int64_t keep_ns;     // How long profiles and windows are kept; 0 for ever.
     int64_t trash_ns;    // How long they stay in the trash.
 };
 void store_options_deinit(struct store_options *options);
@@ -24,6 +25,7 @@ struct store {
     struct import_pool imports;
     struct cache *cache;
     struct indexes indexes;
+    struct window_queue windows;
 };
 
 /** Creates the store if there is none. */
@@ -56,3 +58,8 @@ MUST_USE struct error *store_remove(struct store *store, const char *id);
  * a few seconds it leaves the rest to the next call, and sets `has_more`.
  */
 MUST_USE struct error *store_clean_up(struct store *store, int64_t *expired_count, bool *has_more);
+/** The same for blocks that were replaced and windows that are past their time, a part at a time.
+ */
+MUST_USE struct error *store_clean_up_windows(struct store *store, bool *has_more);
+/** In Unix seconds: a window that starts before it is past its time. */
+int64_t store_oldest_window(const struct store *store);

@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 #include "fireside/base/cache.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/index.h"
-#include "worker/job.h"
+#include "worker/perform.h"
 #include "worker/protocol.h"
 
 enum {
@@ -132,6 +133,7 @@ struct received_job {
     VEC(struct profile *) profiles;
     VEC(struct param) params;
     json_t *json;
+    struct slice input; // Mapped, unless it is empty.
     bool wants_gzip, has_output;
     struct compressor *compressor;
     struct sink packed;
@@ -144,6 +146,8 @@ static void received_job_deinit(struct received_job *job)
     vec_deinit(&job->profiles);
     vec_deinit(&job->params);
     json_decref(job->json);
+    if (job->input.length)
+        munmap((void *)job->input.at, job->input.length);
     if (job->compressor)
         compressor_destroy(job->compressor);
     sink_deinit(&job->packed);
@@ -178,12 +182,25 @@ static struct error *drain_output(void *context, struct slice bytes, bool flush)
     return NULL;
 }
 
+static struct error *map_input(int fd, struct slice *out)
+{
+    struct stat file;
+    if (fstat(fd, &file) < 0)
+        return error_from_errno("a worker did not get its input");
+    const char *bytes =
+        file.st_size ? mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_SHARED, fd, 0) : "";
+    if (bytes == MAP_FAILED)
+        return error_from_errno("a worker cannot map its input");
+    *out = (struct slice){ bytes, (size_t)file.st_size };
+    return NULL;
+}
+
 static struct error *receive(struct received_job *job)
 {
     AUTO(sink_deinit) struct sink buffer = { 0 };
     AUTO(error_free) struct error *error = NULL;
     struct message message = { .type = MESSAGE_INDEX };
-    while (message.type == MESSAGE_INDEX) {
+    while (message.type != MESSAGE_JOB) {
         if (!message_receive(SERVER, &buffer, &message))
             _exit(0);
         AUTO(close) int fd = message.fd;
@@ -191,6 +208,8 @@ static struct error *receive(struct received_job *job)
         if (message.type == MESSAGE_INDEX && !error &&
             !(error = open_index(job->cache, fd, &profile)))
             vec_push(&job->profiles, profile);
+        if (message.type == MESSAGE_INPUT && !error)
+            error = map_input(fd, &job->input);
     }
     // Only now is the socket free for a request and its grant.
     heap.granted_bytes = message.value;
@@ -214,6 +233,7 @@ static struct error *receive_and_perform(struct cache *cache)
         .profile_count = received.profiles.count,
         .params = { received.params.at, received.params.count },
         .arguments = json_object_get(received.json, "arguments"),
+        .input = received.input,
     };
     AUTO(sink_deinit) struct sink out = sink_to_callback(drain_output, &received);
     TRY(job_perform(&job, &out));

@@ -190,6 +190,9 @@ static void send_job(const struct lease *lease, const struct job *job)
     for (size_t i = 0; i < job->profile_count; i++)
         message_send(lease->socket,
                      (struct message){ .type = MESSAGE_INDEX, .fd = job->profiles[i]->mapping_fd });
+    if (job->input_fd)
+        message_send(lease->socket,
+                     (struct message){ .type = MESSAGE_INPUT, .fd = *job->input_fd });
     message_send(lease->socket,
                  (struct message){ MESSAGE_JOB, lease->granted_bytes, slice_of(text), -1 });
 }
@@ -286,17 +289,24 @@ void job_run_destroy(struct job_run *run)
     free(run);
 }
 
-struct error *job_run_for_json(struct worker_pool *pool, const struct job *job,
-                               struct job_client client, json_t **out)
+struct error *job_run_into(struct worker_pool *pool, const struct job *job,
+                           struct job_client client, struct sink *out)
 {
     AUTO(job_run_destroy) struct job_run *run = NULL;
-    AUTO(sink_deinit) struct sink text = { 0 };
     TRY(job_start(pool, job, client, &run));
     struct slice piece;
     do {
         TRY(job_read(run, &piece));
-        sink_slice(&text, piece);
+        sink_slice(out, piece);
     } while (piece.length);
+    return sink_flush(out);
+}
+
+struct error *job_run_for_json(struct worker_pool *pool, const struct job *job,
+                               struct job_client client, json_t **out)
+{
+    AUTO(sink_deinit) struct sink text = { 0 };
+    TRY(job_run_into(pool, job, client, &text));
     *out = json_loadb(sink_contents(&text).at, text.length, JSON_DECODE_ANY, NULL);
     return *out ? NULL
                 : error_new(ERROR_SYSTEM, "the '%s' job did not answer with JSON", job->kind);

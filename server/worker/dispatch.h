@@ -34,6 +34,9 @@ MUST_USE struct error *job_read(struct job_run *run, struct slice *out);
 void job_run_destroy(struct job_run *run);
 DEFINE_AUTO(struct job_run, job_run_destroy)
 
+/** Writes all of the job's output, and flushes the sink. */
+MUST_USE struct error *job_run_into(struct worker_pool *pool, const struct job *job,
+                                    struct job_client client, struct sink *out);
 /** For a job whose output is a small JSON value. */
 MUST_USE struct error *job_run_for_json(struct worker_pool *pool, const struct job *job,
                                         struct job_client client, json_t **out);

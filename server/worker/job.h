@@ -14,10 +14,17 @@ struct job {
     struct params params; // The request's.
     json_t *arguments;    // What else the kind needs; an object.
     bool wants_gzip;      // Short output stays plain even so.
+    const int *input_fd;  // A file that it reads, or null.
+    struct slice input;   // In the worker, that file's bytes.
 };
 
-/**
- * Does the job in this process, with no limits. To add a kind: write a function like those in
- * job.c, and add its row there.
- */
-MUST_USE struct error *job_perform(const struct job *job, struct sink *out);
+// An argument, or null or 0.
+static inline const char *job_text(const struct job *job, const char *name)
+{
+    return json_string_value(json_object_get(job->arguments, name));
+}
+
+static inline int64_t job_integer(const struct job *job, const char *name)
+{
+    return json_integer_value(json_object_get(job->arguments, name));
+}

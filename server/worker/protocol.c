@@ -32,7 +32,7 @@ bool message_send(int socket, struct message message)
     struct iovec parts[] = { { &head, sizeof head }, { (void *)message.payload.at, head.length } };
     struct msghdr frame = { .msg_iov = parts, .msg_iovlen = COUNT_OF(parts) };
     union descriptor_space space = { .bytes = { 0 } };
-    if (message.type == MESSAGE_INDEX) {
+    if (message.type == MESSAGE_INDEX || message.type == MESSAGE_INPUT) {
         space.header.cmsg_len = CMSG_LEN(sizeof(int));
         space.header.cmsg_level = SOL_SOCKET;
         space.header.cmsg_type = SCM_RIGHTS;

@@ -6,6 +6,7 @@
 enum message_type {
     // To the worker.
     MESSAGE_INDEX, // Carries the descriptor of the next profile of the job to come.
+    MESSAGE_INPUT, // Carries the descriptor of its input.
     MESSAGE_JOB,   // The payload is the rest of struct job, as JSON. The value is as for a grant.
     MESSAGE_GRANT, // The value is how many bytes the worker may now hold.
     // From the worker. A job ends with DONE or FAILED.
@@ -23,7 +24,7 @@ struct message {
     enum message_type type;
     int64_t value;
     struct slice payload;
-    int fd; // For MESSAGE_INDEX. Its receiver closes it.
+    int fd; // For MESSAGE_INDEX and MESSAGE_INPUT. Its receiver closes it.
 };
 
 /** False if the other end has gone. Neither allocates unless there is a payload to receive. */

@@ -18,6 +18,7 @@ import {
   testStore,
   TOKEN,
 } from '../support/store-suite.mjs';
+import { assertWindowsMigrate, testWindows } from '../support/windows-suite.mjs';
 import { testSymbols } from '../support/symbols-suite.mjs';
 
 const { postgres, minio, createStore, stop } = await startServices();
@@ -27,6 +28,9 @@ const post = (server, body) => server.fetch('api/profiles', { method: 'POST', bo
 const CANNOT_IMPORT = ['--import-timeout', '1ns'];
 
 testStore(createStore, 150);
+testWindows(createStore, 3);
+test('windows migrate once, however often that is run', (t) =>
+  assertWindowsMigrate(t, scratch(), createStore()));
 testSymbols(createStore);
 
 test('a new server takes an index from the bucket, and replaces one that is damaged', async (t) => {

@@ -16,7 +16,7 @@ function routeTable() {
     method,
     pattern,
   }));
-  assert.equal(rows.length, source.match(/ROUTE_(DATA|PAGE|UPLOAD) \}/g).length);
+  assert.equal(rows.length, source.match(/ROUTE_(DATA|PAGE|UPLOAD|WINDOW) \}/g).length);
   return rows;
 }
 
@@ -25,7 +25,8 @@ const PUBLIC = ['/sign-in', '/assets/**', '/healthz', '/ui/server', '/ui/session
 const isReadByLink = ({ method, pattern }) =>
   method === 'GET' && /^(\/ui)?\/(p|diff)\/\*|^\/api\/profiles\/\*/.test(pattern);
 
-const isAdding = ({ method, pattern }) => method === 'POST' && /^\/api\/(profiles|symbols)$/.test(pattern);
+const isAdding = ({ method, pattern }) =>
+  method === 'POST' && /^\/(api\/profiles|api\/symbols|ingest|push\..*)$/.test(pattern);
 
 /** A request that the route would grant. */
 function requestFor({ method, pattern }, id, noteId) {
@@ -33,11 +34,16 @@ function requestFor({ method, pattern }, id, noteId) {
     .replace('**', 'profile/main.js')
     .replace('notes/*', `notes/${noteId}`)
     .replace(/^(\/ui\/(p|diff)\/.*)\/\*$/, '$1/meta')
+    .replace(/^(\/ui\/service.*)\*$/, '$1meta')
+    .replace(/^\/s\/\*/, '/s/secret-service')
+    .replace(/^\/(api\/(merge|periods|snapshots)|ui\/service.*)$/, '$&?service=secret-service')
+    .replace('/ingest', '/ingest?name=secret-service')
     .replaceAll('*', id);
   const json = { '/ui/session': { token: TOKEN }, '/api/profiles/*': { pinned: true } }[pattern] ?? {
     text: 'x',
   };
-  const body = { '/api/profiles': SMALL, '/api/symbols': SYMBOLS }[pattern] ?? JSON.stringify(json);
+  const bodies = { '/api/profiles': SMALL, '/ingest': SMALL, '/api/symbols': SYMBOLS };
+  const body = pattern.endsWith('/Push') ? '' : (bodies[pattern] ?? JSON.stringify(json));
   return {
     path: path.slice(1),
     init: { method, body: ['POST', 'PATCH'].includes(method) ? body : undefined },
@@ -48,6 +54,7 @@ for (const flags of [[], ['--private']]) {
   test(['every route checks the token', ...flags].join(' with '), async (t) => {
     const server = await serverFor(t, flags, { token: TOKEN });
     const uploader = ok(['token', 'add', 'ci', '--role', 'upload', '--dir', server.dir]).trim();
+    await server.fetch('ingest?name=secret-service', { method: 'POST', body: SMALL });
     for (const [index, route] of routeTable().entries()) {
       const id = await server.upload(SMALL, { name: `secret-${index}` });
       const note = await server.json(`api/profiles/${id}/notes`, 'POST', { text: 'x' });

@@ -11,8 +11,10 @@ import {
   storeOfVersion,
   testStore,
 } from '../support/store-suite.mjs';
+import { testWindows } from '../support/windows-suite.mjs';
 
 testStore(createLocalStore, 10);
+testWindows(createLocalStore, 2);
 
 for (const version of [1, 2]) {
   test(`a version ${version} store opens whole, as does its backup`, async (t) => {

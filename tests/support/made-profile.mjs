@@ -63,11 +63,21 @@ export function madeProfile(given) {
     }),
     edges: ({ caller, callee, calls }) => ({ caller: functionOf(caller), callee: functionOf(callee), calls }),
     tallies: ({ frame, calls }) => ({ function: functionOf(frame), calls }),
-    spans: ({ name, thread, start, duration, kind, error }) =>
-      ({ name: text(name), thread: threadOf(thread), start, duration, kind, error: text(error) }),
+    spans: ({ name, thread, start, duration, kind, error }) => ({
+      name: text(name),
+      thread: threadOf(thread),
+      start,
+      duration,
+      kind,
+      error: text(error),
+    }),
     sources: ({ file, line, code }) => ({ file: text(file), line, text: text(code) }),
     instructions: ({ frame, address, code, line }) => ({
-      function: functionOf(frame), address: hex(address), text: text(code), file: text(frame.file), line,
+      function: functionOf(frame),
+      address: hex(address),
+      text: text(code),
+      file: text(frame.file),
+      line,
     }),
   };
   const body = Object.entries(rows).map(([name, row]) => [name, columns((given[name] ?? []).map(row))]);
@@ -98,13 +108,27 @@ export function recordedProfile() {
   const parse = (line, address) => ({ name: 'parse', module, file, line, address, offset: address - 0x1100 });
   const digit = { name: 'digit', module, file, line: 3, address: 0x1110, inlined: true };
   const read = { name: 'read', module: '/usr/lib/libc.so.6', address: 0x9000, offset: 8 };
-  const [first, second] = [{ name: 'job', tid: 70 }, { name: 'loader', tid: 71 }];
-  const sample = (stack, ticks, ms, thread, waiting) =>
-    ({ stack, thread, time: ms * 1e6, waiting, weights: [ticks * 1e6, ticks, ticks * 300, ticks * 100] });
+  const [first, second] = [
+    { name: 'job', tid: 70 },
+    { name: 'loader', tid: 71 },
+  ];
+  const sample = (stack, ticks, ms, thread, waiting) => ({
+    stack,
+    thread,
+    time: ms * 1e6,
+    waiting,
+    weights: [ticks * 1e6, ticks, ticks * 300, ticks * 100],
+  });
   return madeProfile({
     header: {
-      command: [module, '--token', 'hunter2'], host: 'atlas', user: 'alice', cwd: '/home/alice/job',
-      interval_ns: 1e6, mode: 'wall', start: '2024-05-06T07:08:09Z', secret_field: 'unheard-of',
+      command: [module, '--token', 'hunter2'],
+      host: 'atlas',
+      user: 'alice',
+      cwd: '/home/alice/job',
+      interval_ns: 1e6,
+      mode: 'wall',
+      start: '2024-05-06T07:08:09Z',
+      secret_field: 'unheard-of',
       warnings: ['/home/alice/job/job.c on atlas is newer than its binary'],
     },
     metrics: [

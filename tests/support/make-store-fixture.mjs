@@ -9,6 +9,7 @@ import { scratch, fixture, root } from './fireside.mjs';
 import { startServer } from './server.mjs';
 import { contentsOf, okOn } from './store-suite.mjs';
 import { startServices } from './services.mjs';
+import { pprof, rolledUp, send } from './windows.mjs';
 
 const version = Number(process.argv[2]);
 const folder = scratch();
@@ -30,9 +31,20 @@ await note(trashed, { text: 'in the trash' });
 await note(nightly, { text: 'parse is slow', author: 'a reviewer', function: 'parse' });
 await note(unusual, { text: 'zwei\nZeilen ✓', view: '?q=emit' });
 await server.json(`ui/trash/${trashed}`, 'PUT');
+// Windows in three spans, so that there is a roll-up. One is sent late, and stays raw.
+const WINDOW = pprof([
+  ['main;parse', [3, 3e7]],
+  ['main;emit', [4, 4e7], { route: '/a' }],
+]);
+const windows = version > 1 && { 'main;parse': 9, 'main;emit': 12 };
+if (windows) {
+  for (const start of [0, 600]) await send(server, 'shop{host=a}', 1_700_002_800 + start, WINDOW);
+  await rolledUp(server);
+  await send(server, 'shop{host=b}', 1_700_006_400, WINDOW);
+}
 fs.writeFileSync(
   `${folder}/answers.json`,
-  JSON.stringify({ contents: await contentsOf(server), trashed }, null, 1),
+  JSON.stringify({ contents: await contentsOf(server), trashed, windows }, null, 1),
 );
 await server.stop();
 fs.rmSync(`${dir}/server.lock`);

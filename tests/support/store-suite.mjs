@@ -13,6 +13,7 @@ import {
   serverFor,
   startServer,
 } from './server.mjs';
+import { merged } from './windows.mjs';
 
 export const TOKEN = 'correct-horse-battery-staple';
 const SMALL = 'main;parse 3\nmain;emit 4\n';
@@ -70,7 +71,8 @@ export function storeOfVersion(version) {
 }
 
 /** The server must hold all of such a store, and be able to go on from there. */
-export async function assertHolds(server, { contents, trashed }) {
+export async function assertHolds(server, { contents, trashed, windows }) {
+  if (windows) assert.deepEqual(await merged(server, { service: 'shop', from: 0 }), windows);
   assert.deepEqual(await contentsOf(server), contents);
   for (const { id, total } of Object.values(contents))
     assert.equal((await server.json(`ui/p/${id}/graph`)).total, total);

@@ -41,6 +41,7 @@ typedef VEC(uint64_t) number_list;
 
 struct pprof {
     struct builder *builder;
+    bool keeps_labels;
     struct sink message;
     struct error *error;
     struct string_pool strings;
@@ -278,6 +279,13 @@ struct labels {
     struct sink others;
 };
 
+static void keep_label(const struct pprof *pprof, struct slice key, struct slice text,
+                       struct sink *out)
+{
+    if (text.length && out->length <= pprof->builder->max_name_bytes)
+        sink_printf(out, SAMPLE_LABEL_START "%.*s=%.*s", SLICE_ARGS(key), SLICE_ARGS(text));
+}
+
 static void read_label(struct pprof *pprof, struct slice message, struct labels *labels)
 {
     struct numbers label = numbers_of(pprof, message);
@@ -285,7 +293,9 @@ static void read_label(struct pprof *pprof, struct slice message, struct labels 
     struct slice text = text_of(pprof, label.of[LABEL_TEXT]);
     uint64_t number = label.of[LABEL_NUMBER];
     slice_take_decimal(&(struct slice){ text.at, text.length }, &number);
-    if (slice_is(key, "pid") || slice_is(key, "process id"))
+    if (pprof->keeps_labels)
+        keep_label(pprof, key, text, &labels->others);
+    else if (slice_is(key, "pid") || slice_is(key, "process id"))
         labels->pid = (int64_t)number;
     else if (slice_is(key, "tid") || slice_is(key, "thread id") || slice_is(key, "thread_id"))
         labels->tid = (int64_t)number;
@@ -439,7 +449,8 @@ static struct error *load_message(struct import *import, struct sink *message)
 static struct error *pprof_read(struct import *import)
 {
     struct builder *builder = import->builder;
-    AUTO(pprof_deinit) struct pprof pprof = { .builder = builder };
+    AUTO(pprof_deinit) struct pprof pprof = { builder, .keeps_labels =
+                                                           import->options->keeps_sample_labels };
     TRY(load_message(import, &pprof.message));
     vec_push(&pprof.location_starts, 0);
     each_field(&pprof, PROFILE_STRING, read_string);

@@ -5,6 +5,7 @@
 #include "fireside/base/sink.h"
 #include "store/catalogue/objects.h"
 #include "store/catalogue/rows.h"
+#include "store/catalogue/window_rows.h"
 
 /** A table, and its columns with the integers first. */
 struct table {
@@ -25,6 +26,12 @@ static const struct table PROFILES = { "profiles", "number, " PROFILE_COLUMNS, 5
                           COUNTERS = { "counters", "value, name", 1 },
                           SYMBOLS = { "symbols", "build_id, digest", 0 },
                           TOKENS = { "tokens", "created_ms, revoked_ms, hash, name, role", 2 };
+static const struct table BLOCKS = { "blocks", BLOCK_COLUMNS ", window_keys, service", 5 },
+                          ROLL_UPS = { "roll_ups", "level, start, token, due_ms, service", 4 },
+                          SERIES = { "series", "earliest, latest, arrived, id, service, labels",
+                                     3 },
+                          METRICS = { "service_metrics", "earliest, latest, service, name, metric",
+                                      2 };
 
 static int count_columns(const char *columns)
 {
@@ -76,7 +83,8 @@ static void copy_table(struct sql *from, struct sql *to, const struct table *tab
 struct error *rows_copy_all(struct catalogue *from, struct catalogue *to)
 {
     static const struct table *const tables[] = {
-        &PROFILES, &NOTES, &CONTENT_ROWS, &LABELS, &LABEL_COUNTS, &COUNTERS, &SYMBOLS, &TOKENS
+        &PROFILES, &NOTES,  &CONTENT_ROWS, &LABELS,   &LABEL_COUNTS, &COUNTERS,
+        &SYMBOLS,  &TOKENS, &BLOCKS,       &ROLL_UPS, &SERIES,       &METRICS,
     };
     AUTO(sql_end) struct sql source = sql_begin(from, SQL_SCAN);
     AUTO(sql_end) struct sql copy = sql_begin(to, SQL_WRITE);
@@ -84,6 +92,7 @@ struct error *rows_copy_all(struct catalogue *from, struct catalogue *to)
     for (size_t i = 0; i < COUNT_OF(tables) && !copy.error; i++)
         copy_table(&source, &copy, tables[i], NULL, "");
     sql_run(&copy, "DELETE FROM counters WHERE name = 'schema'");
+    sql_run(&copy, "DELETE FROM blocks WHERE level < 0");
     TRY(sql_commit(&source));
     return sql_commit(&copy);
 }
@@ -167,6 +176,7 @@ struct error *catalogue_copy_users(struct catalogue *from, struct catalogue *to,
     copy_table(&source, &copy, &SYMBOLS, digest, "ON CONFLICT DO NOTHING");
     if (report->counts[COPY_DONE])
         copy_table(&source, &copy, &CONTENT_ROWS, digest, "ON CONFLICT DO NOTHING");
+    window_rows_copy(&source, &copy, digest, report);
     objects_claim(&copy, digest, &hold->keys);
     TRY(sql_commit(&source));
     report->needs_bytes =
@@ -178,13 +188,16 @@ struct error *catalogue_copy_users(struct catalogue *from, struct catalogue *to,
     return report->needs_bytes ? NULL : sql_commit(&copy);
 }
 
-struct error *catalogue_copy_tokens(struct catalogue *from, struct catalogue *to)
+struct error *catalogue_copy_lists(struct catalogue *from, struct catalogue *to)
 {
     AUTO(sql_end) struct sql source = sql_begin(from, SQL_READ);
     AUTO(sql_end) struct sql copy = sql_begin(to, SQL_WRITE);
     copy_table(&source, &copy, &TOKENS, NULL,
                "ON CONFLICT (hash) DO UPDATE"
                " SET revoked_ms = coalesce(tokens.revoked_ms, excluded.revoked_ms)");
+    copy_table(&source, &copy, &SERIES, NULL, "ON CONFLICT (id)" WIDEN_TIMES("series"));
+    copy_table(&source, &copy, &METRICS, NULL,
+               "ON CONFLICT (service, name)" WIDEN_TIMES("service_metrics"));
     TRY(sql_commit(&source));
     return sql_commit(&copy);
 }

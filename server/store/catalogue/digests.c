@@ -7,6 +7,11 @@ struct error *catalogue_digests(struct catalogue *catalogue, string_list *digest
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_SCAN);
     sql_find(&sql, "SELECT count(*) FROM profiles WHERE " IS_LIVE);
     *profile_count = sql_integer(&sql, 0);
+    // The lowest levels are the soonest to be replaced, so a backup wants them first.
+    if (!catalogue_is_old(catalogue))
+        sql_read_strings(
+            sql_query(&sql, "SELECT digest FROM blocks GROUP BY digest ORDER BY max(level)"),
+            digests);
     sql_query(&sql, "SELECT digest FROM profiles GROUP BY digest ORDER BY min(number)");
     sql_read_strings(&sql, digests);
     if (!catalogue_is_old(catalogue))
@@ -22,12 +27,16 @@ struct error *catalogue_users(struct catalogue *catalogue, const char *digest, s
     sql_query(&sql, "SELECT name || ' (' || id || ')' FROM profiles WHERE digest = ?1",
               TEXT(digest));
     sql_read_strings(&sql, users);
-    if (!catalogue_is_old(catalogue))
-        sql_read_strings(sql_query(&sql,
-                                   "SELECT 'the symbols of build ' || build_id FROM symbols"
-                                   " WHERE digest = ?1",
-                                   TEXT(digest)),
-                         users);
+    if (catalogue_is_old(catalogue))
+        return sql_commit(&sql);
+    sql_query(&sql, "SELECT 'the symbols of build ' || build_id FROM symbols WHERE digest = ?1",
+              TEXT(digest));
+    sql_read_strings(&sql, users);
+    sql_query(&sql,
+              "SELECT DISTINCT 'windows of the service ' || service FROM blocks"
+              " WHERE digest = ?1 AND level >= 0",
+              TEXT(digest));
+    sql_read_strings(&sql, users);
     return sql_commit(&sql);
 }
 
@@ -52,7 +61,8 @@ struct error *catalogue_mark_loose(struct catalogue *catalogue, const char *dige
 struct error *catalogue_loose(struct catalogue *catalogue, string_list *digests)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_LOOK_UP);
-    sql_query(&sql, "SELECT digest FROM loose WHERE NOT " IS_USED("loose.digest"));
+    sql_query(&sql, "SELECT digest FROM loose WHERE NOT " IS_USED("loose.digest") " LIMIT ?1",
+              INTEGER(LOOSE_AT_ONCE));
     sql_read_strings(&sql, digests);
     return sql_commit(&sql);
 }

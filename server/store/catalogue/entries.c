@@ -234,6 +234,9 @@ struct error *catalogue_remove(struct catalogue *catalogue, const char *id)
 struct error *catalogue_remove_users(struct catalogue *catalogue, const char *digest)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
+    if (sql_find(&sql, "SELECT 1 FROM blocks WHERE digest = ?1", TEXT(digest)))
+        return error_new(ERROR_UNAVAILABLE,
+                         "windows were rolled up before they could be copied; run it again");
     remove_entries(sql_query(&sql, "SELECT id FROM profiles WHERE digest = ?1", TEXT(digest)));
     return sql_commit(&sql);
 }

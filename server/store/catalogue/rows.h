@@ -8,6 +8,8 @@
 //   counters      How many profiles are outside the trash, and the id of the last note.
 //   notes, symbols, tokens, sessions
 //   loose         Digests whose bytes may be unused; see catalogue_mark_loose.
+//
+// window_rows.h has those of services.
 #pragma once
 
 #include "store/catalogue.h"
@@ -25,10 +27,11 @@
     "CREATE INDEX profiles_in_trash ON profiles (trashed_ms, number) WHERE trashed_ms IS NOT "     \
     "NULL;"
 
-/** Whether an entry or a build id uses the digest that the expression gives. */
+/** Whether an entry, a build id or a block uses the digest that the expression gives. */
 #define IS_USED(digest)                                                                            \
     "(EXISTS (SELECT 1 FROM profiles WHERE profiles.digest = " digest ")"                          \
-    " OR EXISTS (SELECT 1 FROM symbols WHERE symbols.digest = " digest "))"
+    " OR EXISTS (SELECT 1 FROM symbols WHERE symbols.digest = " digest ")"                         \
+    " OR EXISTS (SELECT 1 FROM blocks WHERE blocks.digest = " digest "))"
 
 /** A column of `contents`, for a row of `profiles`. */
 #define CONTENTS(column)                                                                           \

@@ -81,8 +81,11 @@ static struct error *collect(const struct blobs *blobs, string_list *digests, bo
         AUTO(close) int lock = -1;
         AUTO(error_free) struct error *error =
             file_lock(blobs->root, BLOBS_LOCK, LOCK_EX | LOCK_NB, &lock);
-        if (!error || error->kind != ERROR_DENIED)
-            return error ? TAKE(error) : remove_loose(blobs, digests);
+        if (error && error->kind == ERROR_DENIED)
+            continue;
+        TRY(TAKE(error) ?: remove_loose(blobs, digests));
+        *has_more = digests->count == LOOSE_AT_ONCE;
+        break;
     }
     return NULL;
 }

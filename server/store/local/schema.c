@@ -5,6 +5,7 @@
 
 #include "store/catalogue.h"
 #include "store/catalogue/rows.h"
+#include "store/catalogue/window_rows.h"
 #include "store/files.h"
 #include "store/local/sqlite.h"
 
@@ -80,7 +81,7 @@ static const char *const migrations[SQL_SCHEMA_VERSION] = {
     "  created_ms INTEGER NOT NULL, revoked_ms INTEGER) WITHOUT ROWID;"
     "CREATE TABLE sessions ("
     "  hash TEXT PRIMARY KEY, token TEXT REFERENCES tokens, expires_ms INTEGER NOT NULL)"
-    "  WITHOUT ROWID;",
+    "  WITHOUT ROWID;" WINDOW_TABLES("TEXT NOT NULL"),
 };
 
 // SQLite writes beside a file even to read it, so the version is first read from the file's header.

@@ -1,6 +1,7 @@
 // The catalogue in PostgreSQL: its schema and its migrations.
 #include "store/catalogue.h"
 #include "store/catalogue/rows.h"
+#include "store/catalogue/window_rows.h"
 #include "store/postgres/driver.h"
 
 // Text is compared byte by byte, as SQLite does it, whatever the database's locale.
@@ -54,7 +55,7 @@ static const char *const migrations[SQL_SCHEMA_VERSION] = {
     "CREATE TABLE sessions ("
     "  hash " STRING " PRIMARY KEY, token TEXT COLLATE \"C\" REFERENCES tokens,"
     "  expires_ms BIGINT NOT NULL);"
-    "CREATE TABLE loose (digest " STRING " PRIMARY KEY);"
+    "CREATE TABLE loose (digest " STRING " PRIMARY KEY);" WINDOW_TABLES(STRING)
 
     // The rest is a shared store's alone. catalogue/objects.h and catalogue/copy.c describe it.
     "CREATE TABLE objects ("

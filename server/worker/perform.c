@@ -1,4 +1,4 @@
-#include "worker/job.h"
+#include "worker/perform.h"
 
 #include "analysis/trend/run_costs.h"
 #include "export/diff_export.h"
@@ -6,17 +6,13 @@
 #include "fireside/base/escape.h"
 #include "page/diff.h"
 #include "page/page.h"
-
-static const char *text_argument(const struct job *job, const char *name)
-{
-    return json_string_value(json_object_get(job->arguments, name));
-}
+#include "worker/series_jobs.h"
 
 /** `question`, about the first profile; or about a diff, whose base is the first `base_count`. */
 static struct error *answer_question(const struct job *job, struct sink *out)
 {
-    const char *question = text_argument(job, "question");
-    size_t base_count = (size_t)json_integer_value(json_object_get(job->arguments, "base_count"));
+    const char *question = job_text(job, "question");
+    size_t base_count = (size_t)job_integer(job, "base_count");
     if (base_count == job->profile_count)
         return page_answer(job->profiles[0], question, &job->params, out);
     return page_answer_diff(job->profiles, base_count, job->profiles + base_count,
@@ -26,7 +22,7 @@ static struct error *answer_question(const struct job *job, struct sink *out)
 /** The first profile in the format `to`, under its `name`. */
 static struct error *write_export(const struct job *job, struct sink *out)
 {
-    const struct exporter *exporter = exporter_find(text_argument(job, "to"));
+    const struct exporter *exporter = exporter_find(job_text(job, "to"));
     const struct profile *profile = job->profiles[0];
     AUTO(query_deinit) struct query query = { 0 };
     AUTO(selection_release) struct selection *selection = NULL;
@@ -36,20 +32,20 @@ static struct error *write_export(const struct job *job, struct sink *out)
     TRY(selection_get(profile, &query, &selection));
     struct export_options options;
     TRY(export_options_of_view(&job->params, &options));
-    options.name = text_argument(job, "name");
+    options.name = job_text(job, "name");
     return exporter->write(selection, &options, out);
 }
 
 /** A diff in the format `to`, with sides called `base` and `new`, whose page is at `link`. */
 static struct error *write_diff_export(const struct job *job, struct sink *out)
 {
-    size_t base_count = (size_t)json_integer_value(json_object_get(job->arguments, "base_count"));
+    size_t base_count = (size_t)job_integer(job, "base_count");
     AUTO(comparison_release) struct comparison *comparison = NULL;
     TRY(page_compare(job->profiles, base_count, job->profiles + base_count,
                      job->profile_count - base_count, &job->params, &comparison));
-    const char *names[] = { text_argument(job, "base"), text_argument(job, "new") };
-    return diff_export(comparison, diff_format_find(text_argument(job, "to")), names,
-                       text_argument(job, "link"), &job->params, out);
+    const char *names[] = { job_text(job, "base"), job_text(job, "new") };
+    return diff_export(comparison, diff_format_find(job_text(job, "to")), names,
+                       job_text(job, "link"), &job->params, out);
 }
 
 /** What a trend keeps of the first profile, as a JSON string. */
@@ -70,6 +66,11 @@ static const struct job_kind {
     { "export", write_export },
     { "diff-export", write_diff_export },
     { "costs", write_costs },
+    { "ingest", job_ingest },
+    { "merge", job_merge },
+    { "compact", job_compact },
+    { "chart", job_chart },
+    { "periods", job_periods },
 };
 
 struct error *job_perform(const struct job *job, struct sink *out)
