@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ struct record_file {
     char *path;
     char *pending_path; // Its name until the program starts; null if it was opened in place.
     int fd;
+    bool is_movable; // It is a file that this process made, and can read back.
 };
 
 static void record_file_deinit(struct record_file *file)
@@ -52,6 +54,30 @@ static struct error *open_file(const char *path, struct record_file *file)
     close_auto(&file->fd);
     file->fd = fd;
     file->pending_path = TAKE(pending);
+    file->is_movable = true;
+    return NULL;
+}
+
+/** Makes each folder that a slash in the path ends. */
+static struct error *make_folders(const char *path)
+{
+    AUTO(free) char *copy = mem_strdup(path);
+    for (char *slash = copy; *copy && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(copy, 0777) != 0 && errno != EEXIST)
+            return error_from_errno("cannot make the folder %s", copy);
+        *slash = '/';
+    }
+    return NULL;
+}
+
+static struct error *keep_previous(const char *path)
+{
+    AUTO(free) char *old = mem_format("%s.old", path);
+    struct stat existing;
+    if (stat(path, &existing) == 0 && existing.st_size > 0 && rename(path, old) != 0 &&
+        errno != ENOENT)
+        return error_from_errno("cannot keep the previous %s as %s", path, old);
     return NULL;
 }
 
@@ -62,13 +88,29 @@ static struct error *rename_into_place(void *context)
         bool failed = file->path && ftruncate(file->fd, 0) != 0 && errno != EINVAL;
         return failed ? error_from_errno("cannot write %s", file->path) : NULL;
     }
-    AUTO(free) char *old = mem_format("%s.old", file->path);
-    struct stat existing;
-    if (stat(file->path, &existing) == 0 && existing.st_size > 0 && rename(file->path, old) != 0)
-        return error_from_errno("cannot keep the previous %s as %s", file->path, old);
-    if (rename(file->pending_path, file->path) != 0)
+    TRY(keep_previous(file->path));
+    // The command may have removed the folder already; see restore_if_removed.
+    if (rename(file->pending_path, file->path) != 0 && errno != ENOENT)
         return error_from_errno("cannot write %s", file->path);
     free(TAKE(file->pending_path));
+    return NULL;
+}
+
+/** A build may clean the folder that its profile is in. What was written can still be read. */
+static struct error *restore_if_removed(const struct record_file *file)
+{
+    struct stat written, there;
+    if (!file->is_movable || fstat(file->fd, &written) != 0 ||
+        (stat(file->path, &there) == 0 && there.st_dev == written.st_dev &&
+         there.st_ino == written.st_ino))
+        return NULL;
+    TRY(make_folders(file->path));
+    TRY(keep_previous(file->path));
+    AUTO(close) int fd = open(file->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    for (off_t done = 0; done < written.st_size;)
+        if (fd < 0 || sendfile(fd, file->fd, &done, (size_t)(written.st_size - done)) <= 0)
+            return error_from_errno(
+                "%s was removed during the recording, and cannot be written again", file->path);
     return NULL;
 }
 
@@ -90,6 +132,8 @@ struct error *record_to_file(const struct recording_options *options, const char
     struct error *unfinished = output_finish(output);
     if (unfinished && file.path && compression_for_path(path) == COMPRESSION_NONE)
         recorder_repair_file(file.fd, unfinished->message);
+    if (!unfinished)
+        unfinished = restore_if_removed(&file);
     if (!error)
         return unfinished;
     error_free(unfinished);
@@ -139,12 +183,7 @@ static struct error *move_old_runs(const char *folder, int folder_fd)
 struct error *record_prepare_folder(const char *folder)
 {
     AUTO(free) char *path = mem_format("%s/", folder);
-    for (char *slash = path; *folder && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST)
-            return error_from_errno("cannot make the folder %s", path);
-        *slash = '/';
-    }
+    TRY(make_folders(*folder ? path : ""));
     AUTO(close) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return error_from_errno("cannot keep runs in %s", folder);
