@@ -13,8 +13,12 @@ enum recording_mode { MODE_CPU, MODE_WALL };
 enum recording_engine { ENGINE_AUTO, ENGINE_PERF, ENGINE_PTRACE };
 
 struct recording_options {
-    char *const *command; // Null-terminated; or null, to attach to `pid`.
-    pid_t pid;
+    char *const *command;  // Null-terminated; or null, to attach to what is running:
+    pid_t pid;             // A process...
+    VEC(pid_t) other_pids; // ...and any more,
+    bool children;         // with the descendants that they have already;
+    const char *cgroup;    // or a control group, by its path, its unit or its container's id;
+    bool all_processes;    // or all that this user may record.
     int64_t interval_ns;
     int64_t duration_ns; // 0 for no limit. A command that outlasts it is ended.
     enum recording_mode mode;
@@ -33,6 +37,11 @@ struct recording_options {
 void recording_options_deinit(struct recording_options *options);
 DEFINE_AUTO_IN_PLACE(struct recording_options, recording_options_deinit)
 
+struct heavy_function {
+    char name[160];  // As people see it; empty if there is none.
+    int64_t samples; // Of its own code.
+};
+
 /** How a recording is going, or how it went. Samples are ticks of the clock. */
 struct recording_status {
     int64_t elapsed_ns;
@@ -41,8 +50,13 @@ struct recording_status {
     int64_t kernel_samples;   // Those of them that have no stack but "[kernel]".
     int64_t cut_samples;      // Those whose stack is incomplete...
     int64_t too_deep_samples; // ...because it is deeper than perf copies.
+    int64_t unsampled_ticks;  // CPU time that no sample covers. Known only at the end.
     int64_t lost_samples, samples_outside_regions;
     int64_t syscalls, calls;
+    int64_t processes, denied_processes;
+    struct heavy_function heaviest[3];
+    bool has_unrecorded_children; // That were busy; a warning says so.
+    bool lingers; // A process of the recorder stays on, until a call that it must see through ends.
     enum recording_engine engine; // The one that took the samples.
     bool started;                 // The program ran, and the sink has been written to.
     bool target_ended;            // By itself, before the recording did.
@@ -82,8 +96,9 @@ void recorder_repair_file(int fd, const char *reason);
 
 struct process_search {
     const char *name;
-    bool accepts_part;  // If no name is equal, one that contains it will do.
-    bool accepts_first; // Of several, take the one that started first.
+    bool accepts_part;   // If no name is equal, one that contains it will do.
+    bool accepts_first;  // Of several, take the one that started first.
+    bool accepts_family; // Of several, take the one from which all the others descend.
 };
 
 /** ERROR_NOT_FOUND if no process has that name; ERROR_USAGE, listing them, if several have. */

@@ -18,6 +18,8 @@ struct task_identity {
 enum observation_kind {
     OBSERVED_TICKS,        // `count` ticks of the clock.
     OBSERVED_KERNEL_TICKS, // The same, in the kernel, where no stack could be had.
+    OBSERVED_UNSAMPLED,    // A thread's `duration_ns` since its last sample, less if it was rounded
+                           // up.
     OBSERVED_WEIGHT,       // `count` of the metric `number`.
     OBSERVED_CALLS,        // `count` calls of the stack's leaf.
     OBSERVED_CUSTOM,       // Something else, which `add_rows` understands.
@@ -47,9 +49,17 @@ struct observer {
     atomic_llong lost_samples;
     _Atomic(struct error *) failure; // What should end the recording, for the reader to take.
     bool wants_python;               // Frames, wherever a thread is stopped.
-    bool has_wait_status; // A source has reaped the target; read it once that source has stopped.
+
+    atomic_bool target_will_be_ended; // Set before the sources stop.
+
+    // What the sources have to say, which may be read once they have stopped.
+    bool has_wait_status; // One has reaped the target.
     int wait_status;
     struct rusage usage;
+    atomic_bool lingers;     // One must stay attached for a while, and does so until its `deinit`.
+    const char *gap_cause;   // Why some CPU time had no samples, and the cure.
+    int64_t cut_stack_bytes; // How much was copied of the stacks that were too deep.
+    bool has_small_rings;    // For want of locked memory.
 
     pthread_mutex_t binaries_lock;
     VEC(uint64_t) binary_keys; // What tells each binary from the others, from BINARY_FIRST on.

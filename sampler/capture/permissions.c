@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pwd.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -12,7 +13,7 @@
 
 static bool has_seccomp_filter(void)
 {
-    return procfs_status_number(getpid(), "Seccomp", 0) != 0;
+    return prctl(PR_GET_SECCOMP) > 0;
 }
 
 struct restrictions restrictions_read(pid_t pid)

@@ -1,13 +1,19 @@
 #include "capture/row_builder.h"
 
+#include <stdio.h>
+
 #include "fireside/base/units.h"
+#include "fireside/profile/names.h"
 
 #define REGION_DELAY_NS (200 * NS_PER_MS)
+#define NAMING_AGE_NS (100 * NS_PER_MS)
+#define NAMING_WAIT_NS (5 * NS_PER_MS)
 
 struct known_thread {
     struct task_identity task;
     thread_id row; // 0 until something refers to it.
     uint32_t last_sample;
+    int64_t inherited_name_ns; // When it started with its parent's name, if it still has that.
 };
 
 void row_builder_init(struct row_builder *rows, const struct recording_options *options,
@@ -18,6 +24,7 @@ void row_builder_init(struct row_builder *rows, const struct recording_options *
         builder, (struct symbolizer_options){ .debuginfod = options->debuginfod });
     rows->status = status;
     rows->interval_ns = options->interval_ns;
+    rows->counts_cpu_time = options->mode == MODE_CPU;
     builder->profile->has_times = true;
     rows->time = builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED);
     rows->samples = builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
@@ -30,6 +37,9 @@ void row_builder_deinit(struct row_builder *rows)
     builder_destroy(rows->builder);
     vec_deinit(&rows->threads);
     vec_deinit(&rows->regions);
+    vec_deinit(&rows->unsampled);
+    vec_deinit(&rows->self_ticks);
+    map_deinit(&rows->seen_ns_of_pid);
     map_deinit(&rows->thread_of_tid);
 
     map_deinit(&rows->unwritten_calls);
@@ -60,20 +70,58 @@ static thread_id row_of(struct row_builder *rows, struct known_thread *thread)
     return thread->row;
 }
 
-static int64_t since_start(const struct row_builder *rows, int64_t time_ns)
+/** A thread that names itself as it starts keeps its row, unless that has been written already. */
+static void add_thread(struct row_builder *rows, const struct observation *seen)
 {
-    return MAX(time_ns - rows->start_ns, 0);
+    const uint64_t *index = map_find(&rows->thread_of_tid, (uint64_t)seen->task.tid);
+    struct known_thread before = index ? rows->threads.at[*index - 1] : (struct known_thread){ 0 };
+    struct known_thread *thread = note_thread(rows, &seen->task);
+    bool is_rename = before.task.pid == seen->task.pid &&
+                     strcmp(before.task.process_name.text, seen->task.process_name.text) == 0;
+    if (!is_rename) {
+        thread->inherited_name_ns = rows->newest_thread_ns = seen->time_ns;
+    } else if (before.row >= rows->written_threads && before.row &&
+               seen->time_ns - before.inherited_name_ns < NAMING_AGE_NS) {
+        string_id name = builder_string(rows->builder, slice_of(seen->task.thread_name.text));
+        rows->builder->profile->threads.name[before.row] = name;
+        thread->row = before.row;
+    }
+    if (rows->threads.count == 1) // Reports take the first process for the target.
+        row_of(rows, thread);
+}
+
+bool row_builder_awaits_name(const struct row_builder *rows, int64_t now_ns)
+{
+    return now_ns - rows->newest_thread_ns < NAMING_WAIT_NS;
+}
+
+bool row_builder_has_rows(const struct row_builder *rows, const struct task_identity *task)
+{
+    const uint64_t *index = map_find(&rows->thread_of_tid, (uint64_t)task->tid);
+    const struct known_thread *thread = index ? &rows->threads.at[*index - 1] : NULL;
+    return thread && thread->row &&
+           strcmp(thread->task.process_name.text, task->process_name.text) == 0;
+}
+
+int64_t row_builder_time(const struct row_builder *rows, int64_t time_ns)
+{
+    int64_t end_ns = rows->end_ns;
+    return MAX((end_ns ? MIN(time_ns, end_ns) : time_ns) - rows->start_ns, 0);
+}
+
+static bool is_tick(const struct observation *seen)
+{
+    return seen->kind == OBSERVED_TICKS || seen->kind == OBSERVED_KERNEL_TICKS;
 }
 
 static uint32_t add_sample(struct row_builder *rows, const struct observation *seen, stack_id stack)
 {
     struct known_thread *thread = note_thread(rows, &seen->task);
-    struct sample_row row = { stack, row_of(rows, thread), since_start(rows, seen->time_ns),
+    struct sample_row row = { stack, row_of(rows, thread), row_builder_time(rows, seen->time_ns),
                               seen->waiting };
     const struct sample_table *samples = &rows->builder->profile->samples;
     uint32_t last = thread->last_sample;
-    bool may_share =
-        seen->kind != OBSERVED_TICKS && seen->kind != OBSERVED_KERNEL_TICKS && !rows->regions.count;
+    bool may_share = !is_tick(seen) && !rows->regions.count;
     if (may_share && last < samples->count && samples->thread[last] == row.thread &&
         samples->stack[last] == stack && samples->waiting[last] == row.waiting &&
         row.time - samples->time[last] < rows->interval_ns)
@@ -110,6 +158,18 @@ frame_id row_builder_kernel_frame(struct row_builder *rows, const char *name, co
                          (struct frame_row){ .function = builder_function(builder, function) });
 }
 
+static function_id leaf_function(const struct profile *profile, stack_id stack)
+{
+    function_id function = profile->frames.function[profile->stacks.frame[stack]];
+    return profile->functions.flags[function] & FUNCTION_SYNTHETIC ? 0 : function;
+}
+
+static void weigh_ticks(struct row_builder *rows, const struct observation *seen, stack_id stack)
+{
+    uint32_t sample = row_builder_weigh(rows, seen, stack, rows->samples, seen->count);
+    rows->builder->profile->samples.weight[rows->time][sample] += seen->count * rows->interval_ns;
+}
+
 static void add_ticks(struct row_builder *rows, const struct observation *seen)
 {
     struct builder *builder = rows->builder;
@@ -118,8 +178,11 @@ static void add_ticks(struct row_builder *rows, const struct observation *seen)
         rows->kernel_stack =
             builder_stack(builder, 0, row_builder_kernel_frame(rows, "[kernel]", ""));
     stack_id stack = is_kernel ? rows->kernel_stack : row_builder_stack(rows, seen);
-    uint32_t sample = row_builder_weigh(rows, seen, stack, rows->samples, seen->count);
-    builder->profile->samples.weight[rows->time][sample] += seen->count * rows->interval_ns;
+    weigh_ticks(rows, seen, stack);
+    function_id leaf = is_kernel ? 0 : leaf_function(builder->profile, stack);
+    vec_resize(&rows->self_ticks, MAX(rows->self_ticks.count, leaf + 1));
+    rows->self_ticks.at[leaf] += seen->count;
+    rows->cut_ticks[seen->end] += seen->count;
 
     struct recording_status *status = rows->status;
     status->samples += seen->count;
@@ -128,17 +191,56 @@ static void add_ticks(struct row_builder *rows, const struct observation *seen)
     status->too_deep_samples += seen->end == STACK_CUT_TOO_DEEP ? seen->count : 0;
 }
 
+void row_builder_add_unsampled(struct row_builder *rows, const struct task_identity *task,
+                               int64_t time_ns, int64_t ticks)
+{
+    struct builder *builder = rows->builder;
+    struct function_row function = { .name = builder_string(builder, SLICE("[unsampled]")),
+                                     .flags = FUNCTION_SYNTHETIC };
+    frame_id frame = builder_frame(
+        builder, (struct frame_row){ .function = builder_function(builder, function) });
+    // It ends then, and a sample's time is where its weight starts.
+    struct observation seen = { OBSERVED_TICKS, .task = *task,
+                                .time_ns = time_ns - ticks * rows->interval_ns, .count = ticks };
+    weigh_ticks(rows, &seen, builder_stack(builder, 0, frame));
+    rows->status->unsampled_ticks += ticks;
+}
+
+/** Parts of an interval add up over many threads, and go to the one that completes it. */
+static void note_unsampled(struct row_builder *rows, const struct observation *seen)
+{
+    rows->unsampled_carry_ns += seen->duration_ns;
+    int64_t whole_ns = rows->unsampled_carry_ns / rows->interval_ns * rows->interval_ns;
+    if (whole_ns <= 0 || seen->duration_ns <= 0)
+        return;
+    rows->unsampled_carry_ns -= whole_ns;
+    vec_push(&rows->unsampled, (struct unsampled_time){ seen->task, seen->time_ns, whole_ns });
+}
+
+void row_builder_find_heaviest(struct row_builder *rows)
+{
+    for (size_t rank = 0; rank < COUNT_OF(rows->status->heaviest); rank++) {
+        function_id best = 0;
+        int64_t most = 0;
+        for (function_id function = 1; function < rows->self_ticks.count; function++) {
+            best = rows->self_ticks.at[function] > most ? function : best;
+            most = MAX(rows->self_ticks.at[function], most);
+        }
+        if (!best)
+            return;
+        struct heavy_function *heavy = &rows->status->heaviest[rank];
+        AUTO(free) char *name = name_shorten(profile_function_name(rows->builder->profile, best));
+        snprintf(heavy->name, sizeof heavy->name, "%s", name);
+        heavy->samples = most;
+        rows->self_ticks.at[best] = 0;
+    }
+}
+
 void row_builder_count_calls(struct row_builder *rows, function_id caller, function_id callee,
                              int64_t count)
 {
     *map_slot(&rows->unwritten_calls, (uint64_t)caller << 32 | callee) += (uint64_t)count;
     rows->status->calls += count;
-}
-
-static function_id leaf_function(const struct profile *profile, stack_id stack)
-{
-    function_id function = profile->frames.function[profile->stacks.frame[stack]];
-    return profile->functions.flags[function] & FUNCTION_SYNTHETIC ? 0 : function;
 }
 
 static void add_calls(struct row_builder *rows, const struct observation *seen)
@@ -163,16 +265,24 @@ static void add_warning(struct profile *profile, const char *text)
 
 void row_builder_add(struct row_builder *rows, const struct observation *seen)
 {
-    if (seen->count && rows->filter &&
-        !rows->filter(rows->filter_context, seen->task.tid, seen->time_ns)) {
-        if (seen->kind == OBSERVED_TICKS || seen->kind == OBSERVED_KERNEL_TICKS)
-            rows->status->samples_outside_regions += seen->count;
+    // Sources start before the kernel's account is opened, and stop after it is closed.
+    if (is_tick(seen) && rows->counts_cpu_time &&
+        row_builder_time(rows, seen->time_ns) != seen->time_ns - rows->start_ns)
+        return;
+    if (is_tick(seen) || seen->kind == OBSERVED_UNSAMPLED)
+        *map_slot(&rows->seen_ns_of_pid, (uint64_t)seen->task.pid) +=
+            (uint64_t)(seen->count * rows->interval_ns + seen->duration_ns);
+    if (seen->count && rows->filter && !rows->filter(rows->filter_context, seen)) {
+        rows->status->samples_outside_regions += is_tick(seen) ? seen->count : 0;
         return;
     }
     switch (seen->kind) {
     case OBSERVED_TICKS:
     case OBSERVED_KERNEL_TICKS:
         add_ticks(rows, seen);
+        break;
+    case OBSERVED_UNSAMPLED:
+        note_unsampled(rows, seen);
         break;
     case OBSERVED_WEIGHT:
         row_builder_weigh(rows, seen, row_builder_stack(rows, seen), (metric_id)seen->number,
@@ -184,12 +294,9 @@ void row_builder_add(struct row_builder *rows, const struct observation *seen)
     case OBSERVED_CUSTOM:
         seen->add_rows(rows, seen);
         break;
-    case OBSERVED_THREAD: {
-        struct known_thread *thread = note_thread(rows, &seen->task);
-        if (rows->threads.count == 1) // Reports take the first process for the target.
-            row_of(rows, thread);
+    case OBSERVED_THREAD:
+        add_thread(rows, seen);
         break;
-    }
     case OBSERVED_BINARY:
         symbolizer_add_binary(rows->symbolizer, (const void *)seen->payload, (int)seen->number);
         break;
@@ -206,13 +313,14 @@ static void add_region_span(struct row_builder *rows, const struct pending_regio
         index
             ? &rows->threads.at[*index - 1]
             : note_thread(rows, &(struct task_identity){ .pid = region->pid, .tid = region->tid });
-    int64_t start = since_start(rows, region->start_ns);
-    builder_span(rows->builder,
-                 (struct span_row){ .name = region->name,
-                                    .thread = row_of(rows, thread),
-                                    .start = start,
-                                    .duration = MAX(since_start(rows, region->end_ns) - start, 0),
-                                    .kind = SPAN_REGION });
+    int64_t start = row_builder_time(rows, region->start_ns);
+    builder_span(
+        rows->builder,
+        (struct span_row){ .name = region->name,
+                           .thread = row_of(rows, thread),
+                           .start = start,
+                           .duration = MAX(row_builder_time(rows, region->end_ns) - start, 0),
+                           .kind = SPAN_REGION });
 }
 
 void row_builder_flush(struct row_builder *rows, bool is_last)
@@ -226,6 +334,7 @@ void row_builder_flush(struct row_builder *rows, bool is_last)
             rows->regions.at[kept++] = *region;
     }
     rows->regions.count = kept;
+    rows->written_threads = rows->builder->profile->threads.count;
 
     struct map_entry calls;
     for (size_t cursor = 0; map_next(&rows->unwritten_calls, &cursor, &calls);) {

@@ -13,22 +13,38 @@ struct pending_region {
     string_id name;
 };
 
+struct unsampled_time {
+    struct task_identity task;
+    int64_t time_ns, duration_ns;
+};
+
 struct row_builder {
     struct builder *builder;
     struct symbolizer *symbolizer;
     struct recording_status *status; // Its counts are kept up to date.
     int64_t start_ns;
+    atomic_llong end_ns; // 0 while the recording lasts. Any thread may set it.
+
+    // For checking the samples against the kernel's account.
+    VEC(struct unsampled_time) unsampled; // What threads ran after their last samples.
+    struct map seen_ns_of_pid;            // That, and their ticks.
+    int64_t cut_ticks[STACK_END_COUNT];
 
     // For the sources to set.
-    metric_id calls;                                           // The metric of OBSERVED_CALLS.
-    bool (*filter)(void *context, pid_t tid, int64_t time_ns); // If set, what to keep.
+    metric_id calls;                                               // The metric of OBSERVED_CALLS.
+    bool (*filter)(void *context, const struct observation *seen); // If set, what to keep.
     void *filter_context;
     VEC(struct pending_region) regions;
 
     // Private.
     int64_t interval_ns;
     metric_id time, samples;
+    bool counts_cpu_time;
     stack_id kernel_stack;
+    int64_t unsampled_carry_ns;
+    VEC(int64_t) self_ticks; // By function.
+    thread_id written_threads;
+    int64_t newest_thread_ns;
     VEC(struct known_thread) threads;
     struct map thread_of_tid;   // To its index in `threads`, plus one.
     struct map unwritten_calls; // From a caller and a callee to their count.
@@ -42,11 +58,22 @@ void row_builder_deinit(struct row_builder *rows);
 void row_builder_add(struct row_builder *rows, const struct observation *seen);
 /** Adds the rows that were held back, before a chunk is written. */
 void row_builder_flush(struct row_builder *rows, bool is_last);
+/** Whether a thread is so new that it may be about to name itself, which a chunk should wait for.
+ */
+bool row_builder_awaits_name(const struct row_builder *rows, int64_t now_ns);
+void row_builder_add_unsampled(struct row_builder *rows, const struct task_identity *task,
+                               int64_t time_ns, int64_t ticks);
+/** Sets the status's `heaviest`. */
+void row_builder_find_heaviest(struct row_builder *rows);
 
 // For a source that adds rows itself.
 
 /** Whether a thread or process of that id has been part of the recording. */
 bool row_builder_has_seen(const struct row_builder *rows, pid_t tid);
+/** A time as the profile has it: since the recording began, and no later than its end. */
+int64_t row_builder_time(const struct row_builder *rows, int64_t time_ns);
+/** Whether anything has been recorded of the thread under that name. */
+bool row_builder_has_rows(const struct row_builder *rows, const struct task_identity *task);
 stack_id row_builder_stack(struct row_builder *rows, const struct observation *seen);
 frame_id row_builder_kernel_frame(struct row_builder *rows, const char *name, const char *module);
 /** Returns the sample's row. A burst on one stack within one interval shares a row. */

@@ -2,6 +2,7 @@
 // name: it walks the table in session/sources.c.
 #pragma once
 
+#include "capture/process_log.h"
 #include "capture/row_builder.h"
 
 /** Counts each time that a process, or a fork of it, reaches an address. Any thread may call it. */
@@ -12,8 +13,11 @@ typedef struct error *breakpoint_counter(void *context, pid_t pid, uint64_t runt
 struct capture_plan {
     const struct recording_options *options;
     struct observer *observer;
-    pid_t pid;        // Known from `start` on.
-    bool is_launched; // It is a child that has yet to call exec; otherwise it is running already.
+    struct process_log *processes;
+    pid_list pids;      // The processes to take hold of, known from `start` on.
+    size_t named_count; // The first so many were asked for by the user.
+    pid_t pid;          // The first of them.
+    bool is_launched;   // It is a child that has yet to call exec; otherwise it is running already.
     string_list environment;     // "NAME=value", for a command.
     enum recording_engine clock; // The engine that takes the ticks.
     struct error *perf_refusal;  // Why that is not perf, if perf was denied.
@@ -21,6 +25,12 @@ struct capture_plan {
     breakpoint_counter *count_breakpoint; // Set if a source can do so without stopping the target.
     void *breakpoint_context;
 };
+
+/** Whether failing to take hold of `pids[index]`, having had so many, should end the recording. */
+static inline bool capture_plan_needs(const struct capture_plan *plan, size_t index, size_t had)
+{
+    return index < plan->named_count || (!had && index + 1 == plan->pids.count);
+}
 
 /**
  * To add a source:
@@ -38,6 +48,8 @@ struct capture_source {
     void (*declare_metrics)(void *state, struct row_builder *rows);
     /** Takes hold of the target. A command runs only once every source has started. */
     struct error *(*start)(void *state, struct capture_plan *plan);
+    /** Takes hold of a running process that has joined since. On the thread that called `start`. */
+    void (*add_process)(void *state, const struct capture_plan *plan, pid_t pid);
     /**
      * On the writer thread: before the first observation is added, and then every few milliseconds,
      * with an `end_ns` of 0. The last call follows `stop` and every observation, and gives the time

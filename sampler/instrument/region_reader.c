@@ -212,16 +212,27 @@ void region_reader_finish(struct region_reader *reader, int64_t end_ns, struct p
             format_count(reader->stray_ends).text, reader->stray_ends == 1 ? "" : "s");
 }
 
+static bool is_covered(const struct marked_thread *thread, int64_t time_ns)
+{
+    size_t i = first_ending_after(thread, time_ns);
+    return (i < thread->history.count && thread->history.at[i].start_ns <= time_ns) ||
+           (thread->open.count && thread->open.at[0].time_ns <= time_ns);
+}
+
 bool region_reader_covers(struct region_reader *reader, pid_t tid, int64_t time_ns)
 {
     region_reader_drain(reader);
     const uint64_t *slot = map_find(&reader->threads, (uint32_t)tid);
-    if (!slot)
-        return false;
-    const struct marked_thread *thread = (const struct marked_thread *)(uintptr_t)*slot;
-    size_t i = first_ending_after(thread, time_ns);
-    return (i < thread->history.count && thread->history.at[i].start_ns <= time_ns) ||
-           (thread->open.count && thread->open.at[0].time_ns <= time_ns);
+    return slot && is_covered((const struct marked_thread *)(uintptr_t)*slot, time_ns);
+}
+
+bool region_reader_covers_any(struct region_reader *reader, int64_t time_ns)
+{
+    struct marked_thread *thread;
+    for (size_t cursor = 0; next_thread(reader, &cursor, &thread);)
+        if (is_covered(thread, time_ns))
+            return true;
+    return false;
 }
 
 bool region_reader_saw_any(struct region_reader *reader)

@@ -34,5 +34,7 @@ void region_reader_finish(struct region_reader *reader, int64_t end_ns, struct p
 
 /** Whether the thread was in a region at that time. */
 bool region_reader_covers(struct region_reader *reader, pid_t tid, int64_t time_ns);
+/** The same, for any thread. */
+bool region_reader_covers_any(struct region_reader *reader, int64_t time_ns);
 /** Whether the program has begun any region at all. */
 bool region_reader_saw_any(struct region_reader *reader);

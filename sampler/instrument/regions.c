@@ -1,11 +1,13 @@
 // The source of the regions that a program marks with fireside.h, and of --only-regions.
 #include "capture/source.h"
+#include "fireside/base/units.h"
 #include "instrument/region_reader.h"
 
 struct regions {
     struct region_reader *reader; // Or null.
     struct row_builder *rows;
     bool is_filter;
+    int64_t dropped_ticks; // Of running threads, while another was in a region.
 };
 
 static void add_region(void *state, const struct region *region)
@@ -31,9 +33,32 @@ static struct error *prepare(void *state, struct capture_plan *plan)
     return NULL;
 }
 
-static bool is_in_region(void *reader, pid_t tid, int64_t time_ns)
+static bool is_in_region(void *state, const struct observation *seen)
 {
-    return region_reader_covers(reader, tid, time_ns);
+    struct regions *regions = state;
+    if (region_reader_covers(regions->reader, seen->task.tid, seen->time_ns))
+        return true;
+    bool is_work =
+        seen->kind == OBSERVED_KERNEL_TICKS || (seen->kind == OBSERVED_TICKS && !seen->waiting);
+    if (is_work && region_reader_covers_any(regions->reader, seen->time_ns))
+        regions->dropped_ticks += seen->count;
+    return false;
+}
+
+static void report_filter(const struct regions *regions, struct row_builder *rows)
+{
+    struct profile *profile = rows->builder->profile;
+    int64_t dropped_ns = regions->dropped_ticks * rows->interval_ns;
+    header_set_integer(profile, "dropped_in_regions_ns", dropped_ns);
+    if (!region_reader_saw_any(regions->reader))
+        header_warn(profile, "the program marked no region, so --only-regions kept nothing; mark "
+                             "one with fireside_region_begin from fireside.h");
+    else if (regions->dropped_ticks > MAX(rows->status->samples / 20, 4))
+        header_warn(profile,
+                    "--only-regions left out %s that other threads ran while a region was open, "
+                    "since a region belongs to the thread that began it; mark their work too, or "
+                    "leave out --only-regions",
+                    format_duration((double)dropped_ns).text);
 }
 
 static void drain(void *state, struct row_builder *rows, int64_t end_ns)
@@ -44,15 +69,13 @@ static void drain(void *state, struct row_builder *rows, int64_t end_ns)
     regions->rows = rows;
     if (regions->is_filter) {
         rows->filter = is_in_region;
-        rows->filter_context = regions->reader;
+        rows->filter_context = regions;
     }
     region_reader_drain(regions->reader);
     if (end_ns)
         region_reader_finish(regions->reader, end_ns, rows->builder->profile);
-    if (end_ns && regions->is_filter && !region_reader_saw_any(regions->reader))
-        header_warn(rows->builder->profile,
-                    "the program marked no region, so --only-regions kept nothing; mark one with "
-                    "fireside_region_begin from fireside.h");
+    if (end_ns && regions->is_filter)
+        report_filter(regions, rows);
 }
 
 static void deinit(void *state)

@@ -22,7 +22,10 @@ struct error *shared_file_init(struct shared_file *file, const char *name, size_
         close_auto(&fd);
         return error;
     }
-    *file = (struct shared_file){ fd, mem_format("/proc/%d/fd/%d", getpid(), fd), bytes, size };
+    char self[16] = "self"; // /proc may be that of an outer pid namespace.
+    ssize_t length = readlink("/proc/self", self, sizeof self);
+    *file = (struct shared_file){ fd, mem_format("/proc/%.*s/fd/%d", (int)length, self, fd), bytes,
+                                  size };
     return NULL;
 }
 

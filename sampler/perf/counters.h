@@ -14,14 +14,13 @@ struct perf_plan {
     bool includes_kernel; // perf may sample there.
 };
 
-/** What a counter counts: one of these, or COUNTER_EVENTS plus an index into the plan's events. */
-enum { COUNTER_CLOCK, COUNTER_CALLS, COUNTER_EVENTS };
-
 struct perf_counter {
     int fd;
     uint32_t kind;
     code_address address; // Of a breakpoint.
     pid_t first_tid;      // The thread that it was opened on.
+    int cpu_number;
+    bool outlives_exec; // A breakpoint then goes on, at an address that means something else.
 };
 
 struct perf_counters {
@@ -30,15 +29,27 @@ struct perf_counters {
     pthread_mutex_t lock;
     VEC(struct perf_counter) open;
     struct map index_of_id;
+    struct map idle_threads; // Those that get no counters, as there are too few descriptors.
+    int64_t spare_files, threads_left_out;
+    bool is_disabled;
 };
 
 void perf_counters_init(struct perf_counters *counters, const struct perf_plan *plan,
                         const struct perf_rings *rings);
 void perf_counters_deinit(struct perf_counters *counters);
 
-/** Opens the event on every thread of the process. 0, or the errno. */
-int perf_counters_add(struct perf_counters *counters, uint32_t kind, const struct event *event,
+/**
+ * Whether every thread of the plan's processes can have so many events. If not, those that have
+ * used the least CPU time will have none.
+ */
+bool perf_counters_budget(struct perf_counters *counters, size_t event_count);
+/** Opens the events on every thread of the process. 0, or the errno. */
+int perf_counters_add(struct perf_counters *counters, const struct event *events, size_t count,
                       pid_t pid);
+/** On each CPU that has the event, as only some cores of a hybrid CPU may. 0, or the errno. */
+int perf_counters_add_to_thread(struct perf_counters *counters, const struct event *event,
+                                pid_t tid);
+void perf_counters_close(struct perf_counters *counters, uint32_t kind);
 /** The counter behind a sample. */
 bool perf_counters_find(struct perf_counters *counters, uint64_t id, struct perf_counter *out);
 void perf_counters_disable(struct perf_counters *counters);
@@ -51,3 +62,6 @@ struct perf_total {
 /** The sum over the counters of one event. */
 struct perf_total perf_counters_total(struct perf_counters *counters, uint32_t kind,
                                       code_address address);
+/** The running time of the clock, on the CPUs that have that event; and how many those are. */
+uint64_t perf_counters_possible_ns(struct perf_counters *counters, uint32_t kind,
+                                   size_t *cpu_count);

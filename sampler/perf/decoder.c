@@ -3,14 +3,17 @@
 #include "capture/stack_reader.h"
 #include "fireside/base/units.h"
 #include "perf/event_weights.h"
+#include "perf/fast_clock.h"
 #include "perf/kernel_time.h"
 
 #define RECOUNT_INTERVAL_NS (100 * NS_PER_MS)
+#define SETTLED_AGE_NS (20 * NS_PER_MS)
 
 struct perf_process {
     struct task_name name;
     size_t thread_count;
     int64_t lost_when_scanned;
+    bool lacks_command;
 };
 
 struct perf_thread {
@@ -18,6 +21,9 @@ struct perf_thread {
     struct task_identity task;
     struct perf_process *process;
     bool is_in_exec; // It has yet to be seen in its new program.
+    int64_t started_ns;
+    pid_t origin; // The nearest thread that it descends from and that was not brief itself.
+    int64_t passes_fast_clock_ns; // From when on what it starts has the fast clock, or 0.
     /**
      * For each kind, the `first_tid` of the counters that it is sampled by. A thread that started
      * during attachment may have both inherited counters and its own.
@@ -31,9 +37,10 @@ struct perf_decoder {
     struct stack_reader stacks;
     struct kernel_time kernel;
     struct event_weights weights;
+    struct fast_clock fast;
     struct map threads, processes; // By id, to pointers.
     struct task_identity target;
-    int64_t ticks, kernel_ticks;
+    int64_t ticks, kernel_ticks, cut_stack_bytes;
     int64_t lost_records, lost_samples, recounted_at_ns;
 };
 
@@ -54,13 +61,15 @@ static void report_plain(struct perf_decoder *decoder, enum observation_kind kin
 static void report_kernel_tick(void *context, struct thread_clock *clock, int64_t time_ns)
 {
     struct perf_decoder *decoder = context;
+    if (!fast_clock_keeps_tick(&decoder->fast, clock->period_ns))
+        return;
     decoder->kernel_ticks++;
     report_plain(decoder, OBSERVED_KERNEL_TICKS, (struct perf_thread *)clock, time_ns);
 }
 
-static bool infers_kernel_time(const struct perf_decoder *decoder)
+static bool takes_ticks(const struct perf_decoder *decoder)
 {
-    return decoder->plan->clock == ENGINE_PERF && !decoder->counters->plan->includes_kernel;
+    return decoder->plan->clock == ENGINE_PERF;
 }
 
 static struct perf_process *add_process(struct perf_decoder *decoder, pid_t pid,
@@ -81,6 +90,9 @@ static struct perf_thread *add_thread(struct perf_decoder *decoder, pid_t pid, p
     if (!thread->process) {
         thread->process = add_process(decoder, pid, procfs_task_name(pid));
         mapping_table_scan(decoder->stacks.processes, pid);
+        if (takes_ticks(decoder) && decoder->lost_records)
+            process_log_fork(decoder->plan->processes, pid, procfs_stat(pid).parent,
+                             thread->process->name, clock_now_ns());
     }
     thread->process->thread_count++;
     thread->task = (struct task_identity){ pid, tid, thread->process->name, name };
@@ -102,13 +114,47 @@ static void free_thread(struct perf_thread *thread)
     free(thread);
 }
 
+static void report_tail(struct perf_decoder *decoder, struct perf_thread *thread, int64_t time_ns)
+{
+    struct observation tail = { OBSERVED_UNSAMPLED, .task = thread->task, .time_ns = time_ns };
+    tail.duration_ns = kernel_time_exit(&decoder->kernel, &thread->clock, time_ns);
+    if (tail.duration_ns)
+        observer_report(decoder->plan->observer, &tail, (struct unwound_stack){ 0 });
+}
+
+static void consider_fast_clock(struct perf_decoder *decoder, const struct perf_thread *ended)
+{
+    struct perf_thread *origin = find(&decoder->threads, ended->origin);
+    if (!fast_clock_note_exit(&decoder->fast, ended->clock.runtime_ns) || !origin ||
+        origin->passes_fast_clock_ns)
+        return;
+    origin->passes_fast_clock_ns =
+        fast_clock_start(&decoder->fast, origin->task.tid) ? clock_now_ns() : INT64_MAX;
+}
+
+static void forget_fast_clock(struct perf_decoder *decoder)
+{
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&decoder->threads, &cursor, &entry);) {
+        struct perf_thread *thread = (void *)(uintptr_t)entry.value;
+        thread->passes_fast_clock_ns = thread->clock.period_ns = 0;
+        if (thread->sampled_by.count > COUNTER_FAST_CLOCK)
+            thread->sampled_by.at[COUNTER_FAST_CLOCK] = 0;
+    }
+    for (size_t i = 0; i < decoder->kernel.timeslices.count; i++)
+        kernel_time_reset_cpu(&decoder->kernel, i);
+}
+
 static void read_exit(struct perf_decoder *decoder, const struct perf_record *record)
 {
     struct perf_thread *thread = find(&decoder->threads, record->task.tid);
     if (!thread)
         return;
     bool ends_process = thread->process->thread_count == 1;
-    kernel_time_exit(&decoder->kernel, &thread->clock, ends_process, record->time_ns);
+    report_tail(decoder, thread, record->time_ns);
+    consider_fast_clock(decoder, thread);
+    if (ends_process && takes_ticks(decoder))
+        process_log_end(decoder->plan->processes, thread->task.pid, record->time_ns);
     map_remove(&decoder->threads, (uint64_t)record->task.tid);
     if (ends_process) {
         map_remove(&decoder->processes, (uint64_t)thread->task.pid);
@@ -126,9 +172,20 @@ static void read_fork(struct perf_decoder *decoder, const struct perf_record *re
     if (!find(&decoder->processes, record->task.pid)) {
         add_process(decoder, record->task.pid, parent->process->name);
         mapping_table_fork(decoder->stacks.processes, record->pid, record->task.pid);
+        if (takes_ticks(decoder))
+            process_log_fork(decoder->plan->processes, record->task.pid, record->pid,
+                             parent->process->name, record->time_ns);
     }
     struct perf_thread *child =
         add_thread(decoder, record->task.pid, record->task.tid, parent->task.thread_name);
+    child->started_ns = record->time_ns;
+    child->origin = parent->origin && record->time_ns - parent->started_ns < SETTLED_AGE_NS
+                        ? parent->origin
+                        : record->tid;
+    if (parent->passes_fast_clock_ns && record->time_ns > parent->passes_fast_clock_ns) {
+        child->passes_fast_clock_ns = record->time_ns;
+        child->clock.period_ns = decoder->kernel.period_ns / FAST_CLOCK_FACTOR;
+    }
     report_plain(decoder, OBSERVED_THREAD, child, record->time_ns);
 }
 
@@ -145,8 +202,11 @@ static void read_comm(struct perf_decoder *decoder, const struct perf_record *re
         thread->sampled_by.count = 0;
         thread->is_in_exec = true;
         mapping_table_forget(decoder->stacks.processes, record->task.pid);
-        if (infers_kernel_time(decoder)) // The first exec is what starts the clock.
+        if (takes_ticks(decoder)) { // The first exec is what starts the clock.
             kernel_time_enter(&decoder->kernel, record->cpu, &thread->clock, record->time_ns);
+            thread->process->lacks_command = !process_log_exec(
+                decoder->plan->processes, record->task.pid, name, record->time_ns);
+        }
     }
     if (record->task.tid == decoder->plan->pid)
         decoder->target = thread->task;
@@ -160,6 +220,10 @@ static void read_mapping(struct perf_decoder *decoder, const struct perf_record 
                                    .file_offset = record->task.file_offset,
                                    .inode = record->task.inode,
                                    .path = record->task.name };
+    struct perf_process *process = find(&decoder->processes, record->task.pid);
+    if (process && process->lacks_command) // Its arguments are in place before its libraries are.
+        process->lacks_command =
+            !process_log_read_command(decoder->plan->processes, record->task.pid);
     mapping_table_map(decoder->stacks.processes, record->task.pid, &event);
 }
 
@@ -202,6 +266,8 @@ static struct unwound_stack unwind(struct perf_decoder *decoder, struct perf_thr
     struct slice chain = record->sample.callchain;
     struct unwound_stack stack = stack_reader_read(
         &decoder->stacks, &sample, (const void *)chain.at, chain.length / sizeof(uint64_t));
+    if (stack.end == STACK_CUT_TOO_DEEP)
+        decoder->cut_stack_bytes = MAX(decoder->cut_stack_bytes, (int64_t)sample.stack_requested);
     bool is_all_kernel =
         stack.count && code_address_binary(stack.frames[stack.count - 1]) == BINARY_KERNEL;
     thread->is_in_exec &= is_all_kernel;
@@ -219,15 +285,21 @@ static void read_sample(struct perf_decoder *decoder, const struct perf_record *
     if (is_duplicate(thread, &counter))
         return;
     struct observation seen = { .task = thread->task, .time_ns = record->time_ns, .count = 1 };
-    if (counter.kind == COUNTER_CLOCK) {
+    bool is_fast = counter.kind == COUNTER_FAST_CLOCK;
+    if (is_fast || counter.kind == COUNTER_CLOCK) {
+        if (is_fast != (thread->clock.period_ns != 0)) // Each thread goes by one of the two.
+            return;
+        kernel_time_sample(&decoder->kernel, record->cpu, &thread->clock, record->time_ns);
+        if (!fast_clock_keeps_tick(&decoder->fast, is_fast))
+            return;
         seen.kind = OBSERVED_TICKS;
         decoder->ticks++;
-        if (infers_kernel_time(decoder))
-            kernel_time_sample(&decoder->kernel, record->cpu, &thread->clock, record->time_ns);
     } else {
         event_weights_weigh(&decoder->weights, &counter, &seen);
     }
-    observer_report(decoder->plan->observer, &seen, unwind(decoder, thread, record));
+    struct unwound_stack stack = unwind(decoder, thread, record);
+    if (!counter.outlives_exec || (stack.count && stack.frames[0] == counter.address))
+        observer_report(decoder->plan->observer, &seen, stack);
 }
 
 /**
@@ -259,6 +331,8 @@ static void read_loss(struct perf_decoder *decoder, const struct perf_record *re
 
 void perf_decoder_read(struct perf_decoder *decoder, const struct perf_record *record)
 {
+    if (fast_clock_stop_if_idle(&decoder->fast, record->time_ns))
+        forget_fast_clock(decoder);
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         read_sample(decoder, record);
@@ -282,9 +356,9 @@ void perf_decoder_read(struct perf_decoder *decoder, const struct perf_record *r
         read_loss(decoder, record);
         break;
     case PERF_RECORD_THROTTLE:
-        observer_warn(decoder->plan->observer,
-                      "the kernel throttled sampling, so totals are too low; lower --rate, or "
-                      "raise kernel.perf_event_max_sample_rate");
+        observer_warn(decoder->plan->observer, "the kernel throttled sampling; lower --rate, or "
+                                               "raise kernel.perf_event_max_sample_rate");
+        decoder->plan->observer->gap_cause = "the kernel throttled sampling";
         kernel_time_reset_cpu(&decoder->kernel, record->cpu);
         break;
     default:
@@ -298,32 +372,32 @@ struct perf_decoder *perf_decoder_create(struct perf_counters *counters)
     struct perf_decoder *decoder = NEW(struct perf_decoder);
     decoder->plan = plan;
     decoder->counters = counters;
-    decoder->kernel = (struct kernel_time){ .period_ns = plan->options->interval_ns,
-                                            .listener = report_kernel_tick,
-                                            .context = decoder };
+    decoder->kernel =
+        (struct kernel_time){ .period_ns = plan->options->interval_ns,
+                              .listener =
+                                  counters->plan->includes_kernel ? NULL : report_kernel_tick,
+                              .context = decoder };
     stack_reader_init(&decoder->stacks, plan->observer);
     event_weights_init(&decoder->weights, counters);
-    if (!plan->is_launched) {
-        AUTO(vec_deinit) pid_list tids = { 0 };
-        procfs_list_threads(plan->pid, &tids);
-        decoder->target = thread_of(decoder, plan->pid, plan->pid)->task;
-        vec_each (tid, &tids)
-            thread_of(decoder, plan->pid, *tid);
+    fast_clock_init(&decoder->fast, counters);
+    AUTO(vec_deinit) pid_list tids = { 0 };
+    for (size_t i = 0; !plan->is_launched && i < plan->pids.count; i++) {
+        procfs_list_threads(plan->pids.at[i], &tids);
+        vec_each (tid, &tids) // A main thread that has ended will have no record of it.
+            if (*tid != plan->pids.at[i] || procfs_stat(*tid).state != 'Z')
+                thread_of(decoder, plan->pids.at[i], *tid);
     }
+    struct task_name name = procfs_task_name(plan->pid);
+    decoder->target = (struct task_identity){ plan->pid, plan->pid, name, name };
     return decoder;
 }
 
 void perf_decoder_finish(struct perf_decoder *decoder, int64_t end_ns)
 {
-    for (size_t i = 0; i < decoder->kernel.timeslices.count; i++)
-        kernel_time_leave(&decoder->kernel, i, end_ns);
-    int64_t tails_ns = decoder->kernel.thread_tails_ns,
-            period_ns = decoder->plan->options->interval_ns;
-    if (!decoder->lost_records && tails_ns > MAX(decoder->ticks / 20, 10) * period_ns)
-        observer_warn(decoder->plan->observer,
-                      "short-lived threads used %s of CPU time after their last sample, which is "
-                      "not shown; a higher --rate sees more of it",
-                      format_duration((double)tails_ns).text);
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&decoder->threads, &cursor, &entry);)
+        report_tail(decoder, (void *)(uintptr_t)entry.value, end_ns);
+    decoder->plan->observer->cut_stack_bytes = decoder->cut_stack_bytes;
     event_weights_finish(&decoder->weights, decoder->target, end_ns, decoder->lost_records > 0);
     if (decoder->lost_records)
         recount_lost_samples(decoder);

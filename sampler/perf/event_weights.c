@@ -47,7 +47,8 @@ static void rescale(struct event_weights *weights)
         if (weights->plan->events.at[i].type == PERF_TYPE_SOFTWARE)
             continue;
         struct event_account *account = &weights->accounts.at[i];
-        uint64_t total_ns = perf_counters_total(weights->counters, COUNTER_CLOCK, 0).running_ns;
+        uint64_t total_ns =
+            perf_counters_possible_ns(weights->counters, account->kind, &account->cpu_count);
         account->scale = multiplexing_scale(total_of(weights, account).running_ns, total_ns);
     }
 }
@@ -98,6 +99,12 @@ static void warn_of_event(const struct event_weights *weights, const struct even
 {
     struct observer *observer = weights->plan->capture->observer;
     const char *name = weights->plan->events.at[account->kind - COUNTER_EVENTS].name;
+    size_t all_cpus = weights->counters->rings->rings.count;
+    if (account->cpu_count && account->cpu_count < all_cpus)
+        observer_warn(observer,
+                      "only %zu of the %zu CPUs have the event %s, so it was counted only there; "
+                      "taskset keeps a program on them",
+                      account->cpu_count, all_cpus, name);
     if (!count)
         observer_warn(observer, "no %s were counted while the program ran", name);
     else if (!account->sampled)

@@ -12,6 +12,7 @@ struct event_account {
     double scale;
     uint64_t sampled; // Occurrences that samples have stood for, unscaled.
     metric_id metric; // Of an event.
+    size_t cpu_count; // How many CPUs have a hardware event.
 };
 
 struct event_weights {

@@ -105,7 +105,8 @@ struct event event_for_breakpoint(uint64_t runtime_addr, code_address address)
                            .config = runtime_addr,
                            .period = 1,
                            .stack_bytes = BREAKPOINT_STACK_BYTES,
-                           .address = address };
+                           .address = address,
+                           .kind = COUNTER_CALLS };
 }
 
 struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel)
@@ -139,9 +140,14 @@ struct perf_event_attr event_attributes(const struct event *event, bool includes
     return attributes;
 }
 
-int event_open(const struct perf_event_attr *attributes, pid_t tid, int cpu_number)
+int event_open(struct perf_event_attr *attributes, pid_t tid, int cpu_number)
 {
-    return (int)syscall(SYS_perf_event_open, attributes, tid, cpu_number, -1, PERF_FLAG_FD_CLOEXEC);
+    for (;; attributes->remove_on_exec = 0) { // It came with Linux 5.13.
+        int fd = (int)syscall(SYS_perf_event_open, attributes, tid, cpu_number, -1,
+                              PERF_FLAG_FD_CLOEXEC);
+        if (fd >= 0 || errno != EINVAL || !attributes->remove_on_exec)
+            return fd;
+    }
 }
 
 int event_probe(const struct event *event, bool includes_kernel)

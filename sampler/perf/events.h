@@ -11,6 +11,9 @@
 /** The most that a record, whose size is 16 bits, can hold. */
 enum { EVENT_MAX_STACK_BYTES = 65528 };
 
+/** What a counter counts: one of these, or COUNTER_EVENTS plus an index into the plan's events. */
+enum { COUNTER_CLOCK, COUNTER_FAST_CLOCK, COUNTER_CALLS, COUNTER_EVENTS };
+
 struct event {
     char name[32];
     uint32_t type;
@@ -20,6 +23,7 @@ struct event {
     bool is_in_kernel;    // It never happens in user mode.
     code_address address; // Of a breakpoint: what its address means in every process.
     metric_id metric;
+    uint32_t kind;
 };
 
 typedef VEC(struct event) event_list;
@@ -33,8 +37,8 @@ struct event event_for_breakpoint(uint64_t runtime_addr, code_address address);
 
 /** Attributes for sampling it with stacks, in a task and all that the task starts. */
 struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel);
-/** A descriptor, or -1 and errno. */
-int event_open(const struct perf_event_attr *attributes, pid_t tid, int cpu_number);
+/** A descriptor, or -1 and errno. It clears `remove_on_exec` where the kernel lacks that. */
+int event_open(struct perf_event_attr *attributes, pid_t tid, int cpu_number);
 /** Tries it on this process: 0, or the errno. */
 int event_probe(const struct event *event, bool includes_kernel);
 /** If it cannot be had, the error says why and which events can. */

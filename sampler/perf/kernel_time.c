@@ -17,6 +17,11 @@ static struct timeslice *timeslice_of(struct kernel_time *time, size_t cpu_index
     return &time->timeslices.at[cpu_index];
 }
 
+static int64_t period_of(const struct kernel_time *time, const struct thread_clock *thread)
+{
+    return thread->period_ns ?: time->period_ns;
+}
+
 static void add_time(struct kernel_time *time, struct thread_clock *thread, int64_t ns)
 {
     thread->unticked_ns += ns;
@@ -25,7 +30,9 @@ static void add_time(struct kernel_time *time, struct thread_clock *thread, int6
 
 static void tick(struct kernel_time *time, struct thread_clock *thread, int64_t time_ns)
 {
-    add_time(time, thread, -time->period_ns);
+    if (!time->listener)
+        return;
+    add_time(time, thread, -period_of(time, thread));
     time->listener(time->context, thread, time_ns);
 }
 
@@ -35,16 +42,16 @@ static void advance(struct kernel_time *time, struct timeslice *timeslice, int64
 {
     int64_t elapsed_ns = MAX(time_ns - timeslice->since_ns, 0);
     add_time(time, timeslice->thread, elapsed_ns);
+    timeslice->thread->runtime_ns += elapsed_ns;
     for (int64_t i = 1; i <= missed; i++)
         tick(time, timeslice->thread, timeslice->since_ns + elapsed_ns / (missed + 1) * i);
     timeslice->since_ns = time_ns;
 }
 
-/** The ticks that must have been due in a stretch, allowing for a timer that fires a little late.
- */
-static int64_t ticks_due(const struct kernel_time *time, int64_t elapsed_ns)
+/** The ticks that must have been due in a stretch, allowing for a timer that is a little late. */
+static int64_t ticks_due(int64_t period_ns, int64_t elapsed_ns)
 {
-    return (elapsed_ns - time->period_ns / 8) / time->period_ns;
+    return (elapsed_ns - MAX(period_ns / 8, MIN(MAX_JITTER_NS, period_ns / 2))) / period_ns;
 }
 
 void kernel_time_enter(struct kernel_time *time, size_t cpu_index, struct thread_clock *thread,
@@ -71,7 +78,8 @@ static bool is_in_step(const struct kernel_time *time, int64_t gap_ns)
 static bool was_timer_delayed(const struct kernel_time *time, const struct timeslice *timeslice,
                               int64_t time_ns)
 {
-    return timeslice->earlier_ns && time_ns - timeslice->since_ns < MAX_TIMER_DELAY_NS &&
+    return timeslice->earlier_ns && !timeslice->thread->period_ns &&
+           time_ns - timeslice->since_ns < MAX_TIMER_DELAY_NS &&
            !is_in_step(time, time_ns - timeslice->since_ns) &&
            !is_in_step(time, time_ns - timeslice->earlier_ns);
 }
@@ -82,15 +90,15 @@ void kernel_time_sample(struct kernel_time *time, size_t cpu_index, struct threa
     kernel_time_enter(time, cpu_index, thread, time_ns);
     struct timeslice *timeslice = timeslice_of(time, cpu_index);
     int64_t previous_ns = timeslice->has_sample ? timeslice->since_ns : 0;
-    int64_t gap_ns = time_ns - timeslice->since_ns, period_ns = time->period_ns;
+    int64_t gap_ns = time_ns - timeslice->since_ns, period_ns = period_of(time, thread);
     int64_t missed =
-        timeslice->has_sample ? (gap_ns - period_ns / 2) / period_ns : ticks_due(time, gap_ns);
+        timeslice->has_sample ? (gap_ns - period_ns / 2) / period_ns : ticks_due(period_ns, gap_ns);
     if (was_timer_delayed(time, timeslice, time_ns)) {
         timeslice->since_ns += MAX(gap_ns / period_ns - 1, 0) * period_ns;
         missed = 0;
     }
     advance(time, timeslice, time_ns, missed);
-    add_time(time, thread, -time->period_ns);
+    add_time(time, thread, -period_ns);
     timeslice->earlier_ns = previous_ns;
     timeslice->has_sample = true;
 }
@@ -98,7 +106,7 @@ void kernel_time_sample(struct kernel_time *time, size_t cpu_index, struct threa
 /** Each CPU has its own timer, and each timer may hold up to a period that is not yet due. */
 static bool is_overdue(const struct kernel_time *time, const struct thread_clock *clock)
 {
-    return clock->unticked_ns > time->period_ns * __builtin_popcountll(clock->cpus);
+    return clock->unticked_ns > period_of(time, clock) * __builtin_popcountll(clock->cpus);
 }
 
 void kernel_time_leave(struct kernel_time *time, size_t cpu_index, int64_t time_ns)
@@ -106,12 +114,13 @@ void kernel_time_leave(struct kernel_time *time, size_t cpu_index, int64_t time_
     struct timeslice *timeslice = timeslice_of(time, cpu_index);
     if (!timeslice->thread)
         return;
-    int64_t elapsed_ns = time_ns - timeslice->since_ns;
-    advance(time, timeslice, time_ns, ticks_due(time, elapsed_ns));
+    int64_t elapsed_ns = time_ns - timeslice->since_ns,
+            period_ns = period_of(time, timeslice->thread);
+    advance(time, timeslice, time_ns, ticks_due(period_ns, elapsed_ns));
     // A timeslice shorter than a period may hide a tick, which only the running total shows. The
     // kernel may hand a running timer from one thread to the next, so the total of all must agree.
     if (is_overdue(time, timeslice->thread) && is_overdue(time, &time->all))
-        tick(time, timeslice->thread, time_ns - MIN(elapsed_ns, time->period_ns) / 2);
+        tick(time, timeslice->thread, time_ns - MIN(elapsed_ns, period_ns) / 2);
     timeslice->thread = NULL;
 }
 
@@ -120,19 +129,12 @@ void kernel_time_reset_cpu(struct kernel_time *time, size_t cpu_index)
     timeslice_of(time, cpu_index)->thread = NULL;
 }
 
-void kernel_time_exit(struct kernel_time *time, struct thread_clock *thread, bool ends_process,
-                      int64_t time_ns)
+int64_t kernel_time_exit(struct kernel_time *time, struct thread_clock *thread, int64_t time_ns)
 {
     for (size_t i = 0; i < time->timeslices.count; i++)
         if (time->timeslices.at[i].thread == thread)
             kernel_time_leave(time, i, time_ns);
     time->all.unticked_ns -= thread->unticked_ns;
-    if (!ends_process) {
-        time->thread_tails_ns += thread->unticked_ns;
-        return;
-    }
-    // A process spends its last moments exiting. Over many short ones, that adds up to whole ticks.
-    time->process_tails_ns += thread->unticked_ns;
-    for (; time->process_tails_ns >= time->period_ns; time->process_tails_ns -= time->period_ns)
-        time->listener(time->context, thread, time_ns);
+    // Any more than its timers can hold is of samples that went missing in some other way.
+    return MIN(thread->unticked_ns, time->period_ns * __builtin_popcountll(thread->cpus));
 }

@@ -7,6 +7,8 @@
 
 /** Kept by the caller for each thread, zeroed at first. */
 struct thread_clock {
+    int64_t period_ns; // Of its clock, if that is not the usual one.
+    int64_t runtime_ns;
     int64_t unticked_ns; // Its time on a CPU, less a period for each tick.
     uint64_t cpus;       // A bit for each CPU that it has been on.
 };
@@ -24,11 +26,9 @@ struct timeslice {
 /** Set the first three fields and zero the rest. */
 struct kernel_time {
     int64_t period_ns;
-    kernel_tick_listener *listener;
+    kernel_tick_listener *listener; // Null where perf samples the kernel too.
     void *context;
 
-    int64_t thread_tails_ns; // What ended threads ran after their last tick; nothing shows it.
-    int64_t process_tails_ns;
     struct thread_clock all;
     VEC(struct timeslice) timeslices;
 };
@@ -43,6 +43,5 @@ void kernel_time_sample(struct kernel_time *time, size_t cpu_index, struct threa
 void kernel_time_leave(struct kernel_time *time, size_t cpu_index, int64_t time_ns);
 /** Records were lost on that CPU, so a missing sample says nothing. */
 void kernel_time_reset_cpu(struct kernel_time *time, size_t cpu_index);
-/** The thread has ended, and its clock may be freed. */
-void kernel_time_exit(struct kernel_time *time, struct thread_clock *thread, bool ends_process,
-                      int64_t time_ns);
+/** The thread has ended, and its clock may be freed. Returns what it ran after its last tick. */
+int64_t kernel_time_exit(struct kernel_time *time, struct thread_clock *thread, int64_t time_ns);

@@ -14,11 +14,15 @@
 
 enum {
     MAX_RING_BYTES = 4 << 20,
-    MIN_RING_BYTES = 256 << 10,
+    MIN_RING_BYTES = 128 << 10,
+    MIN_SAMPLES_IN_RING = 16,
     MAX_TOTAL_BYTES = 256 << 20,
     MAX_RECORD_BYTES = 64 << 10,
     // A binary is opened when its record is read, which should be before anyone can delete it.
     MAX_WAIT_MS = 10,
+    // So are the arguments of a program, and where one has just started, brief ones may follow.
+    WAIT_AFTER_EXEC_MS = 1,
+    HURRY_MS = 50,
 };
 
 struct queued_record {
@@ -62,25 +66,51 @@ static int open_ring(struct perf_rings *rings, int cpu_number)
     return 0;
 }
 
-static int open_all(struct perf_rings *rings, int cpu_count)
+typedef VEC(int) cpu_list;
+
+/** The file holds ranges, as in "0-3,8". */
+static void list_online_cpus(cpu_list *cpus)
 {
-    for (int cpu_number = 0; cpu_number < cpu_count; cpu_number++) {
-        int failure = open_ring(rings, cpu_number);
-        bool is_absent = (failure == ENODEV || failure == EINVAL) && cpu_number > 0;
-        if (failure && !is_absent)
+    AUTO(free) char *text = procfs_read(NULL, "/sys/devices/system/cpu/online");
+    if (!text)
+        text = mem_format("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    for (struct slice rest = slice_trim(slice_of(text)); rest.length;) {
+        struct slice range = slice_take_until(&rest, ',');
+        int64_t first = 0, last = -1;
+        if (parse_integer(slice_take_until(&range, '-'), 0, INT16_MAX, &first))
+            last = first;
+        parse_integer(range, 0, INT16_MAX, &last);
+        while (first <= last)
+            vec_push(cpus, (int)first++);
+    }
+}
+
+static int open_all(struct perf_rings *rings, const cpu_list *cpus)
+{
+    int failure = ENODEV;
+    vec_each (cpu_number, cpus) {
+        failure = open_ring(rings, *cpu_number);
+        if (failure && failure != ENODEV &&
+            failure != EINVAL) // Those mean that it has gone offline.
             return failure;
     }
-    return 0;
+    return rings->rings.count ? 0 : failure;
 }
 
 struct error *perf_rings_open(struct perf_rings *rings)
 {
-    int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
+    AUTO(vec_deinit) cpu_list cpus = { 0 };
+    list_online_cpus(&cpus);
+    bool is_limited = false;
     for (size_t bytes = MAX_RING_BYTES; bytes >= MIN_RING_BYTES; bytes /= 2) {
-        if (bytes * cpu_count > MAX_TOTAL_BYTES && bytes > MIN_RING_BYTES)
+        if (bytes * cpus.count > MAX_TOTAL_BYTES && bytes > MIN_RING_BYTES)
             continue;
-        *rings = (struct perf_rings){ .ring_bytes = bytes };
-        int failure = open_all(rings, cpu_count);
+        *rings = (struct perf_rings){ .ring_bytes = bytes,
+                                      .stack_bytes = (uint32_t)MIN(bytes / MIN_SAMPLES_IN_RING,
+                                                                   EVENT_MAX_STACK_BYTES),
+                                      .is_limited = is_limited,
+                                      .clock_offset_ns = procfs_clock_offset_ns(getpid()) };
+        int failure = open_all(rings, &cpus);
         if (!failure)
             return NULL;
         perf_rings_close(rings);
@@ -88,6 +118,7 @@ struct error *perf_rings_open(struct perf_rings *rings)
             struct restrictions restrictions = restrictions_read(0);
             return explain_perf_refusal(&restrictions, failure);
         }
+        is_limited = true;
     }
     return error_new(ERROR_LIMIT, "perf's buffers pass the limit on locked memory (to allow more: "
                                   "ulimit -l, or sysctl kernel.perf_event_mlock_kb)");
@@ -109,7 +140,8 @@ void perf_rings_wait(const struct perf_rings *rings, int wake_fd)
     vec_push(&watched, (struct pollfd){ .fd = wake_fd, .events = POLLIN });
     vec_each (ring, &rings->rings)
         vec_push(&watched, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
-    poll(watched.at, watched.count, MAX_WAIT_MS);
+    bool is_hurried = clock_now_ns() - rings->last_exec_ns < HURRY_MS * NS_PER_MS;
+    poll(watched.at, watched.count, is_hurried ? WAIT_AFTER_EXEC_MS : MAX_WAIT_MS);
 }
 
 /** Parses the record at the tail. Records are aligned to 8 bytes, so its header is in one piece. */
@@ -126,6 +158,7 @@ static void peek(const struct perf_rings *rings, struct perf_ring *ring)
         ring->next_bytes = ring->unwrapped;
     }
     perf_record_parse(&rings->layout, (struct slice){ ring->next_bytes, size }, &ring->next);
+    ring->next.time_ns += rings->clock_offset_ns;
 }
 
 /** Copies the record, with only `kept_bytes` of the room for its stack, which comes last. */
@@ -159,6 +192,8 @@ static void move_record(struct perf_rings *rings, struct perf_ring *ring, struct
         prefix.stack_room = (uint32_t)record->sample.stack_room;
         filled_bytes = (record->sample.stack.length + 7) & ~(uint64_t)7;
     }
+    if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        rings->last_exec_ns = record->time_ns;
     bool is_forced = record->type == PERF_RECORD_COMM && record->pid == getpid();
     prefix.is_dropped = !is_forced && !queue_record(queue, ring, &prefix, filled_bytes);
     if (prefix.is_dropped)
@@ -174,6 +209,7 @@ bool perf_rings_parse(const struct perf_rings *rings, const struct queued_record
     size_t size = ((const struct perf_event_header *)queued->bytes)->size;
     bool is_valid = perf_record_parse(&rings->layout, (struct slice){ queued->bytes, size }, out);
     out->cpu = queued->ring;
+    out->time_ns += rings->clock_offset_ns;
     if (queued->is_dropped) {
         out->type = PERF_RECORD_LOST;
         out->lost = 1;

@@ -1,6 +1,6 @@
-// The ring buffers, one for each CPU, through which the kernel delivers perf's records. Draining
-// does no more than copy them out in order of time, because a ring holds only some dozens of
-// stacks.
+// The ring buffers, one for each CPU that is online, through which the kernel delivers perf's
+// records. Draining does no more than copy them out in order of time, because a ring holds only
+// some dozens of stacks.
 #pragma once
 
 #include "capture/observer.h"
@@ -22,6 +22,10 @@ struct perf_ring {
 struct perf_rings {
     VEC(struct perf_ring) rings;
     size_t ring_bytes;
+    uint32_t stack_bytes; // The most that a sample should copy, for a ring to hold enough of them.
+    bool is_limited;      // They would be larger, but for the limit on locked memory.
+    int64_t clock_offset_ns; // perf's clock takes no notice of time namespaces.
+    int64_t last_exec_ns;
     struct perf_event_attr layout; // Every event lays its records out alike.
 };
 

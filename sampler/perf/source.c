@@ -15,6 +15,7 @@ enum { BACKLOG_LIMIT_BYTES = 128 << 20, MAX_EVENTS = PROFILE_MAX_METRICS / 2 };
 struct perf_engine {
     bool is_wanted, is_open;
     struct perf_plan plan;
+    event_list opened; // On each thread: the clock, and the plan's events.
     struct perf_rings rings;
     struct perf_counters counters;
     struct perf_decoder *decoder;
@@ -35,6 +36,7 @@ static struct error *parse_events(const string_list *names, event_list *events)
         vec_each (earlier, events)
             if (strcmp(earlier->name, event.name) == 0)
                 return error_new(ERROR_USAGE, "--event names %s twice", event.name);
+        event.kind = COUNTER_EVENTS + (uint32_t)events->count;
         vec_push(events, event);
     }
     return NULL;
@@ -113,16 +115,57 @@ static void *run_unwinder(void *argument)
 
 static struct error *open_counters(struct perf_engine *engine, const struct capture_plan *plan)
 {
-    struct event clock = clock_event;
-    clock.period = plan->clock == ENGINE_PERF ? (uint64_t)plan->options->interval_ns : 0;
-    int failure = perf_counters_add(&engine->counters, COUNTER_CLOCK, &clock, plan->pid);
-    for (uint32_t i = 0; !failure && i < engine->plan.events.count; i++)
-        failure = perf_counters_add(&engine->counters, COUNTER_EVENTS + i,
-                                    &engine->plan.events.at[i], plan->pid);
-    if (!failure)
-        return NULL;
-    struct restrictions restrictions = restrictions_read(plan->is_launched ? 0 : plan->pid);
-    return explain_perf_refusal(&restrictions, failure);
+    const struct recording_options *options = plan->options;
+    vec_push(&engine->opened, clock_event);
+    engine->opened.at[0].period = plan->clock == ENGINE_PERF ? (uint64_t)options->interval_ns : 0;
+    vec_each (event, &engine->plan.events)
+        vec_push(&engine->opened, *event);
+    // ptrace needs no descriptors, but is too slow a stand-in for a whole system.
+    bool has_stand_in =
+        options->engine == ENGINE_AUTO && !options->events.count && plan->named_count;
+    if (!perf_counters_budget(&engine->counters, engine->opened.count) &&
+        (has_stand_in || plan->is_launched))
+        return explain_perf_refusal(&(struct restrictions){ 0 }, EMFILE);
+    AUTO(vec_deinit) VEC(int) failures = { 0 };
+    for (size_t i = 0, had = 0; i < plan->pids.count; i++) {
+        pid_t pid = plan->pids.at[i];
+        int failure =
+            perf_counters_add(&engine->counters, engine->opened.at, engine->opened.count, pid);
+        if (failure && capture_plan_needs(plan, i, had)) {
+            struct restrictions restrictions = restrictions_read(plan->is_launched ? 0 : pid);
+            return explain_perf_refusal(&restrictions, failure);
+        }
+        vec_push(&failures, failure);
+        had += !failure;
+    }
+    for (size_t i = 0; i < failures.count; i++)
+        if (failures.at[i])
+            process_log_refuse(plan->processes, plan->pids.at[i], failures.at[i]);
+    return NULL;
+}
+
+static void add_process(void *state, const struct capture_plan *plan, pid_t pid)
+{
+    struct perf_engine *engine = state;
+    int failure = engine->is_open ? perf_counters_add(&engine->counters, engine->opened.at,
+                                                      engine->opened.count, pid)
+                                  : 0;
+    if (failure)
+        process_log_refuse(plan->processes, pid, failure);
+}
+
+static void report_limits(const struct perf_engine *engine, struct observer *observer)
+{
+    observer->has_small_rings =
+        engine->rings.is_limited && engine->plan.capture->clock == ENGINE_PERF;
+    if (!engine->counters.threads_left_out)
+        return;
+    observer->gap_cause =
+        "it is that of threads for which perf had no descriptors (to allow more: ulimit -n)";
+    observer_warn(observer,
+                  "%s threads, those that had run least, were not sampled: perf needs a descriptor "
+                  "for each thread on each CPU (to allow more: ulimit -n; or use --engine ptrace)",
+                  format_count(engine->counters.threads_left_out).text);
 }
 
 static struct error *open_engine(struct perf_engine *engine, const struct capture_plan *plan)
@@ -160,6 +203,7 @@ static void stop(void *state)
     if (engine->has_unwinder) {
         pthread_join(engine->unwinder, NULL);
         perf_decoder_finish(engine->decoder, end_ns);
+        report_limits(engine, engine->plan.capture->observer);
     }
     if (engine->decoder)
         perf_decoder_destroy(engine->decoder);
@@ -174,7 +218,7 @@ static struct error *count_breakpoint(void *state, pid_t pid, uint64_t runtime_a
 {
     struct perf_engine *engine = state;
     struct event breakpoint = event_for_breakpoint(runtime_addr, address);
-    errno = perf_counters_add(&engine->counters, COUNTER_CALLS, &breakpoint, pid);
+    errno = perf_counters_add(&engine->counters, &breakpoint, 1, pid);
     if (errno == ENOSPC)
         return error_new(ERROR_LIMIT, "the CPU has no hardware breakpoint left for --calls; a "
                                       "debugger may be using them");
@@ -200,7 +244,9 @@ static struct error *start(void *state, struct capture_plan *plan)
 
 static void deinit(void *state)
 {
-    vec_deinit(&((struct perf_engine *)state)->plan.events);
+    struct perf_engine *engine = state;
+    vec_deinit(&engine->plan.events);
+    vec_deinit(&engine->opened);
 }
 
 const struct capture_source perf_source = {
@@ -208,6 +254,7 @@ const struct capture_source perf_source = {
     .prepare = prepare,
     .declare_metrics = declare_metrics,
     .start = start,
+    .add_process = add_process,
     .stop = stop,
     .deinit = deinit,
 };

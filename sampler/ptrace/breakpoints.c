@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "fireside/base/units.h"
+#include "ptrace/sigtrap.h"
 
 void breakpoints_deinit(struct breakpoints *breakpoints)
 {
@@ -83,7 +84,7 @@ struct error *breakpoints_install(struct breakpoints *breakpoints, pid_t pid,
     stack_reader_init(&reader, breakpoints->plan->observer);
     look_up_all(breakpoints, reader.processes, pid, &addresses);
     breakpoints->has_seen_program |= is_program;
-    if (is_first && is_program)
+    if (breakpoints->processes_left ? --breakpoints->processes_left == 0 : is_first && is_program)
         TRY(breakpoints_check_found(breakpoints));
     drop_repeats(&addresses);
     if (addresses.count > cpu.breakpoint_count)
@@ -105,20 +106,17 @@ struct error *breakpoints_install(struct breakpoints *breakpoints, pid_t pid,
 
 void breakpoints_await_entry(struct tracee *tracee)
 {
-    size_t length = 0;
-    AUTO(free) char *bytes = procfs_read(&length, "/proc/%d/auxv", tracee->task.pid);
-    const Elf64_auxv_t *facts = (const void *)bytes;
-    for (size_t i = 0; i < length / sizeof *facts; i++) {
-        if (facts[i].a_type != AT_ENTRY)
-            continue;
-        vec_push(&tracee->process->breakpoints, facts[i].a_un.a_val);
-        tracee->process->awaits_entry = tracee->needs_breakpoints = true;
-    }
+    uint64_t entry = procfs_auxiliary_value(tracee->task.pid, AT_ENTRY);
+    if (!entry)
+        return;
+    vec_push(&tracee->process->breakpoints, entry);
+    tracee->process->awaits_entry = tracee->needs_breakpoints = true;
 }
 
-void breakpoints_update(struct breakpoints *breakpoints, struct tracee *tracee)
+void breakpoints_update(struct breakpoints *breakpoints, struct tracee *tracee,
+                        const struct stopped_thread *thread)
 {
-    if (!tracee->needs_breakpoints)
+    if (!tracee->needs_breakpoints || !sigtrap_learn(tracee, thread))
         return;
     const address_list *addresses = &tracee->process->breakpoints;
     tracee->needs_breakpoints = false;
@@ -152,19 +150,24 @@ static void reach_entry(struct breakpoints *breakpoints, struct tracee_table *ta
         if ((*other)->process != process || !process->breakpoints.count)
             continue;
         (*other)->needs_breakpoints = true;
-        if (*other != tracee)
-            tracee_interrupt(*other);
+        (*other)->wants_stop = *other != tracee;
     }
 }
 
 void breakpoints_hit(struct breakpoints *breakpoints, struct tracee_table *table,
-                     struct tracee *tracee, const struct registers *registers)
+                     struct tracee *tracee, const struct stopped_thread *thread)
 {
+    if (!sigtrap_restore(tracee, thread))
+        observer_warn(breakpoints->plan->observer,
+                      "a breakpoint for --calls reset the program's handler of SIGTRAP, which "
+                      "could not be put back; the perf engine counts calls with no signal");
+    if (table->is_detaching)
+        return;
     if (tracee->process->awaits_entry) {
         reach_entry(breakpoints, table, tracee);
         return;
     }
-    tracee_read_stack(table, tracee, registers);
+    tracee_read_stack(table, tracee, &thread->registers);
     tracee_report(
         table, tracee,
         &(struct observation){ .kind = OBSERVED_CALLS, .time_ns = clock_now_ns(), .count = 1 });

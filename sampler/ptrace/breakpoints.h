@@ -16,6 +16,8 @@ struct breakpoints {
 
     VEC(struct wanted_function) wanted;
     bool has_seen_program;
+    size_t
+        processes_left; // To look in, of those that were running, before a name counts as unknown.
 };
 
 void breakpoints_deinit(struct breakpoints *breakpoints);
@@ -30,9 +32,10 @@ MUST_USE struct error *breakpoints_check_found(struct breakpoints *breakpoints);
 // These take a tracee in a ptrace stop.
 
 void breakpoints_await_entry(struct tracee *tracee);
-/** Sets those that the thread's process has, if it lacks them. */
-void breakpoints_update(struct breakpoints *breakpoints, struct tracee *tracee);
+/** Sets those that the thread's process has, if it lacks them. `thread` is as in sigtrap.h. */
+void breakpoints_update(struct breakpoints *breakpoints, struct tracee *tracee,
+                        const struct stopped_thread *thread);
 void breakpoints_clear(struct tracee *tracee);
 /** It has stopped at one of them. */
 void breakpoints_hit(struct breakpoints *breakpoints, struct tracee_table *table,
-                     struct tracee *tracee, const struct registers *registers);
+                     struct tracee *tracee, const struct stopped_thread *thread);

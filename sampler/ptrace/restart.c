@@ -1,227 +1,129 @@
 #include "ptrace/restart.h"
 
 #include <errno.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
-#include <sys/uio.h>
 
 #include "fireside/base/units.h"
-#include "fireside/base/vec.h"
+#include "process/process_memory.h"
 
-// From the kernel's errno.h. With ERESTARTNOHAND a call starts again unless a signal handler runs,
-// in which case it fails with EINTR, just as it would have without a tracer.
-enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
-enum { BELOW_RED_ZONE_BYTES = 256, MEMORY_DEVICES = 1 };
+// From the kernel's errno.h. With this result a call starts again unless a signal handler runs, in
+// which case it fails with EINTR, just as it would have without a tracer.
+enum { ERESTARTNOHAND = 514 };
+// A time-out may always end this late, as the kernel rounds it up and then has to find a CPU.
+#define USUAL_LATENESS_NS (2 * NS_PER_MS)
+#define TIMEOUT_SLACK_NS (15 * NS_PER_MS)
 
-enum timeout_kind { TIMEOUT_NONE, TIMEOUT_MILLISECONDS, TIMEOUT_TIMESPEC };
-
-enum transfer_kind {
-    TRANSFER_NONE,
-    TRANSFER_ALL,         // It moves every byte unless a signal comes.
-    TRANSFER_FROM_DEVICE, // The same, if it reads /dev/zero or its like.
-    TRANSFER_SCATTERED,   // The same, but it cannot be made to go on.
-    TRANSFER_IF_WAITALL,  // Like the last, if `argument` holds MSG_WAITALL.
-};
-
-/** The calls that signal(7) says the kernel does not always restart, and those that stop short. */
-static const struct fragile_call {
-    const char *name;
-    enum timeout_kind timeout;
-    enum transfer_kind transfer;
-    unsigned argument; // The time-out, the flags, or the buffer that its length follows.
-} fragile_calls[] = {
-    { "epoll_wait", TIMEOUT_MILLISECONDS, .argument = 3 },
-    { "epoll_pwait", TIMEOUT_MILLISECONDS, .argument = 3 },
-    { "epoll_pwait2", TIMEOUT_TIMESPEC, .argument = 3 },
-    { "rt_sigtimedwait", TIMEOUT_TIMESPEC, .argument = 2 },
-    { "semtimedop", TIMEOUT_TIMESPEC, .argument = 3 },
-    { "io_getevents", TIMEOUT_TIMESPEC, .argument = 4 },
-    { "write", .transfer = TRANSFER_ALL, .argument = 1 },
-    { "sendto", .transfer = TRANSFER_ALL, .argument = 1 },
-    { "getrandom", .transfer = TRANSFER_ALL, .argument = 0 },
-    { "recvfrom", .transfer = TRANSFER_IF_WAITALL, .argument = 3 },
-    { "recvmsg", .transfer = TRANSFER_IF_WAITALL, .argument = 2 },
-    { "read", .transfer = TRANSFER_FROM_DEVICE, .argument = 1 },
-    { "writev", .transfer = TRANSFER_SCATTERED },
-    { "sendmsg", .transfer = TRANSFER_SCATTERED },
-    { "sendmmsg", .transfer = TRANSFER_SCATTERED },
-    { "sendfile", .transfer = TRANSFER_SCATTERED },
-    { "recvmmsg", .transfer = TRANSFER_SCATTERED },
-    { "io_uring_enter", .transfer = TRANSFER_SCATTERED },
-    { .name = "readv" },
-    { .name = "accept" },
-    { .name = "accept4" },
-    { .name = "connect" },
-    { .name = "semop" },
-};
-
-static const struct fragile_call *find_fragile(const struct syscall_registers *call)
+static void set_result(struct stopped_thread *thread, int64_t result)
 {
-    const char *name = cpu_syscall_name(call->number);
-    for (size_t i = 0; name && i < COUNT_OF(fragile_calls); i++)
-        if (strcmp(fragile_calls[i].name, name) == 0)
-            return &fragile_calls[i];
-    return NULL;
+    thread->in.call.result = result;
+    cpu_write_syscall(thread->in.tid, &thread->in.call);
 }
 
-static bool has_timeout(const struct fragile_call *kind, const struct syscall_registers *call)
+/** False if the call's time is up. */
+static bool set_deadline(struct restart *restart, const struct stopped_thread *thread,
+                         struct wait_start start)
 {
-    uint64_t value = call->arguments[kind->argument];
-    return kind->timeout == TIMEOUT_MILLISECONDS ? (int)value > 0 : kind->timeout && value;
+    int64_t timeout_ns = call_timeout_ns(&thread->in), now_ns = clock_now_ns();
+    bool was_cut = thread->in.call.result == -EINTR;
+    // An earlier call would have timed out by now, so this is a new one.
+    if (was_cut && !start.is_certain && now_ns > start.time_ns + timeout_ns)
+        start.time_ns = now_ns;
+    restart->since_ns = start.time_ns;
+    restart->deadline_ns = timeout_ns > 0 ? start.time_ns + timeout_ns : 0;
+    restart->late_ns = now_ns - start.time_ns;
+    restart->unkept_deadlines +=
+        was_cut && timeout_ns == TIMEOUT_UNKNOWN && restart->late_ns > USUAL_LATENESS_NS;
+    // A transfer that timed out looks like one that was cut short. Its wait is seen to begin a
+    // little after it did, and may end a tick early.
+    return !restart->deadline_ns ||
+           now_ns + (was_cut ? 0 : MIN(TIMEOUT_SLACK_NS, timeout_ns / 2)) < restart->deadline_ns;
 }
 
-bool result_asks_for_restart(int64_t result)
+static void start_again(struct restart *restart, struct stopped_thread *thread,
+                        struct wait_start start)
 {
-    return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
+    bool has_time = set_deadline(restart, thread, start);
+    set_result(thread, has_time ? -ERESTARTNOHAND : call_timeout_result(thread->in.call.number));
+    if (has_time && restart->deadline_ns)
+        restart->phase = RESTART_AWAITED;
 }
 
-bool call_can_be_interrupted(const struct syscall_registers *call, bool start_is_known)
+static bool start_remainder(struct restart *restart, struct stopped_thread *thread,
+                            struct wait_start start)
 {
-    const struct fragile_call *kind = find_fragile(call);
-    if (!kind)
-        return true;
-    if (kind->transfer == TRANSFER_IF_WAITALL)
-        return !(call->arguments[kind->argument] & MSG_WAITALL);
-    return kind->transfer != TRANSFER_SCATTERED && (start_is_known || !has_timeout(kind, call));
-}
-
-static bool is_memory_device(pid_t tid, uint64_t fd)
-{
-    AUTO(free) char *path = mem_format("/proc/%d/fd/%d", tid, (int)fd);
-    struct stat file;
-    return stat(path, &file) == 0 && S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES;
-}
-
-bool call_came_back_short(pid_t tid, const struct syscall_registers *call)
-{
-    const struct fragile_call *kind = call->result > 0 ? find_fragile(call) : NULL;
-    if (!kind || !kind->transfer || (uint64_t)call->result >= call->arguments[kind->argument + 1])
+    pid_t tid = thread->in.tid;
+    if (!call_find_remainder(&thread->in, &restart->remainder) ||
+        !set_deadline(restart, thread, start) || !registers_save(tid, &restart->saved))
         return false;
-    return kind->transfer == TRANSFER_ALL ||
-           (kind->transfer == TRANSFER_FROM_DEVICE && is_memory_device(tid, call->arguments[0]));
-}
-
-static void await_restart(struct restart *restart, const struct stopped_thread *thread)
-{
+    restart->original = thread->in.call;
     restart->phase = RESTART_AWAITED;
-    restart->original = thread->call;
-    restart->sp = thread->registers.value[cpu.sp];
-    restart->pc = thread->registers.value[cpu.pc];
+    restart->does_remainder = true;
+    return cpu_rewind_syscall(tid, &restart->remainder.call, thread->registers.value[cpu.pc]);
 }
 
-static void retry_after_eintr(struct restart *restart, struct stopped_thread *thread,
-                              int64_t since_ns)
+bool restart_repair(struct restart *restart, struct stopped_thread *thread, struct wait_start start)
 {
-    const struct fragile_call *kind =
-        thread->call.result == -EINTR ? find_fragile(&thread->call) : NULL;
-    if (!kind)
-        return;
-    thread->call.result = -ERESTARTNOHAND;
-    cpu_write_syscall(thread->tid, &thread->call);
-    if (has_timeout(kind, &thread->call) && !restart->done_bytes) {
-        await_restart(restart, thread);
-        restart->since_ns = since_ns;
-    }
+    if (restart->phase || !call_may_be_incomplete(&thread->in.call))
+        return false;
+    if (thread->in.call.result > 0)
+        return start_remainder(restart, thread, start);
+    start_again(restart, thread, start);
+    return true;
 }
 
-static struct syscall_registers rest_of_transfer(const struct restart *restart)
+/** Puts the registers back, with the result of all the parts together. */
+static void conclude_remainder(struct restart *restart, struct stopped_thread *thread, int64_t done)
 {
-    struct syscall_registers rest = restart->original;
-    unsigned buffer = find_fragile(&rest)->argument;
-    rest.arguments[buffer] += (uint64_t)restart->done_bytes;
-    rest.arguments[buffer + 1] -= (uint64_t)restart->done_bytes;
-    rest.result = -ERESTARTNOHAND;
-    return rest;
+    pid_t tid = thread->in.tid;
+    uint32_t length;
+    uint64_t length_addr = restart->remainder.length_addr;
+    if (length_addr && read_process_memory(tid, length_addr, &length, sizeof length))
+        write_thread_memory(tid, length_addr, &(uint32_t){ length + (uint32_t)done },
+                            sizeof length);
+    registers_restore(tid, &restart->saved);
+    stopped_thread_read(thread->in.pid, tid, thread);
+    set_result(thread, restart->original.result + (length_addr ? 0 : done));
+    restart->does_remainder = false;
 }
 
-/** Puts the original arguments back, with the result of both attempts together. */
-static void conclude(struct restart *restart, struct stopped_thread *thread)
+void restart_at_entry(struct restart *restart)
 {
-    int64_t result = thread->call.result;
-    thread->call = restart->original;
-    thread->call.result = restart->done_bytes ? restart->done_bytes + MAX(result, 0) : result;
-    cpu_write_syscall(thread->tid, &thread->call);
+    if (restart->phase)
+        restart->phase = RESTART_IN_CALL;
+}
+
+void restart_at_exit(struct restart *restart, struct stopped_thread *thread, bool was_disturbed,
+                     struct wait_start start)
+{
+    int64_t result = thread->in.call.result;
+    if (restart->phase && result <= 0)
+        start = (struct wait_start){ restart->since_ns, true };
     restart->phase = RESTART_NONE;
-    restart->done_bytes = 0;
-}
-
-static bool is_at_same_call(const struct restart *restart, const struct stopped_thread *thread)
-{
-    return thread->call.number == restart->original.number &&
-           thread->registers.value[cpu.sp] == restart->sp &&
-           thread->registers.value[cpu.pc] == restart->pc;
+    if (restart->does_remainder) {
+        bool was_woken = result == -EINTR || result_asks_for_restart(result);
+        was_disturbed =
+            was_woken || (result > 0 && (was_disturbed || result >= restart->remainder.size));
+        if (result >= restart->remainder.size)
+            start.time_ns = clock_now_ns();
+        conclude_remainder(restart, thread, MAX(result, 0));
+    } else if (!was_disturbed) {
+        // A signal may have woken it, and then been taken by another thread with no stop in this
+        // one.
+        was_disturbed = call_is_known_to_wait(thread->in.call.number);
+    }
+    if (was_disturbed)
+        restart_repair(restart, thread, start);
 }
 
 void restart_cancel(struct restart *restart, struct stopped_thread *thread)
 {
-    if (restart->phase != RESTART_AWAITED)
-        return;
-    if (!restart->done_bytes)
-        restart->phase = RESTART_NONE;
-    else if (is_at_same_call(restart, thread) && thread->call.result == -ERESTARTNOHAND)
-        conclude(restart, thread);
+    if (restart->does_remainder)
+        conclude_remainder(restart, thread, 0);
+    else if (restart->phase)
+        set_result(thread, -EINTR);
+    restart->phase = RESTART_NONE;
 }
 
-void restart_at_stop(struct restart *restart, struct stopped_thread *thread, bool is_signal,
-                     int64_t since_ns)
+bool restart_needs_tracer(const struct restart *restart)
 {
-    if (restart->done_bytes && is_signal) { // A real signal does cut a transfer short.
-        restart_cancel(restart, thread);
-    } else if (!restart->phase && !is_signal && call_came_back_short(thread->tid, &thread->call)) {
-        await_restart(restart, thread);
-        restart->done_bytes = thread->call.result;
-        thread->call = rest_of_transfer(restart);
-        cpu_write_syscall(thread->tid, &thread->call);
-    } else {
-        retry_after_eintr(restart, thread, since_ns);
-    }
-}
-
-/** The rest goes in the unused part of the thread's stack, as its own time-out may be constant. */
-static uint64_t shorten_timespec(const struct stopped_thread *thread, uint64_t address,
-                                 int64_t spent_ns)
-{
-    struct timespec left;
-    struct iovec here = { &left, sizeof left }, there = { (void *)(uintptr_t)address, sizeof left };
-    if (process_vm_readv(thread->tid, &here, 1, &there, 1, 0) != sizeof left ||
-        left.tv_sec > INT32_MAX)
-        return address;
-    int64_t left_ns = MAX(left.tv_sec * NS_PER_SECOND + left.tv_nsec - spent_ns, 0);
-    left = (struct timespec){ left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND };
-    uint64_t spare = thread->registers.value[cpu.sp] - BELOW_RED_ZONE_BYTES;
-    there.iov_base = (void *)(uintptr_t)spare;
-    return process_vm_writev(thread->tid, &here, 1, &there, 1, 0) == sizeof left ? spare : address;
-}
-
-void restart_at_entry(struct restart *restart, struct stopped_thread *thread)
-{
-    if (restart->phase != RESTART_AWAITED)
-        return;
-    if (restart->done_bytes) { // A handler that came too late to cancel it makes its calls first.
-        struct syscall_registers rest = rest_of_transfer(restart);
-        if (is_at_same_call(restart, thread) &&
-            memcmp(rest.arguments, thread->call.arguments, sizeof rest.arguments) == 0)
-            restart->phase = RESTART_IN_CALL;
-        return;
-    }
-    restart->phase = is_at_same_call(restart, thread) ? RESTART_IN_CALL : RESTART_NONE;
-    if (!restart->phase)
-        return;
-    const struct fragile_call *kind = find_fragile(&thread->call);
-    uint64_t *timeout = &thread->call.arguments[kind->argument];
-    int64_t spent_ns = clock_now_ns() - restart->since_ns;
-    *timeout = kind->timeout == TIMEOUT_MILLISECONDS
-                   ? (uint64_t)MAX((int)*timeout - spent_ns / NS_PER_MS, 0)
-                   : shorten_timespec(thread, *timeout, spent_ns);
-    cpu_write_syscall(thread->tid, &thread->call);
-}
-
-void restart_at_exit(struct restart *restart, struct stopped_thread *thread, int64_t since_ns)
-{
-    if (restart->phase == RESTART_IN_CALL) {
-        since_ns = restart->since_ns;
-        conclude(restart, thread);
-    }
-    retry_after_eintr(restart, thread, since_ns);
+    return restart->phase && (restart->does_remainder || restart->late_ns > USUAL_LATENESS_NS);
 }

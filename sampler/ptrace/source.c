@@ -61,10 +61,24 @@ static struct error *start(void *state, struct capture_plan *plan)
 {
     if (needs_tracer(plan))
         return explain_no_tracer(plan, tracer_start(plan, &((struct ptrace_state *)state)->tracer));
+    if (!plan->options->counted_functions.count)
+        return NULL;
+    AUTO(breakpoints_deinit) struct breakpoints breakpoints = { .plan = plan,
+                                                                .processes_left =
+                                                                    plan->pids.count };
+    vec_each (pid, &plan->pids)
+        TRY(breakpoints_install(&breakpoints, *pid, NULL));
+    return NULL;
+}
+
+static void add_process(void *state, const struct capture_plan *plan, pid_t pid)
+{
+    struct tracer *tracer = ((struct ptrace_state *)state)->tracer;
     AUTO(breakpoints_deinit) struct breakpoints breakpoints = { .plan = plan };
-    return plan->options->counted_functions.count
-               ? breakpoints_install(&breakpoints, plan->pid, NULL)
-               : NULL;
+    if (tracer)
+        tracer_add_process(tracer, pid);
+    else if (plan->options->counted_functions.count) // It need not have the functions.
+        error_free(breakpoints_install(&breakpoints, pid, NULL));
 }
 
 static void stop(void *state)
@@ -74,10 +88,19 @@ static void stop(void *state)
         tracer_stop(tracer);
 }
 
+static void deinit(void *state)
+{
+    struct tracer *tracer = ((struct ptrace_state *)state)->tracer;
+    if (tracer)
+        tracer_destroy(tracer);
+}
+
 const struct capture_source ptrace_source = {
     .state_bytes = sizeof(struct ptrace_state),
     .prepare = prepare,
     .declare_metrics = declare_metrics,
     .start = start,
+    .add_process = add_process,
     .stop = stop,
+    .deinit = deinit,
 };

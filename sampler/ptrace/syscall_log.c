@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/syscall.h>
 
 #include "fireside/base/units.h"
 
@@ -31,7 +32,7 @@ static void add_rows(struct row_builder *rows, const struct observation *seen)
     builder_span(builder,
                  (struct span_row){ .name = profile->functions.name[profile->frames.function[leaf]],
                                     .thread = profile->samples.thread[sample],
-                                    .start = MAX(seen->time_ns - rows->start_ns, 0),
+                                    .start = row_builder_time(rows, seen->time_ns),
                                     .duration = seen->duration_ns,
                                     .kind = SPAN_SYSCALL,
                                     .error = error_name(builder, seen->error_number) });
@@ -40,7 +41,7 @@ static void add_rows(struct row_builder *rows, const struct observation *seen)
 
 static void report(struct tracee_table *table, struct tracee *tracee, int error_number)
 {
-    struct call_state *call = &tracee->call;
+    struct logged_call *call = &tracee->logged;
     call->phase = CALL_NONE;
     tracee_report(table, tracee,
                   &(struct observation){ .kind = OBSERVED_CUSTOM,
@@ -52,36 +53,42 @@ static void report(struct tracee_table *table, struct tracee *tracee, int error_
                                          .error_number = error_number });
 }
 
-void syscall_log_entry(struct tracee_table *table, struct tracee *tracee, int64_t number,
-                       const struct registers *registers)
+void syscall_log_entry(struct tracee_table *table, struct tracee *tracee, int64_t number)
 {
-    struct call_state *call = &tracee->call;
+    struct logged_call *call = &tracee->logged;
     if (call->phase != CALL_SUSPENDED) {
-        tracee_read_stack(table, tracee, registers);
+        tracee_read_call_stack(table, tracee);
         call->number = number;
         call->start_ns = clock_now_ns();
     }
     call->phase = CALL_ENTERED;
 }
 
+void syscall_log_found_waiting(struct tracee *tracee, int64_t number)
+{
+    tracee->logged = (struct logged_call){ CALL_FOUND_WAITING, number, clock_now_ns() };
+}
+
 void syscall_log_exit(struct tracee_table *table, struct tracee *tracee, int64_t result)
 {
-    if (tracee->call.phase != CALL_ENTERED)
+    if (tracee->logged.phase != CALL_ENTERED)
         return;
+    if (tracee->logged.number == SYS_prctl)
+        tracee_refresh_name(table, tracee, true);
     if (result_asks_for_restart(result))
-        tracee->call.phase = CALL_SUSPENDED;
+        tracee->logged.phase = CALL_SUSPENDED;
     else
         report(table, tracee, result < 0 && result >= -MAX_ERRNO ? (int)-result : 0);
 }
 
 void syscall_log_signal(struct tracee_table *table, struct tracee *tracee)
 {
-    if (tracee->call.phase == CALL_SUSPENDED)
-        report(table, tracee, EINTR);
+    if (tracee->logged.phase && !tracee->restart.does_remainder)
+        report(table, tracee, tracee->logged.phase == CALL_SUSPENDED ? EINTR : 0);
 }
 
 void syscall_log_finish(struct tracee_table *table, struct tracee *tracee)
 {
-    if (tracee->call.phase != CALL_NONE)
+    if (tracee->logged.phase != CALL_NONE)
         report(table, tracee, 0);
 }

@@ -4,10 +4,12 @@
 
 #include "ptrace/tracee.h"
 
-void syscall_log_entry(struct tracee_table *table, struct tracee *tracee, int64_t number,
-                       const struct registers *registers);
+/** The tracee's `call` has the registers. */
+void syscall_log_entry(struct tracee_table *table, struct tracee *tracee, int64_t number);
+/** It is asleep, on the stack that it has, in a call that began before it could be watched. */
+void syscall_log_found_waiting(struct tracee *tracee, int64_t number);
 void syscall_log_exit(struct tracee_table *table, struct tracee *tracee, int64_t result);
 /** A signal is being delivered. */
 void syscall_log_signal(struct tracee_table *table, struct tracee *tracee);
-/** The recording is ending. A call that is still waiting is reported as far as it has got. */
+/** Reports a call whose exit will not be seen, as far as it has got. */
 void syscall_log_finish(struct tracee_table *table, struct tracee *tracee);

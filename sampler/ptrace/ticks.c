@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "fireside/base/units.h"
+#include "ptrace/syscall_log.h"
 
 #define WATCH_INTERVAL_NS (5 * NS_PER_MS)
 // In a process with many threads, those long asleep are asked only when its CPU time shows that one
@@ -17,12 +18,13 @@ enum { FEW_THREADS = 8 };
 #define ROW_NS_PER_THREAD (500 * NS_PER_US)
 #define STUCK_AFTER_NS (100 * NS_PER_MS)
 
-/** What /proc/PID/task/TID/syscall says. */
-struct activity {
-    bool is_running;
-    struct syscall_registers call;
-    uint64_t sp, pc; // 0 if they cannot be read.
-};
+// Watching one call in this time costs a thread about 0.2%.
+#define NS_PER_WATCHED_CALL (10 * NS_PER_MS)
+enum { MAX_SAVED_CREDIT = 4 };
+// A thread that has run for less is still starting up, or still on its way out of a sleep.
+#define BRIEF_RUN_NS (100 * NS_PER_US)
+#define MAX_START_ERROR_NS (10 * NS_PER_MS)
+#define NAMING_AGE_NS (100 * NS_PER_MS)
 
 void ticker_init(struct ticker *ticker, struct tracee_table *tracees)
 {
@@ -35,25 +37,14 @@ void ticker_init(struct ticker *ticker, struct tracee_table *tracees)
 
 static bool is_wall(const struct ticker *ticker)
 {
-    return ticker->tracees->plan->options->mode == MODE_WALL;
+    return ticker->takes_samples && ticker->tracees->plan->options->mode == MODE_WALL;
 }
 
-bool ticker_counts_cpu_time(const struct ticker *ticker)
-{
-    return ticker->takes_samples && !is_wall(ticker);
-}
-
-static struct slice read_from_start(int fd, char *buffer, size_t size)
-{
-    ssize_t length = pread(fd, buffer, size, 0);
-    return (struct slice){ buffer, (size_t)MAX(length, 0) };
-}
-
-/** All zeros on a kernel that keeps no such figures. */
+/** All zeros if the thread has gone, or on a kernel that keeps no such figures. */
 static struct schedule read_schedule(const struct tracee *tracee)
 {
     char buffer[96];
-    struct slice text = read_from_start(tracee->ticks.schedule_fd, buffer, sizeof buffer);
+    struct slice text = tracee_read_file(tracee, FILE_SCHEDULE, buffer, sizeof buffer);
     struct schedule schedule = { 0 };
     parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.runtime_ns);
     parse_integer(slice_take_word(&text), 0, INT64_MAX, &schedule.queued_ns);
@@ -61,30 +52,34 @@ static struct schedule read_schedule(const struct tracee *tracee)
     return schedule;
 }
 
-static void keep_schedule(struct tracee *tracee, struct schedule schedule)
+static void keep_schedule(struct ticker *ticker, struct tracee *tracee, struct schedule schedule)
 {
-    tracee->process->polled_runtime_ns += schedule.runtime_ns - tracee->ticks.schedule.runtime_ns;
+    int64_t ran_ns = schedule.runtime_ns - tracee->ticks.schedule.runtime_ns;
+    if (ran_ns < 0)
+        return;
+    tracee->process->polled_runtime_ns += ran_ns;
+    ticker->balance_ns += ran_ns;
     tracee->ticks.schedule = schedule;
 }
 
 /** The file holds "running", or "NUMBER ARGUMENT... SP PC", or "-1 SP PC" outside any call. */
-static struct activity read_activity(const struct tracee *tracee)
+struct activity activity_read(const struct tracee *tracee)
 {
     char buffer[256];
-    struct slice text = read_from_start(tracee->ticks.syscall_fd, buffer, sizeof buffer);
-    struct activity activity = { .call.number = -1 };
+    struct slice text = tracee_read_file(tracee, FILE_SYSCALL, buffer, sizeof buffer);
+    struct activity activity = { .in = { tracee->task.pid, tracee->task.tid, .call.number = -1 } };
     if (!text.length || slice_starts_with(text, "running")) {
         activity.is_running = text.length || procfs_stat(tracee->task.tid).state == 'R';
         return activity;
     }
-    parse_integer(slice_take_word(&text), 0, INT32_MAX, &activity.call.number);
+    parse_integer(slice_take_word(&text), 0, INT32_MAX, &activity.in.call.number);
     for (size_t i = 0; text.length; i++) {
         struct slice word = slice_take_word(&text);
         uint64_t value;
         if (!slice_take_hex(&word, &value))
             break;
-        if (i < COUNT_OF(activity.call.arguments))
-            activity.call.arguments[i] = value;
+        if (i < COUNT_OF(activity.in.call.arguments))
+            activity.in.call.arguments[i] = value;
         activity.sp = activity.pc;
         activity.pc = value;
     }
@@ -116,24 +111,30 @@ static void credit_pending(struct ticker *ticker, struct tracee *tracee, bool wa
     *pending = 0;
 }
 
-/** Gives the present stack the CPU time since the thread's last sample. */
+/**
+ * Gives the present stack the CPU time since the thread's last sample. Part of a tick is rounded up
+ * only while the ticks of all threads are behind their CPU time, so the total is never too high.
+ */
 static void credit_cpu_time(struct ticker *ticker, struct tracee *tracee)
 {
     struct tick_state *ticks = &tracee->ticks;
-    int64_t unsampled_ns = ticks->schedule.runtime_ns - ticks->sampled_runtime_ns;
-    int64_t count = MAX((unsampled_ns + ticker->interval_ns - 1) / ticker->interval_ns, 0);
+    int64_t unsampled_ns = MAX(ticks->schedule.runtime_ns - ticks->sampled_runtime_ns, 0);
+    int64_t interval_ns = ticker->interval_ns, count = unsampled_ns / interval_ns;
+    count += unsampled_ns % interval_ns >= MIN(BRIEF_RUN_NS, interval_ns / 2) &&
+             ticker->balance_ns - count * interval_ns >= interval_ns / 2;
     if (!ticks->schedule.timeslices)
         count = 1;
-    ticks->sampled_runtime_ns += count * ticker->interval_ns;
+    ticks->sampled_runtime_ns += count * interval_ns;
+    ticker->balance_ns -= count * interval_ns;
     ticker->ticks_taken += count;
     credit(ticker, tracee, count, false);
     tracee_flush_row(ticker->tracees, tracee);
 }
 
-/** Whether the tracer saw it enter a system call that it is still in, and so knows its stack. */
-static bool is_in_watched_call(const struct tracee *tracee)
+static void interrupt_for_sample(struct tracee *tracee)
 {
-    return tracee->call.phase == CALL_ENTERED || tracee->restart.phase == RESTART_IN_CALL;
+    tracee_interrupt(tracee);
+    tracee->ticks.awaits_sample = tracee->is_interrupted;
 }
 
 static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
@@ -141,34 +142,85 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
     struct tick_state *ticks = &tracee->ticks;
     ticks->state = THREAD_UNKNOWN;
     ticks->resumes_sleep = false;
-    if (!ticker->takes_samples)
-        return;
     ticks->pending_running += wall_ticks;
-    if (!is_in_watched_call(tracee))
-        tracee_interrupt(tracee);
-    else if (is_wall(ticker))
-        credit_pending(ticker, tracee, false);
-    else
-        credit_cpu_time(ticker, tracee);
+    if (!tracee->call.is_inside) {
+        if (tracee->restart.phase) // It is about to enter a call.
+            return;
+        if (ticker->takes_samples)
+            interrupt_for_sample(tracee);
+        else if (tracee->wants_stop)
+            tracee_interrupt(tracee);
+    } else if (ticker->takes_samples) {
+        tracee_watch_calls(tracee); // Its next calls may be long too.
+        tracee_read_call_stack(ticker->tracees, tracee);
+        if (tracee->end == STACK_CUT_UNREADABLE && tracee->frames.count <= 1)
+            return; // Its memory has gone, in exit or exec.
+        if (is_wall(ticker))
+            credit_pending(ticker, tracee, false);
+        else
+            credit_cpu_time(ticker, tracee);
+    }
 }
 
 /** False if the thread woke meanwhile, so that what was read may be of two different stacks. */
 static bool read_sleeping_stack(struct ticker *ticker, struct tracee *tracee,
                                 const struct activity *activity)
 {
+    struct tick_state *ticks = &tracee->ticks;
     struct registers registers = { 0 };
     if (activity->sp)
         cpu_registers_from_sp_pc(activity->sp, activity->pc, &registers);
     tracee_read_stack(ticker->tracees, tracee, &registers);
-    if (read_schedule(tracee).timeslices == tracee->ticks.schedule.timeslices)
+    if (tracee->end == STACK_CUT_NO_REGISTER) {
+        // With the same calls in the same place on the stack, the frame pointer is the same too.
+        size_t bytes = tracee->frames.count * sizeof *tracee->frames.at;
+        ticks->sleep.stack_key = hash_combine(hash_bytes(tracee->frames.at, bytes), activity->sp);
+        const uint64_t *frame_pointer = map_find(&ticks->frame_pointers, ticks->sleep.stack_key);
+        if (frame_pointer) {
+            registers.value[cpu.fp] = *frame_pointer;
+            registers.known |= UINT64_C(1) << cpu.fp;
+            tracee_read_stack(ticker->tracees, tracee, &registers);
+        }
+    }
+    if (read_schedule(tracee).timeslices == ticks->schedule.timeslices)
         return true;
     tracee->frames.count = 0;
     tracee->end = STACK_CUT_UNREADABLE;
     return false;
 }
 
+/** Whether a sleeping thread can be stopped, and never know. */
+static bool can_be_woken(const struct tracee *tracee, const struct activity *activity)
+{
+    if (tracee->is_listening)
+        return true;
+    if (!tracee->is_seized || !activity->sp || tracee->restart.phase ||
+        !call_can_start_again(&activity->in))
+        return false;
+    int64_t timeout_ns = call_timeout_ns(&activity->in);
+    bool start_is_known = tracee->ticks.sleep.start_is_known || tracee->call.is_inside;
+    return !timeout_ns || (start_is_known && timeout_ns != TIMEOUT_UNKNOWN);
+}
+
+/** Once in each sleep, for a thread that wants a stop. */
+static void consider_stop(struct ticker *ticker, struct tracee *tracee)
+{
+    struct activity activity = activity_read(tracee);
+    tracee->ticks.sleep.was_considered_for_stop = true;
+    if (activity.is_running)
+        return;
+    if (can_be_woken(tracee, &activity)) {
+        tracee_interrupt(tracee);
+        tracee->ticks.was_interrupted_asleep = tracee->is_interrupted;
+    } else if (ticker->tracees->plan->options->syscalls && !tracee->call.is_watched &&
+               activity.sp && !tracee->logged.phase &&
+               read_sleeping_stack(ticker, tracee, &activity)) {
+        syscall_log_found_waiting(tracee, activity.in.call.number);
+    }
+}
+
 static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
-                          const struct activity *activity, int64_t new_timeslices,
+                          const struct activity *activity, bool may_be_same_sleep,
                           int64_t wall_ticks)
 {
     struct tick_state *ticks = &tracee->ticks;
@@ -176,29 +228,32 @@ static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
         ticks->state = THREAD_ZOMBIE;
         return;
     }
-    // A call that was restarted takes one timeslice to fall asleep again, in the same place.
-    bool is_same_sleep = (ticks->resumes_sleep || !ticks->schedule.timeslices) &&
-                         new_timeslices <= 1 && activity->sp == ticks->sleep_sp &&
-                         activity->pc == ticks->sleep_pc;
-    if (!is_same_sleep)
-        ticks->asleep_since_ns = ticks->polled_at_ns;
+    bool is_same_sleep =
+        may_be_same_sleep && activity->sp == ticks->sleep.sp && activity->pc == ticks->sleep.pc;
+    if (!is_same_sleep) {
+        int64_t now_ns = clock_now_ns();
+        ticks->sleep =
+            (struct sleep){ .sp = activity->sp,
+                            .pc = activity->pc,
+                            .since_ns = now_ns,
+                            .start_is_known = now_ns - ticks->polled_at_ns < MAX_START_ERROR_NS };
+    }
+    ticks->sleep.schedule = ticks->schedule;
     ticks->state = THREAD_ASLEEP;
     ticks->resumes_sleep = false;
-    ticks->sleep_sp = activity->sp;
-    ticks->sleep_pc = activity->pc;
     if (!is_wall(ticker))
         return;
     ticks->pending_waiting += wall_ticks;
-    if (!is_same_sleep && !is_in_watched_call(tracee)) {
+    if (tracee->call.is_inside) {
+        tracee_read_call_stack(ticker->tracees, tracee);
+    } else if (!is_same_sleep) {
         if (!read_sleeping_stack(ticker, tracee, activity)) {
             ticks->state = THREAD_UNKNOWN;
             return;
         }
-        bool start_is_known = ticks->was_polled || ticker->tracees->plan->is_launched;
-        if (tracee->end == STACK_CUT_NO_REGISTER &&
-            call_can_be_interrupted(&activity->call, start_is_known)) {
-            ticks->was_interrupted_asleep = true;
-            tracee_interrupt(tracee);
+        if (tracee->end == STACK_CUT_NO_REGISTER && can_be_woken(tracee, activity)) {
+            interrupt_for_sample(tracee);
+            ticks->was_interrupted_asleep = tracee->is_interrupted;
             return;
         }
     }
@@ -211,11 +266,12 @@ static void poll_interrupted(struct ticker *ticker, struct tracee *tracee, int64
     struct tick_state *ticks = &tracee->ticks;
     bool is_stuck = procfs_stat(tracee->task.tid).state == 'D';
     ticks->was_stuck |= is_stuck;
+    ticks->awaits_sample = true;
     *(is_stuck || ticks->was_interrupted_asleep ? &ticks->pending_waiting
                                                 : &ticks->pending_running) += wall_ticks;
     if (!is_stuck || ticks->pending_waiting * ticker->interval_ns < STUCK_AFTER_NS)
         return;
-    struct activity activity = read_activity(tracee);
+    struct activity activity = activity_read(tracee);
     if (!activity.is_running && read_sleeping_stack(ticker, tracee, &activity))
         credit_pending(ticker, tracee, true);
 }
@@ -244,47 +300,63 @@ static int64_t credit_missed_ticks(struct ticker *ticker, struct tracee *tracee,
     return missed;
 }
 
-static void poll_thread(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
+static void look_at_thread(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
 {
     struct tick_state *ticks = &tracee->ticks;
     struct schedule before = ticks->schedule, schedule = read_schedule(tracee);
     int64_t new_timeslices = schedule.timeslices - before.timeslices;
-    keep_schedule(tracee, schedule);
+    if (new_timeslices && tracee->logged.phase == CALL_FOUND_WAITING)
+        syscall_log_finish(ticker->tracees, tracee);
+    if (new_timeslices && !tracee->is_seized)
+        vec_push(&ticker->tracees->woken, tracee->task.tid);
+    keep_schedule(ticker, tracee, schedule);
     if (tracee->is_interrupted) {
         if (wall_ticks)
             poll_interrupted(ticker, tracee, wall_ticks);
         return;
     }
-    ticks->polled_at_ns = clock_now_ns();
     if (ticks->state != THREAD_UNKNOWN && schedule.timeslices && !new_timeslices) {
         credit(ticker, tracee, wall_ticks, ticks->state == THREAD_ASLEEP || ticks->resumes_sleep);
         return;
     }
     if (wall_ticks > 1 && schedule.timeslices)
         wall_ticks -= credit_missed_ticks(ticker, tracee, wall_ticks - 1, before);
-    struct activity activity = read_activity(tracee);
+    struct activity activity = activity_read(tracee);
+    // A call that was restarted takes one timeslice to fall asleep again, in the same place.
+    bool may_be_same_sleep = (ticks->resumes_sleep || !schedule.timeslices) && new_timeslices <= 1;
     if (activity.is_running)
         poll_running(ticker, tracee, wall_ticks);
     else
-        poll_sleeping(ticker, tracee, &activity, new_timeslices, wall_ticks);
-    ticks->was_polled = true;
+        poll_sleeping(ticker, tracee, &activity, may_be_same_sleep, wall_ticks);
+}
+
+static void poll_thread(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    int64_t now_ns = clock_now_ns();
+    look_at_thread(ticker, tracee, wall_ticks);
+    ticks->polled_at_ns = now_ns;
+    if (tracee->wants_stop && !tracee->is_interrupted && ticks->state == THREAD_ASLEEP &&
+        !ticks->sleep.was_considered_for_stop)
+        consider_stop(ticker, tracee);
+    if (tracee->logged.phase && now_ns - tracee->started_ns < NAMING_AGE_NS)
+        tracee_refresh_name(ticker->tracees, tracee, false);
 }
 
 static bool is_dormant(const struct tracee *tracee, int64_t now_ns)
 {
     const struct tick_state *ticks = &tracee->ticks;
     return tracee->process->thread_count > FEW_THREADS && ticks->state == THREAD_ASLEEP &&
-           !tracee->is_interrupted && now_ns - ticks->asleep_since_ns > DORMANT_AFTER_NS &&
+           !tracee->is_interrupted &&
+           (!tracee->wants_stop || ticks->sleep.was_considered_for_stop) &&
+           now_ns - ticks->sleep.since_ns > DORMANT_AFTER_NS &&
            now_ns - ticks->polled_at_ns < DORMANT_POLL_NS;
 }
 
 /** The CPU time of a process that has many threads; otherwise 0. */
 static int64_t read_process_clock(const struct traced_process *process)
 {
-    clockid_t clock;
-    if (process->thread_count <= FEW_THREADS || clock_getcpuclockid(process->pid, &clock) != 0)
-        return 0;
-    return clock_read_ns(clock);
+    return process->thread_count > FEW_THREADS ? process_cpu_ns(process->pid) : 0;
 }
 
 /** Whether the process used CPU time that the threads which were polled do not account for. */
@@ -336,8 +408,9 @@ void ticker_run(struct ticker *ticker)
 
 void ticker_finish(struct ticker *ticker)
 {
-    if (ticker->stray_ticks > MAX(ticker->ticks_taken / 20, 10))
-        ticker->tracees->plan->observer->lost_samples += ticker->stray_ticks;
+    ticker->takes_samples = false;
+    ticker->interval_ns = NS_PER_MS;
+    ticker->next_tick_ns = 0;
     if (ticker->ticks_merged > MAX(ticker->ticks_taken / 4, 50))
         observer_warn(ticker->tracees->plan->observer,
                       "ptrace could not stop every thread at every tick: %.0f%% of the samples "
@@ -347,85 +420,95 @@ void ticker_finish(struct ticker *ticker)
 
 void ticks_begin(struct tracee *tracee)
 {
-    keep_schedule(tracee, read_schedule(tracee));
-    tracee->ticks.sampled_runtime_ns = tracee->ticks.schedule.runtime_ns;
+    struct schedule schedule = read_schedule(tracee);
+    tracee->process->polled_runtime_ns += schedule.runtime_ns - tracee->ticks.schedule.runtime_ns;
+    tracee->ticks.schedule = schedule;
+    tracee->ticks.sampled_runtime_ns = schedule.runtime_ns;
 }
 
-int64_t ticks_asleep_since(struct tracee *tracee)
+int64_t ticks_asleep_since(const struct tracee *tracee, const struct stopped_thread *thread)
 {
-    struct tick_state *ticks = &tracee->ticks;
-    bool was_asleep = (ticks->state == THREAD_ASLEEP || ticks->resumes_sleep) &&
-                      read_schedule(tracee).timeslices - ticks->schedule.timeslices <= 1;
-    if (!was_asleep) {
-        ticks->asleep_since_ns = clock_now_ns();
-        ticks->sleep_sp = 0;
-    }
-    return ticks->asleep_since_ns;
+    const struct sleep *sleep = &tracee->ticks.sleep;
+    if (sleep->sp != thread->registers.value[cpu.sp] ||
+        sleep->pc != thread->registers.value[cpu.pc])
+        return clock_now_ns();
+    // The tracer may have taken its CPU once, on its way out.
+    struct schedule now = read_schedule(tracee);
+    bool has_only_woken =
+        now.timeslices - sleep->schedule.timeslices <= 1 + (thread->in.call.result > 0) &&
+        now.runtime_ns - sleep->schedule.runtime_ns <= 2 * BRIEF_RUN_NS;
+    return has_only_woken ? sleep->since_ns : clock_now_ns();
 }
 
-void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
-                     const struct stopped_thread *thread)
+static void note_stopped_stack(struct ticker *ticker, struct tracee *tracee,
+                               const struct stopped_thread *thread)
 {
     struct tick_state *ticks = &tracee->ticks;
-    bool was_asked_for = tracee->is_interrupted && ticker->takes_samples;
-    bool is_in_call = thread && thread->call.number >= 0;
-    tracee->is_interrupted = false;
-    ticks->state = THREAD_UNKNOWN;
-    ticks->resumes_sleep = is_in_call && result_asks_for_restart(thread->call.result);
-    if (!was_asked_for && !ticks->resumes_sleep)
-        return;
-    keep_schedule(tracee, read_schedule(tracee));
-    if (!was_asked_for)
-        return;
-    if (thread) {
-        tracee_read_stack(ticker->tracees, tracee, &thread->registers);
-        ticks->state = THREAD_STOPPED;
-        ticks->sleep_sp = thread->registers.value[cpu.sp];
-        ticks->sleep_pc = thread->registers.value[cpu.pc];
-    }
-    int64_t taken_before = ticker->ticks_taken;
+    const uint64_t *registers = thread->registers.value;
+    tracee_read_stack(ticker->tracees, tracee, &thread->registers);
+    ticks->state = THREAD_STOPPED;
+    if (ticks->was_interrupted_asleep && registers[cpu.sp] == ticks->sleep.sp &&
+        registers[cpu.pc] == ticks->sleep.pc)
+        *map_slot(&ticks->frame_pointers, ticks->sleep.stack_key) = registers[cpu.fp];
+}
+
+static void take_sample(struct ticker *ticker, struct tracee *tracee,
+                        const struct stopped_thread *thread)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    if (thread)
+        note_stopped_stack(ticker, tracee, thread);
+    else
+        tracee_read_call_stack(ticker->tracees, tracee);
+    int64_t taken_before = ticker->ticks_taken, now_ns = clock_now_ns();
     if (!is_wall(ticker))
         credit_cpu_time(ticker, tracee);
     if (!ticks->was_interrupted_asleep)
         credit_pending(ticker, tracee, false);
     if (ticks->was_interrupted_asleep || ticks->was_stuck)
         credit_pending(ticker, tracee, true);
-    ticks->was_interrupted_asleep = ticks->was_stuck = false;
-    if (thread && !is_in_call) // However long a system call ran, its stack was the same.
+    if (thread && thread->in.call.number < 0) // However long a call ran, its stack was the same.
         ticker->ticks_merged += MAX(ticker->ticks_taken - taken_before - 1, 0);
+    if (now_ns - ticks->credited_at_ns >= NS_PER_WATCHED_CALL) {
+        ticks->credited_at_ns = now_ns;
+        tracee->call.credit = MIN(tracee->call.credit + 1, MAX_SAVED_CREDIT);
+    }
 }
 
-/** Settles the ticks that no stop has given a stack, and returns how many they are. */
-static int64_t take_stackless_ticks(const struct ticker *ticker, struct tick_state *ticks)
+void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
+                     const struct stopped_thread *thread)
 {
-    int64_t unsampled_ns = MAX(ticks->schedule.runtime_ns - ticks->sampled_runtime_ns, 0);
-    int64_t count = is_wall(ticker) ? ticks->pending_running + ticks->pending_waiting
-                                    : unsampled_ns / ticker->interval_ns;
+    struct tick_state *ticks = &tracee->ticks;
+    bool is_sample = ticks->awaits_sample && ticker->takes_samples;
+    ticks->state = THREAD_UNKNOWN;
+    ticks->resumes_sleep = thread && thread->in.call.number >= 0 &&
+                           !tracee->restart.does_remainder &&
+                           result_asks_for_restart(thread->in.call.result);
+    if (is_sample || ticks->resumes_sleep)
+        keep_schedule(ticker, tracee, read_schedule(tracee));
+    if (is_sample)
+        take_sample(ticker, tracee, thread);
+    else if (ticks->resumes_sleep && is_wall(ticker))
+        tracee_read_stack(ticker->tracees, tracee, &thread->registers);
+    ticks->awaits_sample = ticks->was_interrupted_asleep = ticks->was_stuck = false;
+    ticks->may_have_been_woken = false;
+    tracee->is_interrupted = tracee->wants_stop = tracee->is_listening = false;
+}
+
+void ticks_settle(struct ticker *ticker, struct tracee *tracee)
+{
+    struct tick_state *ticks = &tracee->ticks;
+    if (!ticker->takes_samples)
+        return;
+    keep_schedule(ticker, tracee, read_schedule(tracee));
+    struct observation rest = { .kind = OBSERVED_UNSAMPLED, .time_ns = clock_now_ns() };
+    rest.duration_ns = is_wall(ticker)
+                           ? (ticks->pending_running + ticks->pending_waiting) * ticker->interval_ns
+                           : ticks->schedule.runtime_ns - ticks->sampled_runtime_ns;
     ticks->pending_running = ticks->pending_waiting = 0;
-    ticks->sampled_runtime_ns += count * ticker->interval_ns;
-    return ticker->takes_samples ? count : 0;
-}
-
-void ticks_note_vanished_stack(struct ticker *ticker, struct tracee *tracee)
-{
-    struct observer *observer = ticker->tracees->plan->observer;
-    struct observation seen = { .kind = OBSERVED_KERNEL_TICKS,
-                                .task = tracee->task,
-                                .time_ns = clock_now_ns(),
-                                .count = take_stackless_ticks(ticker, &tracee->ticks) };
-    if (seen.count && tracee->is_interrupted) // It was in the kernel, or it would have stopped.
-        observer_report(observer, &seen, (struct unwound_stack){ 0 });
-    else if (seen.count > 2)
-        observer->lost_samples += seen.count;
-    else if (!is_wall(ticker)) // One or two are only rounding, unless many threads have them.
-        ticker->stray_ticks += seen.count;
-    tracee->is_interrupted = false;
-    tracee->ticks.state = THREAD_UNKNOWN;
-}
-
-void ticks_note_exit_stop(struct ticker *ticker, struct tracee *tracee)
-{
-    keep_schedule(tracee, read_schedule(tracee));
-    tracee->is_interrupted = false;
-    ticks_note_vanished_stack(ticker, tracee);
+    ticks->sampled_runtime_ns = ticks->schedule.runtime_ns;
+    ticks->state = THREAD_UNKNOWN;
+    tracee_flush_row(ticker->tracees, tracee);
+    if (rest.duration_ns)
+        tracee_report(ticker->tracees, tracee, &rest);
 }

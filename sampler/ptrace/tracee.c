@@ -7,11 +7,13 @@
 #include "fireside/base/units.h"
 
 #define MAX_NAME_AGE_NS (250 * NS_PER_MS)
+enum { CALLS_TO_WATCH = 4 };
 
 void tracee_table_init(struct tracee_table *table, const struct capture_plan *plan)
 {
     *table = (struct tracee_table){ .plan = plan, .has_program = !plan->is_launched };
     stack_reader_init(&table->stacks, plan->observer);
+    table->spare_files = descriptors_to_spare();
 }
 
 void tracee_table_deinit(struct tracee_table *table)
@@ -20,6 +22,7 @@ void tracee_table_deinit(struct tracee_table *table)
         tracee_remove(table, vec_last(&table->all));
     vec_deinit(&table->all);
     vec_deinit(&table->processes);
+    vec_deinit(&table->woken);
     map_deinit(&table->by_tid);
     stack_reader_deinit(&table->stacks);
 }
@@ -38,12 +41,22 @@ static struct traced_process *find_process(const struct tracee_table *table, pid
     return NULL;
 }
 
+static bool logs_processes(const struct tracee_table *table)
+{
+    return table->plan->clock == ENGINE_PTRACE && !table->is_detaching;
+}
+
 static struct traced_process *add_process(struct tracee_table *table, pid_t pid)
 {
     struct traced_process *process = NEW(struct traced_process);
-    *process = (struct traced_process){ .pid = pid, .name = procfs_task_name(pid) };
-    const struct traced_process *parent =
-        find_process(table, (pid_t)procfs_status_number(pid, "PPid", 0));
+    *process = (struct traced_process){ .pid = pid,
+                                        .name = procfs_task_name(pid),
+                                        .executable_id = procfs_executable_id(pid) };
+    process->parent = procfs_stat(pid).parent;
+    const struct traced_process *parent = find_process(table, process->parent);
+    if (logs_processes(table))
+        process_log_fork(table->plan->processes, pid, process->parent, process->name,
+                         clock_now_ns());
     if (parent) {
         process->awaits_entry = parent->awaits_entry;
         vec_each (address, &parent->breakpoints)
@@ -58,15 +71,32 @@ static void remove_process(struct tracee_table *table, struct traced_process *pr
     vec_each (other, &table->processes)
         if (*other == process)
             *other = vec_pop(&table->processes);
+    if (logs_processes(table) && procfs_has_ended(process->pid))
+        process_log_end(table->plan->processes, process->pid, clock_now_ns());
     mapping_table_forget(table->stacks.processes, process->pid);
     vec_deinit(&process->breakpoints);
     free(process);
 }
 
-static int open_task_file(const struct task_identity *task, const char *name)
+static int open_task_file(const struct task_identity *task, enum task_file file)
 {
-    AUTO(free) char *path = mem_format("/proc/%d/task/%d/%s", task->pid, task->tid, name);
+    AUTO(free) char *path = mem_format("/proc/%d/task/%d/%s", task->pid, task->tid,
+                                       file == FILE_SCHEDULE ? "schedstat" : "syscall");
     return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+struct slice tracee_read_file(const struct tracee *tracee, enum task_file file, char *buffer,
+                              size_t size)
+{
+    AUTO(close) int opened = tracee->files[file] < 0 ? open_task_file(&tracee->task, file) : -1;
+    ssize_t length = pread(MAX(tracee->files[file], opened), buffer, size, 0);
+    return (struct slice){ buffer, (size_t)MAX(length, 0) };
+}
+
+static void report_identity(struct tracee_table *table, struct tracee *tracee)
+{
+    tracee_report(table, tracee,
+                  &(struct observation){ .kind = OBSERVED_THREAD, .time_ns = tracee->named_at_ns });
 }
 
 /** Gives it an id and its present name. */
@@ -75,19 +105,23 @@ static void identify(struct tracee_table *table, struct tracee *tracee, pid_t ti
     tracee->task = (struct task_identity){ tracee->process->pid, tid, tracee->process->name,
                                            procfs_task_name(tid) };
     tracee->started_ns = tracee->named_at_ns = clock_now_ns();
-    tracee->ticks.schedule_fd = open_task_file(&tracee->task, "schedstat");
-    tracee->ticks.syscall_fd = open_task_file(&tracee->task, "syscall");
+    for (enum task_file file = 0; file < TASK_FILE_COUNT; file++) {
+        tracee->files[file] = table->spare_files > 0 ? open_task_file(&tracee->task, file) : -1;
+        table->spare_files -= tracee->files[file] >= 0;
+    }
     *map_slot(&table->by_tid, (uint64_t)tid) = (uintptr_t)tracee;
     if (table->has_program)
-        tracee_report(table, tracee, &(struct observation){ .kind = OBSERVED_THREAD });
+        report_identity(table, tracee);
 }
 
 static void forget_identity(struct tracee_table *table, struct tracee *tracee)
 {
     tracee_flush_row(table, tracee);
     map_remove(&table->by_tid, (uint64_t)tracee->task.tid);
-    close_auto(&tracee->ticks.schedule_fd);
-    close_auto(&tracee->ticks.syscall_fd);
+    for (enum task_file file = 0; file < TASK_FILE_COUNT; file++) {
+        table->spare_files += tracee->files[file] >= 0;
+        close_auto(&tracee->files[file]);
+    }
 }
 
 struct tracee *tracee_adopt(struct tracee_table *table, pid_t tid)
@@ -99,6 +133,7 @@ struct tracee *tracee_adopt(struct tracee_table *table, pid_t tid)
     tracee = NEW(struct tracee);
     tracee->process = find_process(table, pid) ?: add_process(table, pid);
     tracee->process->thread_count++;
+    tracee->is_seized = true;
     tracee->needs_breakpoints = tracee->process->breakpoints.count;
     tracee->end = STACK_CUT_UNREADABLE;
     vec_push(&table->all, tracee);
@@ -115,6 +150,8 @@ void tracee_remove(struct tracee_table *table, struct tracee *tracee)
     if (--tracee->process->thread_count == 0)
         remove_process(table, tracee->process);
     vec_deinit(&tracee->frames);
+    vec_deinit(&tracee->earlier_children);
+    map_deinit(&tracee->ticks.frame_pointers);
     free(tracee);
 }
 
@@ -127,9 +164,14 @@ struct tracee *tracee_note_exec(struct tracee_table *table, pid_t pid, pid_t for
     forget_identity(table, tracee);
     mapping_table_forget(table->stacks.processes, pid);
     tracee->process->name = procfs_task_name(pid);
-    tracee->process->breakpoints.count = 0;
+    tracee->process->executable_id = procfs_executable_id(pid);
+    tracee->process->breakpoints.count = tracee->process->syscall_return_addr = 0;
+    tracee->process->knows_trap_handler = false;
+    if (logs_processes(table))
+        process_log_exec(table->plan->processes, pid, tracee->process->name, clock_now_ns());
+    map_deinit(&tracee->ticks.frame_pointers);
     tracee->has_breakpoints = tracee->needs_breakpoints = false;
-    tracee->restart = (struct restart){ 0 };
+    tracee->restart.phase = RESTART_NONE;
     table->has_program = true;
     identify(table, tracee, pid);
     return tracee;
@@ -139,6 +181,11 @@ void tracee_interrupt(struct tracee *tracee)
 {
     if (!tracee->is_interrupted)
         tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->task.tid, NULL, NULL) == 0;
+}
+
+void tracee_watch_calls(struct tracee *tracee)
+{
+    tracee->call.credit = CALLS_TO_WATCH;
 }
 
 void tracee_read_stack(struct tracee_table *table, struct tracee *tracee,
@@ -153,25 +200,35 @@ void tracee_read_stack(struct tracee_table *table, struct tracee *tracee,
     if (stack.count)
         memcpy(tracee->frames.at, stack.frames, stack.count * sizeof *stack.frames);
     tracee->end = stack.end;
+    tracee->call.has_stack = false;
 }
 
-/** Nothing announces a new name. Most threads get theirs early, so a young one is asked often. */
-static void refresh_name(struct tracee *tracee)
+void tracee_read_call_stack(struct tracee_table *table, struct tracee *tracee)
 {
-    int64_t now_ns = clock_now_ns();
-    if (now_ns - tracee->named_at_ns <
-        MIN(tracee->named_at_ns - tracee->started_ns, MAX_NAME_AGE_NS))
+    if (!tracee->call.has_stack)
+        tracee_read_stack(table, tracee, &tracee->call.registers);
+    tracee->call.has_stack = true;
+}
+
+void tracee_refresh_name(struct tracee_table *table, struct tracee *tracee, bool is_urgent)
+{
+    int64_t now_ns = clock_now_ns(), age_ns = tracee->named_at_ns - tracee->started_ns;
+    if (!is_urgent && now_ns - tracee->named_at_ns < MIN(age_ns, MAX_NAME_AGE_NS))
         return;
     struct task_name name = procfs_task_name(tracee->task.tid);
-    if (name.text[0])
-        tracee->task.thread_name = name;
     tracee->named_at_ns = now_ns;
+    if (!name.text[0] || strcmp(name.text, tracee->task.thread_name.text) == 0)
+        return;
+    tracee->task.thread_name = name;
+    report_identity(table, tracee);
 }
 
 void tracee_report(struct tracee_table *table, struct tracee *tracee, struct observation *seen)
 {
-    if (seen->kind != OBSERVED_THREAD)
-        refresh_name(tracee);
+    if (table->is_detaching)
+        return;
+    if (seen->count)
+        tracee_refresh_name(table, tracee, false);
     seen->task = tracee->task;
     observer_report(
         table->plan->observer, seen,

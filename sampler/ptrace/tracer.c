@@ -3,288 +3,102 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "capture/permissions.h"
 #include "capture/thread.h"
 #include "fireside/base/units.h"
-#include "ptrace/breakpoints.h"
+#include "ptrace/attach.h"
+#include "ptrace/stops.h"
 #include "ptrace/syscall_log.h"
-#include "ptrace/ticks.h"
 
 #define MAX_SLEEP_NS (10 * NS_PER_MS)
-#define DETACH_DEADLINE_NS NS_PER_SECOND
+#define LINGER_AFTER_NS NS_PER_SECOND
+#define DETACH_ONE_BY_ONE_NS (250 * NS_PER_MS)
+#define LINGERING_POLL_NS (10 * NS_PER_MS)
 #define SPIN_NS (30 * NS_PER_US)
+// Roughly what the stops of a thread that starts and ends cost the program.
+#define THREAD_COST_NS (100 * NS_PER_US)
 
-enum {
-    // No PTRACE_O_EXITKILL: the target must outlive a recorder that is killed.
-    OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-              PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC,
-    SYSCALL_STOP = SIGTRAP | 0x80,
-    MAX_SPIN_REST = 127,
-};
+enum { MAX_SPIN_REST = 127, ROUNDS_BETWEEN_REAPS = 16 };
 
 struct stop {
     pid_t tid;
-    int wait_status;
+    int status;
 };
 
 struct tracer {
     const struct capture_plan *plan;
-    struct tracee_table tracees;
-    struct ticker ticker;
-    struct breakpoints breakpoints;
+    struct stop_handler handler;
     VEC(struct stop) stops;
-    int spin_rest, spins_to_skip;
-    bool is_detaching;
+    int spin_rest, spins_to_skip, rounds;
+    int64_t start_ns;
 
     pthread_t thread;
     sem_t attached;
     struct error *refusal;
-    atomic_bool should_stop;
+    struct queue new_processes; // Of pid_t.
+    atomic_bool should_stop, has_new_processes;
 };
 
-static void remove_tracee(struct tracer *tracer, struct tracee *tracee)
+/** A zombie is looked at before it is reaped, for its last CPU time. Says whether there was one. */
+static bool reap_ended(struct tracer *tracer)
 {
-    ticks_note_vanished_stack(&tracer->ticker, tracee);
-    tracee_remove(&tracer->tracees, tracee);
-}
-
-/** Whether the thread would come to harm if the tracer were to vanish now. */
-static bool depends_on_tracer(const struct tracee *tracee)
-{
-    return tracee->ticks.state != THREAD_ZOMBIE &&
-           (tracee->has_breakpoints || tracee->is_interrupted || tracee->restart.done_bytes);
-}
-
-/** True if it was detached. `thread` is null at a stop where its call cannot be changed. */
-static bool try_to_detach(struct tracer *tracer, struct tracee *tracee,
-                          struct stopped_thread *thread, int signal)
-{
-    pid_t tid = tracee->task.tid;
-    if (thread)
-        restart_cancel(&tracee->restart, thread);
-    // The trap of a breakpoint that it has already hit would kill it, and must be taken first.
-    if (tracee->has_breakpoints && procfs_signal_is_pending(tid, SIGTRAP))
-        return false;
-    breakpoints_clear(tracee);
-    if (tracee->restart.phase) {
-        tracee_interrupt(tracee);
-        return false;
+    const struct capture_plan *plan = tracer->plan;
+    for (bool found = false;; found = true) {
+        siginfo_t info = { 0 };
+        // A tracer is told of stops whether or not it asks.
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !info.si_pid ||
+            info.si_code == CLD_TRAPPED)
+            return found;
+        struct tracee *tracee = tracee_find(&tracer->handler.tracees, info.si_pid);
+        pid_t parent = tracee && tracee->task.pid == info.si_pid ? tracee->process->parent : 0;
+        if (tracee)
+            stops_forget(&tracer->handler, tracee);
+        vec_each (stop, &tracer->stops)
+            stop->tid = stop->tid == info.si_pid ? 0 : stop->tid;
+        int wait_status;
+        struct rusage usage;
+        if (wait4(info.si_pid, &wait_status, __WALL, &usage) == plan->pid &&
+            !plan->observer->lingers) {
+            plan->observer->has_wait_status = true;
+            plan->observer->wait_status = wait_status;
+            plan->observer->usage = usage;
+        }
+        if (parent) // It hears of the exit only now.
+            stops_catch_woken_threads(&tracer->handler, parent, SIGCHLD);
     }
-    syscall_log_finish(&tracer->tracees, tracee);
-    remove_tracee(tracer, tracee);
-    ptrace(PTRACE_DETACH, tid, NULL, (long)signal);
-    return true;
-}
-
-static void resume(struct tracer *tracer, struct tracee *tracee, struct stopped_thread *thread,
-                   int signal)
-{
-    if (tracer->is_detaching && try_to_detach(tracer, tracee, thread, signal))
-        return;
-    breakpoints_update(&tracer->breakpoints, tracee);
-    bool watches_calls =
-        (tracer->plan->options->syscalls && tracer->tracees.has_program) || tracee->restart.phase;
-    tracee->last_stop_was_exit &= watches_calls;
-    ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, NULL, (long)signal);
-}
-
-/** On failure the thread has been killed, and its end will be reported next. */
-static bool read_thread(const struct tracee *tracee, struct stopped_thread *thread)
-{
-    thread->tid = tracee->task.tid;
-    return cpu_read_thread(thread->tid, &thread->registers, &thread->call);
-}
-
-static void handle_syscall_entry(struct tracer *tracer, struct tracee *tracee,
-                                 struct stopped_thread *thread)
-{
-    tracee->call.may_be_disturbed = tracee->is_interrupted;
-    restart_at_entry(&tracee->restart, thread);
-    bool is_logged = tracer->plan->options->syscalls && !tracer->is_detaching &&
-                     !(tracee->restart.phase == RESTART_IN_CALL && tracee->restart.done_bytes);
-    if (is_logged)
-        syscall_log_entry(&tracer->tracees, tracee, thread->call.number, &thread->registers);
-    else if (tracee->restart.phase == RESTART_IN_CALL) // It is not stopped again until it returns.
-        tracee_read_stack(&tracer->tracees, tracee, &thread->registers);
-    ticks_note_stop(&tracer->ticker, tracee, is_logged ? NULL : thread);
-}
-
-static void handle_syscall_exit(struct tracer *tracer, struct tracee *tracee,
-                                struct stopped_thread *thread)
-{
-    restart_at_exit(&tracee->restart, thread, tracee->call.start_ns);
-    bool was_logged = tracee->call.phase == CALL_ENTERED;
-    syscall_log_exit(&tracer->tracees, tracee, thread->call.result);
-    ticks_note_stop(&tracer->ticker, tracee, was_logged ? NULL : thread);
-    // A transfer can be made to go on only from a stop of the other kind.
-    if (tracee->call.may_be_disturbed && call_came_back_short(thread->tid, &thread->call))
-        tracee_interrupt(tracee);
-    tracee->call.may_be_disturbed = false;
-}
-
-/** Entries and exits take turns, so the kernel is asked only when one may have been missed. */
-static bool is_at_entry(const struct tracee *tracee, const struct stopped_thread *thread)
-{
-    if (tracee->call.phase == CALL_ENTERED || tracee->restart.phase == RESTART_IN_CALL)
-        return false;
-    if (tracee->last_stop_was_exit)
-        return true;
-    struct __ptrace_syscall_info info = { 0 };
-    if (ptrace(PTRACE_GET_SYSCALL_INFO, thread->tid, sizeof info, &info) > 0)
-        return info.op == PTRACE_SYSCALL_INFO_ENTRY;
-    return thread->call.result == -ENOSYS; // Before Linux 5.3, only this preset result tells.
-}
-
-static void handle_syscall(struct tracer *tracer, struct tracee *tracee)
-{
-    struct stopped_thread thread;
-    if (!read_thread(tracee, &thread))
-        return;
-    tracee->last_stop_was_exit = !is_at_entry(tracee, &thread);
-    if (tracee->last_stop_was_exit)
-        handle_syscall_exit(tracer, tracee, &thread);
-    else
-        handle_syscall_entry(tracer, tracee, &thread);
-    resume(tracer, tracee, NULL, 0);
-}
-
-static bool is_breakpoint(const struct tracee *tracee, int signal)
-{
-    siginfo_t info;
-    return signal == SIGTRAP && tracee->has_breakpoints &&
-           ptrace(PTRACE_GETSIGINFO, tracee->task.tid, NULL, &info) == 0 &&
-           info.si_code == TRAP_HWBKPT;
-}
-
-/** A signal is about to be delivered, or the thread was interrupted, or its process is stopping. */
-static void handle_pause(struct tracer *tracer, struct tracee *tracee, int signal, bool is_delivery)
-{
-    struct stopped_thread thread;
-    if (!read_thread(tracee, &thread))
-        return;
-    if (is_delivery)
-        syscall_log_signal(&tracer->tracees, tracee);
-    restart_at_stop(&tracee->restart, &thread, is_delivery, ticks_asleep_since(tracee));
-    ticks_note_stop(&tracer->ticker, tracee, &thread);
-    if (is_delivery && is_breakpoint(tracee, signal)) {
-        breakpoints_hit(&tracer->breakpoints, &tracer->tracees, tracee, &thread.registers);
-        signal = 0;
-    }
-    bool is_job_control = !is_delivery && signal != SIGTRAP;
-    if (is_job_control && !tracer->is_detaching) {
-        tracee->ticks.state = THREAD_UNKNOWN;
-        ptrace(PTRACE_LISTEN, thread.tid, NULL, NULL); // It stays stopped until SIGCONT.
-    } else {
-        resume(tracer, tracee, &thread, is_delivery ? signal : 0);
-    }
-}
-
-static pid_t event_tid(pid_t tid)
-{
-    unsigned long message = 0;
-    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
-    return (pid_t)message;
-}
-
-static void handle_exec(struct tracer *tracer, pid_t pid)
-{
-    bool is_first = !tracer->tracees.has_program;
-    struct tracee *tracee = tracee_note_exec(&tracer->tracees, pid, event_tid(pid));
-    struct stopped_thread thread;
-    if (is_first) {
-        ticker_init(&tracer->ticker, &tracer->tracees);
-        ticks_begin(tracee);
-        if (tracer->plan->options->syscalls &&
-            read_thread(tracee, &thread)) // The first call is this exec.
-            syscall_log_entry(&tracer->tracees, tracee, thread.call.number, &thread.registers);
-    }
-    if (tracer->plan->options->counted_functions.count)
-        breakpoints_await_entry(tracee);
-    ticks_note_vanished_stack(&tracer->ticker, tracee);
-    resume(tracer, tracee, NULL, 0);
-}
-
-static void handle_clone(struct tracer *tracer, struct tracee *parent)
-{
-    // The child's own first stop may have come already, and it may even have ended since.
-    pid_t child = event_tid(parent->task.tid);
-    if (tracer->plan->options->counted_functions.count && !tracer->is_detaching &&
-        procfs_stat(child).state)
-        tracee_adopt(&tracer->tracees, child); // While its parent's breakpoints are known.
-    struct stopped_thread thread;
-    if (!read_thread(parent, &thread))
-        return;
-    ticks_note_stop(&tracer->ticker, parent, parent->call.phase == CALL_ENTERED ? NULL : &thread);
-    resume(tracer, parent, NULL, 0);
-}
-
-static void handle_exit_stop(struct tracer *tracer, struct tracee *tracee)
-{
-    ticks_note_exit_stop(&tracer->ticker, tracee);
-    resume(tracer, tracee, NULL, 0);
-}
-
-static void handle_end(struct tracer *tracer, pid_t tid, int wait_status)
-{
-    if (tid == tracer->plan->pid) {
-        tracer->plan->observer->has_wait_status = true;
-        tracer->plan->observer->wait_status = wait_status;
-    }
-    struct tracee *tracee = tracee_find(&tracer->tracees, tid);
-    if (tracee)
-        remove_tracee(tracer, tracee);
-}
-
-static void handle(struct tracer *tracer, pid_t tid, int wait_status)
-{
-    int event = wait_status >> 16, signal = WSTOPSIG(wait_status);
-    if (!WIFSTOPPED(wait_status))
-        handle_end(tracer, tid, wait_status);
-    else if (event == PTRACE_EVENT_EXEC)
-        handle_exec(tracer, tid);
-    else if (signal == SYSCALL_STOP)
-        handle_syscall(tracer, tracee_adopt(&tracer->tracees, tid));
-    else if (event == PTRACE_EVENT_EXIT)
-        handle_exit_stop(tracer, tracee_adopt(&tracer->tracees, tid));
-    else if (event && event != PTRACE_EVENT_STOP)
-        handle_clone(tracer, tracee_adopt(&tracer->tracees, tid));
-    else
-        handle_pause(tracer, tracee_adopt(&tracer->tracees, tid), signal, !event);
 }
 
 /**
  * Takes the stops that are waiting, and says whether there was any. All are taken before one is
- * handled, because waitpid always looks at the threads in the same order and would starve the last.
+ * handled, because waitid always looks at the threads in the same order and would starve the last.
  */
 static bool collect_stops(struct tracer *tracer)
 {
-    struct stop stop;
     // Each thread has one stop at most, and only a stop of another kind can tell of a new thread.
-    for (size_t syscall_stops = 0; syscall_stops < MAX(tracer->tracees.all.count, 1);) {
-        struct rusage usage;
-        stop.tid = wait4(-1, &stop.wait_status, __WALL | WNOHANG, &usage);
-        if (stop.tid <= 0)
+    for (size_t syscall_stops = 0; syscall_stops < MAX(tracer->handler.tracees.all.count, 1);) {
+        siginfo_t info = { 0 };
+        if (waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) != 0 || !info.si_pid)
             break;
-        if (stop.tid == tracer->plan->pid)
-            tracer->plan->observer->usage = usage;
-        syscall_stops += WIFSTOPPED(stop.wait_status) && WSTOPSIG(stop.wait_status) == SYSCALL_STOP;
-        vec_push(&tracer->stops, stop);
+        syscall_stops += info.si_status == (SIGTRAP | 0x80);
+        if (info.si_code == CLD_TRAPPED)
+            vec_push(&tracer->stops, (struct stop){ info.si_pid, info.si_status });
     }
     return tracer->stops.count;
 }
 
-/** Says whether there was any stop to handle. */
-static bool handle_waiting(struct tracer *tracer)
+/** Says whether there was any stop or exit to handle. */
+static bool handle_waiting(struct tracer *tracer, bool stops_often)
 {
-    if (!tracer->stops.count && !collect_stops(tracer))
-        return false;
+    bool has_stops = tracer->stops.count || collect_stops(tracer);
+    bool should_reap = !has_stops || !stops_often || ++tracer->rounds % ROUNDS_BETWEEN_REAPS == 0;
+    bool has_exits = should_reap && reap_ended(tracer);
     vec_each (stop, &tracer->stops)
-        handle(tracer, stop->tid, stop->wait_status);
+        if (stop->tid)
+            stops_handle(&tracer->handler, stop->tid, stop->status);
     tracer->stops.count = 0;
-    return true;
+    return has_stops || has_exits;
 }
 
 static void await_stop(int64_t deadline_ns)
@@ -313,86 +127,170 @@ static bool spin_for_stop(struct tracer *tracer)
     return found;
 }
 
+/** For a process that is running, and has been attached. */
+static struct error *set_breakpoints(struct tracer *tracer, pid_t pid)
+{
+    AUTO(vec_deinit) address_list addresses = { 0 };
+    TRY(breakpoints_install(&tracer->handler.breakpoints, pid, &addresses));
+    vec_each (tracee, &tracer->handler.tracees.all) {
+        struct traced_process *process = (*tracee)->process;
+        if (process->pid != pid || !addresses.count)
+            continue;
+        vec_resize(&process->breakpoints, addresses.count);
+        memcpy(process->breakpoints.at, addresses.at, addresses.count * sizeof *addresses.at);
+        (*tracee)->needs_breakpoints = (*tracee)->wants_stop = true;
+    }
+    return NULL;
+}
+
+static void attach_newcomers(struct tracer *tracer)
+{
+    struct tracee_table *table = &tracer->handler.tracees;
+    while (table->woken.count) {
+        struct tracee *tracee = tracee_find(table, vec_pop(&table->woken));
+        if (tracee && !tracee->is_seized && !attach_woken_thread(table, tracee))
+            stops_forget(&tracer->handler, tracee);
+    }
+    if (!atomic_exchange(&tracer->has_new_processes, false))
+        return;
+    AUTO(batch_deinit) struct batch batch = { 0 };
+    queue_take(&tracer->new_processes, &batch);
+    for (const pid_t *pid; (pid = batch_next(&batch));) {
+        int failure = attach_process(table, *pid);
+        if (failure)
+            process_log_refuse(tracer->plan->processes, *pid, failure);
+        else if (tracer->plan->options->counted_functions.count)
+            error_free(set_breakpoints(tracer, *pid));
+    }
+}
+
 static void trace_until_stopped(struct tracer *tracer)
 {
     const struct capture_plan *plan = tracer->plan;
+    struct stop_handler *handler = &tracer->handler;
     bool stops_often = plan->options->syscalls ||
                        (plan->options->counted_functions.count && !plan->count_breakpoint);
     while (!tracer->should_stop) {
-        bool was_busy = handle_waiting(tracer);
-        if (tracer->tracees.has_program)
-            ticker_run(&tracer->ticker);
+        bool was_busy = handle_waiting(tracer, stops_often);
+        if (handler->tracees.has_program)
+            ticker_run(&handler->ticker);
+        attach_newcomers(tracer);
+        stops_enforce_deadlines(handler);
         if (!(was_busy && stops_often && spin_for_stop(tracer)))
-            await_stop(tracer->tracees.has_program ? tracer->ticker.next_tick_ns : INT64_MAX);
+            await_stop(handler->tracees.has_program ? handler->ticker.next_tick_ns : INT64_MAX);
     }
+}
+
+static void finish_reporting(struct tracer *tracer)
+{
+    struct stop_handler *handler = &tracer->handler;
+    struct observer *observer = tracer->plan->observer;
+    handle_waiting(tracer, false);
+    vec_each (tracee, &handler->tracees.all) {
+        syscall_log_finish(&handler->tracees, *tracee);
+        ticks_settle(&handler->ticker, *tracee);
+        handler->unkept_deadlines += (*tracee)->restart.unkept_deadlines;
+    }
+    ticker_finish(&handler->ticker);
+    handler->tracees.is_detaching = true;
+    if (handler->threads_started > 100 &&
+        handler->threads_started * THREAD_COST_NS > (clock_now_ns() - tracer->start_ns) / 20)
+        observer_warn(
+            observer,
+            "ptrace stopped each of %s threads and processes as it started, which slowed the "
+            "program and adds to the time in clone and fork; the perf engine stops none",
+            format_count(handler->threads_started).text);
+    if (handler->unkept_deadlines)
+        observer_warn(observer,
+                      "a socket's time-out started again %s times, as the kernel would not let it "
+                      "be read (that needs Linux 5.6, and in Docker --cap-add SYS_PTRACE)",
+                      format_count(handler->unkept_deadlines).text);
+    struct error *absence = tracer->refusal ? NULL : breakpoints_check_found(&handler->breakpoints);
+    if (absence)
+        observer_fail(observer, absence);
+}
+
+/** Has each thread that still needs the tracer stopped, once that is safe. Says whether any does.
+ */
+static bool request_last_stops(struct tracee_table *table, bool wants_all)
+{
+    bool is_needed = false;
+    vec_each (each, &table->all) {
+        struct tracee *tracee = *each;
+        if (!stops_needs_tracer(tracee) &&
+            !(wants_all && tracee->is_seized && tracee->ticks.state != THREAD_ZOMBIE))
+            continue;
+        is_needed = true;
+        tracee->wants_stop = tracee->has_breakpoints || !tracee->call.is_inside || wants_all;
+    }
+    return is_needed;
+}
+
+/** A signal that a thread ignores may have woken it, and its stop may be yet to come. */
+static bool has_signal_on_its_way(const struct tracee_table *table)
+{
+    vec_each (each, &table->all) {
+        const struct tracee *tracee = *each;
+        if (tracee->is_seized && !tracee->is_listening &&
+            procfs_signals(tracee->task.tid).pending &&
+            strchr("RSt", procfs_stat(tracee->task.tid).state ?: 'X'))
+            return true;
+    }
+    return false;
 }
 
 /** Only threads that would miss the tracer are stopped. The rest never notice that it has gone. */
 static void detach_all(struct tracer *tracer)
 {
-    struct tracee_table *table = &tracer->tracees;
-    tracer->is_detaching = true;
-    int64_t deadline_ns = clock_now_ns() + DETACH_DEADLINE_NS;
-    for (bool is_needed = true; is_needed && clock_now_ns() < deadline_ns;) {
-        is_needed = handle_waiting(tracer);
-        bool is_idle = !is_needed;
-        vec_each (tracee, &table->all) {
-            if (depends_on_tracer(*tracee)) {
-                tracee_interrupt(*tracee);
-                is_needed = true;
-            }
+    struct stop_handler *handler = &tracer->handler;
+    struct observer *observer = tracer->plan->observer;
+    int64_t linger_at_ns = clock_now_ns() + LINGER_AFTER_NS;
+    int64_t patience_ends_ns = clock_now_ns() + DETACH_ONE_BY_ONE_NS;
+    for (;;) {
+        bool was_busy = handle_waiting(tracer, false);
+        // An ignored signal in the tracer's last instant would break a call, so where they are
+        // being sent, threads are detached one by one while they are stopped.
+        bool wants_all = handler->saw_ignored_signal && !observer->target_will_be_ended &&
+                         clock_now_ns() < patience_ends_ns;
+        if (!request_last_stops(&handler->tracees, wants_all) && !was_busy &&
+            !has_signal_on_its_way(&handler->tracees) && !collect_stops(tracer))
+            break;
+        if (linger_at_ns && clock_now_ns() > linger_at_ns) {
+            if (observer->target_will_be_ended)
+                break;
+            linger_at_ns = 0;
+            handler->ticker.interval_ns = LINGERING_POLL_NS;
+            observer->lingers = true;
         }
-        if (is_needed && is_idle)
-            await_stop(deadline_ns);
+        ticker_run(&handler->ticker);
+        handler->tracees.woken.count = 0;
+        stops_enforce_deadlines(handler);
+        if (!was_busy && !tracer->stops.count)
+            await_stop(handler->ticker.next_tick_ns);
     }
-    while (table->all.count) {
-        syscall_log_finish(table, vec_last(&table->all));
-        remove_tracee(tracer, vec_last(&table->all));
-    }
-}
-
-/** 0, or the errno. A thread that starts meanwhile is seized with its parent, or on the next look.
- */
-static int seize_all(struct tracer *tracer)
-{
-    AUTO(vec_deinit) pid_list tids = { 0 };
-    long options = OPTIONS | (ticker_counts_cpu_time(&tracer->ticker) ? PTRACE_O_TRACEEXIT : 0);
-    int failure = ESRCH;
-    for (bool found_more = true; found_more;) {
-        found_more = false;
-        procfs_list_threads(tracer->plan->pid, &tids);
-        vec_each (tid, &tids) {
-            if (tracee_find(&tracer->tracees, *tid))
-                continue;
-            if (ptrace(PTRACE_SEIZE, *tid, NULL, options) != 0) {
-                failure = errno;
-                continue;
-            }
-            ticks_begin(tracee_adopt(&tracer->tracees, *tid));
-            found_more = true;
-        }
-    }
-    return tracer->tracees.all.count ? 0 : failure;
 }
 
 static struct error *attach(struct tracer *tracer)
 {
     const struct capture_plan *plan = tracer->plan;
-    int failure = seize_all(tracer);
-    if (failure) {
-        struct restrictions restrictions = restrictions_read(plan->is_launched ? 0 : plan->pid);
-        return explain_ptrace_refusal(&restrictions, failure);
+    AUTO(vec_deinit) pid_list attached = { 0 };
+    for (size_t i = 0; i < plan->pids.count; i++) {
+        pid_t pid = plan->pids.at[i];
+        int failure = attach_process(&tracer->handler.tracees, pid);
+        if (failure && capture_plan_needs(plan, i, attached.count)) {
+            struct restrictions restrictions = restrictions_read(plan->is_launched ? 0 : pid);
+            return explain_ptrace_refusal(&restrictions, failure);
+        }
+        if (failure)
+            process_log_refuse(plan->processes, pid, failure);
+        else
+            vec_push(&attached, pid);
     }
-    if (plan->is_launched)
+    if (plan->is_launched || !plan->options->counted_functions.count)
         return NULL;
-    struct traced_process *process = tracer->tracees.processes.at[0];
-    if (plan->options->counted_functions.count)
-        TRY(breakpoints_install(&tracer->breakpoints, plan->pid, &process->breakpoints));
-    vec_each (tracee, &tracer->tracees.all) {
-        (*tracee)->needs_breakpoints = process->breakpoints.count;
-        if (plan->options->syscalls || process->breakpoints.count)
-            tracee_interrupt(*tracee);
-    }
+    tracer->handler.breakpoints.processes_left = attached.count;
+    vec_each (pid, &attached)
+        TRY(set_breakpoints(tracer, *pid));
     return NULL;
 }
 
@@ -400,43 +298,64 @@ static void *run_tracer(void *argument)
 {
     struct tracer *tracer = argument;
     thread_request_low_latency();
-    tracee_table_init(&tracer->tracees, tracer->plan);
-    ticker_init(&tracer->ticker, &tracer->tracees);
-    bool is_attached = !(tracer->refusal = attach(tracer));
+    tracer->refusal = attach(tracer);
+    tracer->start_ns = clock_now_ns();
+    ticker_init(&tracer->handler.ticker, &tracer->handler.tracees);
+    bool is_attached = !tracer->refusal;
     sem_post(&tracer->attached);
     if (is_attached)
         trace_until_stopped(tracer);
+    finish_reporting(tracer);
     detach_all(tracer);
-    ticker_finish(&tracer->ticker);
-    struct error *absence = breakpoints_check_found(&tracer->breakpoints);
-    if (absence)
-        observer_fail(tracer->plan->observer, absence);
-    breakpoints_deinit(&tracer->breakpoints);
-    tracee_table_deinit(&tracer->tracees);
-    vec_deinit(&tracer->stops);
     return NULL;
 }
 
 struct error *tracer_start(const struct capture_plan *plan, struct tracer **out)
 {
-    AUTO(free) struct tracer *tracer = NEW(struct tracer);
-    tracer->plan = plan;
-    tracer->breakpoints = (struct breakpoints){ .plan = plan };
+    struct tracer *tracer = NEW(struct tracer);
+    tracer->plan = tracer->handler.breakpoints.plan = plan;
+    tracee_table_init(&tracer->handler.tracees, plan);
+    queue_init(&tracer->new_processes, SIZE_MAX);
     sem_init(&tracer->attached, 0, 0);
-    TRY(thread_start(&tracer->thread, "tracer", run_tracer, tracer));
-    TEMP_FAILURE_RETRY(sem_wait(&tracer->attached));
-    if (tracer->refusal) {
-        pthread_join(tracer->thread, NULL);
-        return tracer->refusal;
+    struct error *error = thread_start(&tracer->thread, "tracer", run_tracer, tracer);
+    if (!error) {
+        TEMP_FAILURE_RETRY(sem_wait(&tracer->attached));
+        error = tracer->refusal;
     }
-    *out = TAKE(tracer);
-    return NULL;
+    if (error)
+        tracer_destroy(tracer);
+    else
+        *out = tracer;
+    return error;
+}
+
+void tracer_add_process(struct tracer *tracer, pid_t pid)
+{
+    *(pid_t *)queue_reserve(&tracer->new_processes, sizeof pid, false) = pid;
+    queue_commit(&tracer->new_processes);
+    tracer->has_new_processes = true;
 }
 
 void tracer_stop(struct tracer *tracer)
 {
     tracer->should_stop = true;
     pthread_kill(tracer->thread, SIGCHLD);
-    pthread_join(tracer->thread, NULL);
+    while (tracer->thread && !tracer->plan->observer->lingers) {
+        int64_t until_ns = clock_read_ns(CLOCK_REALTIME) + MAX_SLEEP_NS;
+        struct timespec until = { until_ns / NS_PER_SECOND, until_ns % NS_PER_SECOND };
+        if (pthread_timedjoin_np(tracer->thread, NULL, &until) == 0)
+            tracer->thread = 0;
+    }
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+    if (tracer->thread)
+        pthread_join(tracer->thread, NULL);
+    tracer->handler.tracees.is_detaching = true;
+    breakpoints_deinit(&tracer->handler.breakpoints);
+    tracee_table_deinit(&tracer->handler.tracees);
+    queue_deinit(&tracer->new_processes);
+    vec_deinit(&tracer->stops);
     free(tracer);
 }

@@ -15,6 +15,12 @@ void describe_target(struct profile *profile, const struct recording_options *op
     AUTO(string_list_deinit) string_list words = { 0 };
     for (char *const *word = options->command; word && *word; word++)
         vec_push(&words, mem_strdup(*word));
+    if (options->cgroup || options->all_processes) {
+        AUTO(free) char *title = options->cgroup ? mem_format("cgroup %s", options->cgroup)
+                                                 : mem_strdup("all processes");
+        header_set_text(profile, "title", slice_of(title));
+        return;
+    }
     if (!options->command)
         procfs_command(options->pid, &words);
     json_t *command = json_array();
@@ -22,7 +28,7 @@ void describe_target(struct profile *profile, const struct recording_options *op
         json_array_append_new(command, json_text(slice_of(*word)));
     json_object_set_new(profile->header, "command", command);
 
-    AUTO(free) char *folder = procfs_link(options->command ? getpid() : options->pid, "cwd");
+    AUTO(free) char *folder = options->command ? getcwd(NULL, 0) : procfs_link(options->pid, "cwd");
     int64_t commit_time = 0;
     AUTO(free) char *commit = folder ? git_commit_of(folder, &commit_time) : NULL;
     if (folder)
@@ -88,8 +94,11 @@ void describe_exit(struct profile *profile, const struct recording_status *statu
 {
     if (status->ran_to_end)
         header_set_integer(profile, "elapsed_ns", status->elapsed_ns);
-    if (status->cpu_ns)
-        header_set_integer(profile, "cpu_ns", status->cpu_ns);
+    else
+        header_set_flag(profile, "stopped");
+    header_set_integer(profile, "cpu_ns", status->cpu_ns);
+    if (status->denied_processes)
+        header_set_integer(profile, "denied_processes", status->denied_processes);
     if (status->peak_rss_bytes)
         header_set_integer(profile, "peak_rss_bytes", status->peak_rss_bytes);
     if (status->has_exit_status)

@@ -4,6 +4,7 @@
 #include "fireside/base/suggestions.h"
 #include "fireside/recorder.h"
 #include "process/procfs.h"
+#include "session/own_proc.h"
 
 enum { MAX_LISTED = 8, MAX_LISTED_COMMAND_BYTES = 60 };
 
@@ -64,6 +65,19 @@ static int compare_by_start(const void *left, const void *right)
                                           : COMPARE(a->pid, b->pid);
 }
 
+/** Whether all the others descend from the one that started first, as a server's workers do. */
+static bool is_one_family(const candidate_list *found)
+{
+    vec_each (candidate, found) {
+        pid_t pid = candidate->pid;
+        while (pid && pid != found->at[0].pid)
+            pid = procfs_stat(pid).parent;
+        if (!pid)
+            return false;
+    }
+    return true;
+}
+
 static struct error *ambiguous(const char *name, const candidate_list *found)
 {
     AUTO(sink_deinit) struct sink list = { 0 };
@@ -76,15 +90,18 @@ static struct error *ambiguous(const char *name, const candidate_list *found)
         sink_printf(&list, "%s%d (%.*s)", i ? ", " : "", found->at[i].pid,
                     SLICE_ARGS(slice_head(sink_contents(&line), MAX_LISTED_COMMAND_BYTES)));
     }
-    return error_new(ERROR_USAGE, "%zu processes match '%s': %.*s%s; give the pid of one",
+    return error_new(ERROR_USAGE, "%zu processes match '%s': %.*s%s; give the pid of one%s",
                      found->count, name, SLICE_ARGS(sink_contents(&list)),
-                     found->count > MAX_LISTED ? ", ..." : "");
+                     found->count > MAX_LISTED ? ", ..." : "",
+                     is_one_family(found) ? ", or use 'fireside record --children' for them all"
+                                          : ", or give several to 'fireside record --pid'");
 }
 
 struct error *recorder_find_process(struct process_search search, pid_t *pid)
 {
     if (!*search.name)
         return error_new(ERROR_USAGE, "the name of the process is empty");
+    TRY(own_proc_check());
     AUTO(vec_deinit) candidate_list found = { 0 };
     AUTO(string_list_deinit) string_list others = { 0 };
     collect(search.name, false, &found, &others);
@@ -99,7 +116,8 @@ struct error *recorder_find_process(struct process_search search, pid_t *pid)
                          *hint ? hint : "; add --wait to wait for one to start");
     }
     vec_sort(&found, compare_by_start);
-    if (found.count > 1 && !search.accepts_first)
+    if (found.count > 1 && !search.accepts_first &&
+        !(search.accepts_family && is_one_family(&found)))
         return ambiguous(search.name, &found);
     *pid = found.at[0].pid;
     return NULL;

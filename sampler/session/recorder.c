@@ -32,6 +32,7 @@ struct relay {
 
 void recording_options_deinit(struct recording_options *options)
 {
+    vec_deinit(&options->other_pids);
     string_list_deinit(&options->events);
     string_list_deinit(&options->counted_functions);
     string_list_deinit(&options->labels);
@@ -154,7 +155,8 @@ static struct error *fork_session(struct relay *relay, const struct signal_state
     relay_until_done(relay, signal_fd);
     relay->status->interruption = relay->interruption;
     int status = 0;
-    waitpid(session, &status, 0);
+    if (!relay->status->lingers)
+        waitpid(session, &status, 0);
     if (relay->is_done || relay->error)
         return relay->error;
     return error_new(ERROR_SYSTEM, "the recorder's own process died (%s); the program runs on",

@@ -21,8 +21,10 @@ static enum recording_engine preferred_clock(const struct recording_options *opt
 struct error *sources_prepare(struct sources *sources, const struct recording_options *options,
                               struct observer *observer)
 {
+    process_log_init(&sources->processes, observer);
     sources->plan = (struct capture_plan){ .options = options,
                                            .observer = observer,
+                                           .processes = &sources->processes,
                                            .is_launched = options->command,
                                            .clock = preferred_clock(options) };
     for (size_t i = 0; i < COUNT_OF(table); i++) {
@@ -40,13 +42,20 @@ void sources_declare_metrics(struct sources *sources, struct row_builder *rows)
             table[i]->declare_metrics(sources->states.at[i], rows);
 }
 
-struct error *sources_start(struct sources *sources, pid_t pid)
+struct error *sources_start(struct sources *sources)
 {
-    sources->plan.pid = pid;
+    sources->plan.pid = sources->plan.pids.at[0];
     for (size_t i = 0; i < sources->states.count; i++)
         if (table[i]->start)
             TRY(table[i]->start(sources->states.at[i], &sources->plan));
     return NULL;
+}
+
+void sources_add_process(struct sources *sources, pid_t pid)
+{
+    for (size_t i = 0; i < sources->states.count; i++)
+        if (table[i]->add_process)
+            table[i]->add_process(sources->states.at[i], &sources->plan, pid);
 }
 
 void sources_drain(struct sources *sources, struct row_builder *rows, int64_t end_ns)
@@ -70,7 +79,10 @@ void sources_deinit(struct sources *sources)
             table[i]->deinit(sources->states.at[i]);
         free(sources->states.at[i]);
     }
+    if (sources->plan.processes)
+        process_log_deinit(&sources->processes);
     vec_deinit(&sources->states);
+    vec_deinit(&sources->plan.pids);
     string_list_deinit(&sources->plan.environment);
     error_free(sources->plan.perf_refusal);
     free(sources->plan.notice);

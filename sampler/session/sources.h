@@ -5,6 +5,7 @@
 
 struct sources {
     struct capture_plan plan;
+    struct process_log processes;
     VEC(void *) states; // Of the rows of the table that have been prepared.
 };
 
@@ -13,8 +14,9 @@ MUST_USE struct error *sources_prepare(struct sources *sources,
                                        const struct recording_options *options,
                                        struct observer *observer);
 void sources_declare_metrics(struct sources *sources, struct row_builder *rows);
-/** `plan.clock` is final after this. */
-MUST_USE struct error *sources_start(struct sources *sources, pid_t pid);
+/** Set `plan.pids` first. `plan.clock` is final after this. */
+MUST_USE struct error *sources_start(struct sources *sources);
+void sources_add_process(struct sources *sources, pid_t pid);
 void sources_drain(struct sources *sources, struct row_builder *rows, int64_t end_ns);
 /** Call it once. Everything has been reported when it returns. */
 void sources_stop(struct sources *sources);

@@ -15,18 +15,6 @@
 #define GRACE_NS (2 * NS_PER_SECOND)
 enum { CHECK_INTERVAL_US = 5000 };
 
-struct error *target_find(pid_t id, pid_t *pid)
-{
-    *pid = (pid_t)procfs_status_number(id, "Tgid", 0);
-    if (!*pid)
-        return error_new(ERROR_NOT_FOUND, "there is no process %d", id);
-    if (procfs_has_ended(*pid))
-        return error_new(ERROR_NOT_FOUND, "process %d has already ended", id);
-    if (*pid == getpid() || *pid == getppid())
-        return error_new(ERROR_USAGE, "process %d is this recorder", id);
-    return NULL;
-}
-
 struct target target_watch(pid_t pid, bool is_child)
 {
     return (struct target){ .pid = pid,

@@ -15,8 +15,6 @@ struct target {
     struct rusage usage; // Of a child that has been reaped.
 };
 
-/** For an attachment: the process that a pid or thread id names, or why it cannot be recorded. */
-MUST_USE struct error *target_find(pid_t id, pid_t *pid);
 struct target target_watch(pid_t pid, bool is_child);
 void target_deinit(struct target *target);
 

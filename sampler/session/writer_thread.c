@@ -6,6 +6,7 @@
 #include "capture/thread.h"
 #include "fireside/base/units.h"
 #include "session/channel.h"
+#include "session/cpu_account.h"
 #include "session/describe.h"
 
 enum { STEP_MS = 20 };
@@ -51,7 +52,7 @@ static void write_chunk(struct writer_thread *writer, bool is_last)
 
 static void report_when_due(struct writer_thread *writer)
 {
-    int64_t now_ns = clock_now_ns(), end_ns = writer->end_ns;
+    int64_t now_ns = clock_now_ns(), end_ns = writer->rows.end_ns;
     struct recording_status *status = &writer->status;
     status->elapsed_ns = (end_ns ? end_ns : now_ns) - writer->rows.start_ns;
     status->lost_samples = writer->sources->plan.observer->lost_samples;
@@ -59,7 +60,9 @@ static void report_when_due(struct writer_thread *writer)
         writer->next_progress_ns = now_ns + PROGRESS_INTERVAL_NS;
         channel_send_status(writer->channel, MESSAGE_PROGRESS, status);
     }
-    if (now_ns >= writer->next_chunk_ns) {
+    bool is_overdue = now_ns - writer->next_chunk_ns > FIRST_CHUNK_INTERVAL_NS;
+    if (now_ns >= writer->next_chunk_ns &&
+        (is_overdue || !row_builder_awaits_name(&writer->rows, now_ns))) {
         writer->next_chunk_ns =
             now_ns + MIN(MAX(status->elapsed_ns, FIRST_CHUNK_INTERVAL_NS), CHUNK_INTERVAL_NS);
         write_chunk(writer, false);
@@ -89,7 +92,7 @@ static bool take_step(struct writer_thread *writer)
 static void *run_writer(void *argument)
 {
     struct writer_thread *writer = argument;
-    while (!writer->end_ns)
+    while (!writer->should_stop)
         if (take_step(writer))
             poll(&(struct pollfd){ .fd = writer->wake_fd, .events = POLLIN }, 1, STEP_MS);
     return NULL;
@@ -106,22 +109,24 @@ struct error *writer_thread_start(struct writer_thread *writer, int64_t start_ns
     return thread_start(&writer->thread, "writer", run_writer, writer);
 }
 
-void writer_thread_stop(struct writer_thread *writer, int64_t end_ns)
+void writer_thread_stop(struct writer_thread *writer)
 {
-    writer->end_ns = end_ns;
+    writer->should_stop = true;
     eventfd_write(writer->wake_fd, 1);
     pthread_join(writer->thread, NULL);
 }
 
-struct error *writer_thread_finish(struct writer_thread *writer)
+struct error *writer_thread_finish(struct writer_thread *writer, const struct rusage *usage)
 {
     struct profile *profile = profile_of(writer);
-    writer->status.elapsed_ns = writer->end_ns - writer->rows.start_ns;
-    describe_exit(profile, &writer->status);
+
     channel_send_status(writer->channel, MESSAGE_PROGRESS, &writer->status);
     while (!take_step(writer))
         continue;
-    sources_drain(writer->sources, &writer->rows, writer->end_ns);
+    sources_drain(writer->sources, &writer->rows, writer->rows.end_ns);
+    cpu_account_settle(&writer->sources->plan, usage, &writer->rows);
+    row_builder_find_heaviest(&writer->rows);
+    describe_exit(profile, &writer->status);
     // Source may be slow to find, and the samples should not wait for it.
     write_chunk(writer, true);
     if (!writer->options->omits_source)

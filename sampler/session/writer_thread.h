@@ -22,7 +22,7 @@ struct writer_thread {
     int64_t next_progress_ns, next_chunk_ns;
     pthread_t thread;
     int wake_fd;
-    atomic_llong end_ns; // 0 while the recording lasts.
+    atomic_bool should_stop;
 };
 
 /** It must not move afterwards. */
@@ -30,6 +30,9 @@ void writer_thread_init(struct writer_thread *writer, struct sources *sources, i
 void writer_thread_deinit(struct writer_thread *writer);
 
 MUST_USE struct error *writer_thread_start(struct writer_thread *writer, int64_t start_ns);
-void writer_thread_stop(struct writer_thread *writer, int64_t end_ns);
-/** Once the sources have stopped and the status says how the program ended: writes the rest. */
-MUST_USE struct error *writer_thread_finish(struct writer_thread *writer);
+/** Set `rows.end_ns` first; that may be done while it runs. */
+void writer_thread_stop(struct writer_thread *writer);
+/** Once the sources have stopped and the status says how the program ended: writes the rest.
+ * `usage` is that of a command that has been reaped, or null. */
+MUST_USE struct error *writer_thread_finish(struct writer_thread *writer,
+                                            const struct rusage *usage);

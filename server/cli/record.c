@@ -2,7 +2,6 @@
 #include "cli/record.h"
 
 #include <inttypes.h>
-#include <limits.h>
 
 #include "cli/doctor.h"
 #include "cli/open.h"
@@ -13,56 +12,18 @@ enum { MAX_RUNS = 10000 };
 static const struct flag record_flags[] = {
     { "output", 'o', "FILE",
       "where to write (default fireside.json); .gz and .zst are compressed; a folder with --runs" },
-    { "pid", 'p', "PID", "attach to a running process" },
-    { "name", 0, "NAME", "attach to the process with this name" },
-    { "wait", 0, NULL, "with --name, wait for the process to start" },
     { "runs", 0, "N", "record N times, into a folder (default fireside-runs) that diff can read" },
     { "open", 0, NULL, "show the profile in a browser afterwards" },
     { 0 },
 };
-
-static struct error *check_target_flags(const struct arguments *arguments,
-                                        const struct recording_options *options)
-{
-    bool has_command = arguments->operands.count, has_name = arguments_has(arguments, "name");
-    int targets = has_command + has_name + arguments_has(arguments, "pid");
-    if (targets == 0)
-        return error_new(ERROR_USAGE, "record needs a command, --pid or --name, as in 'fireside "
-                                      "record -- ./my-program'");
-    if (targets > 1)
-        return error_new(ERROR_USAGE, "give only one of a command, --pid and --name");
-    if (arguments_has(arguments, "wait") && !has_name)
-        return error_new(ERROR_USAGE, "--wait needs --name");
-    if (!has_command && options->counts_all_calls)
-        return error_new(ERROR_USAGE, "--calls must start the program itself; for one that is "
-                                      "running, use --calls=FUNC");
-    if (!has_command && options->only_regions)
-        return error_new(ERROR_USAGE, "--only-regions must start the program itself");
-    if (!has_command && arguments_has(arguments, "runs") && !options->duration_ns)
-        return error_new(ERROR_USAGE, "--runs needs --duration for a process that is running");
-    return NULL;
-}
-
-static struct error *choose_target(const struct arguments *arguments,
-                                   struct recording_options *options)
-{
-    TRY(check_target_flags(arguments, options));
-    const char *name = arguments_text(arguments, "name", NULL);
-    if (name)
-        return record_find_target((struct process_search){ .name = name },
-                                  arguments_has(arguments, "wait"), &options->pid);
-    int64_t pid = 0;
-    TRY(arguments_integer(arguments, "pid", 1, INT_MAX, &pid));
-    options->pid = (pid_t)pid;
-    options->command = pid ? NULL : arguments->operands.at;
-    return NULL;
-}
 
 static void add_run(struct recording_status *total, const struct recording_status *run)
 {
     struct recording_status sum = *run;
     sum.elapsed_ns += total->elapsed_ns;
     sum.samples += total->samples;
+    sum.cpu_ns += total->cpu_ns;
+    sum.unsampled_ticks += total->unsampled_ticks;
     sum.kernel_samples += total->kernel_samples;
     sum.cut_samples += total->cut_samples;
     sum.too_deep_samples += total->too_deep_samples;
@@ -74,7 +35,8 @@ static void add_run(struct recording_status *total, const struct recording_statu
 }
 
 static struct error *record_runs(const struct recording_options *options, const char *folder,
-                                 int64_t count, struct recording_status *total)
+                                 int64_t count, struct recording_status *total,
+                                 struct recording_status *last)
 {
     TRY(record_prepare_folder(folder));
     for (int64_t run = 1; run <= count; run++) {
@@ -83,6 +45,7 @@ static struct error *record_runs(const struct recording_options *options, const 
         struct recording_status status;
         struct error *error = record_to_file(options, path, activity, &status);
         add_run(total, &status);
+        *last = status;
         if (error)
             return error;
         bool has_failed = options->command ? status.exit_status : status.target_ended;
@@ -110,29 +73,31 @@ static struct error *run_record(const struct arguments *arguments, int *exit_sta
     bool is_piped = strcmp(path, "-") == 0;
     if (is_piped && (runs || arguments_has(arguments, "open")))
         return error_new(ERROR_USAGE, "--runs and --open need -o to name a place on disk");
-    TRY(choose_target(arguments, &options));
+    if (runs && !arguments->operands.count && !options.duration_ns)
+        return error_new(ERROR_USAGE, "--runs needs --duration for a process that is running");
+    TRY(record_choose_target(arguments, &options));
     options.output_goes_to_errors = is_piped;
 
-    struct recording_status status = { 0 };
+    struct recording_status status = { 0 }, last = { 0 };
     const char *activity = options.command ? "Recording" : "Recording (Ctrl-C stops)";
-    struct error *error = runs ? record_runs(&options, path, runs, &status)
+    struct error *error = runs ? record_runs(&options, path, runs, &status, &last)
                                : record_to_file(&options, path, activity, &status);
     if (options.command && !(error && status.started))
         *exit_status = status.exit_status;
     if (error)
         return error;
     record_print_summary(&options, path, &status);
-    if (arguments_has(arguments, "open"))
-        return open_paths(arguments, &path, 1);
-    if (!is_piped)
+    bool opens = arguments_has(arguments, "open");
+    if (!is_piped && !opens)
         record_suggest_next(path, runs);
-    return NULL;
+    record_print_heaviest(runs ? &last : &status, runs);
+    return opens ? open_paths(arguments, &path, 1) : NULL;
 }
 
 const struct command record_command = {
     .name = "record",
     .summary = "sample a command or a running process, and write a profile",
-    .operands = "-- COMMAND [ARG...] | --pid PID | --name NAME",
+    .operands = "-- COMMAND [ARG...] | --pid PID,... | --name NAME | --cgroup PATH | --all",
     .description =
         "Samples the stacks of every thread and child process. It needs no root, frame pointers or "
         "rebuild; with debug information it also finds lines and inlined functions. The file is "
@@ -143,10 +108,12 @@ const struct command record_command = {
         "attached to runs on.",
     .examples = "fireside record -- ./my-program input.txt\n"
                 "fireside record --name my-server --duration 10 --open\n"
+                "fireside record --name nginx --children --duration 10\n"
+                "fireside record --cgroup postgresql.service --duration 10\n"
                 "fireside record --mode wall --pid 4242 -o hang.json\n"
                 "fireside record --runs 5 -o before -- ./benchmark\n"
                 "fireside record --syscalls --event page-faults --calls=malloc -- ./my-program",
-    .flags = { record_flags, recording_flags, open_flags },
+    .flags = { record_flags, target_flags, recording_flags, open_flags },
     .runs_a_program = true,
     .run = run_record,
 };

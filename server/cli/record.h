@@ -8,9 +8,16 @@
  */
 extern const struct flag recording_flags[];
 
-/** The options that those flags give. The caller then sets `command` or `pid`. */
+/** The flags that say what to attach to: --pid, --name, --children, --cgroup and so on. */
+extern const struct flag target_flags[];
+
+/** The options that `recording_flags` give. The caller then sets the target. */
 MUST_USE struct error *recording_options_from(const struct arguments *arguments,
                                               struct recording_options *out);
+
+/** Sets the target from `target_flags`, or to the command that the operands are. */
+MUST_USE struct error *record_choose_target(const struct arguments *arguments,
+                                            struct recording_options *options);
 
 /**
  * Records to `path`, and prints no summary. A notice or warning is printed only the first time that
@@ -35,3 +42,5 @@ void record_print_summary(const struct recording_options *options, const char *p
                           const struct recording_status *status);
 /** Gives the command to type next, for a file or for a folder of runs. */
 void record_suggest_next(const char *path, bool is_folder);
+/** The last lines of the summary. */
+void record_print_heaviest(const struct recording_status *status, bool is_last_run);

@@ -1,4 +1,5 @@
 // The flags that every recording command shares, and finding the process to attach to.
+#include <limits.h>
 #include <unistd.h>
 
 #include "cli/record.h"
@@ -23,6 +24,17 @@ const struct flag recording_flags[] = {
     { "native-only", 0, NULL, "do not read Python's own frames, or ask Node for names" },
     { "no-source", 0, NULL, "leave source code and assembly out of the profile" },
     { "debuginfod", 0, NULL, "fetch missing debug files from the servers in DEBUGINFOD_URLS" },
+    { 0 },
+};
+
+const struct flag target_flags[] = {
+    { "pid", 'p', "PID,...", "attach to running processes; may be repeated" },
+    { "name", 0, "NAME", "attach to the process with this name" },
+    { "wait", 0, NULL, "with --name, wait for the process to start" },
+    { "children", 0, NULL, "with --pid or --name, also the descendants that are running already" },
+    { "cgroup", 0, "PATH",
+      "attach to all in a cgroup: its path, a systemd unit or a container's id" },
+    { "all", 0, NULL, "attach to every process that you may record" },
     { 0 },
 };
 
@@ -108,4 +120,67 @@ struct error *record_find_target(struct process_search search, bool waits, pid_t
         error = recorder_find_process(search, pid);
     }
     return error;
+}
+
+static struct error *check_target_flags(const struct arguments *arguments,
+                                        const struct recording_options *options)
+{
+    bool has_command = arguments->operands.count, has_name = arguments_has(arguments, "name");
+    int targets = has_command + has_name + arguments_has(arguments, "pid") +
+                  arguments_has(arguments, "cgroup") + arguments_has(arguments, "all");
+    if (targets == 0)
+        return error_new(ERROR_USAGE, "record needs a command, --pid or --name, as in 'fireside "
+                                      "record -- ./my-program'; or --cgroup or --all");
+    if (targets > 1)
+        return error_new(ERROR_USAGE,
+                         "give only one of a command, --pid, --name, --cgroup and --all");
+    if (arguments_has(arguments, "wait") && !has_name)
+        return error_new(ERROR_USAGE, "--wait needs --name");
+    if (!has_command && options->counts_all_calls)
+        return error_new(
+            ERROR_USAGE,
+            "--calls must start the program itself; for one that is running, use --calls=FUNC");
+    if (!has_command && options->only_regions)
+        return error_new(ERROR_USAGE, "--only-regions must start the program itself");
+    return NULL;
+}
+
+/** Commas or white space part them, as pgrep and pidof print them. */
+static struct error *read_pids(const char *text, struct recording_options *options)
+{
+    AUTO(free) char *copy = mem_strdup(text);
+    bool has_any = false;
+    for (char *rest = copy, *word; (word = strsep(&rest, ", \t\n"));) {
+        int64_t pid;
+        if (!*word && (rest || has_any))
+            continue;
+        if (!parse_integer(slice_of(word), 1, INT_MAX, &pid))
+            return error_new(
+                ERROR_USAGE, "--pid takes process ids, as in --pid 4242,4243, not '%s'%s", word,
+                *word && !char_is_digit(*word) && *word != '-' ? "; for a name, use --name" : "");
+        if (options->pid)
+            vec_push(&options->other_pids, (pid_t)pid);
+        else
+            options->pid = (pid_t)pid;
+        has_any = true;
+    }
+    return NULL;
+}
+
+struct error *record_choose_target(const struct arguments *arguments,
+                                   struct recording_options *options)
+{
+    TRY(check_target_flags(arguments, options));
+    options->command = arguments->operands.count ? arguments->operands.at : NULL;
+    options->children = arguments_has(arguments, "children");
+    options->cgroup = arguments_text(arguments, "cgroup", NULL);
+    options->all_processes = arguments_has(arguments, "all");
+    AUTO(string_list_deinit) string_list lists = { 0 };
+    arguments_all(arguments, "pid", &lists);
+    vec_each (list, &lists)
+        TRY(read_pids(*list, options));
+    struct process_search search = { arguments_text(arguments, "name", NULL),
+                                     .accepts_family = options->children };
+    return search.name ? record_find_target(search, arguments_has(arguments, "wait"), &options->pid)
+                       : NULL;
 }

@@ -21,7 +21,10 @@ static void write_count(struct sink *line, const char *before, int64_t count, co
 static bool is_first_time(const char *text)
 {
     static struct map said;
-    return (*map_slot(&said, hash_bytes(text, strlen(text))))++ == 0;
+    uint64_t hash = 0;
+    for (; *text; text++) // A series of runs gives the same warning with other figures.
+        hash = char_is_digit(*text) ? hash : hash_combine(hash, (uint8_t)*text);
+    return (*map_slot(&said, hash))++ == 0;
 }
 
 static void show_notice(void *context, const char *text)
@@ -45,7 +48,7 @@ static void show_progress(void *context, const struct recording_status *status)
     if (!activity || (foreground > 0 && foreground != getpgrp()))
         return;
     AUTO(sink_deinit) struct sink line = { 0 };
-    sink_printf(&line, "%s: %.1f s", activity, (double)status->elapsed_ns / NS_PER_SECOND);
+    sink_printf(&line, "%s: %s", activity, format_duration((double)status->elapsed_ns).text);
     write_count(&line, ", ", status->samples, "sample");
     if (status->syscalls)
         write_count(&line, ", ", status->syscalls, "system call");
@@ -71,37 +74,33 @@ static void explain_emptiness(const struct recording_options *options,
     struct formatted interval = format_duration((double)options->interval_ns);
     if (status->samples_outside_regions)
         terminal_say("no sample fell inside a region; mark more of the work, or raise --rate");
-    else if (status->elapsed_ns < 50 * options->interval_ns || options->mode == MODE_WALL)
+    else if (status->has_unrecorded_children)
+        terminal_say(
+            "no samples with a stack: the work is done by children that were not recorded");
+    else if (options->mode == MODE_CPU && status->cpu_ns >= 5 * options->interval_ns)
+        terminal_say("no samples with a stack, in %s of CPU time",
+                     format_duration((double)status->cpu_ns).text);
+    else if (status->elapsed_ns < 50 * options->interval_ns)
         terminal_say("no samples with a stack: the program ran for %s, too short a time for one "
                      "every %s; give it more work, or raise --rate",
                      format_duration((double)status->elapsed_ns).text, interval.text);
-    else if (status->kernel_samples * options->interval_ns > status->elapsed_ns / 10)
-        terminal_say("no samples with a stack: all the CPU time was in the kernel; --engine ptrace "
-                     "or --syscalls shows which code asked for it");
-    else
-        terminal_say("no samples with a stack: the program used almost no CPU time, and one is "
-                     "taken every %s of it; --mode wall shows where it waits",
-                     interval.text);
+    else if (options->mode == MODE_CPU)
+        terminal_say(
+            "no samples with a stack: the program used almost no CPU time (%s), and one is "
+            "taken every %s of it; --mode wall shows where it waits",
+            format_duration((double)status->cpu_ns).text, interval.text);
 }
 
+/** A gap of more than 5% has had a warning. */
 static void explain_gaps(const struct recording_options *options,
                          const struct recording_status *status)
 {
     if (status->samples == status->kernel_samples)
         explain_emptiness(options, status);
-    else if (status->kernel_samples * 2 > status->samples && status->kernel_samples >= 50 &&
-             !options->syscalls)
-        terminal_say("most of the time was in the kernel; --engine ptrace or --syscalls shows "
-                     "which code asked for it");
-    if (status->too_deep_samples * 200 > status->samples)
-        terminal_say("%s stacks were deeper than the 64 KiB that perf copies; --engine ptrace gets "
-                     "them whole",
+    if (status->too_deep_samples * 200 > status->samples &&
+        status->cut_samples * 20 <= status->samples)
+        terminal_say("%s stacks were deeper than perf copies; --engine ptrace gets them whole",
                      format_count(status->too_deep_samples).text);
-    if (status->lost_samples * 100 > status->samples && !options->counted_functions.count)
-        terminal_warn("the recorder fell behind and lost samples; lower --rate, or %s",
-                      options->events.count
-                          ? "sample less often: --event NAME/period=N/"
-                          : "run a program with many busy threads under 'nice -n 19'");
 }
 
 static void explain_distortion(const struct recording_options *options,
@@ -132,8 +131,13 @@ void record_print_summary(const struct recording_options *options, const char *p
     if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
         sink_printf(&line, " (%s)", format_bytes((double)file.st_size).text);
     write_count(&line, ": ", status->samples, "sample");
+    if (status->processes > 1 && !options->command)
+        sink_printf(&line, " of %s processes", format_count(status->processes).text);
     sink_printf(&line, " in %s, %s lost, %s cut", format_duration((double)status->elapsed_ns).text,
                 format_count(status->lost_samples).text, format_count(status->cut_samples).text);
+    if (status->unsampled_ticks * 100 > status->samples && status->unsampled_ticks >= 5)
+        sink_printf(&line, "; %s unsampled",
+                    format_duration((double)(status->unsampled_ticks * options->interval_ns)).text);
     if (options->syscalls)
         write_count(&line, "; ", status->syscalls, "system call");
     if (options->counted_functions.count || status->calls)
@@ -151,4 +155,16 @@ void record_suggest_next(const char *path, bool is_folder)
     terminal_say("next: fireside open %.*s    (or: fireside %s %.*s%s)",
                  SLICE_ARGS(sink_contents(&word)), is_folder ? "diff" : "report",
                  SLICE_ARGS(sink_contents(&word)), is_folder ? " OTHER-RUNS" : "");
+}
+
+void record_print_heaviest(const struct recording_status *status, bool is_last_run)
+{
+    if (status->heaviest[0].samples)
+        terminal_say("heaviest functions%s, by their own time:",
+                     is_last_run ? " of the last run" : "");
+    for (size_t i = 0; i < COUNT_OF(status->heaviest) && status->heaviest[i].samples; i++)
+        terminal_line("  %5.1f%%  %s",
+                      100.0 * (double)status->heaviest[i].samples /
+                          (double)(status->samples + status->unsampled_ticks),
+                      status->heaviest[i].name);
 }

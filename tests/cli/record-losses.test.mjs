@@ -21,16 +21,15 @@ import {
 
 const [perf] = engines;
 const THREADS = 500;
-const crowd = () => [workload('crowd'), `${THREADS}`, '10'];
+const crowd = () => [workload('crowd'), `${THREADS}`, '4'];
 
-/**
- * Checks that taken and lost samples, at about one a millisecond, add up to the CPU time: none is
- * invented, and no more is missing than the part of an interval that each thread had run at its end.
- */
+/** Checks that the profile's total is the CPU time, and that what was lost is under [unsampled]. */
 function account(file, cpuMs) {
-  const [taken, lost] = [weight(stacks(file)), header(file).lost_samples];
-  const sums = `${taken} taken and ${lost} lost in ${cpuMs} ms`;
-  assert.ok(taken + lost <= 1.02 * cpuMs && taken + lost >= 0.98 * cpuMs - THREADS, sums);
+  const all = stacks(file);
+  const [unsampled, lost] = [weight(all, '[unsampled]'), header(file).lost_samples];
+  const taken = weight(all) - unsampled;
+  const sums = `${taken} taken, ${unsampled} unsampled and ${lost} lost in ${cpuMs} ms`;
+  assert.ok(Math.abs(taken + unsampled - cpuMs) <= 0.03 * cpuMs && lost <= unsampled + 0.03 * cpuMs, sums);
   return { taken, lost };
 }
 

@@ -74,7 +74,7 @@ for (const engine of engines) {
       const recorder = start(t, commandLine(['record', '-o', file, ...flags], engine));
       await until(
         'a chunk',
-        () => fs.existsSync(file) && run(['report', file]).stdout.includes('handle_request'),
+        () => fs.existsSync(file) && /handle_request/.test(run(['convert', file, '--to', 'folded']).stdout),
       );
       recorder.kill('SIGKILL');
       await recorder.ended;
@@ -156,8 +156,9 @@ test('the summary gives the file, the counts and the next command; the previous 
   const { stderr } = runAsUser(['record', '--', ...busy(30)], { cwd });
   assert.match(
     stderr,
-    /wrote fireside\.json .*\d+ samples .* \d+ lost, \d+ cut\n.*fireside open fireside\.json.*\n$/,
+    /wrote fireside\.json .*\d+ samples .* \d+ lost, \d+ cut\n.*fireside open fireside\.json.*\n.*heaviest.*\n/,
   );
+  assert.match(stderr, /heaviest.*\n +\d+\.\d% +burn_ms\n( +\d+\.\d% +\S.*\n){0,2}$/);
   assert.deepEqual(fs.readdirSync(cwd), ['fireside.json', 'fireside.json.old']);
   assert.deepEqual(header(path.join(cwd, 'fireside.json.old')).command, ['true']);
   assert.equal(report(path.join(cwd, 'fireside.json')).metric, 'time');

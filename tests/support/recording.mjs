@@ -125,8 +125,9 @@ export function weight(all, wanted = () => true) {
 /** The same, as a fraction of the whole. */
 export const share = (all, wanted) => weight(all, wanted) / weight(all);
 
-/** All but the lone [kernel]. */
-export const userStacks = (all) => all.filter(({ frames }) => frames[0] !== '[kernel]');
+/** All but the lone [kernel] and [unsampled]. */
+export const userStacks = (all) =>
+  all.filter(({ frames }) => !['[kernel]', '[unsampled]'].includes(frames[0]));
 
 export const readProfile = (file) => JSON.parse(fs.readFileSync(file, 'utf8'));
 

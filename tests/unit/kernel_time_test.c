@@ -97,16 +97,18 @@ TEST(only_a_gap_on_the_beat_is_kernel_time)
     }
 }
 
-TEST(processes_shorter_than_a_tick_add_up)
+TEST(what_runs_after_the_last_tick_is_not_called_kernel_time)
 {
     struct simulation simulation;
     simulation_init(&simulation);
     for (int64_t start_ns = 0; start_ns < 100 * PERIOD_NS; start_ns += PERIOD_NS) {
         simulation.threads[0] = (struct thread_clock){ 0 };
         kernel_time_enter(&simulation.time, 0, simulation.threads, start_ns);
-        kernel_time_exit(&simulation.time, simulation.threads, true, start_ns + PERIOD_NS / 4);
+        assert_int_equal(
+            kernel_time_exit(&simulation.time, simulation.threads, start_ns + PERIOD_NS / 4),
+            PERIOD_NS / 4);
     }
-    assert_int_equal(simulation.found[0], 25);
+    assert_int_equal(simulation.found[0], 0);
     kernel_time_deinit(&simulation.time);
 }
 
@@ -116,7 +118,7 @@ int main(void)
         cmocka_unit_test(each_thread_gets_its_own_kernel_time),
         cmocka_unit_test(a_timer_handed_between_threads_invents_no_kernel_time),
         cmocka_unit_test(only_a_gap_on_the_beat_is_kernel_time),
-        cmocka_unit_test(processes_shorter_than_a_tick_add_up),
+        cmocka_unit_test(what_runs_after_the_last_tick_is_not_called_kernel_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
