@@ -18,8 +18,10 @@ enum { FEW_THREADS = 8 };
 #define ROW_NS_PER_THREAD (500 * NS_PER_US)
 #define STUCK_AFTER_NS (100 * NS_PER_MS)
 
-// Watching one call in this time costs a thread about 0.2%.
-#define NS_PER_WATCHED_CALL (10 * NS_PER_MS)
+// A call is watched now and then, to find threads that make long ones. That shifts the samples
+// around it, so it is done ever more rarely.
+#define MIN_NS_PER_WATCHED_CALL (10 * NS_PER_MS)
+#define MAX_NS_PER_WATCHED_CALL (250 * NS_PER_MS)
 enum { MAX_SAVED_CREDIT = 4 };
 // A thread that has run for less is still starting up, or still on its way out of a sleep.
 #define BRIEF_RUN_NS (100 * NS_PER_US)
@@ -143,6 +145,9 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
     ticks->state = THREAD_UNKNOWN;
     ticks->resumes_sleep = false;
     ticks->pending_running += wall_ticks;
+    // It is still where a watched call stopped it, which is no guide to where its time went.
+    if (ticks->call_stop_timeslices && ticks->call_stop_timeslices == ticks->schedule.timeslices)
+        return;
     if (!tracee->call.is_inside) {
         if (tracee->restart.phase) // It is about to enter a call.
             return;
@@ -160,6 +165,13 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
         else
             credit_cpu_time(ticker, tracee);
     }
+}
+
+/** It is not asleep, but at a stop that the tracer has yet to take. */
+static void poll_stopped_at_call(struct tracee *tracee, int64_t wall_ticks)
+{
+    tracee->ticks.state = THREAD_UNKNOWN;
+    tracee->ticks.pending_running += wall_ticks;
 }
 
 /** False if the thread woke meanwhile, so that what was read may be of two different stacks. */
@@ -326,6 +338,9 @@ static void look_at_thread(struct ticker *ticker, struct tracee *tracee, int64_t
     bool may_be_same_sleep = (ticks->resumes_sleep || !schedule.timeslices) && new_timeslices <= 1;
     if (activity.is_running)
         poll_running(ticker, tracee, wall_ticks);
+    else if (is_wall(ticker) && tracee->call.is_watched &&
+             procfs_stat(tracee->task.tid).state == 't' && !tracee->is_listening)
+        poll_stopped_at_call(tracee, wall_ticks);
     else
         poll_sleeping(ticker, tracee, &activity, may_be_same_sleep, wall_ticks);
 }
@@ -469,7 +484,9 @@ static void take_sample(struct ticker *ticker, struct tracee *tracee,
         credit_pending(ticker, tracee, true);
     if (thread && thread->in.call.number < 0) // However long a call ran, its stack was the same.
         ticker->ticks_merged += MAX(ticker->ticks_taken - taken_before - 1, 0);
-    if (now_ns - ticks->credited_at_ns >= NS_PER_WATCHED_CALL) {
+    if (now_ns - ticks->credited_at_ns >= ticks->credit_interval_ns) {
+        ticks->credit_interval_ns = MIN(MAX(2 * ticks->credit_interval_ns, MIN_NS_PER_WATCHED_CALL),
+                                        MAX_NS_PER_WATCHED_CALL);
         ticks->credited_at_ns = now_ns;
         tracee->call.credit = MIN(tracee->call.credit + 1, MAX_SAVED_CREDIT);
     }
@@ -490,6 +507,9 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
         take_sample(ticker, tracee, thread);
     else if (ticks->resumes_sleep && is_wall(ticker))
         tracee_read_stack(ticker->tracees, tracee, &thread->registers);
+    if (!is_sample && tracee->call.is_watched && ticker->takes_samples &&
+        !ticker->tracees->plan->options->syscalls)
+        ticks->call_stop_timeslices = read_schedule(tracee).timeslices;
     ticks->awaits_sample = ticks->was_interrupted_asleep = ticks->was_stuck = false;
     ticks->may_have_been_woken = false;
     tracee->is_interrupted = tracee->wants_stop = tracee->is_listening = false;

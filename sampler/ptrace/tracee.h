@@ -55,8 +55,8 @@ struct tick_state {
     bool resumes_sleep;
     bool awaits_sample, was_interrupted_asleep, was_stuck,
         may_have_been_woken; // While a stop is on its way.
-    int64_t polled_at_ns, credited_at_ns;
-    int64_t sampled_runtime_ns;
+    int64_t polled_at_ns, credited_at_ns, credit_interval_ns;
+    int64_t sampled_runtime_ns, call_stop_timeslices;
     int64_t pending_running, pending_waiting; // Ticks that await a stack.
 };
 
