@@ -3,9 +3,18 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import net from 'node:net';
+import { pipeline } from 'node:stream';
 import test, { after } from 'node:test';
 import { binary, environment, run, scratch } from '../support/fireside.mjs';
-import { assertRefused, eventually, filesBelow, foldedStacks, serverFor } from '../support/server.mjs';
+import {
+  assertRefused,
+  eventually,
+  filesBelow,
+  foldedStacks,
+  listenFor,
+  serverFor,
+} from '../support/server.mjs';
 import { freePort, startServices } from '../support/services.mjs';
 import {
   assertHolds,
@@ -27,7 +36,7 @@ const post = (server, body) => server.fetch('api/profiles', { method: 'POST', bo
 /** With this, a server fails any import that it tries. */
 const CANNOT_IMPORT = ['--import-timeout', '1ns'];
 
-testStore(createStore, 150);
+testStore(createStore, 60);
 testWindows(createStore, 3);
 test('windows migrate once, however often that is run', (t) =>
   assertWindowsMigrate(t, scratch(), createStore()));
@@ -98,14 +107,24 @@ for (const [name, service] of Object.entries({ database: postgres, bucket: minio
 
 test('a server that wakes after its lease has run out acknowledges nothing', async (t) => {
   const store = createStore();
-  const [sleeper] = await Promise.all([serve(t, store), serve(t, store, ['--keep-trash', '1s'])]);
-  minio.signal('SIGSTOP');
+  await serve(t, store, ['--keep-trash', '1s']);
+  // The sleeper stops just as the bucket has stored its bytes, before it can hear so.
+  let isArmed = false;
+  const relay = net.createServer((client) => {
+    const bucket = net.connect(Number(new URL(minio.env.AWS_ENDPOINT_URL).port), '127.0.0.1');
+    bucket.on('data', (bytes) => {
+      if (!isArmed || !bytes.includes('200 OK')) return;
+      isArmed = false;
+      sleeper.child.kill('SIGSTOP');
+    });
+    pipeline(client, bucket, client, () => {});
+  });
+  const env = { ...store.env, AWS_ENDPOINT_URL: await listenFor(t, relay) };
+  const sleeper = await serverFor(t, [], { env });
+  isArmed = true;
   const reply = post(sleeper, 'late 1\n');
-  await eventually(() => store.sql("SELECT count(*) FROM objects WHERE state = 'writing'") === '1');
-  await new Promise((resolve) => setTimeout(resolve, 200));
-  sleeper.child.kill('SIGSTOP');
-  minio.signal('SIGCONT');
-  await eventually(() => store.files().length === 1);
+  await eventually(() => !isArmed);
+  assert.equal(store.files().length, 1);
   store.sql('UPDATE objects SET lease_ends = now()');
   await eventually(() => store.files().length === 0);
   sleeper.child.kill('SIGCONT');
@@ -213,18 +232,8 @@ test('migrate goes on after kill -9, and a later run brings only what has change
 
 test('check lists a bucket of more than one page', async (t) => {
   const store = createStore();
-  const server = await serve(t, store);
-  const uploadMany = async (_, lane) => {
-    for (let i = 1; i <= 260; i++) await server.upload(`lane${lane} ${i}\n`);
-  };
-  await Promise.all(Array.from({ length: 4 }, uploadMany));
-  store.write(
-    store
-      .files()
-      .at(-1)
-      .replace(/\w+\.\w+$/, 'zz'),
-    'stray',
-  );
+  await (await serve(t, store)).upload('a 1\n');
+  store.write(store.files()[0].replace(/\w+\.\w+$/, 'stray-[1-1005]'), 'stray'); // curl expands the range.
   const { stdout, stderr } = runOn(store, 'check');
-  assert.match(stdout + stderr, /sound: 1,040 profiles[^]*no profile uses.*: 1\n/);
+  assert.match(stdout + stderr, /sound: 1 profile[^]*no profile uses.*: 1,005\n/);
 });

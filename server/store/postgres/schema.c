@@ -68,9 +68,11 @@ static const char *const migrations[SQL_SCHEMA_VERSION] = {
     "CREATE TABLE migrated (id " STRING " PRIMARY KEY, fingerprint " STRING ");",
 };
 
+// Within a transaction, to_regclass would remember that the table was missing before the lock.
 static int64_t read_version(struct sql *sql)
 {
-    if (!sql_find(sql, "SELECT 1 WHERE to_regclass('counters') IS NOT NULL") ||
+    if (!sql_find(sql, "SELECT 1 FROM pg_class WHERE relname = 'counters'"
+                       " AND pg_table_is_visible(oid)") ||
         !sql_find(sql, "SELECT value FROM counters WHERE name = 'schema'"))
         return 0;
     int64_t version = sql_integer(sql, 0);
