@@ -5,6 +5,8 @@
 
 #include "export/named_palettes.h"
 
+#include "fireside/base/decimal.h"
+
 const struct flag picture_flags[] = {
     { "title", 0, "TEXT", "the heading of an SVG or HTML picture" },
     { "subtitle", 0, "TEXT", "a second line under it" },
@@ -31,10 +33,13 @@ struct error *arguments_threshold(const struct arguments *arguments, const char 
     const char *text = arguments_text(arguments, name, NULL);
     if (!text)
         return NULL;
-    char *end;
-    *value = strtod(text, &end);
-    *is_percent = strcmp(end, "%") == 0;
-    if (end == text || (*end && !*is_percent) || !isfinite(*value) || *value < 0)
+    struct slice rest = slice_trim(slice_of(text));
+    struct decimal written = { 0 };
+    slice_take_prefix(&rest, "+");
+    bool is_number = decimal_take(&rest, &written);
+    *is_percent = slice_take_prefix(&rest, "%");
+    *value = decimal_to_double(written);
+    if (!is_number || rest.length || !isfinite(*value))
         return error_new(ERROR_USAGE, "--%s takes a number such as 0.5 or 0.5%%, not '%s'", name,
                          text);
     return NULL;
