@@ -3,6 +3,7 @@ import { formatCount } from '../model/format.js';
 import { iconButton, removableChip, segmented } from '../ui/controls.js';
 import { fill, h, isTyping } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
+import { formatTotal } from './library.js';
 
 /** @import { Library, Listing } from './library.js' */
 
@@ -74,7 +75,7 @@ function labelChips(library, common) {
         'button',
         { type: 'button', class: 'chip', onclick: () => library.addLabelFilter(pair) },
         h('span', 'ellipsis', pair),
-        h('span', 'muted', formatCount(count)),
+        count !== undefined && h('span', 'muted', formatCount(count)),
       ),
     ),
   ];
@@ -95,7 +96,7 @@ export function filterBar(library) {
   library.addEventListener('listing', () => {
     const { listing } = library;
     element.hidden = !listing?.total && !library.isFiltered;
-    count.textContent = listing ? formatCount(listing.total) : '';
+    count.textContent = listing ? formatTotal(listing) : '';
     fill(chips, labelChips(library, listing?.labels ?? []));
   });
   return element;

@@ -1,4 +1,5 @@
 // What the parts of the library share: its state, the page of profiles, and those that are ticked.
+import { formatCount } from '../model/format.js';
 import { queryString, requestJson } from '../model/request.js';
 import { recordAddress } from '../ui/history.js';
 import { guessSides, listParams, PAGE_SIZE, searchFromState, stateFromSearch } from './model.js';
@@ -8,10 +9,16 @@ import { guessSides, listParams, PAGE_SIZE, searchFromState, stateFromSearch } f
  * @typedef {object} Listing
  * @property {Profile[]} profiles
  * @property {number} total
- * @property {{ key: string, value: string, count: number }[]} labels the commonest among all that match
+ * @property {boolean} [hasMore] a large library's matches are not counted, so `total` is only the least
+ * @property {{ key: string, value: string, count?: number }[]} labels the commonest among all that match,
+ *   or, with no counts, among those on the page
  * @property {number} trashCount
  * @property {number} trashSeconds how long the trash keeps a profile
  */
+
+/** "1,234", or "25+" where counting stopped. @param {Listing} listing */
+export const formatTotal = ({ total, hasMore }) =>
+  hasMore ? `${formatCount(total - 1)}+` : formatCount(total);
 
 /** It fires `listing` when a page of profiles or a failure arrives, and `ticks` when those change. */
 export class Library extends EventTarget {

@@ -5,10 +5,11 @@ import { button, emptyState, errorState, iconButton, loadingState } from '../ui/
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { openProfileMenu } from './actions.js';
+import { formatTotal } from './library.js';
 import { commitOf, labelPairs, linkTo, PAGE_SIZE, shortCommit } from './model.js';
 import { preview } from './preview.js';
 
-/** @import { Library } from './library.js' */
+/** @import { Library, Listing } from './library.js' */
 /** @import { Profile } from './model.js' */
 /** @import { IconName } from '../ui/icons.js' */
 
@@ -98,8 +99,9 @@ function profileRow(library, profile) {
   return { element, showTick };
 }
 
-/** @param {Library} library @param {number} total */
-function pager(library, total) {
+/** @param {Library} library @param {Listing} listing */
+function pager(library, listing) {
+  const { total } = listing;
   const { page } = library.state;
   const last = Math.min(page * PAGE_SIZE, total);
   /** @param {IconName} name @param {string} label @param {number} step @param {boolean} disabled */
@@ -107,7 +109,7 @@ function pager(library, total) {
     const go = () => library.set({ page: page + step }).then(() => scrollTo(0, 0));
     return Object.assign(iconButton(name, label, go), { disabled });
   };
-  const range = `${formatCount((page - 1) * PAGE_SIZE + 1)}–${formatCount(last)} of ${formatCount(total)}`;
+  const range = `${formatCount((page - 1) * PAGE_SIZE + 1)}–${formatCount(last)} of ${formatTotal(listing)}`;
   return h(
     'nav',
     { class: 'pager', 'aria-label': 'Pages' },
@@ -214,7 +216,7 @@ export function profileList(library, adding) {
     rows = listing.profiles.map((profile) => profileRow(library, profile));
     const items = rows.map((row) => row.element);
     const restoreFocus = keepFocus(element);
-    fill(element, h('ul', 'rows card', items), listing.total > PAGE_SIZE && pager(library, listing.total));
+    fill(element, h('ul', 'rows card', items), listing.total > PAGE_SIZE && pager(library, listing));
     restoreFocus();
   });
   return element;

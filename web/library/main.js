@@ -55,5 +55,6 @@ library.load().then(() => performance.mark('library-shown'));
 document.addEventListener('visibilitychange', () => document.hidden || library.load());
 // If this fails the list does too, and says why.
 const server = await serverFacts().catch(() => null);
-signOutButton.hidden = !server?.needsToken;
+// Someone whom a proxy signed in has no session here to end.
+signOutButton.hidden = !server?.needsToken || Boolean(server.user);
 if (server?.keep) footnote.textContent = retentionNotice(server.keep);

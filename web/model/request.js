@@ -11,7 +11,7 @@ export class RequestError extends Error {
 /**
  * The answer of `ui/server`.
  * @typedef {{ localOnly?: boolean, private?: boolean, baseUrl?: string, needsToken?: boolean,
- *   signedIn?: boolean, keep?: number }} ServerFacts
+ *   signedIn?: boolean, user?: string, keep?: number }} ServerFacts
  */
 
 /** @typedef {string | number | boolean | null | undefined | (string | number)[]} Param */

@@ -115,7 +115,9 @@ function composer(app, draft, save, add, whole = 'Profile') {
     area.value = [area.value, text].filter(Boolean).join('\n\n');
     edited();
   };
-  return { element: form, update, append };
+  /** The server signs with the name that its proxy gives, whatever is typed. @param {string} user */
+  const signAs = (user) => author.replaceWith(h('span', { class: 'muted ellipsis', title: user }, user));
+  return { element: form, update, append, signAs };
 }
 
 /** A note on a diff is kept with one of its runs, and its view starts with the diff's tag. */
@@ -171,6 +173,7 @@ class NotesPanel {
   async #start() {
     const server = await serverFacts().catch(() => null);
     this.#canWrite = server?.signedIn ?? true;
+    if (server?.user) this.composer.signAs(server.user);
     const signIn = h('a', { href: 'sign-in' }, 'Sign in');
     signIn.addEventListener('click', () => (signIn.search = `next=${encodeURIComponent(location.href)}`));
     fill(
