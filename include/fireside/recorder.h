@@ -27,6 +27,7 @@ struct recording_options {
     string_list counted_functions; // Counted by hardware breakpoints.
     string_list labels;            // "KEY=VALUE".
     bool counts_all_calls;         // Of a program built with -finstrument-functions.
+    bool locks;                    // Who waits for them, and who holds them. It needs MODE_WALL.
     bool syscalls, only_regions, omits_source, debuginfod;
     const char *output_name;    // For the commands that a notice suggests; may be null.
     bool native_only;           // Python's frames are not read, and Node is not asked for names.
@@ -53,6 +54,7 @@ struct recording_status {
     int64_t unsampled_ticks;  // CPU time that no sample covers. Known only at the end.
     int64_t lost_samples, samples_outside_regions;
     int64_t syscalls, calls;
+    int64_t lock_wait_ns, deadlocks;
     int64_t processes, denied_processes;
     struct heavy_function heaviest[3];
     bool has_unrecorded_children; // That were busy; a warning says so.

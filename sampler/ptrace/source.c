@@ -1,7 +1,8 @@
-// The source behind the ptrace engine, wall mode, --syscalls and --calls=FUNC.
+// The source behind the ptrace engine, wall mode, --locks, --syscalls and --calls=FUNC.
 #include "capture/source.h"
 #include "capture/permissions.h"
 #include "ptrace/breakpoints.h"
+#include "ptrace/lock_rows.h"
 #include "ptrace/tracer.h"
 
 struct ptrace_state {
@@ -27,9 +28,10 @@ static struct error *explain_no_tracer(const struct capture_plan *plan, struct e
                          plan->perf_refusal->message, second->message);
     }
     return error_wrap(refusal, "%s needs ptrace",
-                      plan->options->mode == MODE_WALL ? "sampling threads that wait"
-                      : plan->options->syscalls        ? "--syscalls"
-                                                       : "--calls=FUNC");
+                      plan->options->locks               ? "--locks"
+                      : plan->options->mode == MODE_WALL ? "sampling threads that wait"
+                      : plan->options->syscalls          ? "--syscalls"
+                                                         : "--calls=FUNC");
 }
 
 static struct error *prepare(void *state, struct capture_plan *plan)
@@ -51,6 +53,8 @@ static void declare_metrics(void *state, struct row_builder *rows)
     const struct recording_options *options = ((struct ptrace_state *)state)->options;
     if (options->counted_functions.count)
         rows->calls = builder_metric(rows->builder, SLICE("calls"), UNIT_COUNT, BASIS_EXACT);
+    if (options->locks)
+        lock_rows_declare_metrics(rows);
     if (options->syscalls) {
         builder_metric(rows->builder, SLICE("syscalls"), UNIT_COUNT, BASIS_EXACT);
         builder_metric(rows->builder, SLICE("syscall-time"), UNIT_NANOSECONDS, BASIS_SCALED);

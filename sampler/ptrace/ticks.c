@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "fireside/base/units.h"
+#include "ptrace/locks.h"
 #include "ptrace/syscall_log.h"
 
 #define WATCH_INTERVAL_NS (5 * NS_PER_MS)
@@ -12,10 +13,7 @@
 #define DORMANT_AFTER_NS (50 * NS_PER_MS)
 #define DORMANT_POLL_NS (250 * NS_PER_MS)
 enum { FEW_THREADS = 8 };
-// Ticks on one stack share a row, for longer when there are many threads.
-#define MIN_ROW_NS (10 * NS_PER_MS)
-#define MAX_ROW_NS (500 * NS_PER_MS)
-#define ROW_NS_PER_THREAD (500 * NS_PER_US)
+#define MAX_ROUND_COST_NS (10 * NS_PER_MS)
 #define STUCK_AFTER_NS (100 * NS_PER_MS)
 
 // A call is watched now and then, to find threads that make long ones. That shifts the samples
@@ -100,8 +98,9 @@ static void credit(struct ticker *ticker, struct tracee *tracee, int64_t count, 
         tracee->row.time_ns = now_ns;
     tracee->row.count += count;
     tracee->row.waiting = waiting;
-    int64_t row_ns = (int64_t)ticker->tracees->all.count * ROW_NS_PER_THREAD;
-    if (now_ns - tracee->row.time_ns >= MIN(MAX(row_ns, MIN_ROW_NS), MAX_ROW_NS))
+    if (waiting)
+        lock_watch_note_waiting(ticker->tracees->locks, tracee, count);
+    if (now_ns - tracee->row.time_ns >= tracee_table_row_ns(ticker->tracees))
         tracee_flush_row(ticker->tracees, tracee);
 }
 
@@ -145,6 +144,7 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
     ticks->state = THREAD_UNKNOWN;
     ticks->resumes_sleep = false;
     ticks->pending_running += wall_ticks;
+    lock_watch_note_call(ticker->tracees->locks, tracee, NULL);
     // It is still where a watched call stopped it, which is no guide to where its time went.
     if (ticks->call_stop_timeslices && ticks->call_stop_timeslices == ticks->schedule.timeslices)
         return;
@@ -243,6 +243,7 @@ static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
     bool is_same_sleep =
         may_be_same_sleep && activity->sp == ticks->sleep.sp && activity->pc == ticks->sleep.pc;
     if (!is_same_sleep) {
+        lock_watch_note_call(ticker->tracees->locks, tracee, &activity->in.call);
         int64_t now_ns = clock_now_ns();
         ticks->sleep =
             (struct sleep){ .sp = activity->sp,
@@ -407,6 +408,17 @@ static void poll_all(struct ticker *ticker, int64_t wall_ticks, int64_t now_ns)
                 read_process_clock(*process) - (*process)->polled_runtime_ns;
 }
 
+static bool has_present_stack(const struct tracee *tracee)
+{
+    const struct tick_state *ticks = &tracee->ticks;
+    if (tracee->is_interrupted || ticks->state == THREAD_ZOMBIE)
+        return false;
+    if (tracee->call.is_inside) // It cannot leave the call without a stop.
+        return tracee->call.has_stack;
+    return ticks->state != THREAD_UNKNOWN &&
+           read_schedule(tracee).timeslices == ticks->schedule.timeslices;
+}
+
 void ticker_run(struct ticker *ticker)
 {
     int64_t now_ns = clock_now_ns();
@@ -416,13 +428,15 @@ void ticker_run(struct ticker *ticker)
     ticker->last_tick_ns += count * ticker->interval_ns;
     int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     poll_all(ticker, is_wall(ticker) ? count : 0, now_ns);
+    lock_watch_end_tick(ticker->tracees->locks, has_present_stack);
     // With thousands of threads a round outlasts the interval. Rest, and let ticks be merged.
-    int64_t cost_ns = MIN(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns, MIN_ROW_NS);
+    int64_t cost_ns = MIN(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns, MAX_ROUND_COST_NS);
     ticker->next_tick_ns = MAX(ticker->last_tick_ns + ticker->interval_ns, now_ns + 2 * cost_ns);
 }
 
 void ticker_finish(struct ticker *ticker)
 {
+    lock_watch_finish(ticker->tracees->locks);
     ticker->takes_samples = false;
     ticker->interval_ns = NS_PER_MS;
     ticker->next_tick_ns = 0;
@@ -475,6 +489,7 @@ static void take_sample(struct ticker *ticker, struct tracee *tracee,
         note_stopped_stack(ticker, tracee, thread);
     else
         tracee_read_call_stack(ticker->tracees, tracee);
+    lock_watch_note_sample(ticker->tracees->locks, tracee);
     int64_t taken_before = ticker->ticks_taken, now_ns = clock_now_ns();
     if (!is_wall(ticker))
         credit_cpu_time(ticker, tracee);
@@ -501,6 +516,8 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
     ticks->resumes_sleep = thread && thread->in.call.number >= 0 &&
                            !tracee->restart.does_remainder &&
                            result_asks_for_restart(thread->in.call.result);
+    if (ticks->resumes_sleep)
+        lock_watch_note_call(ticker->tracees->locks, tracee, &thread->in.call);
     if (is_sample || ticks->resumes_sleep)
         keep_schedule(ticker, tracee, read_schedule(tracee));
     if (is_sample)
@@ -521,6 +538,7 @@ void ticks_settle(struct ticker *ticker, struct tracee *tracee)
     if (!ticker->takes_samples)
         return;
     keep_schedule(ticker, tracee, read_schedule(tracee));
+    lock_watch_note_call(ticker->tracees->locks, tracee, NULL);
     struct observation rest = { .kind = OBSERVED_UNSAMPLED, .time_ns = clock_now_ns() };
     rest.duration_ns = is_wall(ticker)
                            ? (ticks->pending_running + ticks->pending_waiting) * ticker->interval_ns

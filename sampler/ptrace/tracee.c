@@ -7,6 +7,9 @@
 #include "fireside/base/units.h"
 
 #define MAX_NAME_AGE_NS (250 * NS_PER_MS)
+#define MAX_ROW_NS (500 * NS_PER_MS)
+#define MIN_ROW_NS (10 * NS_PER_MS)
+#define ROW_NS_PER_THREAD (500 * NS_PER_US)
 enum { CALLS_TO_WATCH = 4 };
 
 void tracee_table_init(struct tracee_table *table, const struct capture_plan *plan)
@@ -25,6 +28,11 @@ void tracee_table_deinit(struct tracee_table *table)
     vec_deinit(&table->woken);
     map_deinit(&table->by_tid);
     stack_reader_deinit(&table->stacks);
+}
+
+int64_t tracee_table_row_ns(const struct tracee_table *table)
+{
+    return MIN(MAX((int64_t)table->all.count * ROW_NS_PER_THREAD, MIN_ROW_NS), MAX_ROW_NS);
 }
 
 struct tracee *tracee_find(const struct tracee_table *table, pid_t tid)
@@ -104,6 +112,7 @@ static void identify(struct tracee_table *table, struct tracee *tracee, pid_t ti
 {
     tracee->task = (struct task_identity){ tracee->process->pid, tid, tracee->process->name,
                                            procfs_task_name(tid) };
+    tracee->inner_tid = 0;
     tracee->started_ns = tracee->named_at_ns = clock_now_ns();
     for (enum task_file file = 0; file < TASK_FILE_COUNT; file++) {
         tracee->files[file] = table->spare_files > 0 ? open_task_file(&tracee->task, file) : -1;

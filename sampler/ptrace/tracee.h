@@ -83,6 +83,7 @@ enum task_file { FILE_SCHEDULE, FILE_SYSCALL, TASK_FILE_COUNT };
 
 struct tracee {
     struct task_identity task;
+    pid_t inner_tid; // Its id in its own namespace, once locks.c has needed it.
     struct traced_process *process;
     bool is_seized;      // Otherwise it is only looked at, until it wakes; see attach.h.
     bool wants_stop;     // It should be interrupted as soon as that is safe.
@@ -112,6 +113,7 @@ struct tracee_table {
     bool has_program;  // False until a launched target has called exec.
     bool is_detaching; // The recording is over, and nothing more is reported.
     struct stack_reader stacks;
+    struct lock_watch *locks; // Null without --locks.
     VEC(struct tracee *) all;
     struct map by_tid;
     VEC(struct traced_process *) processes;
@@ -121,6 +123,9 @@ struct tracee_table {
 
 void tracee_table_init(struct tracee_table *table, const struct capture_plan *plan);
 void tracee_table_deinit(struct tracee_table *table);
+
+/** For how long ticks on one stack may share a row, which is longer when there are many threads. */
+int64_t tracee_table_row_ns(const struct tracee_table *table);
 
 struct tracee *tracee_find(const struct tracee_table *table, pid_t tid);
 /** Adds it, as seized, if it is new. A new process starts with its parent's breakpoints. */

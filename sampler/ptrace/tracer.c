@@ -9,6 +9,7 @@
 #include "capture/thread.h"
 #include "fireside/base/units.h"
 #include "ptrace/attach.h"
+#include "ptrace/locks.h"
 #include "ptrace/stops.h"
 #include "ptrace/syscall_log.h"
 
@@ -315,6 +316,8 @@ struct error *tracer_start(const struct capture_plan *plan, struct tracer **out)
     struct tracer *tracer = NEW(struct tracer);
     tracer->plan = tracer->handler.breakpoints.plan = plan;
     tracee_table_init(&tracer->handler.tracees, plan);
+    if (plan->options->locks)
+        tracer->handler.tracees.locks = lock_watch_create(&tracer->handler.tracees);
     queue_init(&tracer->new_processes, SIZE_MAX);
     sem_init(&tracer->attached, 0, 0);
     struct error *error = thread_start(&tracer->thread, "tracer", run_tracer, tracer);
@@ -355,6 +358,7 @@ void tracer_destroy(struct tracer *tracer)
     tracer->handler.tracees.is_detaching = true;
     breakpoints_deinit(&tracer->handler.breakpoints);
     tracee_table_deinit(&tracer->handler.tracees);
+    lock_watch_destroy(tracer->handler.tracees.locks);
     queue_deinit(&tracer->new_processes);
     vec_deinit(&tracer->stops);
     free(tracer);

@@ -368,6 +368,14 @@ frame_id symbolizer_frame(struct symbolizer *symbolizer, code_address address)
     return symbolizer->seen.frames.at[location->first_frame + location->frame_count - 1];
 }
 
+const struct module *symbolizer_module(struct symbolizer *symbolizer, code_address address)
+{
+    struct named_binary *binary = binary_of(symbolizer, address);
+    if (binary)
+        open_binary(symbolizer, binary);
+    return binary ? binary->module : NULL;
+}
+
 void symbolizer_annotate(struct symbolizer *symbolizer)
 {
     add_disassembly(&symbolizer->seen);

@@ -14,6 +14,7 @@ struct symbolizer_options {
     bool is_offline; // The caller words the warnings about files that are missing or 32-bit.
 };
 
+struct module;
 struct symbolizer;
 
 /** The builder must outlive it. What could not be named is explained in the header's warnings. */
@@ -40,6 +41,9 @@ stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *fra
 
 /** The innermost frame at an address that is part of no stack. */
 frame_id symbolizer_frame(struct symbolizer *symbolizer, code_address address);
+
+/** The file that holds the address, which may be in its data; null if it cannot be read. */
+const struct module *symbolizer_module(struct symbolizer *symbolizer, code_address address);
 
 /** Adds source excerpts and disassembly of the hot functions. Call it once, after the last stack.
  */

@@ -2,7 +2,7 @@
 
 #include "fireside/base/map.h"
 #include "fireside/profile/header.h"
-#include "fireside/profile/names.h"
+#include "fireside/profile/locks.h"
 
 // Without their leading underscores, which vary with the system and the tool.
 static const char blocking_calls[] =
@@ -27,18 +27,6 @@ static const char idle_loops[] =
     "intel_idle mwait_idle poll_idle native_safe_halt pv_native_safe_halt xen_safe_halt "
     "arch_cpu_idle cpu_startup_entry cpu_idle_mwait machine_idle processor_idle i86_mwait "
     "mach_cpu_idle";
-
-// Taking a lock. Whatever waits below one of these is contention, which people came to see.
-static const char lock_calls[] =
-    "pthread_mutex_lock pthread_mutex_timedlock pthread_mutex_clocklock pthread_mutex_cond_lock "
-    "pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_timedrdlock "
-    "pthread_rwlock_timedwrlock pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock "
-    "lll_lock_wait lll_lock_wait_private mtx_lock mtx_timedlock flock lockf "
-    "psynch_mutexwait psynch_rw_rdlock psynch_rw_wrlock os_unfair_lock_lock_slow "
-    "RtlEnterCriticalSection RtlAcquireSRWLockExclusive RtlAcquireSRWLockShared "
-    // Rust's standard library and parking_lot, CPython, and PostgreSQL
-    "lock_contended read_contended write_contended lock_slow lock_exclusive_slow lock_shared_slow "
-    "take_gil LWLockAcquire";
 
 /** Without the parts that vary with the system and the tool. */
 static struct slice bare_name(struct slice name)
@@ -98,18 +86,13 @@ uint8_t *idleness_of_stacks(const struct profile *profile)
     return idleness;
 }
 
+/** Whatever waits below a lock, or below a call that takes one, is contention. */
 bool *stacks_taking_locks(const struct profile *profile)
 {
-    AUTO(map_deinit) struct map known = { 0 };
     AUTO(free) bool *is_lock = NEW_ARRAY(bool, profile->functions.count);
-    add_names(&known, lock_calls, IDLE_CALL);
     for (function_id f = 1; f < profile->functions.count; f++) {
-        struct slice name =
-            name_without_suffixes(bare_name(profile_slice(profile, profile->functions.name[f])));
-        const char *scope_end = slice_find_last(name, "::");
-        if (scope_end)
-            name = slice_between(scope_end + 2, slice_end(name));
-        is_lock[f] = map_find(&known, hash_bytes(name.at, name.length));
+        struct slice name = profile_slice(profile, profile->functions.name[f]), lock;
+        is_lock[f] = lock_taken_by(name) || lock_of_frame_name(name, &lock);
     }
     const struct stack_table *stacks = &profile->stacks;
     bool *takes_lock = NEW_ARRAY(bool, stacks->count);

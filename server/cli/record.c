@@ -30,6 +30,7 @@ static void add_run(struct recording_status *total, const struct recording_statu
     sum.lost_samples += total->lost_samples;
     sum.samples_outside_regions += total->samples_outside_regions;
     sum.syscalls += total->syscalls;
+    sum.lock_wait_ns += total->lock_wait_ns;
     sum.calls += total->calls;
     *total = sum;
 }
@@ -89,7 +90,7 @@ static struct error *run_record(const struct arguments *arguments, int *exit_sta
     record_print_summary(&options, path, &status);
     bool opens = arguments_has(arguments, "open");
     if (!is_piped && !opens)
-        record_suggest_next(path, runs);
+        record_suggest_next(&options, path, runs);
     record_print_heaviest(runs ? &last : &status, runs);
     return opens ? open_paths(arguments, &path, 1) : NULL;
 }
@@ -111,6 +112,7 @@ const struct command record_command = {
                 "fireside record --name nginx --children --duration 10\n"
                 "fireside record --cgroup postgresql.service --duration 10\n"
                 "fireside record --mode wall --pid 4242 -o hang.json\n"
+                "fireside record --locks --name my-server --duration 10\n"
                 "fireside record --runs 5 -o before -- ./benchmark\n"
                 "fireside record --syscalls --event page-faults --calls=malloc -- ./my-program",
     .flags = { record_flags, target_flags, recording_flags, open_flags },

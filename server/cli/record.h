@@ -41,6 +41,6 @@ struct recording_listener record_listener(const char **activity);
 void record_print_summary(const struct recording_options *options, const char *path,
                           const struct recording_status *status);
 /** Gives the command to type next, for a file or for a folder of runs. */
-void record_suggest_next(const char *path, bool is_folder);
+void record_suggest_next(const struct recording_options *options, const char *path, bool is_folder);
 /** The last lines of the summary. */
 void record_print_heaviest(const struct recording_status *status, bool is_last_run);

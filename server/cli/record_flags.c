@@ -16,6 +16,7 @@ const struct flag recording_flags[] = {
       "how to sample; auto prefers perf, but ptrace for Python, --syscalls or --mode wall" },
     { "event", 'e', "EVENT,...", "also record stacks for these events; 'list' shows what works" },
     { "syscalls", 0, NULL, "also record every system call, with its duration, error and stack" },
+    { "locks", 0, NULL, "also record who waits for locks and who holds them; implies --mode wall" },
     { "calls", 0, "[=FUNC,...]",
       "count the calls of these functions, or of all in a program built with "
       "-finstrument-functions" },
@@ -96,11 +97,17 @@ struct error *recording_options_from(const struct arguments *arguments,
                   : arguments_is(arguments, "engine", "ptrace") ? ENGINE_PTRACE
                                                                 : ENGINE_AUTO,
         .syscalls = arguments_has(arguments, "syscalls"),
+        .locks = arguments_has(arguments, "locks"),
         .only_regions = arguments_has(arguments, "only-regions"),
         .omits_source = arguments_has(arguments, "no-source"),
         .native_only = arguments_has(arguments, "native-only"),
         .debuginfod = arguments_has(arguments, "debuginfod"),
     };
+    if (out->locks && (arguments_is(arguments, "mode", "cpu") || out->engine == ENGINE_PERF))
+        return error_new(ERROR_USAGE,
+                         "--locks samples waiting threads too, with ptrace; leave out %s",
+                         out->engine == ENGINE_PERF ? "--engine perf" : "--mode cpu");
+    out->mode = out->locks ? MODE_WALL : out->mode;
     TRY(arguments_duration(arguments, "duration", &out->duration_ns));
     if (arguments_has(arguments, "duration") && !out->duration_ns)
         return error_new(ERROR_USAGE, "--duration must be more than 0");

@@ -44,6 +44,8 @@ static void show_warning(void *context, const char *text)
 static void show_progress(void *context, const struct recording_status *status)
 {
     const char *activity = *(const char **)context;
+    if (status->deadlocks && !status->target_ended)
+        show_notice(NULL, "threads are deadlocked; their cycle is named when the recording ends");
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     if (!activity || (foreground > 0 && foreground != getpgrp()))
         return;
@@ -142,19 +144,25 @@ void record_print_summary(const struct recording_options *options, const char *p
         write_count(&line, "; ", status->syscalls, "system call");
     if (options->counted_functions.count || status->calls)
         write_count(&line, "; ", status->calls, "counted call");
+    if (options->locks)
+        sink_printf(&line, "; %s of waiting for locks",
+                    format_duration((double)status->lock_wait_ns).text);
     if (options->only_regions)
         sink_printf(&line, "; %s outside regions left out",
                     format_count(status->samples_outside_regions).text);
     terminal_say("%.*s", SLICE_ARGS(sink_contents(&line)));
 }
 
-void record_suggest_next(const char *path, bool is_folder)
+void record_suggest_next(const struct recording_options *options, const char *path, bool is_folder)
 {
     AUTO(sink_deinit) struct sink word = { 0 };
     escape_shell(&word, path);
     terminal_say("next: fireside open %.*s    (or: fireside %s %.*s%s)",
                  SLICE_ARGS(sink_contents(&word)), is_folder ? "diff" : "report",
-                 SLICE_ARGS(sink_contents(&word)), is_folder ? " OTHER-RUNS" : "");
+                 SLICE_ARGS(sink_contents(&word)),
+                 is_folder        ? " OTHER-RUNS"
+                 : options->locks ? " --view locks"
+                                  : "");
 }
 
 void record_print_heaviest(const struct recording_status *status, bool is_last_run)

@@ -25,13 +25,14 @@ static const struct view {
     { "stacks", report_stacks, "", true },
     { "syscalls", report_syscalls, "", true },
     { "regions", report_regions, "", true },
+    { "locks", report_locks, "", true },
     { "processes", report_processes, "", true },
     { "threads", report_threads, "", true },
     { "branches", report_branches, "function", true },
 };
 
 static const struct flag report_flags[] = {
-    { "view", 0, "flat|tree|callers|lines|stacks|syscalls|regions|processes|threads|branches",
+    { "view", 0, "flat|tree|callers|lines|stacks|syscalls|regions|locks|processes|threads|branches",
       "what to show (default flat)" },
     { "format", 0, "text|csv|json|markdown", "how to write it (default text)" },
     { "output", 'o', "FILE", "where to write (default: standard output)" },
@@ -213,7 +214,8 @@ const struct command report_command = {
         "Reads profiles in any supported format. The flat view lists functions by their own cost, "
         "tree shows who calls what, and callers shows both sides of one function. Lines shows cost "
         "beside source and assembly, and stacks shows the most common whole stacks. Syscalls and "
-        "regions give the count and duration of each. Processes and threads say who ran, and what "
+        "regions give the count and duration of each. Locks ranks locks, with who held them and "
+        "who waited. Processes and threads say who ran, and what "
         "each cost. Branches ranks the jumps, calls and returns that were taken.\n\n"
         "Several files, or a folder of runs, give a column for each, with their mean and spread. "
         "Text fits the terminal, and is never cut in a pipe.",

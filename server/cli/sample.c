@@ -98,7 +98,7 @@ static struct error *run_sample(const struct arguments *arguments, int *status)
     TRY(output_finish(output));
     if (path && strcmp(path, "-") != 0) {
         terminal_say("wrote %s", path);
-        record_suggest_next(path, false);
+        record_suggest_next(&options, path, false);
     }
     return NULL;
 }

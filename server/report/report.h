@@ -29,6 +29,7 @@ MUST_USE struct error *report_lines(struct report *report);
 MUST_USE struct error *report_stacks(struct report *report);
 MUST_USE struct error *report_syscalls(struct report *report);
 MUST_USE struct error *report_regions(struct report *report);
+MUST_USE struct error *report_locks(struct report *report);
 MUST_USE struct error *report_processes(struct report *report);
 MUST_USE struct error *report_threads(struct report *report);
 MUST_USE struct error *report_branches(struct report *report);

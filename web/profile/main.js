@@ -15,6 +15,7 @@ import { hasProcesses, processesView } from '../views/processes.js';
 import { shareButton } from '../views/share.js';
 import { startShell } from '../views/shell.js';
 import { openComparePicker } from './compare.js';
+import { lockChips } from './locks.js';
 import { notesButton, withNotes } from './notes-side.js';
 import { PROFILE_VIEWS } from './views.js';
 
@@ -49,6 +50,7 @@ function header(app) {
     title,
     headline(app.meta),
     iconButton('info', 'Profile details', details, 'small'),
+    lockChips(app, details),
     caveatBadges(app.meta, details),
     h('span', 'spacer'),
     notesButton(app),

@@ -44,7 +44,7 @@ const HEADER_FIELDS = {
   source_format: ['File format'],
   source_omitted: ['Source', (isOmitted) => (isOmitted ? 'left out on request' : 'included')],
 };
-const SHOWN_APART = ['command', 'labels', 'warnings', 'estimated', 'cut_short'];
+const SHOWN_APART = ['command', 'labels', 'warnings', 'deadlocks', 'estimated', 'cut_short'];
 
 /** @param {string} title @param {[string, Child][]} rows */
 function factList(title, rows) {
