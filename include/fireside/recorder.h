@@ -28,7 +28,7 @@ struct recording_options {
     string_list labels;            // "KEY=VALUE".
     bool counts_all_calls;         // Of a program built with -finstrument-functions.
     bool locks;                    // Who waits for them, and who holds them. It needs MODE_WALL.
-    bool syscalls, only_regions, omits_source, debuginfod;
+    bool syscalls, branches, only_regions, omits_source, debuginfod;
     const char *output_name;    // For the commands that a notice suggests; may be null.
     bool native_only;           // Python's frames are not read, and Node is not asked for names.
     bool detaches_streams;      // The command's standard input and output are /dev/null.

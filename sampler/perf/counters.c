@@ -26,6 +26,19 @@ void perf_counters_deinit(struct perf_counters *counters)
     pthread_mutex_destroy(&counters->lock);
 }
 
+static bool samples_branches(void *counters, uint64_t id)
+{
+    struct perf_counter counter;
+    return perf_counters_find(counters, id, &counter) && counter.kind == COUNTER_BRANCHES;
+}
+
+void perf_counters_expect_branches(struct perf_counters *counters, struct perf_rings *rings)
+{
+    rings->has_other_layout = samples_branches;
+    rings->layout_context = counters;
+    rings->other_layout = event_attributes(&branch_event, false);
+}
+
 struct ranked_thread {
     pid_t tid;
     int64_t runtime_ns;
@@ -109,7 +122,7 @@ int perf_counters_add_to_thread(struct perf_counters *counters, const struct eve
     bool has_any = false;
     vec_each (ring, &counters->rings->rings) {
         int failure = add_to_ring(counters, event, tid, ring);
-        if (failure && (failure != ENOENT || event->kind < COUNTER_EVENTS))
+        if (failure && (failure != ENOENT || event->kind < COUNTER_BRANCHES))
             return failure;
         has_any |= !failure;
     }

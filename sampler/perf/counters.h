@@ -11,7 +11,8 @@
 struct perf_plan {
     const struct capture_plan *capture;
     event_list events;
-    bool includes_kernel; // perf may sample there.
+    bool includes_kernel;        // perf may sample there.
+    struct branch_log *branches; // Null unless they are recorded. It is the writer thread's.
 };
 
 struct perf_counter {
@@ -37,6 +38,8 @@ struct perf_counters {
 void perf_counters_init(struct perf_counters *counters, const struct perf_plan *plan,
                         const struct perf_rings *rings);
 void perf_counters_deinit(struct perf_counters *counters);
+/** Tells the open rings which samples are of branches. Call it before they are drained. */
+void perf_counters_expect_branches(struct perf_counters *counters, struct perf_rings *rings);
 
 /**
  * Whether every thread of the plan's processes can have so many events. If not, those that have

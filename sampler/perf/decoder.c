@@ -2,6 +2,7 @@
 
 #include "capture/stack_reader.h"
 #include "fireside/base/units.h"
+#include "perf/branch_samples.h"
 #include "perf/event_weights.h"
 #include "perf/fast_clock.h"
 #include "perf/kernel_time.h"
@@ -284,6 +285,11 @@ static void read_sample(struct perf_decoder *decoder, const struct perf_record *
     struct perf_thread *thread = thread_of(decoder, record->pid, record->tid);
     if (is_duplicate(thread, &counter))
         return;
+    if (counter.kind == COUNTER_BRANCHES) {
+        branch_sample_report(&decoder->stacks, thread->task, record,
+                             decoder->counters->plan->branches);
+        return;
+    }
     struct observation seen = { .task = thread->task, .time_ns = record->time_ns, .count = 1 };
     bool is_fast = counter.kind == COUNTER_FAST_CLOCK;
     if (is_fast || counter.kind == COUNTER_CLOCK) {

@@ -9,6 +9,7 @@
 #include "capture/permissions.h"
 #include "fireside/base/suggestions.h"
 #include "fireside/base/units.h"
+#include "fireside/profile/branch_log.h"
 #include "unwind/cpu.h"
 
 // Periods are prime, so that they do not beat with a loop, and give a few thousand samples a second
@@ -49,6 +50,14 @@ const struct event clock_event = {
     .config = PERF_COUNT_SW_TASK_CLOCK,
     .period = NS_PER_MS,
     .stack_bytes = EVENT_MAX_STACK_BYTES,
+};
+
+const struct event branch_event = {
+    .name = "branch records",
+    .type = PERF_TYPE_HARDWARE,
+    .config = PERF_COUNT_HW_CPU_CYCLES,
+    .period = 2000003,
+    .kind = COUNTER_BRANCHES,
 };
 
 static bool parse_raw_code(struct slice name, struct event *out)
@@ -130,6 +139,13 @@ struct perf_event_attr event_attributes(const struct event *event, bool includes
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
+    if (event->kind == COUNTER_BRANCHES) {
+        attributes.sample_type =
+            PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_BRANCH_STACK;
+        attributes.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+        attributes.sample_regs_user = 0;
+        attributes.exclude_kernel = 1;
+    }
     if (event->type == PERF_TYPE_BREAKPOINT) {
         attributes.config = 0;
         attributes.bp_type = HW_BREAKPOINT_X;
@@ -198,6 +214,24 @@ struct error *event_check(const struct event *event, bool includes_kernel)
     return error_new(ERROR_DENIED, "cannot record %s: %s; available here: %.*s%s", event->name,
                      reason, SLICE_ARGS(sink_contents(&others)),
                      event->is_in_kernel ? " (--mode wall shows where threads wait)" : "");
+}
+
+struct error *branch_event_check(void)
+{
+    int failure = event_probe(&branch_event, false);
+    if (!failure)
+        return NULL;
+    const char *reason =
+        failure == ENOENT || failure == ENODEV
+            ? "this machine has no hardware counters, as is usual in a virtual machine"
+        : failure == EOPNOTSUPP
+            ? "this CPU or its hypervisor offers no branch records (LBR or BRBE)"
+            : strerror(failure);
+    return error_new(
+        ERROR_DENIED,
+        "cannot record branches: %s; to count them on any machine, run '" BRANCHES_CALLGRIND_COMMAND
+        "' and open its file",
+        reason);
 }
 
 void recorder_check_events(check_listener *listener, void *context)

@@ -12,7 +12,7 @@
 enum { EVENT_MAX_STACK_BYTES = 65528 };
 
 /** What a counter counts: one of these, or COUNTER_EVENTS plus an index into the plan's events. */
-enum { COUNTER_CLOCK, COUNTER_FAST_CLOCK, COUNTER_CALLS, COUNTER_EVENTS };
+enum { COUNTER_CLOCK, COUNTER_FAST_CLOCK, COUNTER_CALLS, COUNTER_BRANCHES, COUNTER_EVENTS };
 
 struct event {
     char name[32];
@@ -30,6 +30,8 @@ typedef VEC(struct event) event_list;
 
 /** Its period is for the caller to set. */
 extern const struct event clock_event;
+/** Its samples hold the CPU's latest branches in place of a stack. */
+extern const struct event branch_event;
 
 /** "NAME", or "rHEX" for a raw code, then optionally "/period=N/". */
 MUST_USE struct error *event_parse(const char *text, struct event *out);
@@ -43,6 +45,8 @@ int event_open(struct perf_event_attr *attributes, pid_t tid, int cpu_number);
 int event_probe(const struct event *event, bool includes_kernel);
 /** If it cannot be had, the error says why and which events can. */
 MUST_USE struct error *event_check(const struct event *event, bool includes_kernel);
+/** If the CPU gives no records of branches, the error says how else to count them. */
+MUST_USE struct error *branch_event_check(void);
 
 /** Whether this user may sample their own programs. It may fork: call it with one thread. */
 MUST_USE struct error *perf_check_allowed(void);

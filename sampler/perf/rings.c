@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "capture/permissions.h"
+#include "fireside/base/cursor.h"
 #include "fireside/base/units.h"
 #include "perf/events.h"
 
@@ -144,6 +145,17 @@ void perf_rings_wait(const struct perf_rings *rings, int wake_fd)
     poll(watched.at, watched.count, is_hurried ? WAIT_AFTER_EXEC_MS : MAX_WAIT_MS);
 }
 
+/** In either layout, a sample starts with the id of its counter. */
+static bool parse(const struct perf_rings *rings, struct slice bytes, struct perf_record *out)
+{
+    bool is_other = rings->has_other_layout &&
+                    bytes_unsigned(bytes, 0, sizeof(uint32_t)) == PERF_RECORD_SAMPLE &&
+                    rings->has_other_layout(
+                        rings->layout_context,
+                        bytes_unsigned(bytes, sizeof(struct perf_event_header), sizeof(uint64_t)));
+    return perf_record_parse(is_other ? &rings->other_layout : &rings->layout, bytes, out);
+}
+
 /** Parses the record at the tail. Records are aligned to 8 bytes, so its header is in one piece. */
 static void peek(const struct perf_rings *rings, struct perf_ring *ring)
 {
@@ -157,7 +169,7 @@ static void peek(const struct perf_rings *rings, struct perf_ring *ring)
                size - before_end);
         ring->next_bytes = ring->unwrapped;
     }
-    perf_record_parse(&rings->layout, (struct slice){ ring->next_bytes, size }, &ring->next);
+    parse(rings, (struct slice){ ring->next_bytes, size }, &ring->next);
     ring->next.time_ns += rings->clock_offset_ns;
 }
 
@@ -207,7 +219,7 @@ bool perf_rings_parse(const struct perf_rings *rings, const struct queued_record
                       struct perf_record *out)
 {
     size_t size = ((const struct perf_event_header *)queued->bytes)->size;
-    bool is_valid = perf_record_parse(&rings->layout, (struct slice){ queued->bytes, size }, out);
+    bool is_valid = parse(rings, (struct slice){ queued->bytes, size }, out);
     out->cpu = queued->ring;
     out->time_ns += rings->clock_offset_ns;
     if (queued->is_dropped) {

@@ -26,7 +26,11 @@ struct perf_rings {
     bool is_limited;      // They would be larger, but for the limit on locked memory.
     int64_t clock_offset_ns; // perf's clock takes no notice of time namespaces.
     int64_t last_exec_ns;
-    struct perf_event_attr layout; // Every event lays its records out alike.
+    struct perf_event_attr layout; // Of every record, but for the samples that follow.
+    /** Optional: whether a counter's samples have the other layout. Any thread may call it. */
+    bool (*has_other_layout)(void *context, uint64_t id);
+    void *layout_context;
+    struct perf_event_attr other_layout;
 };
 
 /** As large as the limit on locked memory allows. Events join with PERF_EVENT_IOC_SET_OUTPUT. */

@@ -1,5 +1,6 @@
-// The source that samples with perf_event_open: the clock, --event, and breakpoints. One thread
-// drains the rings and another unwinds, so that a binary that is slow to open loses no samples.
+// The source that samples with perf_event_open: the clock, events, branches and breakpoints. One
+// thread drains the rings and another unwinds, so that a binary that is slow to open loses no
+// samples.
 #include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "capture/source.h"
 #include "capture/thread.h"
 #include "fireside/base/units.h"
+#include "perf/branch_samples.h"
 #include "perf/decoder.h"
 
 enum { BACKLOG_LIMIT_BYTES = 128 << 20, MAX_EVENTS = PROFILE_MAX_METRICS / 2 };
@@ -19,6 +21,7 @@ struct perf_engine {
     struct perf_rings rings;
     struct perf_counters counters;
     struct perf_decoder *decoder;
+    struct branch_log branches;
     struct queue records;
     pthread_t drainer, unwinder;
     bool has_drainer, has_unwinder;
@@ -48,6 +51,9 @@ static struct error *fall_back(struct perf_engine *engine, struct capture_plan *
 {
     if (engine->plan.events.count)
         return error_wrap(refusal, "--event needs the perf engine");
+    if (engine->plan.branches)
+        return error_wrap(
+            refusal, "--branches needs the perf engine, or else '" BRANCHES_CALLGRIND_COMMAND "'");
     if (plan->options->engine == ENGINE_PERF || refusal->kind == ERROR_NOT_FOUND)
         return refusal;
     engine->is_wanted = false;
@@ -63,21 +69,24 @@ static struct error *prepare(void *state, struct capture_plan *plan)
     const struct recording_options *options = plan->options;
     engine->plan.capture = plan;
     TRY(parse_events(&options->events, &engine->plan.events));
-    if (options->engine == ENGINE_PTRACE && options->events.count)
-        return error_new(ERROR_USAGE, "--event needs the perf engine; leave out --engine ptrace");
+    engine->plan.branches = options->branches ? &engine->branches : NULL;
+    bool needs_perf = options->events.count || options->branches;
+    if (options->engine == ENGINE_PTRACE && needs_perf)
+        return error_new(ERROR_USAGE, "%s needs the perf engine; leave out --engine ptrace",
+                         options->branches ? "--branches" : "--event");
     if (options->engine == ENGINE_PTRACE)
         return NULL;
     if (options->engine == ENGINE_PERF && options->mode == MODE_WALL)
         plan->notice = mem_strdup("perf cannot see threads that wait, so ptrace takes the samples");
     engine->is_wanted =
-        plan->clock == ENGINE_PERF || options->events.count || options->counted_functions.count;
+        plan->clock == ENGINE_PERF || needs_perf || options->counted_functions.count;
     struct error *refusal = perf_check_allowed();
     if (refusal)
         return fall_back(engine, plan, refusal);
     engine->plan.includes_kernel = engine->is_wanted && perf_allows_kernel();
     vec_each (event, &engine->plan.events)
         TRY(event_check(event, engine->plan.includes_kernel));
-    return NULL;
+    return options->branches ? branch_event_check() : NULL;
 }
 
 static void declare_metrics(void *state, struct row_builder *rows)
@@ -120,9 +129,11 @@ static struct error *open_counters(struct perf_engine *engine, const struct capt
     engine->opened.at[0].period = plan->clock == ENGINE_PERF ? (uint64_t)options->interval_ns : 0;
     vec_each (event, &engine->plan.events)
         vec_push(&engine->opened, *event);
+    if (options->branches)
+        vec_push(&engine->opened, branch_event);
     // ptrace needs no descriptors, but is too slow a stand-in for a whole system.
     bool has_stand_in =
-        options->engine == ENGINE_AUTO && !options->events.count && plan->named_count;
+        options->engine == ENGINE_AUTO && engine->opened.count == 1 && plan->named_count;
     if (!perf_counters_budget(&engine->counters, engine->opened.count) &&
         (has_stand_in || plan->is_launched))
         return explain_perf_refusal(&(struct restrictions){ 0 }, EMFILE);
@@ -177,6 +188,8 @@ static struct error *open_engine(struct perf_engine *engine, const struct captur
     if (engine->wake_fd < 0)
         return error_from_errno("cannot start perf");
     TRY(perf_rings_open(&engine->rings));
+    if (engine->plan.branches)
+        perf_counters_expect_branches(&engine->counters, &engine->rings);
     TRY(thread_start(&engine->drainer, "drain", run_drainer, engine));
     engine->has_drainer = true;
     TRY(open_counters(engine, plan));
@@ -242,11 +255,19 @@ static struct error *start(void *state, struct capture_plan *plan)
     return NULL;
 }
 
+static void drain(void *state, struct row_builder *rows, int64_t end_ns)
+{
+    struct perf_engine *engine = state;
+    if (end_ns && engine->plan.branches)
+        branch_samples_finish(&engine->branches, rows->builder);
+}
+
 static void deinit(void *state)
 {
     struct perf_engine *engine = state;
     vec_deinit(&engine->plan.events);
     vec_deinit(&engine->opened);
+    branch_log_deinit(&engine->branches);
 }
 
 const struct capture_source perf_source = {
@@ -255,6 +276,7 @@ const struct capture_source perf_source = {
     .declare_metrics = declare_metrics,
     .start = start,
     .add_process = add_process,
+    .drain = drain,
     .stop = stop,
     .deinit = deinit,
 };

@@ -15,6 +15,7 @@ const struct flag recording_flags[] = {
     { "engine", 0, "auto|perf|ptrace",
       "how to sample; auto prefers perf, but ptrace for Python, --syscalls or --mode wall" },
     { "event", 'e', "EVENT,...", "also record stacks for these events; 'list' shows what works" },
+    { "branches", 0, NULL, "also record the branches that are taken, on a CPU with LBR or BRBE" },
     { "syscalls", 0, NULL, "also record every system call, with its duration, error and stack" },
     { "locks", 0, NULL, "also record who waits for locks and who holds them; implies --mode wall" },
     { "calls", 0, "[=FUNC,...]",
@@ -96,6 +97,7 @@ struct error *recording_options_from(const struct arguments *arguments,
         .engine = arguments_is(arguments, "engine", "perf")     ? ENGINE_PERF
                   : arguments_is(arguments, "engine", "ptrace") ? ENGINE_PTRACE
                                                                 : ENGINE_AUTO,
+        .branches = arguments_has(arguments, "branches"),
         .syscalls = arguments_has(arguments, "syscalls"),
         .locks = arguments_has(arguments, "locks"),
         .only_regions = arguments_has(arguments, "only-regions"),

@@ -16,6 +16,7 @@ import {
   scratch,
   scratchFile,
 } from '../support/fireside.mjs';
+import { needs, record } from '../support/recording.mjs';
 import { perfData } from '../support/perf-data.mjs';
 
 const branchesOf = (file, ...flags) => report(file, '--view', 'branches', ...flags);
@@ -135,3 +136,16 @@ test("real records give their expected numbers, from perf.data and from perf's t
       assert.deepEqual([total, mispredicted], expected.slice(0, 2).map(Number), name);
   }
 });
+
+test(
+  'record --branches records them, or else gives the command that counts them',
+  needs('perf engine'),
+  () => {
+    const cpuHasThem =
+      spawnSync('perf', ['record', '-qN', '-j', 'any,u', 'true'], { cwd: scratch() }).status === 0;
+    const { status, stderr, file } = record(['--branches', '--', 'sh', '-c', 'seq 3000000 | tail -1']);
+    assert.equal(status === 0, cpuHasThem, stderr);
+    if (cpuHasThem) assert.ok(branchesOf(file).total > 0);
+    else assert.match(stderr, /cannot record branches: .*valgrind --tool=callgrind --collect-jumps=yes/);
+  },
+);
