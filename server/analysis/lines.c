@@ -296,6 +296,10 @@ const char *annotation_why_no_source(const struct profile *profile)
 {
     if (header_flag(profile, "source_omitted"))
         return "Source was left out of this profile, with --no-source or --redact.";
+    const char *format = header_text(profile, "source_format");
+    if (strcmp(format, "perf-data") == 0 || strcmp(format, "gperftools-cpu") == 0)
+        return "Source is found only for hot code that was built with -g, when the file is opened "
+               "or pushed on a machine that has the programs and their source.";
     if (!*header_text(profile, "engine"))
         return "This kind of file carries no source text. A profile from 'fireside record' does.";
     return "A recording keeps source only for hot code that was built with -g and whose files were "

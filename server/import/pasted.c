@@ -58,6 +58,16 @@ static struct slice quoting_of(struct slice head)
                                   (last + 1 < slice_end(shared) && last[1] == ' '));
 }
 
+/** DTrace indents everything, and its frames always by as much. Returns what was added to that. */
+static size_t indent_beyond_dtraces(struct slice head)
+{
+    enum { FRAME_INDENT = 14 };
+    for (struct slice line; text_take_line(&head, &line);)
+        if (slice_find(line, "`"))
+            return MAX(leading(line, " \t").length, FRAME_INDENT) - FRAME_INDENT;
+    return 0;
+}
+
 static struct slice indent_of(struct slice head)
 {
     struct slice rest = head, line, shared = SLICE("");
@@ -71,9 +81,10 @@ static struct slice indent_of(struct slice head)
     }
     if (!shared.length)
         return shared;
-    // DTrace indents everything, and a number that starts every line is padded to its column.
     const struct importer *importer = detect_format(head, NULL).importer;
-    return importer && (is_padded || strcmp(importer->name, "dtrace") == 0) ? SLICE("") : shared;
+    if (importer && strcmp(importer->name, "dtrace") == 0)
+        return slice_head(shared, indent_beyond_dtraces(head));
+    return importer && is_padded ? SLICE("") : shared; // A number is padded to its column.
 }
 
 void pasted_text_clean(struct import *import)

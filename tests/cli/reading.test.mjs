@@ -1,11 +1,12 @@
 // Files that are easy to read wrongly: each must give its right numbers, or be refused by name.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
+import path from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 
-import { fixture, ok, report, run, scratchFile } from '../support/fireside.mjs';
+import { fixture, ok, report, root, run, scratch, scratchFile } from '../support/fireside.mjs';
 
 const folded = (input, ...flags) => run(['convert', '-', '--to', 'folded', ...flags], { input });
 const stacksOf = (input, ...flags) => ok(['convert', '-', '--to', 'folded', ...flags], { input });
@@ -190,5 +191,26 @@ print(json.dumps([[key[2], *row[1:4]] for key, row in pstats.Stats(sys.argv[1]).
   for (const [name, calls, self, total] of expected) {
     const row = functions.find((each) => each.name === name && each.calls === calls);
     assert.ok(Math.abs(row.self - self * 1e9) < 2 && Math.abs(row.total - total * 1e9) < 20, name);
+  }
+});
+
+const needsPprof = { skip: spawnSync('which', ['google-pprof']).status ? 'no google-pprof' : false };
+
+test("gperftools' CPU profile gives the numbers that its pprof gives", needsPprof, () => {
+  const cwd = scratch();
+  execFileSync('cc', ['-O1', '-g', path.join(root, 'tests/workloads/stacks/shares.c'), '-o', 'app'], { cwd });
+  const env = { LD_PRELOAD: 'libprofiler.so.0', CPUPROFILE: 'cpu.prof', CPUPROFILE_FREQUENCY: '1000' };
+  execFileSync('./app', ['3000'], { cwd, env, stdio: 'ignore' });
+  const text = execFileSync('google-pprof', ['--text', 'app', 'cpu.prof'], { cwd, stdio: 'pipe' }).toString();
+  const { total, functions } = report(path.join(cwd, 'cpu.prof'));
+  assert.equal(total, Number(text.match(/Total: (\d+)/)[1]));
+  for (const name of ['spin', 'main']) {
+    const [self, , , all] = text
+      .match(RegExp(`^.* ${name}$`, 'm'))[0]
+      .trim()
+      .split(/ +/)
+      .map(Number);
+    const row = functions.find((each) => each.name === name);
+    assert.deepEqual([row.self, row.total], [self, all], name);
   }
 });

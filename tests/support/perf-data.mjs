@@ -2,6 +2,7 @@
 const SAMPLE_FIELDS = { ip: 1, tid: 2, time: 4, callchain: 0x20, period: 0x100, branches: 0x800 };
 const [LOST, COMM, SAMPLE, MMAP, SWITCH, ATTRIBUTES] = [2, 3, 9, 1, 14, 64];
 const [IN_USER_SPACE, SWITCHED_OUT, USER_CONTEXT, ANY_BRANCH] = [2, 1 << 13, -512n, 8];
+const [SAMPLE_ID_ALL, EXCLUDE_GUEST] = [18, 20];
 
 /**
  * Each record is one of `{ comm }`, `{ map, start }`, `{ chain, period, branches }`, `{ lost }` and
@@ -15,7 +16,8 @@ export function perfData(records, { bigEndian = false, pipe = false } = {}) {
     return bigEndian ? bytes.subarray(0, size).reverse() : bytes.subarray(0, size);
   };
   const [u16, u32, u64] = [2, 4, 8].map(number);
-  const bitField = (bit) => u64(1n << BigInt(bigEndian ? 63 - bit : bit));
+  const bitField = (...bits) =>
+    u64(bits.reduce((word, bit) => word | (1n << BigInt(bigEndian ? 63 - bit : bit)), 0n));
   const text = (value) => Buffer.from(value.padEnd(8 * Math.floor(value.length / 8) + 8, '\0'));
   const join = (...parts) => Buffer.concat(parts.flat(2));
   const record = (type, misc, ...fields) =>
@@ -24,8 +26,8 @@ export function perfData(records, { bigEndian = false, pipe = false } = {}) {
   const hasBranches = records.some(({ branches }) => branches);
   const fields =
     Object.values(SAMPLE_FIELDS).reduce((a, b) => a | b) ^ (hasBranches ? 0 : SAMPLE_FIELDS.branches);
-  const sampleIdAll = bitField(18);
-  const cycles = [u32(0), u32(80), [0, 4000, fields, 0].map(u64), sampleIdAll, Buffer.alloc(24)];
+  const flags = bitField(SAMPLE_ID_ALL, EXCLUDE_GUEST);
+  const cycles = [u32(0), u32(80), [0, 4000, fields, 0].map(u64), flags, Buffer.alloc(24)];
   const attributes = join(...cycles, u64(hasBranches ? ANY_BRANCH : 0));
 
   function encode(

@@ -101,11 +101,22 @@ static void open_element(void *context, const char *element, xml_attributes attr
         picture->tooltip.length = 0;
 }
 
+/** An editor may have put no-break spaces in it. */
+static void keep_tooltip(struct picture *picture, struct slice text)
+{
+    for (const char *space; (space = slice_find(text, "\u00a0"));) {
+        sink_slice(&picture->tooltip, slice_between(text.at, space));
+        sink_char(&picture->tooltip, ' ');
+        text = slice_between(space + strlen("\u00a0"), slice_end(text));
+    }
+    sink_slice(&picture->tooltip, text);
+}
+
 static void close_element(void *context, const char *element, struct slice text)
 {
     struct picture *picture = context;
     if (strcmp(element, "title") == 0)
-        sink_slice(&picture->tooltip, slice_trim_end(text));
+        keep_tooltip(picture, slice_trim_end(text));
     picture->is_zoomed |= strcmp(element, "text") == 0 && slice_starts_with(text, "Zoomed to ");
 }
 
