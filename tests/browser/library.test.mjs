@@ -31,7 +31,7 @@ const listed = (page, names) =>
 test('dropped files are added or explained, and two can be compared', async (t) => {
   const server = await serverFor(t);
   await withPage(browser, server.url, async (page) => {
-    await page.getByText('Drop a profile here').waitFor();
+    await page.getByText('Drop or paste a profile here').waitFor();
     const drop = (files) =>
       page.evaluate((given) => {
         const dataTransfer = new DataTransfer();

@@ -251,8 +251,9 @@ export function sourceView(app, options = {}) {
     const subjects = entriesOf(answer, answer.rows).map(({ subject }) => subject);
     const own = subjects.filter(({ kind }) => kind === 'program');
     const top = own.find(({ file }) => file) ?? own[0] ?? subjects[0];
-    if (!top) fill(cover, nothingToShow(app, answer));
-    else load({ function: top.ref });
+    if (top) return load({ function: top.ref });
+    fill(cover, nothingToShow(app, answer));
+    hottest.disabled = true;
   });
 
   return {

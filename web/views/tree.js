@@ -60,7 +60,7 @@ class TreeView {
     this.cover = h('div', 'cover', loadingState());
     this.element = h('div', 'table-view', this.grid.list.element, this.cover);
     this.direction = directionControl(app, 'Bottom-up');
-    const heaviest = button(
+    this.heaviest = button(
       ['Heaviest path', h('kbd', { 'aria-hidden': true }, 'h')],
       () => this.openHeaviest(),
       { kind: 'small' },
@@ -70,7 +70,7 @@ class TreeView {
       'div',
       'view-controls',
       this.direction.element,
-      h('span', 'view-end', closeAll, heaviest),
+      h('span', 'view-end', closeAll, this.heaviest),
     );
     this.load = app.loader(
       'graph',
@@ -117,6 +117,7 @@ class TreeView {
     };
     this.grid.show([...costs, name, PLACE_COLUMN], this.rows.length);
     this.grid.list.moveTo(selected ? this.rows.indexOf(selected) : -1);
+    this.heaviest.disabled = !this.rows.length;
     fill(this.cover, !this.rows.length && nothingToShow(app, answer));
     if (!this.element.isConnected) return;
     app.report(answer);
