@@ -11,6 +11,7 @@ enum { RECORDING_DEFAULT_RATE_HZ = 997, RECORDING_MAX_RATE_HZ = 20000 };
 
 enum recording_mode { MODE_CPU, MODE_WALL };
 enum recording_engine { ENGINE_AUTO, ENGINE_PERF, ENGINE_PTRACE };
+enum recording_heap { HEAP_OFF, HEAP_SAMPLED, HEAP_EXACT };
 
 struct recording_options {
     char *const *command;  // Null-terminated; or null, to attach to what is running:
@@ -23,6 +24,7 @@ struct recording_options {
     int64_t duration_ns; // 0 for no limit. A command that outlasts it is ended.
     enum recording_mode mode;
     enum recording_engine engine;
+    enum recording_heap heap;
     string_list events;            // As perf names them.
     string_list counted_functions; // Counted by hardware breakpoints.
     string_list labels;            // "KEY=VALUE".
@@ -43,6 +45,11 @@ struct heavy_function {
     int64_t samples; // Of its own code.
 };
 
+struct heap_totals {
+    bool is_known;
+    int64_t calls, bytes, peak_bytes, leak_bytes;
+};
+
 /** How a recording is going, or how it went. Samples are ticks of the clock. */
 struct recording_status {
     int64_t elapsed_ns;
@@ -57,6 +64,7 @@ struct recording_status {
     int64_t lock_wait_ns, deadlocks;
     int64_t processes, denied_processes;
     struct heavy_function heaviest[3];
+    struct heap_totals heap;      // Known only at the end.
     bool has_unrecorded_children; // That were busy; a warning says so.
     bool lingers; // A process of the recorder stays on, until a call that it must see through ends.
     enum recording_engine engine; // The one that took the samples.

@@ -191,18 +191,23 @@ static void add_ticks(struct row_builder *rows, const struct observation *seen)
     status->too_deep_samples += seen->end == STACK_CUT_TOO_DEEP ? seen->count : 0;
 }
 
-void row_builder_add_unsampled(struct row_builder *rows, const struct task_identity *task,
-                               int64_t time_ns, int64_t ticks)
+stack_id row_builder_unsampled_stack(struct row_builder *rows)
 {
     struct builder *builder = rows->builder;
     struct function_row function = { .name = builder_string(builder, SLICE("[unsampled]")),
                                      .flags = FUNCTION_SYNTHETIC };
     frame_id frame = builder_frame(
         builder, (struct frame_row){ .function = builder_function(builder, function) });
+    return builder_stack(builder, 0, frame);
+}
+
+void row_builder_add_unsampled(struct row_builder *rows, const struct task_identity *task,
+                               int64_t time_ns, int64_t ticks)
+{
     // It ends then, and a sample's time is where its weight starts.
     struct observation seen = { OBSERVED_TICKS, .task = *task,
                                 .time_ns = time_ns - ticks * rows->interval_ns, .count = ticks };
-    weigh_ticks(rows, &seen, builder_stack(builder, 0, frame));
+    weigh_ticks(rows, &seen, row_builder_unsampled_stack(rows));
     rows->status->unsampled_ticks += ticks;
 }
 

@@ -75,6 +75,7 @@ int64_t row_builder_time(const struct row_builder *rows, int64_t time_ns);
 /** Whether anything has been recorded of the thread under that name. */
 bool row_builder_has_rows(const struct row_builder *rows, const struct task_identity *task);
 stack_id row_builder_stack(struct row_builder *rows, const struct observation *seen);
+stack_id row_builder_unsampled_stack(struct row_builder *rows);
 frame_id row_builder_kernel_frame(struct row_builder *rows, const char *name, const char *module);
 /** Returns the sample's row. A burst on one stack within one interval shares a row. */
 uint32_t row_builder_weigh(struct row_builder *rows, const struct observation *seen, stack_id stack,

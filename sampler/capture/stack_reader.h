@@ -8,10 +8,10 @@ typedef VEC(code_address) frame_list;
 
 struct stack_reader {
     struct mapping_table *processes;
+    struct unwinder *unwinder; // Its frames number the binaries as `processes` does.
 
     // Private.
     struct observer *observer;
-    struct unwinder *unwinder;
     struct python_stacks *python; // Null until a stopped thread is read.
     VEC(binary_id) shared_ids;    // The observer's number for each of this table's binaries.
     frame_list frames;

@@ -3,41 +3,23 @@
 #include "capture/source.h"
 #include "fireside/base/units.h"
 #include "instrument/calls_protocol.h"
-#include "instrument/shared_file.h"
+#include "instrument/preloading.h"
 
-__asm__(".pushsection .rodata\n"
-        "calls_library: .incbin \"build/generated/calls_library.so\"\n"
-        "calls_library_end:\n"
-        ".popsection");
-extern const char calls_library[] __attribute__((visibility("hidden")));
-extern const char calls_library_end[] __attribute__((visibility("hidden")));
+CARRY_LIBRARY(calls_library);
 
 struct call_counter {
     struct shared_file library, tables;
 };
-
-static char *extended_setting(const char *name, const char *addition)
-{
-    const char *before = getenv(name);
-    return before && before[0] ? mem_format("%s=%s:%s", name, before, addition)
-                               : mem_format("%s=%s", name, addition);
-}
 
 static struct error *prepare(void *state, struct capture_plan *plan)
 {
     struct call_counter *counter = state;
     if (!plan->options->counts_all_calls)
         return NULL;
-    size_t size = (uintptr_t)calls_library_end - (uintptr_t)calls_library;
-    TRY(shared_file_init(&counter->library, CALLS_LIBRARY_NAME, size));
-    memcpy(counter->library.bytes, calls_library, size);
     TRY(shared_file_init(&counter->tables, "fireside-counts", sizeof(struct call_tables)));
-    string_list *settings = &plan->environment;
-    vec_push(settings, mem_format(CALLS_VARIABLE "=%s", counter->tables.path));
-    vec_push(settings, extended_setting("LD_PRELOAD", counter->library.path));
-    // AddressSanitizer otherwise refuses to start behind a preloaded library.
-    vec_push(settings, extended_setting("ASAN_OPTIONS", "verify_asan_link_order=0"));
-    return NULL;
+    vec_push(&plan->environment, mem_format(CALLS_VARIABLE "=%s", counter->tables.path));
+    return preload_library(&counter->library, CALLS_LIBRARY_NAME, CARRIED(calls_library),
+                           &plan->environment);
 }
 
 struct collection {

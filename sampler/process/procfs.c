@@ -238,3 +238,10 @@ bool procfs_has_ended(pid_t pid)
     struct task_stat stat = procfs_stat(pid);
     return !stat.state || ((stat.state == 'Z' || stat.state == 'X') && stat.thread_count <= 1);
 }
+
+int64_t procfs_resident_bytes(pid_t pid)
+{
+    AUTO(free) char *text = procfs_read(NULL, "/proc/%d/statm", pid);
+    const char *second = text ? strchr(text, ' ') : NULL;
+    return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}

@@ -34,6 +34,8 @@ uint64_t procfs_executable_id(pid_t pid);
 int64_t procfs_clock_offset_ns(pid_t pid);
 /** The CPU time of all of its threads, living or not; 0 once it has been reaped. */
 int64_t process_cpu_ns(pid_t pid);
+/** 0 once it has ended. */
+int64_t procfs_resident_bytes(pid_t pid);
 /** How many more files this process can open, keeping some back for binaries and symbols. */
 int64_t descriptors_to_spare(void);
 

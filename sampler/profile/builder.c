@@ -321,6 +321,7 @@ uint32_t builder_sample(struct builder *builder, struct sample_row row)
     samples->thread[id] = row.thread;
     samples->time[id] = row.time;
     samples->waiting[id] = row.waiting;
+    samples->error[id] = 0;
     for (metric_id metric = 0; metric < builder->profile->metric_count; metric++)
         samples->weight[metric][id] = 0;
     return id;

@@ -53,6 +53,8 @@ static void renumber_in_preorder(struct profile *profile)
     stacks->capacity = stacks->count;
     for (uint32_t i = 0; i < profile->samples.count; i++)
         profile->samples.stack[i] = place[profile->samples.stack[i]];
+    for (uint32_t i = 0; i < profile->frees.count; i++)
+        profile->frees.stack[i] = place[profile->frees.stack[i]];
 }
 
 struct error *builder_finish(struct builder *builder, struct profile **out)

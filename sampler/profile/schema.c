@@ -41,10 +41,9 @@ static const struct column threads[] = {
     ROW_OF(threads, process, TABLE_PROCESSES),
 };
 static const struct column samples[] = {
-    ROW_OF(samples, stack, TABLE_STACKS),
-    ROW_OF(samples, thread, TABLE_THREADS),
-    COLUMN(samples, time, COLUMN_AMOUNT),
-    COLUMN(samples, waiting, COLUMN_U8),
+    ROW_OF(samples, stack, TABLE_STACKS), ROW_OF(samples, thread, TABLE_THREADS),
+    COLUMN(samples, time, COLUMN_AMOUNT), COLUMN(samples, waiting, COLUMN_U8),
+    COLUMN(samples, error, COLUMN_U8),
 };
 static const struct column edges[] = {
     ROW_OF(edges, caller, TABLE_FUNCTIONS),
@@ -84,6 +83,16 @@ static const struct column lifetimes[] = {
     ROW_OF(lifetimes, command, TABLE_STRINGS),   COLUMN(lifetimes, start, COLUMN_AMOUNT),
     COLUMN(lifetimes, end, COLUMN_AMOUNT),
 };
+static const struct column frees[] = {
+    ROW_OF(frees, stack, TABLE_STACKS),      ROW_OF(frees, thread, TABLE_THREADS),
+    COLUMN(frees, allocated, COLUMN_AMOUNT), COLUMN(frees, freed, COLUMN_AMOUNT),
+    COLUMN(frees, bytes, COLUMN_AMOUNT),     COLUMN(frees, error, COLUMN_U8),
+};
+static const struct column memory[] = {
+    COLUMN(memory, time, COLUMN_AMOUNT),
+    COLUMN(memory, heap, COLUMN_AMOUNT),
+    COLUMN(memory, resident, COLUMN_AMOUNT),
+};
 
 const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_STRINGS] = { "strings", offsetof(struct profile, strings), true, NULL, 0, 0 },
@@ -101,6 +110,8 @@ const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_BRANCHES] = TABLE(branches, false, 0),
     [TABLE_INSTRUCTIONS] = TABLE(instructions, false, 0),
     [TABLE_LIFETIMES] = TABLE(lifetimes, false, 0),
+    [TABLE_FREES] = TABLE(frees, false, 0),
+    [TABLE_MEMORY] = TABLE(memory, false, 0),
 };
 
 const char *const metric_basis_names[] = {
@@ -198,24 +209,48 @@ void column_set(struct profile *profile, const struct column *column, uint32_t r
     }
 }
 
+static void free_table(struct profile *profile, enum table_id table)
+{
+    for (size_t i = 0; i < table_column_count(profile, table); i++) {
+        struct column column = table_column(table, i);
+        free(*column_data(profile, &column));
+    }
+}
+
 static void free_columns(struct profile *profile)
 {
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        for (size_t i = 0; i < table_column_count(profile, table); i++) {
-            struct column column = table_column(table, i);
-            free(*column_data(profile, &column));
-        }
+        free_table(profile, table);
     free(profile->strings.start);
     free(profile->strings.bytes);
     free(profile->stacks.end);
     free(profile->stacks.function);
 }
 
+struct profile *profile_with_own_samples(const struct profile *profile)
+{
+    struct profile *view = mem_copy(profile, 1, sizeof *profile);
+    view->references = 1;
+    view->lender = profile_retain(profile);
+    view->mapping = view->cache = NULL;
+    view->samples.capacity = view->samples.count;
+    json_incref(view->header);
+    for (size_t i = 0; i < table_column_count(view, TABLE_SAMPLES); i++) {
+        struct column column = table_column(TABLE_SAMPLES, i);
+        void **data = column_data(view, &column);
+        *data = mem_copy(*data, view->samples.count, column_width(column.type));
+    }
+    return view;
+}
+
 void profile_release(struct profile *profile)
 {
     if (!profile || atomic_fetch_sub(&profile->references, 1) > 1)
         return;
-    if (profile->mapping) {
+    if (profile->lender) {
+        free_table(profile, TABLE_SAMPLES);
+        profile_release(profile->lender);
+    } else if (profile->mapping) {
         munmap(profile->mapping, profile->mapping_bytes);
         close_auto(&profile->mapping_fd);
     } else {

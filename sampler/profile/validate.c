@@ -63,9 +63,10 @@ static struct error *validate_column(const struct profile *profile, enum table_i
         return validate_rows(data, count, table_row_count(profile, column->target));
     if (column->type != COLUMN_AMOUNT)
         return NULL;
-    bool are_times =
-        data == profile->samples.time || data == profile->spans.start || table == TABLE_LIFETIMES;
-    return validate_amounts(data, count, !are_times);
+    bool are_times = data == profile->samples.time || data == profile->spans.start ||
+                     data == profile->frees.allocated || data == profile->frees.freed ||
+                     table == TABLE_LIFETIMES;
+    return validate_amounts(data, count, !are_times && table != TABLE_MEMORY);
 }
 
 static struct error *validate_stacks(const struct profile *profile)

@@ -174,6 +174,8 @@ struct error *profile_writer_drain(struct profile_writer *writer, struct profile
     write_new_rows(writer, profile);
     writer->rows[TABLE_SAMPLES] = profile->samples.count = 0;
     writer->rows[TABLE_SPANS] = profile->spans.count = 0;
+    writer->rows[TABLE_FREES] = profile->frees.count = 0;
+    writer->rows[TABLE_MEMORY] = profile->memory.count = 0;
     return sink_flush(writer->sink);
 }
 

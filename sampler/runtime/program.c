@@ -27,8 +27,7 @@ static bool runs_another_command(const char *path)
     return false;
 }
 
-/** As execvp would find it, or -1. */
-static int open_program(const char *name)
+int program_open(const char *name)
 {
     if (strchr(name, '/'))
         return open_regular_file(name);
@@ -69,7 +68,7 @@ enum runtime runtime_of_command(char *const *command)
     for (char *const *word = command; *word; word++) {
         if (runs_another_command(*word))
             continue;
-        AUTO(close) int fd = open_program(*word);
+        AUTO(close) int fd = program_open(*word);
         // The name counts too, since pyenv's and nvm's programs are shell scripts.
         if (fd >= 0)
             return runtime_of_name(*word) ?: runtime_of_file(fd);

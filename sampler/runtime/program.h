@@ -10,3 +10,5 @@ enum runtime runtime_of_command(char *const *command);
 enum runtime runtime_of_process(pid_t pid);
 /** By the name of its file alone: "python3.11", "libpython3.so.1.0" or "node". */
 enum runtime runtime_of_name(const char *path);
+/** Opens the file that execvp would run, or gives -1. */
+int program_open(const char *name);

@@ -1,11 +1,11 @@
 #include "session/sources.h"
 
 extern const struct capture_source runtimes_source, perf_source, ptrace_source, regions_source,
-    calls_source;
+    calls_source, heap_source;
 
 /** Metrics appear in this order. ptrace follows perf, as it stands in where perf is denied. */
 static const struct capture_source *const table[] = {
-    &runtimes_source, &perf_source, &ptrace_source, &regions_source, &calls_source,
+    &runtimes_source, &perf_source, &ptrace_source, &regions_source, &calls_source, &heap_source,
 };
 
 static enum recording_engine preferred_clock(const struct recording_options *options)

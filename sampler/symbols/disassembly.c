@@ -163,7 +163,7 @@ void add_disassembly(const struct locations *locations)
     group_by_function(locations, sorted, &functions);
     vec_sort(&functions, compare_heat);
     vec_each (code, &functions)
-        if (disassembler.written.count < MAX_INSTRUCTIONS &&
+        if (disassembler.written.count < MAX_INSTRUCTIONS && code->total_hits &&
             hits_are_notable(locations, code->total_hits) &&
             !elf_image_changed(code->module->image))
             disassemble(&disassembler, code);

@@ -77,7 +77,9 @@ static void want_hot_functions(struct excerpts *excerpts, const struct locations
     vec_each (location, &locations->all) {
         for (uint32_t level = 0; location->has_source && level < location->frame_count; level++) {
             frame_id frame = locations->frames.at[location->first_frame + level];
-            if (hits_are_notable(locations, hits[profile->frames.function[frame]]))
+            function_id function = profile->frames.function[frame];
+            if ((hits[function] && hits_are_notable(locations, hits[function])) ||
+                map_find(&locations->wanted_functions, function))
                 want_frame(excerpts, location->module, frame, location->self_hits);
         }
     }

@@ -14,6 +14,7 @@ struct location {
     uint64_t counted_at; // So that a recursive stack counts once.
     bool has_source;     // Its frames' files may be on this machine.
     bool is_hook;        // It is in the library that counts calls.
+    bool is_heap_hook;
 };
 
 struct locations {
@@ -21,6 +22,7 @@ struct locations {
     VEC(struct location) all;
     VEC(frame_id) frames;
     uint64_t stack_count;
+    struct map wanted_functions; // Whose source is added however few their hits.
 };
 
 /** What the rows for a description take from their surroundings. */

@@ -20,7 +20,7 @@ struct named_binary {
     struct module *module; // Null if it is unreadable.
     module_id row;
     struct perf_map perf_map;
-    uint64_t perf_map_read_at; // The value of `stack_count` then.
+    uint64_t perf_map_read_at; // The value of `named_count` then.
 };
 
 struct symbolizer {
@@ -32,7 +32,7 @@ struct symbolizer {
     struct symbol_table kernel;
     struct locations seen;
     struct map location_of_address; // To an index plus 1.
-    uint64_t warning_count;
+    uint64_t warning_count, named_count;
 };
 
 struct symbolizer *symbolizer_create(struct builder *builder, struct symbolizer_options options)
@@ -71,6 +71,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     map_deinit(&symbolizer->location_of_address);
     vec_deinit(&symbolizer->seen.all);
     vec_deinit(&symbolizer->seen.frames);
+    map_deinit(&symbolizer->seen.wanted_functions);
     free(symbolizer);
 }
 
@@ -279,12 +280,16 @@ static struct location *location_of(struct symbolizer *symbolizer, code_address 
         .address = address,
         .first_frame = (uint32_t)symbolizer->seen.frames.count,
         .is_hook = binary && is_call_hook(symbolizer, binary, code_address_offset(address)),
+        .is_heap_hook = binary && strcmp(binary->path, "/memfd:" HEAP_LIBRARY_NAME) == 0,
     };
     if (code_address_binary(address) == BINARY_KERNEL)
         vec_push(&symbolizer->seen.frames, kernel_frame(symbolizer, code_address_offset(address)));
     else if (location.is_hook)
         vec_push(&symbolizer->seen.frames,
                  label_frame(builder, "[call counting]", 0, FUNCTION_SYNTHETIC));
+    else if (location.is_heap_hook)
+        vec_push(&symbolizer->seen.frames,
+                 label_frame(builder, "[heap recording]", 0, FUNCTION_SYNTHETIC));
     else if (binary)
         add_file_frames(symbolizer, binary, code_address_offset(address));
     else
@@ -316,9 +321,9 @@ static frame_id jit_frame(struct symbolizer *symbolizer, struct named_binary *bi
                           uint64_t runtime_addr)
 {
     open_binary(symbolizer, binary);
-    if (binary->perf_map_read_at != symbolizer->seen.stack_count)
+    if (binary->perf_map_read_at != symbolizer->named_count)
         perf_map_update(&binary->perf_map);
-    binary->perf_map_read_at = symbolizer->seen.stack_count;
+    binary->perf_map_read_at = symbolizer->named_count;
     struct perf_map_entry *entry = perf_map_find(&binary->perf_map, runtime_addr);
     if (!entry)
         return label_frame(symbolizer->builder, "[jit]", binary->row,
@@ -332,11 +337,20 @@ static frame_id jit_frame(struct symbolizer *symbolizer, struct named_binary *bi
     return entry->user_data;
 }
 
-stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *frames, size_t count,
-                          bool cut)
+/** Whether the heap library's `hook` is passing a call on to the allocator, whose frame is
+ * `callee`. */
+static bool is_passing_on(code_address hook, code_address callee)
+{
+    return code_address_binary(callee) != code_address_binary(hook) &&
+           code_address_binary(callee) != BINARY_KERNEL;
+}
+
+static stack_id name_stack(struct symbolizer *symbolizer, const code_address *frames, size_t count,
+                           bool cut, bool is_counted)
 {
     struct builder *builder = symbolizer->builder;
-    symbolizer->seen.stack_count++;
+    symbolizer->named_count++;
+    symbolizer->seen.stack_count += is_counted;
     stack_id stack =
         cut ? builder_stack(builder, 0, label_frame(builder, "[cut]", 0, FUNCTION_SYNTHETIC)) : 0;
     for (size_t i = count; i-- > 0;) {
@@ -347,16 +361,37 @@ stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *fra
             continue;
         }
         struct location *location = location_of(symbolizer, frames[i]);
+        if (location->is_heap_hook && i && is_passing_on(frames[i], frames[i - 1]))
+            continue;
         for (uint32_t level = 0; level < location->frame_count; level++)
             stack = builder_stack(builder, stack,
                                   symbolizer->seen.frames.at[location->first_frame + level]);
-        if (location->is_hook) // Whatever it calls is part of its cost.
+        if (location->is_hook || location->is_heap_hook) // Whatever it calls is part of its cost.
             break;
+        if (!is_counted)
+            continue;
         location->self_hits += i == 0 || code_address_binary(frames[i - 1]) == BINARY_KERNEL;
         location->total_hits += location->counted_at != symbolizer->seen.stack_count;
         location->counted_at = symbolizer->seen.stack_count;
     }
     return stack;
+}
+
+stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *frames, size_t count,
+                          bool cut)
+{
+    return name_stack(symbolizer, frames, count, cut, true);
+}
+
+stack_id symbolizer_uncounted_stack(struct symbolizer *symbolizer, const code_address *frames,
+                                    size_t count, bool cut)
+{
+    return name_stack(symbolizer, frames, count, cut, false);
+}
+
+void symbolizer_want_source(struct symbolizer *symbolizer, function_id function)
+{
+    map_slot(&symbolizer->seen.wanted_functions, function);
 }
 
 frame_id symbolizer_frame(struct symbolizer *symbolizer, code_address address)

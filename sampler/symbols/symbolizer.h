@@ -8,6 +8,8 @@
 
 /** Code in the in-memory file of this name is ours, and is shown as "[call counting]". */
 #define CALLS_LIBRARY_NAME "fireside-calls"
+/** The same, as "[heap recording]". The allocator that it calls belongs to the program. */
+#define HEAP_LIBRARY_NAME "fireside-heap"
 
 struct symbolizer_options {
     bool debuginfod; // Fetch missing debug files from the servers in DEBUGINFOD_URLS.
@@ -38,6 +40,12 @@ void symbolizer_add_script_line(struct symbolizer *symbolizer, const struct scri
  */
 stack_id symbolizer_stack(struct symbolizer *symbolizer, const code_address *frames, size_t count,
                           bool cut);
+
+/** The same, for a stack that says nothing of which code is hot. */
+stack_id symbolizer_uncounted_stack(struct symbolizer *symbolizer, const code_address *frames,
+                                    size_t count, bool cut);
+/** Has symbolizer_annotate add the function's source, hot or not. */
+void symbolizer_want_source(struct symbolizer *symbolizer, function_id function);
 
 /** The innermost frame at an address that is part of no stack. */
 frame_id symbolizer_frame(struct symbolizer *symbolizer, code_address address);

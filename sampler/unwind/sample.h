@@ -14,6 +14,7 @@ struct raw_sample {
      * mappings are checked against /proc. Such a process needs no mapping events.
      */
     bool live;
+    bool is_at_call; // The program counter is a return address.
     // What the kernel found by frame pointer, from the program counter on. It is trusted only in
     // Go.
     const uint64_t *frame_pointer_chain;

@@ -68,10 +68,17 @@ static struct rule_source *source_of(struct unwinder *unwinder, const struct bin
     return *source;
 }
 
+static const struct rule no_rule = { .kind = RULE_NONE };
+
+const struct rule *unwinder_rule(const struct unwinder *unwinder, code_address frame)
+{
+    const uint64_t *index = map_find(&unwinder->rule_of_address, frame);
+    return index ? &unwinder->rules.at[*index] : &no_rule;
+}
+
 static const struct rule *rule_at(struct unwinder *unwinder, const struct mapping *mapping,
                                   code_address address)
 {
-    static const struct rule no_rule = { .kind = RULE_NONE };
     const uint64_t *index = map_find(&unwinder->rule_of_address, address);
     if (index)
         return &unwinder->rules.at[*index];
@@ -268,7 +275,7 @@ static enum stack_end walk_stack(struct unwinder *unwinder, const struct raw_sam
     struct walk walk = {
         .registers = sample->registers,
         .mappings = mapping_table_mappings(unwinder->processes, sample->pid),
-        .interrupted = true,
+        .interrupted = !sample->is_at_call,
     };
     unwinder->frames.count = unwinder->stack_pointers.count = 0;
     stack_memory_init(&unwinder->memory, sample);

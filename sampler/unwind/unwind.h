@@ -3,6 +3,7 @@
 #pragma once
 
 #include "process/mapping_table.h"
+#include "unwind/rule.h"
 #include "unwind/sample.h"
 
 struct unwound_stack {
@@ -21,3 +22,5 @@ DEFINE_AUTO(struct unwinder, unwinder_destroy)
 
 /** The frames are valid until the next call. With no registers there are none, and it is cut. */
 struct unwound_stack unwinder_unwind(struct unwinder *unwinder, const struct raw_sample *sample);
+/** What its binary's tables say of a frame that has been unwound. Valid until the next sample. */
+const struct rule *unwinder_rule(const struct unwinder *unwinder, code_address frame);

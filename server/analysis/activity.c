@@ -1,5 +1,6 @@
 #include "analysis/activity.h"
 
+#include "analysis/heap.h"
 #include "fireside/base/units.h"
 
 #define LONGEST_PAUSE_NS (40 * NS_PER_MS) // Within one occurrence, as when a thread loses its CPU.
@@ -62,9 +63,12 @@ static void add_samples(const struct selection *selection, struct time_window wi
     const struct sample_table *samples = &selection->profile->samples;
     struct sample_clock clock = sample_clock_for(selection);
     double steps_per_ns = window.steps / (double)(window.end - window.start);
+    bool is_heap = profile_metric_is_heap(selection->profile, selection->metric);
     for (uint32_t i = 0; i < samples->count; i++) {
         node_id node = selection->node_of_sample[i];
-        int64_t start = samples->time[i], stop = start + sample_duration(clock, i);
+        int64_t start = samples->time[i];
+        int64_t stop =
+            is_heap ? heap_step_end(selection->profile, start) : start + sample_duration(clock, i);
         if (node == NODE_NONE || stop <= window.start || start >= window.end ||
             (tally.marked_above && !tally.marked_above[node]))
             continue;

@@ -1,6 +1,7 @@
 #include "analysis/copy.h"
 
 #include "fireside/profile/branch_log.h"
+#include "fireside/profile/heap.h"
 
 /** One selection on its way into the builder. The arrays say where its rows went; 0 is "not yet".
  */
@@ -110,6 +111,12 @@ static void copy_weights(const struct copy *copy, int64_t *const *from, uint32_t
             to[copy->metrics[m]][to_row] = INT64_MAX; // Which validation refuses.
 }
 
+static void mark_used(const struct call_tree *tree, node_id node, stack_id *is_used)
+{
+    for (node_id n = node; n && n != NODE_NONE && !is_used[n]; n = tree->parent[n])
+        is_used[n] = true;
+}
+
 static void copy_samples(struct copy *copy)
 {
     const struct call_tree *tree = &copy->selection->tree;
@@ -117,8 +124,11 @@ static void copy_samples(struct copy *copy)
     const node_id *node_of_sample = copy->selection->node_of_sample;
     AUTO(free) stack_id *stacks = NEW_ARRAY(stack_id, tree->count); // At first: whether it is used.
     for (uint32_t i = 0; i < samples->count; i++)
-        for (node_id n = node_of_sample[i]; n && n != NODE_NONE && !stacks[n]; n = tree->parent[n])
-            stacks[n] = true;
+        mark_used(tree, node_of_sample[i], stacks);
+    const struct free_table *frees = &copy->from->frees;
+    uint32_t free_count = copy->selection->is_plain && copy->keeps_times ? frees->count : 0;
+    for (uint32_t i = 0; i < free_count; i++)
+        mark_used(tree, frees->stack[i], stacks);
     for (node_id n = 1; n < tree->count; n++)
         if (stacks[n])
             stacks[n] = builder_stack(copy->builder, stacks[tree->parent[n]], copy_frame(copy, n));
@@ -129,7 +139,13 @@ static void copy_samples(struct copy *copy)
                                   copy->keeps_times ? samples->time[i] : 0, samples->waiting[i] };
         uint32_t added = builder_sample(copy->builder, row);
         copy_weights(copy, samples->weight, i, copy->builder->profile->samples.weight, added);
+        copy->builder->profile->samples.error[added] = samples->error[i];
     }
+    for (uint32_t i = 0; i < free_count; i++)
+        builder_free(copy->builder,
+                     (struct free_row){ stacks[frees->stack[i]],
+                                        copy_thread(copy, frees->thread[i]), frees->allocated[i],
+                                        frees->freed[i], frees->bytes[i], frees->error[i] });
 }
 
 static void copy_call_graph(struct copy *copy)
@@ -301,5 +317,8 @@ struct error *profile_from_selections(struct selection *const *selections, size_
     to->default_metric = profile_find_metric(to, profile_metric_name(first, selections[0]->metric));
     for (size_t i = 0; i < count; i++)
         copy_selection(builder, selections[i], &seen_code);
+    const struct memory_table *memory = &first->memory;
+    for (uint32_t i = 0; count == 1 && selections[0]->is_plain && i < memory->count; i++)
+        builder_memory(builder, memory->time[i], memory->heap[i], memory->resident[i]);
     return builder_finish(builder, out);
 }

@@ -17,6 +17,7 @@ struct item {
     node_id node;
     uint32_t source;
     int64_t weight, samples;
+    float variance;
 };
 
 /** A box that is wanted and not yet formed. Its x and width are in scaled weight until the end. */
@@ -130,13 +131,15 @@ static void add_children_of(struct walk *walk, struct item item)
         for (node_id n = item.node + 1; n < tree->end[item.node]; n = tree->end[n]) {
             struct cost cost = selection_cost(selection, n);
             if (cost.total)
-                add_child(walk, (struct item){ n, item.source, cost.total, cost.total_samples });
+                add_child(walk, (struct item){ n, item.source, cost.total, cost.total_samples,
+                                               cost.total_variance });
         }
     } else if (!item.node) {
         for (node_id n = 1; n < tree->count; n++)
             if (selection_self(selection, n)) {
                 struct cost cost = selection_cost(selection, n);
-                add_child(walk, (struct item){ n, item.source, cost.self, cost.self_samples });
+                add_child(walk, (struct item){ n, item.source, cost.self, cost.self_samples,
+                                               cost.self_variance });
             }
     } else if ((item.node = tree->parent[item.node])) {
         add_child(walk, item);
@@ -272,6 +275,7 @@ static uint32_t form_widest(struct walk *walk)
             cost = selection_cost(selection, item.node);
         cost.total = item.weight;
         cost.total_samples = item.samples;
+        cost.total_variance = item.variance;
         cost_add(&walk->costs.at[index * graph->source_count + item.source], cost);
         candidate.box.inlined =
             candidate.box.inlined &&
@@ -296,7 +300,7 @@ static void walk_start(struct walk *walk)
     for (uint32_t s = 0; s < count; s++) {
         walk->steps_left += (int64_t)STEPS_PER_NODE * walk->sources[s].selection->tree.count;
         struct cost cost = selection_cost(walk->sources[s].selection, 0);
-        root.items[s] = (struct item){ 0, s, cost.total, cost.total_samples };
+        root.items[s] = (struct item){ 0, s, cost.total, cost.total_samples, cost.total_variance };
         root.box.width += (double)cost.total * scale_of(walk, s);
         if (walk->leads_to_match)
             walk->leads_to_match[s] =

@@ -82,6 +82,8 @@ char *scope_filters(const struct query *query, const struct profile *profile)
         write_asked_threads(&words, &query->threads);
     if (query->has_range)
         write_range(next_part(&words), query);
+    if (query->has_range && profile && profile->lender)
+        sink_text(&words, ", allocated then and still live at its end");
     if (query->region)
         sink_printf(next_part(&words), "region %s", query->region);
     if (query->state != STATE_ANY)
@@ -103,6 +105,9 @@ char *scope_sentence(const char *filters, const struct profile *profile, metric_
     if (!filters)
         return NULL;
     AUTO(free) char *all = amount_with_unit(profile, metric, (double)whole);
+    if (profile->lender)
+        return mem_format("Filters: %s. They keep %s of the %s that was live then.", filters,
+                          amount_format(profile, metric, (double)kept).text, all);
     if (kept == whole)
         return mem_format("Filters: %s. They keep the whole run, %s (100%%).", filters, all);
     return mem_format("Filters: %s. They keep %s of %s (%s).", filters,

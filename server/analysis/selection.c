@@ -1,7 +1,10 @@
 #include "analysis/selection.h"
 
+#include <math.h>
+
 #include "analysis/classify.h"
 #include "analysis/filter.h"
+#include "analysis/heap.h"
 #include "analysis/idle.h"
 #include "analysis/scope.h"
 #include "analysis/search.h"
@@ -182,6 +185,35 @@ static int64_t *running_sums(const struct selection *selection, metric_id metric
     return before;
 }
 
+static void sum_variances(struct selection *selection, bool total_is_exact)
+{
+    const struct sample_table *samples = &selection->profile->samples;
+    double *before = NEW_ARRAY(double, selection->tree.count + (size_t)1);
+    selection->variance_before = before;
+    selection->unfiltered_variance = total_is_exact ? 0 : INFINITY;
+    for (uint32_t i = 0; i < samples->count; i++) {
+        double error = (double)samples->weight[selection->metric][i] * samples->error[i] / 100;
+        selection->unfiltered_variance += error * error;
+        if (selection->node_of_sample[i] != NODE_NONE)
+            before[selection->node_of_sample[i] + 1] += error * error;
+    }
+    for (node_id n = 1; n <= selection->tree.count; n++)
+        before[n] += before[n - 1];
+}
+
+double selection_variance(const struct selection *selection, int64_t weight, double summed)
+{
+    double of_rest = selection->unfiltered_variance - summed;
+    return weight == selection->unfiltered_total && isfinite(of_rest)
+               ? 0
+               : fmax(fmin(summed, of_rest), 0);
+}
+
+int64_t selection_margin(const struct selection *selection, int64_t weight, double summed)
+{
+    return (int64_t)fmin(round(1.96 * sqrt(selection_variance(selection, weight, summed))), 0x1p61);
+}
+
 struct error *selection_create(const struct profile *profile, const struct query *query,
                                struct selection **out)
 {
@@ -190,7 +222,15 @@ struct error *selection_create(const struct profile *profile, const struct query
     if (query->has_range && !profile->has_times)
         return error_new(ERROR_USAGE, "this profile has no times, so a range cannot filter it");
 
-    bool folds_interpreter = !query_shows_interpreter(query) && profile_has_interpreter(profile);
+    AUTO(profile_release) struct profile *live =
+        query->has_range && heap_range_means_live(profile, metric)
+            ? heap_live_at(profile, query->range_end_ns)
+            : NULL;
+    profile = live ?: profile;
+
+    // The heap's stacks have no Python frames to stand for the interpreter's.
+    bool folds_interpreter = !query_shows_interpreter(query) && profile_has_interpreter(profile) &&
+                             !profile_metric_is_heap(profile, metric);
     const struct stack_table *stacks = &profile->stacks;
     struct selection *selection = *out = NEW(struct selection);
     *selection = (struct selection){
@@ -218,6 +258,8 @@ struct error *selection_create(const struct profile *profile, const struct query
     if (counts != METRIC_NONE)
         selection->samples_before =
             counts == metric ? selection->weight_before : running_sums(selection, counts);
+    if (profile_metric_has_errors(profile, metric))
+        sum_variances(selection, !live);
     return NULL;
 }
 
@@ -234,6 +276,7 @@ void selection_release(struct selection *selection)
     if (selection->samples_before != selection->weight_before)
         free(selection->samples_before);
     free(selection->weight_before);
+    free(selection->variance_before);
     free(selection->keeps_span);
     free(selection->filters);
     if (!selection->is_plain)

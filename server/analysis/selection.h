@@ -15,7 +15,9 @@ struct selection {
     uint8_t *keeps_span;     // Whether each span starts in the threads, range and region asked for.
     // Running sums of self weight over the nodes; read them with the functions below.
     int64_t *weight_before;
-    int64_t *samples_before; // Null if the number of samples behind the metric is unknown.
+    int64_t *samples_before;    // Null if the number of samples behind the metric is unknown.
+    double *variance_before;    // Null unless the metric's samples give their errors.
+    double unfiltered_variance; // Infinite if the unfiltered total is itself an estimate.
 
     int64_t unfiltered_total; // The metric's total in the whole profile.
     int64_t idle_hidden;      // What TRANSFORM_HIDE_IDLE removed.
@@ -63,16 +65,27 @@ static inline bool selection_keeps_all(const struct selection *selection)
 /** Weights in the selection's metric, and the samples behind them (0 if unknown). */
 struct cost {
     int64_t self, total, self_samples, total_samples;
+    float self_variance, total_variance; // Sums over samples; read them through selection_variance.
 };
+
+/** That of a part of the selection. It is as well known as the rest of the profile is, if the
+ * profile's total is exact. */
+double selection_variance(const struct selection *selection, int64_t weight, double summed);
+/** Half the width of its 95% interval, in weights. */
+int64_t selection_margin(const struct selection *selection, int64_t weight, double summed);
 
 static inline struct cost selection_cost(const struct selection *selection, node_id node)
 {
     const int64_t *before = selection->samples_before;
+    const double *variance = selection->variance_before;
     return (struct cost){
         .self = selection_self(selection, node),
         .total = selection_total(selection, node),
         .self_samples = before ? before[node + 1] - before[node] : 0,
         .total_samples = before ? before[selection->tree.end[node]] - before[node] : 0,
+        .self_variance = variance ? (float)(variance[node + 1] - variance[node]) : 0,
+        .total_variance =
+            variance ? (float)(variance[selection->tree.end[node]] - variance[node]) : 0,
     };
 }
 
@@ -82,6 +95,8 @@ static inline void cost_add(struct cost *sum, struct cost part)
     sum->total += part.total;
     sum->self_samples += part.self_samples;
     sum->total_samples += part.total_samples;
+    sum->self_variance += part.self_variance;
+    sum->total_variance += part.total_variance;
 }
 
 /**
@@ -93,7 +108,8 @@ static inline void cost_add_node(struct cost *sum, const struct selection *selec
 {
     struct cost cost = selection_cost(selection, node);
     if (node < *counted_until)
-        cost.total = cost.total_samples = 0;
+        cost = (struct cost){ cost.self, .self_samples = cost.self_samples,
+                              .self_variance = cost.self_variance };
     else
         *counted_until = selection->tree.end[node];
     cost_add(sum, cost);

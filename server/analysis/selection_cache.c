@@ -12,10 +12,13 @@ size_t selection_bytes(const struct selection *selection)
 {
     bool has_own_counts =
         selection->samples_before && selection->samples_before != selection->weight_before;
-    uint64_t per_node =
-        sizeof(int64_t) * (1 + has_own_counts) + (selection->owns_tree ? 4 * sizeof(node_id) : 0);
+    const struct profile *profile = selection->profile;
+    uint64_t per_sample = (selection->is_plain ? 0 : sizeof(node_id)) +
+                          (profile->lender ? sizeof(int64_t) * (3 + profile->metric_count) : 0);
+    uint64_t per_node = sizeof(int64_t) * (1 + has_own_counts + !!selection->variance_before) +
+                        (selection->owns_tree ? 4 * sizeof(node_id) : 0);
     return selection->tree.count * per_node + selection->subjects.count * sizeof(struct subject) +
-           (selection->is_plain ? 0 : selection->profile->samples.count * sizeof(node_id));
+           profile->samples.count * per_sample;
 }
 
 static struct error *create(const void *context, void **value, size_t *bytes)

@@ -72,7 +72,8 @@ struct sample_clock sample_clock_for(const struct selection *selection)
 int64_t timeline_duration(const struct profile *profile)
 {
     struct sample_clock clock = sample_clock_of(profile);
-    int64_t end = 0;
+    // Memory is known to the end, though the program may have slept through it.
+    int64_t end = profile->memory.count ? profile->memory.time[profile->memory.count - 1] + 1 : 0;
     for (uint32_t i = 0; profile->has_times && i < profile->samples.count; i++)
         end = MAX(end, profile->samples.time[i] + sample_duration(clock, i));
     for (uint32_t i = 0; i < profile->spans.count; i++)

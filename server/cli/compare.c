@@ -12,6 +12,7 @@
 #include "cli/serving.h"
 #include "cli/terminal.h"
 #include "fireside/base/map.h"
+#include "fireside/profile/heap.h"
 #include "http/links.h"
 
 enum { DEFAULT_RUNS = 10, DEFAULT_WARM_UPS = 1, MOST_ROUNDS = 1000 };
@@ -232,6 +233,9 @@ static struct error *run_compare(const struct arguments *arguments, int *status)
     TRY(diff_options_read(arguments, &options));
     TRY(recording_options_from(arguments, &session.recording));
     TRY(read_plan(arguments, &session, &options));
+    // A gate on allocations must not pass on time, should a heap be out of sight.
+    if (session.recording.heap && !options.query.metric)
+        TRY(query_set(&options.query, "metric", heap_metric_names[HEAP_ALLOC_BYTES]));
     if (!*session.folder)
         return error_new(ERROR_USAGE, "-o needs the name of a folder");
 

@@ -113,6 +113,7 @@ const struct command record_command = {
                 "fireside record --cgroup postgresql.service --duration 10\n"
                 "fireside record --mode wall --pid 4242 -o hang.json\n"
                 "fireside record --locks --name my-server --duration 10\n"
+                "fireside record --heap --open -- ./my-program\n"
                 "fireside record --runs 5 -o before -- ./benchmark\n"
                 "fireside record --syscalls --event page-faults --calls=malloc -- ./my-program",
     .flags = { record_flags, target_flags, recording_flags, open_flags },

@@ -21,6 +21,9 @@ const struct flag recording_flags[] = {
     { "calls", 0, "[=FUNC,...]",
       "count the calls of these functions, or of all in a program built with "
       "-finstrument-functions" },
+    { "heap", 0, "[=exact]",
+      "also record who allocates, what is live at the peak and who leaks; exact takes every "
+      "stack" },
     { "only-regions", 0, NULL, "keep only the samples inside regions marked with fireside.h" },
     { "label", 0, "KEY=VALUE", "a label to keep in the profile; may be repeated" },
     { "native-only", 0, NULL, "do not read Python's own frames, or ask Node for names" },
@@ -110,6 +113,10 @@ struct error *recording_options_from(const struct arguments *arguments,
                          "--locks samples waiting threads too, with ptrace; leave out %s",
                          out->engine == ENGINE_PERF ? "--engine perf" : "--mode cpu");
     out->mode = out->locks ? MODE_WALL : out->mode;
+    const char *heap = arguments_text(arguments, "heap", NULL);
+    if (heap && *heap && strcmp(heap, "exact") != 0)
+        return error_new(ERROR_USAGE, "give --heap or --heap=exact, not --heap=%s", heap);
+    out->heap = !heap ? HEAP_OFF : *heap ? HEAP_EXACT : HEAP_SAMPLED;
     TRY(arguments_duration(arguments, "duration", &out->duration_ns));
     if (arguments_has(arguments, "duration") && !out->duration_ns)
         return error_new(ERROR_USAGE, "--duration must be more than 0");

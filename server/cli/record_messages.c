@@ -12,6 +12,8 @@
 #define SYSCALL_COST_NS (20 * NS_PER_US)
 #define TRAPPED_CALL_COST_NS (8 * NS_PER_US)
 #define HOOKED_CALL_COST_NS 8
+// What code and libraries may take without being worth a remark.
+enum { USUAL_RESIDENT_BYTES = 32 << 20 };
 
 static void write_count(struct sink *line, const char *before, int64_t count, const char *noun)
 {
@@ -122,10 +124,27 @@ static void explain_distortion(const struct recording_options *options,
                      "its times");
 }
 
+static void describe_heap(const struct recording_status *status)
+{
+    const struct heap_totals *heap = &status->heap;
+    if (!heap->is_known)
+        return;
+    terminal_say("heap: %s allocation%s of %s; %s live at the peak, %s at the end",
+                 format_count(heap->calls).text, heap->calls == 1 ? "" : "s",
+                 format_bytes((double)heap->bytes).text,
+                 format_bytes((double)heap->peak_bytes).text,
+                 format_bytes((double)heap->leak_bytes).text);
+    if (status->peak_rss_bytes > 2 * heap->peak_bytes + USUAL_RESIDENT_BYTES)
+        terminal_say("resident memory reached %s, far above the heap; code, stacks, mmap, private "
+                     "allocators and the allocator's own overhead are not part of the heap",
+                     format_bytes((double)status->peak_rss_bytes).text);
+}
+
 void record_print_summary(const struct recording_options *options, const char *path,
                           const struct recording_status *status)
 {
-    explain_gaps(options, status);
+    if (!status->heap.is_known) // Otherwise a short run has plenty to show.
+        explain_gaps(options, status);
     explain_distortion(options, status);
     AUTO(sink_deinit) struct sink line = { 0 };
     struct stat file;
@@ -151,6 +170,7 @@ void record_print_summary(const struct recording_options *options, const char *p
         sink_printf(&line, "; %s outside regions left out",
                     format_count(status->samples_outside_regions).text);
     terminal_say("%.*s", SLICE_ARGS(sink_contents(&line)));
+    describe_heap(status);
 }
 
 void record_suggest_next(const struct recording_options *options, const char *path, bool is_folder)
@@ -167,6 +187,8 @@ void record_suggest_next(const struct recording_options *options, const char *pa
 
 void record_print_heaviest(const struct recording_status *status, bool is_last_run)
 {
+    if (status->heap.is_known) // Time is not what was asked about.
+        return;
     if (status->heaviest[0].samples)
         terminal_say("heaviest functions%s, by their own time:",
                      is_last_run ? " of the last run" : "");

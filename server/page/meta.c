@@ -1,5 +1,6 @@
 // What a profile has, so that the page knows what to offer.
 #include "analysis/amount.h"
+#include "analysis/heap.h"
 #include "analysis/timeline.h"
 #include "fireside/base/map.h"
 #include "fireside/profile/header.h"
@@ -7,7 +8,7 @@
 #include "fireside/symbolize.h"
 #include "page/questions.h"
 
-enum { MAX_REGION_NAMES = 1000 };
+enum { MAX_REGION_NAMES = 1000, MEMORY_STEPS = 400 };
 
 static bool is_any_set(const void *column, size_t count, size_t width)
 {
@@ -128,6 +129,29 @@ static void put_gaps(const struct profile *profile, struct json_writer *json)
     json_close_object(json);
 }
 
+static void put_levels(const struct profile *profile, struct json_writer *json, const char *key,
+                       const int64_t *column)
+{
+    int64_t levels[MEMORY_STEPS];
+    heap_levels(profile, column, timeline_duration(profile), MEMORY_STEPS, levels);
+    json_put_column (json, key, i, MEMORY_STEPS)
+        json_put_int(json, NULL, levels[i]);
+}
+
+static void put_memory(const struct profile *profile, struct json_writer *json)
+{
+    const struct memory_table *memory = &profile->memory;
+    if (!memory->count)
+        return;
+    uint32_t peak = heap_peak_row(profile);
+    json_open_object(json, "memory");
+    put_levels(profile, json, "heap", memory->heap);
+    put_levels(profile, json, "resident", memory->resident);
+    json_put_int(json, "peak", memory->heap[peak]);
+    json_put_int(json, "peakTime", memory->time[peak]);
+    json_close_object(json);
+}
+
 void answer_meta(const struct profile *profile, struct json_writer *json)
 {
     const struct frame_table *frames = &profile->frames;
@@ -135,6 +159,7 @@ void answer_meta(const struct profile *profile, struct json_writer *json)
     json_put_value(json, "header", profile->header);
     json_put_text(json, "command", command);
     put_metrics(profile, json);
+    put_memory(profile, json);
     json_put_bool(json, "hasTimes", profile->has_times);
     json_put_int(json, "duration", timeline_duration(profile));
     json_put_bool(json, "hasWaiting",

@@ -87,6 +87,7 @@ static struct error *ask(const struct selection *selection, const struct handler
     AUTO(reply_deinit) struct reply reply;
     reply_begin(&reply, out, group_of ? &groups : &selection->subjects,
                 &profile->metrics[selection->metric], selection->samples_before);
+    reply.with_margins = selection->variance_before ? selection : NULL;
     describe_selection(&reply, selection);
     TRY(handler->answer(&(struct question){ params, { selection, group_of, 0 }, &reply }));
     reply_end(&reply);

@@ -104,10 +104,19 @@ void reply_texts(struct reply *reply, const char *key, const string_list *texts)
         json_put_text(&reply->json, NULL, texts->at[i]);
 }
 
+static void put_margin(struct reply *reply, const char *key, int64_t weight, double variance)
+{
+    reply_weight(reply, key, selection_margin(reply->with_margins, weight, variance));
+}
+
 void reply_cost(struct reply *reply, struct cost cost)
 {
     reply_weight(reply, "self", cost.self);
     reply_weight(reply, "total", cost.total);
+    if (reply->with_margins) {
+        put_margin(reply, "selfMargin", cost.self, cost.self_variance);
+        put_margin(reply, "totalMargin", cost.total, cost.total_variance);
+    }
     if (reply->has_samples) {
         json_put_int(&reply->json, "selfSamples", cost.self_samples);
         json_put_int(&reply->json, "totalSamples", cost.total_samples);
@@ -126,6 +135,14 @@ void reply_cost_columns(struct reply *reply, const struct cost *first, size_t st
         reply_weight(reply, NULL, cost_at(first, stride, i)->self);
     json_put_column (json, "total", i, count)
         reply_weight(reply, NULL, cost_at(first, stride, i)->total);
+    if (reply->with_margins) {
+        json_put_column (json, "selfMargin", i, count)
+            put_margin(reply, NULL, cost_at(first, stride, i)->self,
+                       cost_at(first, stride, i)->self_variance);
+        json_put_column (json, "totalMargin", i, count)
+            put_margin(reply, NULL, cost_at(first, stride, i)->total,
+                       cost_at(first, stride, i)->total_variance);
+    }
     if (!reply->has_samples)
         return;
     json_put_column (json, "selfSamples", i, count)

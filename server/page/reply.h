@@ -11,8 +11,9 @@ struct reply {
     struct json_writer json;
     const struct subjects *subjects;
     const struct metric *metric;
-    bool has_samples; // Whether costs carry sample counts.
-    uint8_t *matches; // Set by reply_search.
+    bool has_samples;                     // Whether costs carry sample counts.
+    const struct selection *with_margins; // Set if costs carry margins, which are of this.
+    uint8_t *matches;                     // Set by reply_search.
 
     uint32_t *index_of;
     VEC(subject_id) mentioned;

@@ -139,6 +139,17 @@ void report_cost_columns(const struct report *report, struct text_table *table)
         run_columns(report, table);
     for (size_t i = 0; i < (many ? COUNT_OF(of_many) : COUNT_OF(of_one)); i++)
         text_table_column(table, many ? of_many[i] : of_one[i]);
+    if (many || !report_selection(report)->variance_before)
+        return;
+    text_table_column(
+        table, (struct text_column){ "self ±", is_json ? "self_margin" : NULL, CELL_NUMBER, 2 });
+    text_table_column(
+        table, (struct text_column){ "total ±", is_json ? "total_margin" : NULL, CELL_NUMBER, 2 });
+}
+
+size_t report_cost_column_count(const struct report *report)
+{
+    return report_selection(report)->variance_before ? 6 : 4;
 }
 
 static void cells_of_many(const struct report *report, struct text_table *table,
@@ -179,6 +190,13 @@ void report_cost_cells(const struct report *report, struct text_table *table,
     report_weight_cell(report, table, costs->self);
     report_share_cell(table, (double)costs->total, whole);
     report_weight_cell(report, table, costs->total);
+    const struct selection *selection = report_selection(report);
+    if (!selection->variance_before)
+        return;
+    report_weight_cell(report, table,
+                       selection_margin(selection, costs->self, costs->self_variance));
+    report_weight_cell(report, table,
+                       selection_margin(selection, costs->total, costs->total_variance));
 }
 
 void report_key_columns(struct text_table *table)

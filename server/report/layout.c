@@ -2,7 +2,7 @@
 #include "analysis/amount.h"
 #include "analysis/timeline.h"
 #include "fireside/base/escape.h"
-#include "fireside/profile/header.h"
+#include "fireside/profile/heap.h"
 #include "report/report.h"
 #include "report/text_width.h"
 
@@ -58,9 +58,15 @@ static void write_sampling(const struct report *report, struct sink *line)
                     samples == 1 ? "" : "s", report_has_many_runs(report) ? " in all" : "");
     }
     sink_char(line, '.');
+    if (first->variance_before && !report_has_many_runs(report))
+        sink_text(line, " Stacks are sampled, and ± is the 95% margin.");
+    if (profile_metric_is_heap(profile, first->metric))
+        return;
     // Another event's samples have their own period.
-    bool is_clocked = first->metric == profile->default_metric ||
-                      first->metric == profile_counts_metric(profile, profile->default_metric);
+    metric_id clock =
+        profile_metric_is_heap(profile, profile->default_metric) ? 0 : profile->default_metric;
+    bool is_clocked =
+        first->metric == clock || first->metric == profile_counts_metric(profile, clock);
     const char *mode = header_text(profile, "mode");
     if (is_clocked && profile_interval_ns(profile))
         sink_printf(line, " Interval: %s%s.",
@@ -100,7 +106,10 @@ static void say_caveats(struct report *report)
     int64_t total = selection_total(selection, 0), bare = selection_self(selection, 0);
     int64_t lost = header_integer(profile, "lost_samples");
     int64_t cut = header_integer(profile, "cut_samples");
-    if (total != selection->unfiltered_total)
+    if (profile->lender)
+        report_say(report,
+                   "This is what was allocated in the range and was still live at its end.");
+    else if (total != selection->unfiltered_total)
         report_say(report, "The filters keep %s of the profile; shares are of that part.",
                    format_share((double)total, (double)selection->unfiltered_total).text);
     if (bare)

@@ -106,7 +106,7 @@ static void add_row(const struct report *report, struct text_table *table, const
     if (row->cost.total || !text_format_is_for_people(report->format))
         report_cost_cells(report, table, &row->cost);
     else
-        report_blank_cells(table, REPORT_COST_COLUMNS);
+        report_blank_cells(table, report_cost_column_count(report));
     text_table_cell(table, row->function);
     AUTO(free) char *location =
         row->line ? mem_format("%s:%s", path_basename(row->file ? row->file : ""), line) : NULL;

@@ -91,13 +91,14 @@ void report_duration_cell(struct text_table *table, int64_t ns);
 void report_blank_cells(struct text_table *table, size_t count);
 
 enum {
-    REPORT_COST_COLUMNS = 4, // For one run.
     EXPENDABLE_RUN = 1, // With several runs, their columns alone have this rank: the last to go.
 };
 /** Whether the files' names are too long for headings, so that numbers stand for them. */
 bool report_numbers_runs(const struct report *report);
 /** Self and total with their shares; or a column for each run, then their mean and spread. */
 void report_cost_columns(const struct report *report, struct text_table *table);
+/** For one run. */
+size_t report_cost_column_count(const struct report *report);
 void report_cost_cells(const struct report *report, struct text_table *table,
                        const struct cost *costs);
 

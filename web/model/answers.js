@@ -29,6 +29,8 @@
  * @property {number} total
  * @property {number} [selfSamples] absent where the samples are unknown
  * @property {number} [totalSamples]
+ * @property {number} [selfMargin] half the 95% interval, where the recorder knows its own error
+ * @property {number} [totalMargin]
  */
 /**
  * What a diff has beside each cost. The bounds are on the change, and null if the noise is unknown.
@@ -129,6 +131,7 @@
  * @property {number} [duration_ns]
  * @property {number} [signal]
  * @property {string} [mode]
+ * @property {string} [heap]
  * @property {string} [engine]
  * @property {number} [rate_hz]
  * @property {number} [lost_samples]
@@ -136,8 +139,10 @@
  * @property {Record<string, unknown>} [labels]
  * @property {unknown} [warnings]
  */
+/** @typedef {{ heap: number[], resident: number[], peak: number, peakTime: number }} Memory */
 /**
  * @typedef {object} Meta
+ * @property {Memory} [memory]
  * @property {Header} header
  * @property {string} command
  * @property {Metric[]} metrics

@@ -107,7 +107,11 @@ export function formatPercent(share) {
  */
 export function formatMargin(share, samples) {
   if (!samples || !(share > 0 && share < 1)) return '';
-  const points = 196 * Math.sqrt((share * (1 - share)) / samples);
+  return formatPoints(196 * Math.sqrt((share * (1 - share)) / samples));
+}
+
+/** A margin in percentage points. @param {number} points */
+export function formatPoints(points) {
   return points < 0.05 ? '' : `± ${points.toFixed(points < 10 ? 1 : 0)}`;
 }
 

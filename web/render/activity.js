@@ -39,6 +39,35 @@ export function paintActivity(context, { x, y, width, height }, weights, peak, c
 }
 
 /**
+ * A dashed line, on which `peak` reaches the top. It leaves out the levels that are 0.
+ * @param {Context} context @param {Rect} rect @param {number[]} levels @param {number} peak
+ * @param {string} colour
+ */
+export function paintLevel(context, { x, y, width, height }, levels, peak, colour) {
+  const line = new Path2D();
+  levels.forEach((level, index) => {
+    if (level) line.lineTo(x + ((index + 0.5) * width) / levels.length, y + height * (1 - level / peak));
+  });
+  Object.assign(context, { strokeStyle: colour, lineWidth: 1.25 });
+  context.setLineDash([4, 2]);
+  context.stroke(line);
+  context.setLineDash([]);
+}
+
+/**
+ * A dot on a stem.
+ * @param {Context} context @param {{ x: number, y: number }} point @param {number} floor @param {Theme} theme
+ */
+export function paintPeak(context, { x, y }, floor, theme) {
+  Object.assign(context, { fillStyle: theme.accent, strokeStyle: theme.surface, lineWidth: 1.5 });
+  context.fillRect(snap(x) - 0.5, y, 1, floor - y);
+  const dot = new Path2D();
+  dot.arc(snap(x), y, 3.5, 0, 2 * Math.PI);
+  context.fill(dot);
+  context.stroke(dot);
+}
+
+/**
  * A dotted line along the top of a plot, with what it stands for.
  * @param {Context} context @param {Rect} rect @param {string} label @param {Theme} theme
  */
@@ -62,16 +91,19 @@ export function ticksAcross(times, width) {
   }));
 }
 
+/** @param {Context} context @param {Rect} rect @param {Interval} times @param {Theme} theme */
+export function paintAxisLines(context, { y, width, height }, times, theme) {
+  context.fillStyle = theme.line;
+  for (const { x } of ticksAcross(times, width)) context.fillRect(x, y, 1, height);
+}
+
 /**
  * Each label stands to the right of its tick.
  * @param {Context} context @param {Rect} rect @param {Interval} times @param {Theme} theme
  */
-export function paintAxis(context, { y, width, height }, times, theme) {
-  context.font = `10.5px ${theme.font}`;
-  for (const { x, label } of ticksAcross(times, width)) {
-    context.fillStyle = theme.line;
-    context.fillRect(x, y, 1, height);
-    context.fillStyle = theme.muted;
-    if (x + 5 + context.measureText(label).width < width) context.fillText(label, x + 5, y + 11);
-  }
+export function paintAxis(context, rect, times, theme) {
+  paintAxisLines(context, rect, times, theme);
+  Object.assign(context, { font: `10.5px ${theme.font}`, fillStyle: theme.muted });
+  for (const { x, label } of ticksAcross(times, rect.width))
+    if (x + 5 + context.measureText(label).width < rect.width) context.fillText(label, x + 5, rect.y + 11);
 }

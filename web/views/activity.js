@@ -10,6 +10,7 @@ import { fill, h, setAttributes } from '../ui/dom.js';
 import { hideTooltip, showTooltip } from '../ui/popup.js';
 import { heatMap } from './heat-map.js';
 import { threadLanes } from './lanes.js';
+import { memoryRow } from './memory.js';
 
 /** @import { ActivityAnswer } from '../model/answers.js' */
 /** @import { Interval } from '../model/state.js' */
@@ -49,7 +50,8 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
   const element = h('div', 'range', h('div', 'range-window', label, handles));
   const chosen = () => parseTimes(app.state.range, duration) ?? { start: 0, end: duration };
   const clamp = (/** @type {number} */ time) => Math.max(0, Math.min(duration, time));
-  /** @type {{ shape: (time: number) => Interval, x: number, hasMoved: boolean, committed: number } | null} */
+  /** @type {{ shape: (time: number) => Interval, x: number, hasMoved: boolean, committed: number,
+   *   metric?: string } | null} */
   let drag = null;
 
   /** @param {Interval} times */
@@ -66,10 +68,10 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
     );
   }
 
-  /** @param {Interval} times */
-  function commit(times) {
+  /** @param {Interval} times @param {string} [metric] the one that the plot under the pointer stands for */
+  function commit(times, metric = app.state.metric) {
     const isWhole = times.start <= 0 && times.end >= duration;
-    if (times.end > times.start) app.set({ range: isWhole ? '' : formatTimes(times), window: '' });
+    if (times.end > times.start) app.set({ range: isWhole ? '' : formatTimes(times), window: '', metric });
   }
 
   /** @param {KeyboardEvent} event @param {'start' | 'end'} edge */
@@ -107,21 +109,22 @@ function rangePicker(/** @type {App} */ app, /** @type {HTMLElement} */ area) {
   area.addEventListener('pointerdown', (event) => {
     const isOnPlot = event.target instanceof Element && event.target.closest('canvas, .range');
     if (event.button !== 0 || !isOnPlot) return;
-    drag = { shape: shapeFor(event), x: event.clientX, hasMoved: false, committed: 0 };
+    const { metric } = /** @type {HTMLElement} */ (event.target).dataset;
+    drag = { shape: shapeFor(event), x: event.clientX, hasMoved: false, committed: 0, metric };
     area.setPointerCapture(event.pointerId);
   });
   area.addEventListener('pointermove', (event) => {
     if (!drag || !(drag.hasMoved ||= Math.abs(event.clientX - drag.x) > 3)) return;
     show(drag.shape(timeAt(event)));
     if (event.timeStamp - drag.committed < LIVE_UPDATE_MS) return;
-    commit(drag.shape(timeAt(event)));
+    commit(drag.shape(timeAt(event)), drag.metric);
     drag.committed = event.timeStamp;
   });
   area.addEventListener('pointerup', (event) => {
     if (!drag) return;
     const time = timeAt(event);
     const isOutside = time < chosen().start || time > chosen().end;
-    if (drag.hasMoved) commit(drag.shape(time));
+    if (drag.hasMoved) commit(drag.shape(time), drag.metric);
     else if (isOutside) commit({ start: 0, end: duration });
   });
   area.addEventListener('lostpointercapture', () => {
@@ -212,7 +215,7 @@ function heatMapSwitch(app) {
 
 /** @param {App} app @returns {Part} */
 export function activityStrip(app) {
-  const { hasTimes, duration, threads } = app.meta;
+  const { hasTimes, duration, threads, memory } = app.meta;
   const isTimed = hasTimes && duration > 0;
   const count = threads.ref.length;
   const toggle = button(plural(count, 'thread'), () => app.set({ lanes: !app.state.lanes }), {
@@ -225,7 +228,9 @@ export function activityStrip(app) {
   const remark = h('span', 'muted', 'This file has no times, so there is no activity to plot.');
   const lanesHolder = h('div');
   const label = h('div', 'activity-label', toggle, heat?.toggle);
-  const strip = h('div', 'strip', h('div', 'activity-row', label, plot?.element ?? remark), lanesHolder);
+  const levels = isTimed && memory ? memoryRow(app, memory) : null;
+  const overall = h('div', 'activity-row', label, plot?.element ?? remark);
+  const strip = h('div', 'strip', overall, levels?.element, lanesHolder);
   const element = h(
     'section',
     { class: 'activity', 'aria-label': 'Activity', hidden: !isTimed && count < 2 },
@@ -244,7 +249,7 @@ export function activityStrip(app) {
       toggle.setAttribute('aria-expanded', `${app.state.lanes}`);
       element.classList.toggle('expanded', app.state.lanes);
       lanesHolder.hidden = !app.state.lanes;
-      for (const part of [plot, range, heat]) part?.update();
+      for (const part of [plot, levels, range, heat]) part?.update();
       if (!app.state.lanes) return;
       if (!lanes) fill(lanesHolder, (lanes = threadLanes(app, isTimed ? activitySteps(app) : 0)).element);
       lanes.update();

@@ -1,7 +1,15 @@
 // How a function and its costs are written, wherever they appear: tooltips, the inspector and the legend.
 import { shareOf } from '../model/answers.js';
 import { boxColours } from '../model/colours.js';
-import { baseName, formatAmount, formatCount, formatMargin, formatPercent, plural } from '../model/format.js';
+import {
+  baseName,
+  formatAmount,
+  formatCount,
+  formatMargin,
+  formatPercent,
+  formatPoints,
+  plural,
+} from '../model/format.js';
 import { FLAG_INLINED } from '../model/graph.js';
 import { h } from '../ui/dom.js';
 
@@ -40,10 +48,11 @@ export function tooltipHeading(subject, remark = '') {
 export function describeCost(values, which, answer) {
   const samples = values[`${which}Samples`];
   const share = shareOf(values[which], answer);
+  const stated = values[`${which}Margin`];
   return {
     share,
     percent: formatPercent(share),
-    margin: formatMargin(share, answer.samples),
+    margin: stated ? formatPoints(100 * shareOf(stated, answer)) : formatMargin(share, answer.samples),
     amount: formatAmount(values[which], answer.unit, answer.metric, samples),
     // Where the metric is the count of samples, saying it twice helps no one.
     samples: samples === undefined || answer.samples === answer.total ? '' : plural(samples, 'sample'),

@@ -2,6 +2,7 @@
 import { clockTime } from '../model/activity.js';
 import { metricNamed, rowsOf, subjectAt } from '../model/answers.js';
 import { baseName, formatAmount, formatDuration, formatMoment } from '../model/format.js';
+import { LIVE_METRIC, heapMeaning } from '../model/heap.js';
 import { WITHOUT_FILTERS, WITHOUT_PATHS, parseTimes, selectionOf, toggled } from '../model/state.js';
 import { SWITCHES, TRANSFORMS, applyTransform, describeTransform } from '../model/transforms.js';
 import { button, removableChip, segmented } from '../ui/controls.js';
@@ -120,7 +121,7 @@ export function queryPickers(/** @type {App} */ app) {
     'Metric',
     () =>
       metrics.map(({ name, total, unit }) => ({
-        label: name,
+        label: heapMeaning(name) ? `${name} (${heapMeaning(name)})` : name,
         detail: formatAmount(total, unit),
         checked: name === (app.state.metric || defaultMetric),
         run: () => app.set({ metric: name === defaultMetric ? '' : name }),
@@ -178,7 +179,12 @@ function describeFilters({ state, meta }) {
     const notes = times && [formatDuration(times.end - times.start), clockTime(meta, times.start)];
     const text =
       times && `${moment(times.start)} – ${moment(times.end)} (${notes?.filter(Boolean).join(' from ')})`;
-    chips.push(['Time', text ?? state.range, { range: '', window: '' }]);
+    const isLive = meta.memory && state.metric === LIVE_METRIC;
+    chips.push([
+      isLive ? 'Allocated in, and live at the end of' : 'Time',
+      text ?? state.range,
+      { range: '', window: '' },
+    ]);
   }
   if (state.thread.length > MOST_THREAD_CHIPS) {
     chips.push(['Threads', `${state.thread.length} of ${meta.threads.ref.length}`, { thread: [] }]);

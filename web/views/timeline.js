@@ -3,6 +3,7 @@ import { clockTime } from '../model/activity.js';
 import { subjectAt } from '../model/answers.js';
 import { chartOf, itemAfterKey, itemNear } from '../model/chart.js';
 import { formatDuration, formatMoment, formatPercent } from '../model/format.js';
+import { showsHeap } from '../model/heap.js';
 import { FLAG_ENDS_START_UP, FLAG_INLINED, FLAG_WAITING } from '../model/graph.js';
 import { queryString } from '../model/request.js';
 import { formatTimes, parseTimes, selectionOf, stepThrough, toggled } from '../model/state.js';
@@ -226,13 +227,15 @@ class TimelineView {
     this.viewport.aimedAt = `${range} ${wanted}`;
     this.zoomed.hidden = !wanted;
     if (this.cursor?.item.subject && this.cursor.item.subject.ref !== fn) this.cursor = undefined;
-    this.loadThreads();
+    // Allocations are summed over steps of time, so they have no order to draw.
+    const clock = showsHeap(app.meta, app.state.metric) ? { metric: 'time' } : {};
+    this.loadThreads(clock);
     if (this.threadsQuery !== queryString(app.query())) return this.load(null);
     const params = this.exportParams();
     this.depth.element.hidden = params.lane.length < 2 || Boolean(app.options.fixed);
     this.depth.show(app.state.deep ? 'deep' : '');
     this.rowLimit = params.depth;
-    this.load({ ...params, steps: Math.min(4000, Math.ceil(innerWidth / 400) * 200), q });
+    this.load({ ...params, ...clock, steps: Math.min(4000, Math.ceil(innerWidth / 400) * 200), q });
     if (this.answer) app.report(this.answer);
     this.layOut();
     this.stage.repaint();

@@ -7,7 +7,7 @@
 
 /** Raise it when the layout changes, or when an importer comes to read the same bytes differently.
  */
-enum { PROFILE_INDEX_VERSION = 5 };
+enum { PROFILE_INDEX_VERSION = 6 };
 
 MUST_USE struct error *index_write(const struct profile *profile, struct sink *sink);
 /**

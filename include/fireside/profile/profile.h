@@ -125,6 +125,7 @@ struct sample_table {
     thread_id *thread;
     int64_t *time;    // Nanoseconds since the profile began, if it `has_times`.
     uint8_t *waiting; // The thread was known not to be running.
+    uint8_t *error;   // The standard error of its weights in percent, where they are the heap's.
     int64_t *weight[PROFILE_MAX_METRICS];
 };
 
@@ -194,6 +195,27 @@ struct lifetime_table {
     int64_t *start, *end;         // Like a sample's time, and within the recording.
 };
 
+/**
+ * Blocks of the heap that were freed at a later time than their sample's. With the samples of
+ * "leak-bytes", they tell what was live at any moment.
+ */
+struct free_table {
+    TABLE_ROWS;
+    stack_id *stack;
+    thread_id *thread;
+    int64_t *allocated, *freed; // Like a sample's time.
+    int64_t *bytes;
+    uint8_t *error; // As a sample's.
+};
+
+/** The bytes that all processes had from a time until the next row's; in order of time. */
+struct memory_table {
+    TABLE_ROWS;
+    int64_t *time;
+    int64_t *heap;     // The most that was live.
+    int64_t *resident; // 0 if unknown.
+};
+
 struct profile {
     json_t *header; // An object; docs/profile-format.md lists its fields. See also header.h.
     bool has_times;
@@ -215,6 +237,8 @@ struct profile {
     struct instruction_table instructions;
     struct branch_table branches;
     struct lifetime_table lifetimes;
+    struct free_table frees;
+    struct memory_table memory;
 
     atomic_uint references;
     void *mapping; // If set, the columns point into this mapped index and own nothing.
@@ -222,8 +246,11 @@ struct profile {
     int mapping_fd; // Owned, if there is a mapping. Another process can map the index by it.
     // Borrowed, or null: where what is derived from it is kept, under keys that hold its "%p ".
     struct cache *cache;
+    struct profile *lender; // If set, it is retained, and owns every table but the samples.
 };
 
+/** A profile whose samples are a copy, which may be changed before it is shared. */
+struct profile *profile_with_own_samples(const struct profile *profile);
 struct profile *profile_retain(const struct profile *profile);
 /** Accepts null. */
 void profile_release(struct profile *profile);

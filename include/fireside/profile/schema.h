@@ -21,6 +21,8 @@ enum table_id {
     TABLE_INSTRUCTIONS,
     TABLE_BRANCHES,
     TABLE_LIFETIMES,
+    TABLE_FREES,
+    TABLE_MEMORY,
     TABLE_COUNT,
 };
 

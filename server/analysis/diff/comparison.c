@@ -9,8 +9,13 @@ struct reading comparison_reading(const struct comparison *comparison, size_t ru
     double samples = (double)(kind == COST_SELF ? cost.self_samples : cost.total_samples);
     if (comparison->weights_are_samples)
         samples = weight * comparison->metric.runs[run].factor;
-    return (struct reading){ weight * comparison->factors[run],
-                             comparison->metric.noise == NOISE_SAMPLED ? samples : 0 };
+    double factor = comparison->factors[run];
+    double variance =
+        selection_variance(comparison->sources[run].selection, (int64_t)weight,
+                           kind == COST_SELF ? cost.self_variance : cost.total_variance);
+    return (struct reading){ weight * factor,
+                             comparison->metric.noise == NOISE_SAMPLED ? samples : 0,
+                             variance * factor * factor };
 }
 
 struct change comparison_judge(const struct comparison *comparison, const struct cost *costs,

@@ -4,7 +4,7 @@
 
 #include "analysis/amount.h"
 #include "analysis/timeline.h"
-#include "fireside/profile/header.h"
+#include "fireside/profile/heap.h"
 
 /** Rates this close are one rate. */
 #define RATE_TOLERANCE 0.02
@@ -168,7 +168,8 @@ static enum noise_kind noise_of(const struct choice *choice)
     for (size_t run = 0; run < choice->count; run++) {
         const struct profile *profile = choice->profiles[run];
         metric_id metric = choice->metric->runs[run].metric;
-        if (profile->metrics[metric].basis == BASIS_EXACT)
+        if (profile->metrics[metric].basis == BASIS_EXACT ||
+            profile_metric_has_errors(profile, metric))
             exact++;
         else if (profile_counts_metric(profile, metric) == METRIC_NONE)
             return NOISE_HIDDEN;
@@ -293,6 +294,8 @@ struct error *diff_metric_choose(const struct design *design, struct profile *co
         vec_push(caveats, mem_strdup("The sampling rates differ, so time is compared."));
     }
     out->noise = noise_of(&choice);
+    for (size_t run = 0; run < choice.count; run++)
+        out->has_errors |= profile_metric_has_errors(runs[run], out->runs[run].metric);
     choose_words(&choice);
     add_caveats(&choice, caveats);
     return NULL;

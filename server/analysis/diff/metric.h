@@ -19,6 +19,7 @@ struct diff_metric {
     const char *noun;        // "CPU time", "thread time", "samples" or the name.
     enum time_kind time;
     enum noise_kind noise;
+    bool has_errors; // Its readings have variances.
     struct run_metric {
         metric_id metric;
         double factor; // What a weight of 1 is, in the unit.

@@ -8,12 +8,13 @@ enum side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
 /** What one run measured of one thing. A row is one for each run: the base's, then the new. */
 struct reading {
     double value;
-    double samples; // Behind the value; 0 if there were none or it is not known.
+    double samples;  // Behind the value; 0 if there were none or it is not known.
+    double variance; // Of the value, where the recorder has worked that out itself; otherwise 0.
 };
 
 enum noise_kind {
     NOISE_SAMPLED, // The number of samples is known.
-    NOISE_EXACT,   // Counted in full.
+    NOISE_EXACT,   // Counted in full, or but for each reading's `variance`.
     NOISE_HIDDEN,  // Sampled, but nothing says how many times.
 };
 

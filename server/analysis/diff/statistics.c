@@ -62,6 +62,16 @@ static double noise_margin(const struct noise_model *model, const struct summary
     return mixture_critical(alpha, parts, count);
 }
 
+/** That of a side's mean, from what its readings say of themselves. */
+static double stated_variance(const struct design *design, const struct reading *row,
+                              enum side side)
+{
+    double sum = 0;
+    for (size_t run = 0; run < design_run_count(design); run++)
+        sum += design_side(design, run) == side ? row[run].variance : 0;
+    return sum / square((double)design->runs[side]);
+}
+
 static struct change judge_as_total(const struct noise_model *model, const struct reading *row,
                                     double alpha)
 {
@@ -70,7 +80,9 @@ static struct change judge_as_total(const struct noise_model *model, const struc
     struct total_test test = {
         .alpha = alpha,
         .sampling = model->per_sample[SIDE_BASE] / means.base / (double)design->runs[SIDE_BASE] +
-                    model->per_sample[SIDE_NEW] / means.new / (double)design->runs[SIDE_NEW],
+                    model->per_sample[SIDE_NEW] / means.new / (double)design->runs[SIDE_NEW] +
+                    stated_variance(design, row, SIDE_BASE) / square(means.base) +
+                    stated_variance(design, row, SIDE_NEW) / square(means.new),
         .is_exact = design->noise != NOISE_SAMPLED,
     };
     return change_judge_total(design, row, test);
@@ -91,6 +103,11 @@ struct change change_judge(const struct noise_model *model, const struct reading
     double size = change.base + change.new;
     if (model->jitter_count && size > 0)
         margin = fmax(margin, noise_margin(model, &summary, FAMILY_ALPHA * fmin(1, size / family)));
+    double stated =
+        stated_variance(design, row, SIDE_BASE) + stated_variance(design, row, SIDE_NEW);
+    if (stated > 0)
+        margin =
+            fmax(margin, student_critical(FAMILY_ALPHA * fmin(1, size / family), 0) * sqrt(stated));
 
     double amount = change_amount(&change),
            without_drift = summary.mean[SIDE_NEW] / model->shift - summary.mean[SIDE_BASE];

@@ -353,9 +353,13 @@ void wording_notes(const struct comparison *comparison, string_list *notes)
                             more_runs));
     else if (design->noise == NOISE_EXACT)
         vec_push(notes,
-                 mem_format("The counts are exact. The minimum effect is %g%% of a function "
-                            "and %g%% of the total; smaller changes count as noise.",
-                            100 * design->min_effect, 100 * EXACT_FLOOR * design->min_effect));
+                 mem_format(
+                     "%s The minimum effect is %g%% of a function "
+                     "and %g%% of the total; smaller changes count as noise.",
+                     comparison->metric.has_errors
+                         ? "The totals are exact, and the bounds allow for the sampling of stacks."
+                         : "The counts are exact.",
+                     100 * design->min_effect, 100 * EXACT_FLOOR * design->min_effect));
     else if (!design_is_repeated(design))
         vec_push(notes, mem_format("With one run a side only sampling noise is known, so a wide "
                                    "margin is added for the rest. %s",

@@ -8,7 +8,7 @@
 enum { DHAT_VERSION = 2 };
 
 struct program_point {
-    int64_t figures[HEAP_FIGURE_COUNT];
+    int64_t figures[HEAP_METRIC_COUNT];
     size_t first_frame, frame_count;
 };
 
@@ -43,13 +43,13 @@ static int64_t read_count(struct json_reader *json)
 
 static void read_point(struct dhat *dhat, struct json_reader *json)
 {
-    static const char *const keys[HEAP_FIGURE_COUNT] = { "tb", "tbk", "gb", "eb" };
+    static const char *const keys[HEAP_METRIC_COUNT] = { "tb", "tbk", "gb", "eb" };
     struct program_point point = { .first_frame = dhat->frame_numbers.count };
     json_each_member (key, json) {
-        enum heap_figure figure = 0;
-        while (figure < HEAP_FIGURE_COUNT && !slice_is(key, keys[figure]))
+        enum heap_metric figure = 0;
+        while (figure < HEAP_METRIC_COUNT && !slice_is(key, keys[figure]))
             figure++;
-        if (figure < HEAP_FIGURE_COUNT) {
+        if (figure < HEAP_METRIC_COUNT) {
             point.figures[figure] = read_count(json);
             dhat->figures |= 1U << figure;
         } else if (slice_is(key, "fs")) {
@@ -98,10 +98,11 @@ static struct heap_metrics declare_metrics(const struct dhat *dhat, struct build
         return heap_metrics_declare(builder, dhat->figures | HEAP_ALLOCATIONS, BASIS_EXACT);
     bool is_copy = dhat->mode == MODE_COPY;
     struct heap_metrics metrics = heap_metrics_declare(builder, 0, BASIS_EXACT);
-    metrics.of[ALLOC_BYTES] = builder_metric(builder, slice_of(is_copy ? "copy-bytes" : "units"),
-                                             is_copy ? UNIT_BYTES : UNIT_COUNT, BASIS_EXACT);
-    metrics.of[ALLOC_COUNT] = builder_metric(builder, slice_of(is_copy ? "copy-count" : "events"),
-                                             UNIT_COUNT, BASIS_EXACT);
+    metrics.of[HEAP_ALLOC_BYTES] =
+        builder_metric(builder, slice_of(is_copy ? "copy-bytes" : "units"),
+                       is_copy ? UNIT_BYTES : UNIT_COUNT, BASIS_EXACT);
+    metrics.of[HEAP_ALLOC_COUNT] = builder_metric(
+        builder, slice_of(is_copy ? "copy-count" : "events"), UNIT_COUNT, BASIS_EXACT);
     return metrics;
 }
 

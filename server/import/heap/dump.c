@@ -74,7 +74,7 @@ static bool read_gperftools_heading(struct dump *dump, struct slice line)
         dump->period_bytes = period ?: DEFAULT_PERIOD_BYTES;
         // tcmalloc samples only what is live, and fills both columns with it.
         if (memcmp(&total.live, &total.allocated, sizeof total.live) == 0)
-            dump->figures = 1U << LEAK_BYTES;
+            dump->figures = 1U << HEAP_LEAK_BYTES;
     } else if (slice_is(kind, "heap")) { // Go gives twice its period.
         dump->period_bytes = line.length ? period / 2 : DEFAULT_PERIOD_BYTES;
     }
@@ -220,16 +220,18 @@ static struct error *add_samples(struct dump *dump)
     vec_each (site, &dump->sites)
         has_allocated |= site->allocated.count > 0;
     struct heap_metrics metrics =
-        heap_metrics_declare(builder, has_allocated ? dump->figures : 1U << LEAK_BYTES,
+        heap_metrics_declare(builder, has_allocated ? dump->figures : 1U << HEAP_LEAK_BYTES,
                              dump->period_bytes > 1 ? BASIS_SCALED : BASIS_EXACT);
-    double carries[HEAP_FIGURE_COUNT] = { 0 };
+    double carries[HEAP_METRIC_COUNT] = { 0 };
     vec_each (site, &dump->sites) {
         double scale = scale_of(dump, site->allocated);
-        int64_t figures[HEAP_FIGURE_COUNT] = { 0 };
-        figures[ALLOC_BYTES] = scaled(site->allocated.bytes, scale, &carries[ALLOC_BYTES]);
-        figures[ALLOC_COUNT] = scaled(site->allocated.count, scale, &carries[ALLOC_COUNT]);
-        figures[LEAK_BYTES] =
-            scaled(site->live.bytes, scale_of(dump, site->live), &carries[LEAK_BYTES]);
+        int64_t figures[HEAP_METRIC_COUNT] = { 0 };
+        figures[HEAP_ALLOC_BYTES] =
+            scaled(site->allocated.bytes, scale, &carries[HEAP_ALLOC_BYTES]);
+        figures[HEAP_ALLOC_COUNT] =
+            scaled(site->allocated.count, scale, &carries[HEAP_ALLOC_COUNT]);
+        figures[HEAP_LEAK_BYTES] =
+            scaled(site->live.bytes, scale_of(dump, site->live), &carries[HEAP_LEAK_BYTES]);
         TRY(import_check_depth(dump->import, MAX(site->address_count, site->frame_count)));
         stack_id stack = 0;
         for (size_t i = site->frame_count; i--;)
@@ -244,7 +246,8 @@ static struct error *add_samples(struct dump *dump)
 
 static struct error *dump_read(struct import *import)
 {
-    AUTO(dump_deinit) struct dump dump = { import, .figures = HEAP_ALLOCATIONS | 1U << LEAK_BYTES,
+    AUTO(dump_deinit) struct dump dump = { import,
+                                           .figures = HEAP_ALLOCATIONS | 1U << HEAP_LEAK_BYTES,
                                            .names.import = import };
     for (struct slice line; import_line(import, &line);)
         TRY(read_line(&dump, slice_trim_start(line)));

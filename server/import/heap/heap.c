@@ -6,22 +6,18 @@
 struct heap_metrics heap_metrics_declare(struct builder *builder, unsigned figures,
                                          enum metric_basis basis)
 {
-    static const char *const names[] = { "alloc-bytes", "alloc-count", "peak-bytes", "leak-bytes" };
     struct heap_metrics metrics;
-    for (enum heap_figure figure = 0; figure < HEAP_FIGURE_COUNT; figure++)
+    for (enum heap_metric figure = 0; figure < HEAP_METRIC_COUNT; figure++)
         metrics.of[figure] =
-            figures & 1U << figure
-                ? builder_metric(builder, slice_of(names[figure]),
-                                 figure == ALLOC_COUNT ? UNIT_COUNT : UNIT_BYTES, basis)
-                : METRIC_NONE;
+            figures & 1U << figure ? builder_heap_metric(builder, figure, basis) : METRIC_NONE;
     return metrics;
 }
 
 void heap_add_site(struct builder *builder, const struct heap_metrics *metrics, stack_id stack,
-                   const int64_t figures[HEAP_FIGURE_COUNT])
+                   const int64_t figures[HEAP_METRIC_COUNT])
 {
     uint32_t row = UINT32_MAX;
-    for (enum heap_figure figure = 0; figure < HEAP_FIGURE_COUNT; figure++) {
+    for (enum heap_metric figure = 0; figure < HEAP_METRIC_COUNT; figure++) {
         if (metrics->of[figure] == METRIC_NONE || !figures[figure])
             continue;
         if (row == UINT32_MAX)

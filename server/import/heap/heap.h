@@ -2,17 +2,17 @@
 // caller.
 #pragma once
 
+#include "fireside/profile/heap.h"
 #include "import/frame_text.h"
 
-enum heap_figure { ALLOC_BYTES, ALLOC_COUNT, PEAK_BYTES, LEAK_BYTES, HEAP_FIGURE_COUNT };
 enum {
-    HEAP_ALLOCATIONS = 1U << ALLOC_BYTES | 1U << ALLOC_COUNT,
-    HEAP_ALL_FIGURES = (1U << HEAP_FIGURE_COUNT) - 1,
+    HEAP_ALLOCATIONS = 1U << HEAP_ALLOC_BYTES | 1U << HEAP_ALLOC_COUNT,
+    HEAP_ALL_FIGURES = (1U << HEAP_METRIC_COUNT) - 1,
 };
 
 /** The metric of each figure, or METRIC_NONE where a file lacks it. */
 struct heap_metrics {
-    metric_id of[HEAP_FIGURE_COUNT];
+    metric_id of[HEAP_METRIC_COUNT];
 };
 
 /** `figures` has a bit for each one that the file holds. */
@@ -20,7 +20,7 @@ struct heap_metrics heap_metrics_declare(struct builder *builder, unsigned figur
                                          enum metric_basis basis);
 /** Adds nothing if every figure that has a metric is 0. */
 void heap_add_site(struct builder *builder, const struct heap_metrics *metrics, stack_id stack,
-                   const int64_t figures[HEAP_FIGURE_COUNT]);
+                   const int64_t figures[HEAP_METRIC_COUNT]);
 /** Moves every sample up to the function that called malloc, `new` or the like. */
 void heap_drop_allocator_frames(struct builder *builder);
 

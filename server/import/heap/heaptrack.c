@@ -19,8 +19,9 @@ struct place {
 struct trace {
     stack_id stack;
     uint32_t depth;
-    int64_t figures[HEAP_FIGURE_COUNT]; // LEAK_BYTES is what is live now.
-    uint64_t peak_number; // PEAK_BYTES is as of this peak. It has not changed since any later one.
+    int64_t figures[HEAP_METRIC_COUNT]; // HEAP_LEAK_BYTES is what is live now.
+    uint64_t
+        peak_number; // HEAP_PEAK_BYTES is as of this peak. It has not changed since any later one.
 };
 
 struct allocation {
@@ -152,7 +153,7 @@ static bool read_allocation(struct heaptrack *log, struct slice line)
 static void note_peak(const struct heaptrack *log, struct trace *trace)
 {
     if (trace->peak_number != log->peak_number)
-        trace->figures[PEAK_BYTES] = trace->figures[LEAK_BYTES];
+        trace->figures[HEAP_PEAK_BYTES] = trace->figures[HEAP_LEAK_BYTES];
     trace->peak_number = log->peak_number;
 }
 
@@ -169,11 +170,11 @@ static bool read_event(struct heaptrack *log, struct slice line, bool allocates)
     note_peak(log, trace);
     int64_t sign = allocates ? 1 : -1;
     allocation->live += sign;
-    trace->figures[LEAK_BYTES] += sign * allocation->size;
+    trace->figures[HEAP_LEAK_BYTES] += sign * allocation->size;
     log->live_bytes += sign * allocation->size;
     if (allocates) {
-        trace->figures[ALLOC_COUNT]++;
-        trace->figures[ALLOC_BYTES] += allocation->size;
+        trace->figures[HEAP_ALLOC_COUNT]++;
+        trace->figures[HEAP_ALLOC_BYTES] += allocation->size;
         log->total_bytes += allocation->size;
     }
     if (log->live_bytes > log->peak_bytes) {

@@ -59,7 +59,8 @@ static struct error *close_node(struct massif *massif, metric_id metric)
 static struct error *add_tree(struct massif *massif, const struct snapshot *snapshot)
 {
     struct builder *builder = massif->import->builder;
-    metric_id metric = heap_metrics_declare(builder, 1U << PEAK_BYTES, BASIS_EXACT).of[PEAK_BYTES];
+    metric_id metric =
+        heap_metrics_declare(builder, 1U << HEAP_PEAK_BYTES, BASIS_EXACT).of[HEAP_PEAK_BYTES];
     for (struct slice rest = sink_contents(&snapshot->tree), line; text_take_line(&rest, &line);) {
         struct open_node node = { 0 };
         take_row(&line, &node);
