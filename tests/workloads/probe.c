@@ -28,11 +28,13 @@ static bool has_perf(void)
 
 static pid_t start_spinning(bool in_new_session)
 {
-    pid_t child = fork();
+    pid_t parent = getpid(), child = fork();
     require(child >= 0, "fork");
     if (child)
         return child;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) // It ended before the signal was asked for.
+        _exit(0);
     if (in_new_session)
         setsid();
     burn_ms(10000);
