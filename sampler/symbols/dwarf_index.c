@@ -81,6 +81,21 @@ static Dwarf_Die contents_of(struct dwarf_index *index, Dwarf_Die *unit)
     return split.addr ? split : *unit;
 }
 
+/** libdw unpacks every section that it knows, and those about variables and macros are large. */
+static void hide_unneeded_sections(const struct elf_image *image)
+{
+    static const char *const unneeded[] = { ".debug_loc", ".debug_loclists", ".debug_macro",
+                                            ".debug_macinfo" };
+    for (size_t i = 0; i < COUNT_OF(unneeded); i++) {
+        Elf_Scn *section = elf_image_section(image, unneeded[i]).handle;
+        GElf_Shdr header;
+        if (section && gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
 /** libdw passes over a section that it fails to unpack. Gives the method of any such, or 0. */
 static GElf_Word compression_left(const struct elf_image *image)
 {
@@ -119,6 +134,7 @@ static bool attach_shared_file(struct dwarf_index *index, const struct elf_image
 struct dwarf_index *dwarf_index_open(const struct elf_image *image, struct debug_search search,
                                      char **problem)
 {
+    hide_unneeded_sections(image);
     struct dwarf_index *index = NEW(struct dwarf_index);
     *index = (struct dwarf_index){ dwarf_begin_elf(image->elf, DWARF_C_READ, NULL), .shared_fd = -1,
                                    .search = search, .problem = problem };

@@ -67,6 +67,7 @@ function wholeStacks(bench) {
       [...ours, 100 * perfWholeShare(command)].map((percent) => `${percent.toFixed(1)}%`),
     );
     if (name === 'python3') bench.target('python3: whole stacks', ours[0], { atLeast: 99.5, unit: '%' });
+    if (name.includes('gofmt')) bench.target('gofmt: whole stacks', ours[0], { atLeast: 99, unit: '%' });
   }
 }
 

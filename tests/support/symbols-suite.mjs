@@ -44,7 +44,8 @@ async function uploadStripped(server, folder) {
 export function testSymbols(createStore) {
   test('pushed symbols name an earlier recording under its link, on every server', recordable, async (t) => {
     const store = createStore();
-    const [a, b] = await Promise.all([0, 1].map(() => serve(t, store, [], { token: TOKEN })));
+    const start = () => serve(t, store, [], { token: TOKEN });
+    const [a, b] = [await start(), await start()];
     const folder = buildSplit();
     const direct = recordOk(['--', path.join(folder, 'split')], anyEngine).file;
     const { file, id } = await uploadStripped(a, folder);
