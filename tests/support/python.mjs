@@ -56,6 +56,14 @@ export function assertOnly(samples, name, legal, atLeast = 50) {
   }
 }
 
+/** A busy machine gives few samples, so this records again until each name has `count` of them. */
+function gather(recordOnce, count, ...names) {
+  let samples = [];
+  const isShort = (name) => samples.filter(({ python }) => python.includes(name)).length < count;
+  for (let run = 0; run < 30 && names.some(isShort); run++) samples = samples.concat(recordOnce());
+  return samples;
+}
+
 /** Asserts that the frames hold something that matches each pattern, in order. */
 function assertInOrder(frames, patterns) {
   let at = -1;
@@ -73,8 +81,9 @@ export function testKnownAnswers(title, python, user = {}) {
   const sides = (root) => ['left', 'right'].map((side) => `${root};${side};${side}_inner;burn`);
 
   test(`${title}: a stack that changes every few microseconds is never mixed`, traceable, () => {
-    const { file } = record('switching', 0.4, '--rate', '4000');
-    const samples = pythonSamples(file);
+    let file;
+    const once = () => pythonSamples((file = record('switching', 0.4, '--rate', '4000').file));
+    const samples = gather(once, 400, 'switching');
     assertOnly(samples, 'switching', sides('<module>;switching;repeat;<lambda>'), 200);
     assertNear(weight(samples, 'left') / weight(samples, '<lambda>'), 0.5, 0.12, 'left');
 
@@ -90,7 +99,7 @@ export function testKnownAnswers(title, python, user = {}) {
   });
 
   test(`${title}: Python and the C between its frames keep their order`, traceable, () => {
-    const samples = samplesOf('layers', 0.25);
+    const samples = gather(() => samplesOf('layers', 0.25), 30, 'numbers', 'weigh');
     const root = '<module>;layers;repeat;<lambda>;<lambda>;__init__';
     assertOnly(samples, 'repeat', [`${root};numbers;burn`, `${root};weigh;burn`]);
     for (const name of ['numbers', 'weigh']) {
@@ -110,19 +119,22 @@ export function testKnownAnswers(title, python, user = {}) {
   });
 
   test(`${title}: a function at a reused address has its own name`, traceable, () => {
-    const samples = samplesOf('reuse', 0.25);
+    const samples = gather(() => samplesOf('reuse', 0.25), 5, 'run_0', 'run_1', 'run_2', 'run_3', 'run_4');
     for (const n of [0, 1, 2, 3, 4])
       assertOnly(samples, `run_${n}`, [`<module>;reuse;repeat;once;run_${n};new_${n}`], 5);
   });
 
   test(`${title}: asyncio's tasks get their shares`, traceable, () => {
-    const samples = samplesOf('tasks', 0.4).filter(({ python: names }) => names.includes('burn'));
+    const samples = gather(() => samplesOf('tasks', 0.4), 250, 'burn').filter(({ python: names }) =>
+      names.includes('burn'),
+    );
     for (const { python: names } of samples) assert.match(names.join(';'), /;_run;(heavy|light);step;burn$/);
     assertNear(share(samples, 'heavy'), 0.75, 0.1, 'heavy');
   });
 
   test(`${title}: threads, forks and subprocesses have their own frames, asleep too`, traceable, () => {
-    const samples = samplesOf('family', 0.15, '--mode', 'wall');
+    const once = () => samplesOf('family', 0.15, '--mode', 'wall');
+    const samples = gather(once, 30, 'in_thread', 'in_fork', 'switching');
     const thread = '_bootstrap;_bootstrap_inner;run';
     assertOnly(samples, 'in_thread', [`${thread};in_thread;repeat;left;left_inner;burn`], 20);
     assertOnly(samples, 'in_fork', ['<module>;family;in_fork;repeat;right;right_inner;burn'], 20);
@@ -162,14 +174,14 @@ export function testKnownAnswers(title, python, user = {}) {
       );
     const checks = [
       () => {
-        const samples = run('ab.py', '300', '0.6');
+        const samples = gather(() => run('ab.py', '300', '0.6'), 1000, 'main');
         assertOnly(samples, 'main', ['<module>;main;a;a1;a2', '<module>;main;b;b1;b2']);
         assertNear(weight(samples, 'a') / weight(samples, 'main'), 0.5, 0.12, 'a');
         return weight(samples, 'main');
       },
       () => {
-        const samples = run('churn.py', '0.5');
         const calls = [0, 1, 2, 3, 4, 5, 6].map((k) => [`call_${k}`, `made_${k}`]);
+        const samples = gather(() => run('churn.py', '0.5'), 3, ...calls.flat());
         for (const names of calls)
           for (const name of names) assertOnly(samples, name, [`<module>;${names.join(';')}`], 3);
         return calls.reduce((sum, [name]) => sum + weight(samples, name), 0);
@@ -181,14 +193,16 @@ export function testKnownAnswers(title, python, user = {}) {
         return samples.length;
       },
       () => {
-        const samples = run('sandwich.py', '0.5');
+        const samples = gather(() => run('sandwich.py', '0.5'), 50, 'main');
         assertOnly(samples, 'main', ['<module>;main;outer;key;gen;udf;spin']);
         const order = [/^outer$/, /sorted/, /^key$/, /sum/, /^gen$/, /^sqlite3_step$/, /^udf$/, /^spin$/];
         for (const { frames } of samples) if (frames.includes('spin')) assertInOrder(frames, order);
         return weight(samples, 'main');
       },
       () => {
-        const samples = run('tasks.py', '0.5').filter(({ python: names }) => names.includes('burn'));
+        const samples = gather(() => run('tasks.py', '0.5'), 500, 'burn').filter(({ python: names }) =>
+          names.includes('burn'),
+        );
         for (const { python: names } of samples)
           assert.match(names.join(';'), /;_run;task_(.);step_\1;burn$/);
         assertNear(share(samples, 'task_a'), 0.75, 0.1, 'task_a');
