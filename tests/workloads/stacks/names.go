@@ -18,6 +18,7 @@ func (g *grid) fill() uint64 {
 	return value
 }
 
+//go:noinline
 func worker(turns uint64, done chan uint64) {
 	done <- (&grid{turns}).fill()
 }
