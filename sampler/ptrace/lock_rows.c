@@ -1,10 +1,6 @@
 #include "ptrace/lock_rows.h"
 
-#include <inttypes.h>
-
 #include "capture/row_builder.h"
-#include "fireside/base/units.h"
-#include "symbols/variables.h"
 
 enum { MAX_DEADLOCKS = 20, UNJUDGED_TICKS_TO_WARN_OF = 100, CONTENDED_WORD = 2 };
 
@@ -40,9 +36,7 @@ void lock_rows_declare_metrics(struct row_builder *rows)
 
 void lock_rows_deinit(struct lock_rows *locks)
 {
-    map_deinit(&locks->root_of_lock);
-    map_deinit(&locks->variable_of_name);
-    map_deinit(&locks->kind_of_stack);
+    lock_names_deinit(&locks->names);
     map_deinit(&locks->joined_stacks);
 }
 
@@ -54,80 +48,6 @@ static const struct part *next_part(const struct part *part)
 static stack_id stack_of(struct row_builder *rows, const struct part *part, enum stack_end end)
 {
     return symbolizer_stack(rows->symbolizer, part->frames, part->frame_count, end != STACK_WHOLE);
-}
-
-static function_id function_at(const struct profile *profile, stack_id stack)
-{
-    return profile->frames.function[profile->stacks.frame[stack]];
-}
-
-static struct slice name_at(const struct profile *profile, stack_id stack)
-{
-    return profile_slice(profile, profile->functions.name[function_at(profile, stack)]);
-}
-
-/** The innermost function that takes a lock decides. */
-static enum lock_kind kind_by_name(struct lock_rows *locks, const struct profile *profile,
-                                   stack_id stack)
-{
-    uint64_t *known = map_slot(&locks->kind_of_stack, stack);
-    if (!*known) {
-        enum lock_kind kind = LOCK_NONE;
-        for (; stack && !kind; stack = profile->stacks.parent[stack])
-            kind = lock_taken_by(name_at(profile, stack));
-        *known = kind + 1;
-    }
-    return (enum lock_kind)(*known - 1);
-}
-
-/** A stripped C library leaves some of its lock functions unnamed, and a static one all. */
-static enum lock_kind kind_of(struct lock_rows *locks, const struct profile *profile,
-                              const struct lock_wait *wait, stack_id stack)
-{
-    return kind_by_name(locks, profile, stack)
-               ?: wait->has_had_owner ? wait->futex.guess
-                                      : LOCK_NONE;
-}
-
-/** Static variables of different files may share a name, so later ones get their address too. */
-static char *name_lock(struct lock_rows *locks, struct row_builder *rows, uint64_t address,
-                       code_address variable)
-{
-    const struct module *module = variable ? symbolizer_module(rows->symbolizer, variable) : NULL;
-    if (!module)
-        return mem_format("0x%" PRIx64, address);
-    uint64_t elf_addr = code_address_offset(variable);
-    AUTO(free) char *name = module_variable_name(module, elf_addr);
-    uint64_t *first =
-        name ? map_slot(&locks->variable_of_name, hash_bytes(name, strlen(name))) : NULL;
-    if (first && (!*first || *first == variable)) {
-        *first = variable;
-        return TAKE(name);
-    }
-    return mem_format("%s%s%s+0x%" PRIx64, name ?: "", name ? " at " : "",
-                      path_basename(module->path), elf_addr);
-}
-
-static stack_id push_label(struct builder *builder, stack_id stack, const char *name)
-{
-    struct function_row function = { .name = builder_string(builder, slice_of(name)),
-                                     .flags = FUNCTION_SYNTHETIC };
-    struct frame_row frame = { .function = builder_function(builder, function) };
-    return builder_stack(builder, stack, builder_frame(builder, frame));
-}
-
-static stack_id root_of(struct lock_rows *locks, struct row_builder *rows,
-                        const struct lock_wait *wait, enum lock_kind kind)
-{
-    uint64_t address = futex_lock_address(&wait->futex, kind);
-    code_address variable = wait->variable ? wait->variable - (wait->futex.address - address) : 0;
-    uint64_t key = hash_combine(hash_combine(variable ?: address, !variable), kind);
-    if (!map_find(&locks->root_of_lock, key)) {
-        AUTO(free) char *name = name_lock(locks, rows, address, variable);
-        AUTO(free) char *frame = lock_frame_name(kind, name);
-        *map_slot(&locks->root_of_lock, key) = push_label(rows->builder, 0, frame);
-    }
-    return (stack_id)*map_find(&locks->root_of_lock, key);
 }
 
 /** The frames of `stack`, below `root`. */
@@ -157,12 +77,12 @@ static void weigh(struct row_builder *rows, const struct observation *seen, cons
 static stack_id blame_label(struct builder *builder, stack_id root, unsigned kind)
 {
     static const char *const labels[] = {
-        [BLAME_HANDOVER] = "[being handed over]",
+        [BLAME_HANDOVER] = LOCK_HANDOVER_FRAME,
         [BLAME_READERS] = "[held by readers]",
         [BLAME_UNKNOWN] = "[holder unknown]",
         [BLAME_UNRECORDED] = "[holder has ended or was not recorded]",
     };
-    return push_label(builder, root, labels[kind]);
+    return stack_push_label(builder, root, labels[kind]);
 }
 
 /** A contended lock's word is 2, but so is that of a condition variable that was signalled twice.
@@ -171,9 +91,9 @@ static void note_unjudged(struct lock_rows *locks, struct profile *profile,
                           const struct observation *seen, const struct lock_wait *wait,
                           stack_id stack)
 {
-    if (slice_is(name_at(profile, stack), "syscall"))
+    if (slice_is(stack_leaf_name(profile, stack), "syscall"))
         stack = profile->stacks.parent[stack];
-    function_id function = function_at(profile, stack);
+    function_id function = profile->frames.function[profile->stacks.frame[stack]];
     const char *path =
         profile_text(profile, profile->modules.path[profile->functions.module[function]]);
     if (wait->futex.value != CONTENDED_WORD || locks->unjudged_ticks >= UNJUDGED_TICKS_TO_WARN_OF ||
@@ -195,12 +115,12 @@ static void add_wait(struct row_builder *rows, const struct observation *seen)
     struct lock_rows *locks = message->locks;
     struct builder *builder = rows->builder;
     stack_id stack = stack_of(rows, &message->first, wait->end);
-    enum lock_kind kind = kind_of(locks, builder->profile, wait, stack);
+    enum lock_kind kind = lock_names_kind(&locks->names, builder->profile, wait, stack);
     if (!kind) {
         note_unjudged(locks, builder->profile, seen, wait, stack);
         return;
     }
-    stack_id root = root_of(locks, rows, wait, kind);
+    stack_id root = lock_names_root(&locks->names, rows, wait, stack);
     weigh(rows, seen, METRIC_LOCK_WAIT, join(locks, builder, root, stack));
     rows->status->lock_wait_ns += seen->count * rows->interval_ns;
     bool has_readers = kind == LOCK_RWLOCK && futex_awaits_readers(&wait->futex);
@@ -217,46 +137,33 @@ static void add_blame(struct row_builder *rows, const struct observation *seen)
     struct lock_rows *locks = message->locks;
     struct builder *builder = rows->builder;
     stack_id waiter = stack_of(rows, &message->first, wait->end);
-    if (kind_of(locks, builder->profile, wait, waiter) != wait->futex.guess)
+    if (lock_names_kind(&locks->names, builder->profile, wait, waiter) != wait->futex.guess)
         return;
-    stack_id root = root_of(locks, rows, wait, wait->futex.guess);
+    stack_id root = lock_names_root(&locks->names, rows, wait, waiter);
+    if (holder->blame.kind != BLAME_HOLDER)
+        root = blame_label(builder, root, holder->blame.kind);
     weigh(rows, seen, METRIC_LOCK_HELD,
-          holder->blame.kind == BLAME_HOLDER
-              ? join(locks, builder, root, stack_of(rows, holder, holder->blame.end))
-              : blame_label(builder, root, holder->blame.kind));
-}
-
-/** The function that asked for the lock: the first that is not the C or C++ library's. */
-static stack_id find_caller(const struct profile *profile, stack_id stack)
-{
-    stack_id caller = stack;
-    for (; stack; stack = profile->stacks.parent[stack])
-        if (lock_taken_by(name_at(profile, stack)))
-            caller = profile->stacks.parent[stack];
-    while (profile->stacks.parent[caller] &&
-           (slice_starts_with(name_at(profile, caller), "std::") ||
-            slice_starts_with(name_at(profile, caller), "__") ||
-            slice_starts_with(name_at(profile, caller), "libc.")))
-        caller = profile->stacks.parent[caller];
-    return caller;
+          join(locks, builder, root, stack_of(rows, holder, holder->blame.end)));
 }
 
 static json_t *describe_member(struct lock_rows *locks, struct row_builder *rows,
                                const struct part *member, const struct part *previous)
 {
     const struct lock_wait *wait = &member->wait, *other = &previous->wait;
-    stack_id caller = find_caller(rows->builder->profile, stack_of(rows, member, wait->end));
-    stack_id wanted = root_of(locks, rows, wait, wait->futex.guess),
-             held = root_of(locks, rows, other, other->futex.guess);
+    stack_id stack = stack_of(rows, member, wait->end);
+    stack_id caller = lock_caller(rows->builder->profile, stack);
+    stack_id wanted = lock_names_root(&locks->names, rows, wait, stack);
+    stack_id held =
+        lock_names_root(&locks->names, rows, other, stack_of(rows, previous, other->end));
     const struct profile *profile = rows->builder->profile;
     struct slice holds, waits_for;
-    lock_of_frame_name(name_at(profile, held), &holds);
-    lock_of_frame_name(name_at(profile, wanted), &waits_for);
+    lock_of_frame_name(stack_leaf_name(profile, held), &holds);
+    lock_of_frame_name(stack_leaf_name(profile, wanted), &waits_for);
     frame_id frame = profile->stacks.frame[caller];
     return json_pack("{s:i,s:i,s:o,s:o,s:o,s:o,s:o,s:i}", "pid", wait->task.pid, "tid",
                      wait->task.tid, "thread", json_text(slice_of(wait->task.thread_name.text)),
                      "holds", json_text(holds), "waits_for", json_text(waits_for), "function",
-                     json_text(name_at(profile, caller)), "file",
+                     json_text(stack_leaf_name(profile, caller)), "file",
                      json_text(profile_slice(profile, profile->frames.file[frame])), "line",
                      (int)profile->frames.line[frame]);
 }
@@ -269,7 +176,8 @@ static void add_deadlock(struct row_builder *rows, const struct observation *see
     for (int64_t i = 0; i < seen->number; i++, member = next_part(member)) {
         previous = member;
         stack_id stack = stack_of(rows, member, member->wait.end);
-        if (kind_of(message->locks, profile, &member->wait, stack) != member->wait.futex.guess)
+        if (lock_names_kind(&message->locks->names, profile, &member->wait, stack) !=
+            member->wait.futex.guess)
             return;
     }
     if (++rows->status->deadlocks > MAX_DEADLOCKS) {

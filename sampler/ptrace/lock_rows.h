@@ -1,32 +1,21 @@
-// Turns the tracer's reports of futex waits into rows. Only the writer thread knows functions by
-// name, so it is here that contention is told from an idle wait, and that locks get their names.
+// Turns the tracer's reports of futex waits into rows, and its cycles into the header's deadlocks.
 #pragma once
 
-#include "capture/stack_reader.h"
-#include "ptrace/futex.h"
-
-/** A thread's wait, which is all that is needed to say what lock it is for, if any. */
-struct lock_wait {
-    struct task_identity task;
-    struct futex_wait futex;
-    code_address variable; // The futex's place in a binary's data, or 0.
-    bool has_had_owner;    // A recorded thread has been seen to own the lock that was guessed.
-    frame_list frames;
-    enum stack_end end;
-};
+#include "ptrace/lock_names.h"
 
 /** Whom the waiting is blamed on. */
 struct blame {
     enum { BLAME_HOLDER, BLAME_HANDOVER, BLAME_READERS, BLAME_UNKNOWN, BLAME_UNRECORDED } kind;
     struct task_identity task; // A waiter's, unless there is a holder.
     bool is_asleep;
-    frame_list frames;
+    frame_list frames; // The holder's; for a handover, those that the last holder was seen with.
     enum stack_end end;
 };
 
 /** The writer thread's own. A zeroed one is ready, and it must outlive that thread. */
 struct lock_rows {
-    struct map root_of_lock, variable_of_name, kind_of_stack, joined_stacks;
+    struct lock_names names;
+    struct map joined_stacks;
     int64_t unjudged_ticks;
 };
 

@@ -25,7 +25,7 @@ struct lock {
     int64_t new_ticks;      // Of this tick.
     int64_t unplaced_ticks; // They await a stop of the owner.
     pid_t awaited_tid;
-    bool has_blame;
+    bool has_blame;     // Since it last had no waiters.
     struct blame blame; // The latest.
     struct row row;
 };
@@ -94,13 +94,21 @@ static void place(struct lock_watch *watch, struct lock *lock, unsigned kind,
                   const struct tracee *holder, bool is_asleep)
 {
     struct blame *blame = &lock->blame;
-    const struct task_identity *task = holder ? &holder->task : &lock->example.task;
-    const frame_list *frames = holder ? &holder->frames : &(frame_list){ 0 };
-    if (!lock->has_blame || blame->kind != kind || blame->task.tid != task->tid ||
-        blame->is_asleep != is_asleep || !are_same_frames(&blame->frames, frames)) {
+    struct blame next = { kind, holder ? holder->task : lock->example.task, is_asleep,
+                          .end = STACK_WHOLE };
+    // The waiters went to sleep because of the hold before, so their waking is shown with it.
+    if (holder || (kind == BLAME_HANDOVER && lock->has_blame)) {
+        next.frames = holder ? holder->frames : blame->frames;
+        next.end = holder ? holder->end : blame->end;
+    }
+    if (blame->kind != kind || blame->task.tid != next.task.tid || blame->is_asleep != is_asleep ||
+        !are_same_frames(&blame->frames, &next.frames)) {
         flush_lock(watch, lock);
-        *blame = (struct blame){ kind, *task, is_asleep, blame->frames, holder ? holder->end : 0 };
-        copy_frames(&blame->frames, frames);
+        if (holder)
+            copy_frames(&blame->frames, &holder->frames);
+        blame->frames.count = next.frames.count;
+        next.frames = blame->frames;
+        *blame = next;
     }
     add_to_row(&lock->row, lock->unplaced_ticks);
     lock->has_blame = true;
@@ -181,6 +189,7 @@ static struct lock *lock_of(struct lock_watch *watch, const struct tracee *trace
         *map_slot(&watch->lock_of_key, key) = (uintptr_t)lock;
         vec_push(&watch->locks, lock);
     }
+    lock->has_blame &= lock->waiter_count || lock->unplaced_ticks;
     lock->waiter_count++;
     return lock;
 }

@@ -10,15 +10,21 @@
 #include "report/report.h"
 
 enum { STACKS_OF_A_LOCK = 5, FRAMES_FOR_PEOPLE = 4 };
-#define MAJOR_SHARE 0.1 // Of a lock's time. A stack is split only where two callees have as much.
+// Shares of a lock's time. A row is split where a major callee leaves much to the others, or to the
+// function itself.
+#define MAJOR_SHARE 0.1
+#define OTHER_CALLEES_SHARE 0.04
+#define OWN_SHARE 0.2
+#define FOLLOWED_SHARE 0.75 // Of a row's time.
 
 /** One metric's call tree, whose top boxes are the locks. */
 struct side {
     struct selection *selection;
     struct graph graph;
     struct branch {
-        uint32_t end, heaviest_child, major_children;
-        bool has_fork, leads_to_own; // At it, or below it.
+        uint32_t end, heaviest_child;
+        double most_in_callee, all_in_callees; // Of those that lead to the program's own code.
+        bool has_fork, leads_to_own;           // At it, or below it.
     } * branches;
 };
 
@@ -70,28 +76,31 @@ static bool is_worth_naming(const struct subject *subject)
     return subject->kind == KIND_SYNTHETIC || subject_is_own(subject);
 }
 
-static bool is_major(const struct side *side, uint32_t lock, uint32_t box)
-{
-    return (double)total_of(side, box) >= MAJOR_SHARE * (double)total_of(side, lock);
-}
-
 static void find_forks(struct side *side, uint32_t lock)
 {
+    double whole = (double)total_of(side, lock);
     for (uint32_t box = side->branches[lock].end; --box > lock;) {
         struct branch *branch = &side->branches[box],
                       *parent = &side->branches[side->graph.boxes.at[box].parent];
-        branch->has_fork |= branch->major_children > 1;
+        double most = branch->most_in_callee, all = branch->all_in_callees;
+        double total = (double)total_of(side, box);
+        branch->has_fork |=
+            most >= MAJOR_SHARE * whole &&
+            (all - most >= OTHER_CALLEES_SHARE * whole || total - all >= OWN_SHARE * whole);
         branch->leads_to_own |= is_worth_naming(subject_of(side, box));
-        parent->leads_to_own |= branch->leads_to_own;
         parent->has_fork |= branch->has_fork;
-        parent->major_children += branch->leads_to_own && is_major(side, lock, box);
+        if (branch->leads_to_own) {
+            parent->leads_to_own = true;
+            parent->all_in_callees += total;
+            parent->most_in_callee = MAX(parent->most_in_callee, total);
+        }
     }
 }
 
-/** Goes down for as long as nearly all of the time goes the same way. */
+/** Goes down for as long as most of the time goes the same way. */
 static uint32_t follow(const struct side *side, uint32_t box)
 {
-    double least = (1 - MAJOR_SHARE) * (double)total_of(side, box);
+    double least = FOLLOWED_SHARE * (double)total_of(side, box);
     bool has_own = side->branches[box].leads_to_own;
     for (uint32_t child; (child = side->branches[box].heaviest_child) &&
                          (double)total_of(side, child) >= least &&
@@ -106,6 +115,13 @@ static int by_total(const void *left, const void *right)
     return COMPARE(b->total, a->total) ?: COMPARE(a->box, b->box);
 }
 
+/** Calls into libraries count as their caller's own time. */
+static bool counts_for_caller(const struct side *side, uint32_t box)
+{
+    const struct box *place = &side->graph.boxes.at[box];
+    return place->depth > 2 && !side->branches[box].leads_to_own;
+}
+
 /** Each subtree below the forks is a row. No two rows share any time. */
 static void list_stacks(struct side *side, uint32_t lock, stack_rows *rows)
 {
@@ -113,9 +129,15 @@ static void list_stacks(struct side *side, uint32_t lock, stack_rows *rows)
         return;
     find_forks(side, lock);
     for (uint32_t box = lock + 1; box < side->branches[lock].end;) {
-        const struct branch *branch = &side->branches[box];
+        struct branch *branch = &side->branches[box];
+        if (strcmp(subject_of(side, box)->name, LOCK_HANDOVER_FRAME) == 0)
+            *branch = (struct branch){ .end = branch->end }; // It is one row, whoever came before.
+        if (counts_for_caller(side, box)) {
+            box = branch->end;
+            continue;
+        }
         int64_t total =
-            branch->has_fork ? graph_cost(&side->graph, box, 0).self : total_of(side, box);
+            total_of(side, box) - (branch->has_fork ? (int64_t)branch->all_in_callees : 0);
         if (total)
             vec_push(rows, (struct stack_row){ branch->has_fork ? box : follow(side, box), total });
         box = branch->has_fork ? box + 1 : branch->end;

@@ -31,7 +31,7 @@ test('each wait is blamed on its holder, and idle threads are not contention', t
   assert.equal(weight(holds), weight(waits));
   assert.equal(weight(waits, 'idle_on_condition') + weight(waits, 'idle_at_barrier'), 0);
 
-  // A waiter's own clock also counts the time that it then waits for a CPU, which is no holder's.
+  // On a busy machine a waiter is slow to wake, and the tracer is late in step with that.
   const truth = [...stdout.matchAll(/^(\w+) ([\d.]+)$/gm)].map(([, name, ms]) => [name, Number(ms)]);
   const trueTotal = truth.reduce((sum, [, ms]) => sum + ms, 0);
   const handedOver = weight(holds, '[being handed over]') / weight(holds);
@@ -109,9 +109,10 @@ test("Rust's locks show their waiters, and say that the holder is unknown", trac
   execFileSync('rustc', ['-O', '-g', fixture('known-locks.rs'), '-o', program]);
   const { locks } = locksOf(recordOk(['--locks', '--', program]).file);
   const long = locks.filter(({ total }) => total > 100e6);
-  assert.deepEqual(names(long), ['known_locks::ACCOUNTS']);
-  assert.deepEqual(names(long[0].holders), ['[holder unknown]']);
-  assert.match(long[0].waiters[0].stack, /known_locks::deposit/);
+  assert.deepEqual(names(long), ['known_locks::ACCOUNTS', 'known_locks::RATES']);
+  const accounts = long.find(({ name }) => name.endsWith('ACCOUNTS'));
+  assert.deepEqual(names(accounts.holders), ['[holder unknown]']);
+  assert.match(accounts.waiters[0].stack, /known_locks::deposit/);
 
   execFileSync('strip', [program]);
   assert.match(recordOk(['--locks', '--', program]).stderr, /some waits in accounts are left out/);

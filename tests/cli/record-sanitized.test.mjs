@@ -36,6 +36,7 @@ const recordings = [
   ['breakpoints', both, () => ['--calls=counted', ...counts('calls', '60', '2')], 'counted', 'calls'],
   ['events', perf, () => ['-e', 'page-faults', ...counts('pages', '500')], 'touch_pages', 'page-faults'],
   ['all calls', perf, () => ['--calls', workload('stacks/counted-gcc'), 'plain', '3000000'], 'main'],
+  ['locks', ptrace, () => ['--locks', workload('locks'), '2'], 'long_holder', 'lock-held'],
   ['regions', perf, () => [workload('stacks/regions')], 'main'],
   ['attaching', ptrace, async (t) => ['--mode', 'wall', ...(await attached(t))], 'main'],
 ];

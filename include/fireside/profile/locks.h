@@ -6,6 +6,8 @@
 
 #define METRIC_LOCK_WAIT "lock-wait"
 #define METRIC_LOCK_HELD "lock-held"
+/** Below this frame is the stack of the holder before, if one was seen. */
+#define LOCK_HANDOVER_FRAME "[being handed over]"
 
 /** LOCK_OTHER is any lock that does not record its owner as the C library's do. */
 enum lock_kind { LOCK_NONE, LOCK_MUTEX, LOCK_RWLOCK, LOCK_OTHER, LOCK_KIND_COUNT };
