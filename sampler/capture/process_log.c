@@ -189,6 +189,17 @@ bool process_log_has(struct process_log *log, pid_t pid)
     return process && !process->vanished_ns;
 }
 
+void process_log_list_running(struct process_log *log, running_program_list *out)
+{
+    LOCK(log);
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&log->living, &cursor, &entry);) {
+        const struct logged_process *process = &log->all.at[entry.value - 1];
+        if (!process->is_refused && !process->vanished_ns)
+            vec_push(out, (struct running_program){ process->pid, process->exec_ns });
+    }
+}
+
 static bool read_clock(struct logged_process *process)
 {
     int64_t clock_ns = process->vanished_ns ? 0 : process_cpu_ns(process->pid);
@@ -198,10 +209,14 @@ static bool read_clock(struct logged_process *process)
 
 static void poll_process(struct logged_process *process, bool is_end)
 {
+    int64_t now_ns = clock_now_ns();
     if (!read_clock(process)) {
         if (!process->vanished_ns && procfs_has_ended(process->pid))
-            process->vanished_ns = clock_now_ns();
-    } else if (is_end) {
+            process->vanished_ns = now_ns;
+        return;
+    }
+    process->alive_ns = now_ns;
+    if (is_end) {
         process->is_polled_at_end = true;
         process->children_cpu_ns = procfs_stat(process->pid).children_cpu_ns;
         process->peak_rss_bytes = procfs_status_number(process->pid, "VmHWM", 0) * 1024;
@@ -281,6 +296,7 @@ void process_log_end(struct process_log *log, pid_t pid, int64_t time_ns)
         return;
     if (!process->is_polled_at_end)
         read_clock(process); // It may still be a zombie.
+    process->alive_ns = time_ns;
     end(log, process, time_ns);
 }
 

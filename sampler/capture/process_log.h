@@ -16,6 +16,7 @@ struct logged_process {
     bool is_polled_at_end;
     int64_t start_ns, exec_ns;
     int64_t end_ns;              // 0 while it lives.
+    int64_t alive_ns;            // The last time at which it is known to have existed.
     int64_t vanished_ns;         // When it was found to have gone, if no source has said so.
     int64_t baseline_ns, cpu_ns; // Its CPU clock at first, and what that has gained.
     int64_t children_cpu_ns, peak_rss_bytes; // At the end of the recording.
@@ -41,6 +42,15 @@ void process_log_add_running(struct process_log *log, pid_t pid);
 /** The CPU time of the running processes counts from now. */
 void process_log_begin(struct process_log *log);
 bool process_log_has(struct process_log *log, pid_t pid);
+/** A process that is running, and when it last called exec; 0 if that was before the recording. */
+struct running_program {
+    pid_t pid;
+    int64_t exec_ns;
+};
+
+typedef VEC(struct running_program) running_program_list;
+
+void process_log_list_running(struct process_log *log, running_program_list *out);
 /** Reads the CPU clocks, and any arguments that are missing. */
 void process_log_poll(struct process_log *log, bool is_end);
 /** Once the sources have stopped: ends the lifetimes of those that are left. */

@@ -58,6 +58,10 @@ void kernel_time_enter(struct kernel_time *time, size_t cpu_index, struct thread
                        int64_t time_ns)
 {
     struct timeslice *timeslice = timeslice_of(time, cpu_index);
+    // Its leaving another CPU may have been lost, and that is told only once the ring has room.
+    if (thread->last_cpu != cpu_index && time->timeslices.at[thread->last_cpu].thread == thread)
+        kernel_time_reset_cpu(time, thread->last_cpu);
+    thread->last_cpu = cpu_index;
     if (timeslice->thread != thread)
         *timeslice = (struct timeslice){ .thread = thread, .since_ns = time_ns };
     thread->cpus |= UINT64_C(1) << cpu_index % 64;

@@ -11,6 +11,7 @@ struct thread_clock {
     int64_t runtime_ns;
     int64_t unticked_ns; // Its time on a CPU, less a period for each tick.
     uint64_t cpus;       // A bit for each CPU that it has been on.
+    size_t last_cpu;
 };
 
 typedef void kernel_tick_listener(void *context, struct thread_clock *thread, int64_t time_ns);

@@ -67,9 +67,9 @@ static int64_t command_cpu_ns(const struct process_log *log, const struct rusage
             continue;
         if (process->is_polled_at_end)
             total_ns += process->cpu_ns + process->children_cpu_ns;
-        else if (!parent || !counts_children[parent - 1] ||
-                 log->all.at[parent - 1].end_ns < process->end_ns) {
-            total_ns += cpu_ns[i]; // An orphan.
+        else if (i == 0 || (parent && (!counts_children[parent - 1] ||
+                                       log->all.at[parent - 1].end_ns < process->alive_ns))) {
+            total_ns += cpu_ns[i]; // An orphan for certain, even if records of it were lost.
             counts_children[i] = false;
         }
     }

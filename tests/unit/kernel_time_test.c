@@ -112,6 +112,17 @@ TEST(what_runs_after_the_last_tick_is_not_called_kernel_time)
     kernel_time_deinit(&simulation.time);
 }
 
+TEST(a_thread_is_on_one_cpu_at_a_time_though_its_leaving_was_lost)
+{
+    struct simulation simulation;
+    simulation_init(&simulation);
+    kernel_time_enter(&simulation.time, 0, simulation.threads, 0);
+    kernel_time_enter(&simulation.time, 1, simulation.threads, 50 * PERIOD_NS);
+    kernel_time_exit(&simulation.time, simulation.threads, 50 * PERIOD_NS + PERIOD_NS / 4);
+    assert_int_equal(simulation.found[0], 0);
+    kernel_time_deinit(&simulation.time);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -119,6 +130,7 @@ int main(void)
         cmocka_unit_test(a_timer_handed_between_threads_invents_no_kernel_time),
         cmocka_unit_test(only_a_gap_on_the_beat_is_kernel_time),
         cmocka_unit_test(what_runs_after_the_last_tick_is_not_called_kernel_time),
+        cmocka_unit_test(a_thread_is_on_one_cpu_at_a_time_though_its_leaving_was_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
