@@ -2,6 +2,7 @@
 
 #include "fireside.h"
 #include "fireside/base/units.h"
+#include "instrument/remote_marks.h"
 #include "instrument/shared_file.h"
 
 enum { MAX_NESTING = 4096 };
@@ -20,6 +21,7 @@ struct marked_thread {
 struct region_reader {
     region_listener *listener;
     void *context;
+    struct remote_marks *remote; // Of running processes; a command's marks come through the file.
     struct shared_file file;
     uint64_t next_ticket;
     VEC(uint64_t) unfinished; // Tickets whose writers had not finished when we looked.
@@ -38,6 +40,23 @@ struct error *region_reader_create(region_listener *listener, void *context,
     ((struct fireside_v1_ring *)reader->file.bytes)->magic = FIRESIDE_V1_MAGIC;
     *out = TAKE(reader);
     return NULL;
+}
+
+struct error *region_reader_attach(region_listener *listener, void *context,
+                                   struct process_log *processes, struct region_reader **out)
+{
+    AUTO(region_reader_destroy) struct region_reader *reader = NEW(struct region_reader);
+    reader->listener = listener;
+    reader->context = context;
+    TRY(remote_marks_start(processes, &reader->remote));
+    *out = TAKE(reader);
+    return NULL;
+}
+
+void region_reader_detach(struct region_reader *reader)
+{
+    if (reader->remote)
+        remote_marks_stop(reader->remote);
 }
 
 static bool next_thread(const struct region_reader *reader, size_t *cursor,
@@ -60,6 +79,8 @@ void region_reader_destroy(struct region_reader *reader)
     map_deinit(&reader->threads);
     vec_deinit(&reader->unfinished);
     shared_file_deinit(&reader->file);
+    if (reader->remote)
+        remote_marks_destroy(reader->remote);
     free(reader);
 }
 
@@ -160,8 +181,35 @@ static bool read_mark(struct region_reader *reader, uint64_t ticket)
     return finished;
 }
 
-void region_reader_drain(struct region_reader *reader)
+static void end_process(struct region_reader *reader, pid_t pid, int64_t end_ns)
 {
+    struct marked_thread *thread;
+    for (size_t cursor = 0; next_thread(reader, &cursor, &thread);)
+        while (thread->open.count && thread->open.at[0].pid == pid)
+            end_region(reader, thread, end_ns);
+}
+
+static void drain_remote(struct region_reader *reader, int64_t until_ns)
+{
+    AUTO(vec_deinit) remote_mark_list marks = { 0 };
+    remote_marks_take(reader->remote, until_ns, &marks);
+    vec_each (each, &marks) {
+        if (each->lost)
+            lose(reader, each->lost);
+        else if (each->ends_process)
+            end_process(reader, each->mark.pid, each->mark.time_ns);
+        else
+            apply(reader, &each->mark);
+    }
+}
+
+/** Reads at least the marks that were made before that time. */
+static void drain_until(struct region_reader *reader, int64_t until_ns)
+{
+    if (reader->remote) {
+        drain_remote(reader, until_ns);
+        return;
+    }
     // A thread finishes one mark before it takes its next ticket, so reading the count first and
     // the stragglers second keeps each thread's marks in order.
     uint64_t taken = tickets_taken(reader);
@@ -181,9 +229,14 @@ void region_reader_drain(struct region_reader *reader)
             vec_push(&reader->unfinished, reader->next_ticket);
 }
 
+void region_reader_drain(struct region_reader *reader)
+{
+    drain_until(reader, 0);
+}
+
 void region_reader_finish(struct region_reader *reader, int64_t end_ns, struct profile *profile)
 {
-    region_reader_drain(reader);
+    drain_until(reader, end_ns);
     int64_t unended = 0;
     AUTO(free) char *example = NULL;
     struct marked_thread *thread;
@@ -194,7 +247,8 @@ void region_reader_finish(struct region_reader *reader, int64_t end_ns, struct p
         while (thread->open.count)
             end_region(reader, thread, end_ns);
     }
-    if (example)
+    // An attachment begins and ends in the middle of regions.
+    if (example && !reader->remote)
         header_warn(profile,
                     "Unbalanced regions: %s had no fireside_region_end() (\"%s\", for one), and "
                     "last until the recording ends.",
@@ -204,7 +258,7 @@ void region_reader_finish(struct region_reader *reader, int64_t end_ns, struct p
                     "%s region marks came too fast to record, so some regions are missing; mark "
                     "larger blocks.",
                     format_count(reader->lost).text);
-    else if (reader->stray_ends)
+    else if (reader->stray_ends && !reader->remote)
         header_warn(
             profile,
             "Unbalanced regions: fireside_region_end() was ignored %s time%s, as its thread "
@@ -221,7 +275,7 @@ static bool is_covered(const struct marked_thread *thread, int64_t time_ns)
 
 bool region_reader_covers(struct region_reader *reader, pid_t tid, int64_t time_ns)
 {
-    region_reader_drain(reader);
+    drain_until(reader, time_ns);
     const uint64_t *slot = map_find(&reader->threads, (uint32_t)tid);
     return slot && is_covered((const struct marked_thread *)(uintptr_t)*slot, time_ns);
 }

@@ -15,10 +15,17 @@ struct region {
 /** Hears of each region when it ends, to add it as a SPAN_REGION. */
 typedef void region_listener(void *context, const struct region *region);
 
+struct process_log;
 struct region_reader;
 
 MUST_USE struct error *region_reader_create(region_listener *listener, void *context,
                                             struct region_reader **out);
+/** For processes that are running already. The log must outlive it. */
+MUST_USE struct error *region_reader_attach(region_listener *listener, void *context,
+                                            struct process_log *processes,
+                                            struct region_reader **out);
+/** Lets go of those. Unlike the rest, any thread may call it. */
+void region_reader_detach(struct region_reader *reader);
 void region_reader_destroy(struct region_reader *reader);
 DEFINE_AUTO(struct region_reader, region_reader_destroy)
 

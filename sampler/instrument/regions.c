@@ -6,13 +6,16 @@
 struct regions {
     struct region_reader *reader; // Or null.
     struct row_builder *rows;
-    bool is_filter;
+    bool is_filter, is_attached;
     int64_t dropped_ticks; // Of running threads, while another was in a region.
 };
 
 static void add_region(void *state, const struct region *region)
 {
     struct row_builder *rows = ((struct regions *)state)->rows;
+    int64_t end_ns = rows->end_ns;
+    if (end_ns && region->start_ns >= end_ns)
+        return;
     vec_push(&rows->regions,
              (struct pending_region){ region->pid, region->tid, region->start_ns, region->end_ns,
                                       builder_string(rows->builder, region->name) });
@@ -21,9 +24,10 @@ static void add_region(void *state, const struct region *region)
 static struct error *prepare(void *state, struct capture_plan *plan)
 {
     struct regions *regions = state;
-    if (!plan->is_launched)
-        return NULL;
     regions->is_filter = plan->options->only_regions;
+    regions->is_attached = !plan->is_launched;
+    if (regions->is_attached)
+        return NULL;
     struct error *error = region_reader_create(add_region, regions, &regions->reader);
     if (error && regions->is_filter)
         return error;
@@ -31,6 +35,14 @@ static struct error *prepare(void *state, struct capture_plan *plan)
     if (regions->reader)
         region_reader_environment(regions->reader, &plan->environment);
     return NULL;
+}
+
+static struct error *start(void *state, struct capture_plan *plan)
+{
+    struct regions *regions = state;
+    return plan->is_launched
+               ? NULL
+               : region_reader_attach(add_region, regions, plan->processes, &regions->reader);
 }
 
 static bool is_in_region(void *state, const struct observation *seen)
@@ -50,7 +62,11 @@ static void report_filter(const struct regions *regions, struct row_builder *row
     struct profile *profile = rows->builder->profile;
     int64_t dropped_ns = regions->dropped_ticks * rows->interval_ns;
     header_set_integer(profile, "dropped_in_regions_ns", dropped_ns);
-    if (!region_reader_saw_any(regions->reader))
+    if (!region_reader_saw_any(regions->reader) && regions->is_attached)
+        header_warn(profile, "no region began during the recording, so --only-regions kept "
+                             "nothing; a program that is attached to must be built with this "
+                             "version's fireside.h, and be one that ptrace may attach to");
+    else if (!region_reader_saw_any(regions->reader))
         header_warn(profile, "the program marked no region, so --only-regions kept nothing; mark "
                              "one with fireside_region_begin from fireside.h");
     else if (regions->dropped_ticks > MAX(rows->status->samples / 20, 4))
@@ -78,6 +94,13 @@ static void drain(void *state, struct row_builder *rows, int64_t end_ns)
         report_filter(regions, rows);
 }
 
+static void stop(void *state)
+{
+    struct regions *regions = state;
+    if (regions->reader)
+        region_reader_detach(regions->reader);
+}
+
 static void deinit(void *state)
 {
     region_reader_destroy_auto(&((struct regions *)state)->reader);
@@ -86,6 +109,8 @@ static void deinit(void *state)
 const struct capture_source regions_source = {
     .state_bytes = sizeof(struct regions),
     .prepare = prepare,
+    .start = start,
     .drain = drain,
+    .stop = stop,
     .deinit = deinit,
 };

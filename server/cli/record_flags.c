@@ -156,8 +156,6 @@ static struct error *check_target_flags(const struct arguments *arguments,
         return error_new(
             ERROR_USAGE,
             "--calls must start the program itself; for one that is running, use --calls=FUNC");
-    if (!has_command && options->only_regions)
-        return error_new(ERROR_USAGE, "--only-regions must start the program itself");
     return NULL;
 }
 

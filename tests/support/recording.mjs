@@ -28,11 +28,11 @@ export function runnable(program, name = path.basename(program)) {
 /** The program built as build/workloads/NAME, optionally under another name. */
 export const workload = (name, as) => runnable(path.join(root, 'build/workloads', name), as);
 
-/** The command line of `fireside ARGS`, under a seccomp filter if a `deny…` option is set. */
-export function commandLine(args, { denyPerf, denyBoth, denySession, program = binary } = {}) {
+/** The command line of `fireside ARGS`, under a seccomp filter if a `deny…` option is set, and run by the command `under`. */
+export function commandLine(args, { denyPerf, denyBoth, denySession, under = [], program = binary } = {}) {
   const denied = (denyBoth && 'both') || (denyPerf && 'perf') || (denySession && 'session');
   const filter = denied ? [workload('deny'), denied] : [];
-  return [...filter, runnable(program), ...args];
+  return [...under, ...filter, runnable(program), ...args];
 }
 
 /** Runs `fireside ARGS` unprivileged. Other options are spawnSync's. */
@@ -70,6 +70,12 @@ function machineHas(ability) {
 export function needs(...abilities) {
   const missing = abilities.find((ability) => !machineHas(ability));
   return { skip: missing ? `this machine lacks: ${missing}` : false };
+}
+
+/** The same, unless this command, such as `unshare -Ur`, can run another. */
+export function canRun(under = [], user = unprivileged) {
+  const [program, ...args] = [...under, 'true'];
+  return { skip: spawnSync(program, args, user).status === 0 ? false : `this machine refuses: ${under.join(' ')}` };
 }
 
 /** Each is the options for both `record` and `test()`, which would take a visible `name` as its own. */

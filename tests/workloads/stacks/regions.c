@@ -1,6 +1,8 @@
-// Marks regions in two threads, a forked child and a library. With an argument, it marks them
-// badly.
+// Marks regions in two threads, a forked child and a library. With "badly" it does that, and
+// with "forever" two threads go on marking them.
 #include <pthread.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,8 +35,24 @@ static void *work(void *name)
     return NULL;
 }
 
-int main(int argc, __attribute__((unused)) char **argv)
+static void *work_forever(void *name)
 {
+    while (!work(name))
+        continue;
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+    if (argc > 1 && strcmp(argv[1], "forever") == 0) {
+        fireside_region_end(); // It finds that no recorder is there.
+        end_region_in_library();
+        pthread_create(&thread, NULL, work_forever, "second thread");
+        puts("ready");
+        fflush(stdout);
+        work_forever("first thread");
+    }
     if (argc > 1) {
         fireside_region_end();
         fireside_region_begin(NULL);
@@ -43,7 +61,6 @@ int main(int argc, __attribute__((unused)) char **argv)
         marked();
         return 0;
     }
-    pthread_t thread;
     pthread_create(&thread, NULL, work, "second thread");
     work("first thread");
     pthread_join(thread, NULL);

@@ -34,6 +34,10 @@ $(eval $(call stacks_program,counted-clang,counted.cc,clang++ -finstrument-funct
 $(eval $(call stacks_program,counted-plain,counted.cc,g++))
 $(eval $(call stacks_program,libregions.so,regions_library.cc,g++ -shared -fPIC -Xlinker -soname=libregions.so))
 $(eval $(call stacks_program,regions,regions.c,gcc,$(STACKS)/libregions.so))
+LEAN_FLAGS := -flto -s -ffunction-sections -fdata-sections -Xlinker --gc-sections
+$(eval $(call stacks_program,regions-lean,regions.c,gcc $(LEAN_FLAGS),$(STACKS)/libregions.so))
+$(eval $(call stacks_program,regions-lld,regions.c,clang -fuse-ld=lld $(LEAN_FLAGS),$(STACKS)/libregions.so))
+$(eval $(call stacks_program,regions-v1,regions.c,gcc -iquote tests/fixtures/regions-v1,$(STACKS)/libregions.so))
 
 RUST_PROGRAMS := $(STACKS)/names-rust $(STACKS)/namesakes-rust $(STACKS)/namesakes-rust-no-dwarf
 $(STACKS)/names-rust: tests/workloads/stacks/names.rs
