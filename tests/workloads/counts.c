@@ -1,8 +1,8 @@
 // Things that can be counted exactly.
-//   counts calls N [THREADS]   each thread calls `counted` N times, a tenth of them from
-//   `rare_caller` counts syscalls N          N getppid calls, 5 failed chdir calls, and 11 getppid
-//   in a child counts pages N             touches N fresh pages counts kernel MS           spends
-//   MS in user mode and MS in the kernel, and prints its CPU time
+//   counts calls N [THREADS]   each thread calls `counted` N times, a tenth from `rare_caller`
+//   counts syscalls N          N getppid calls, 5 failed chdir calls, and 11 getppid in a child
+//   counts pages N             touches N fresh pages
+//   counts kernel MS           spends MS in user mode and MS in the kernel; prints its CPU time
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
