@@ -36,6 +36,14 @@ static bool logs_calls(const struct stop_handler *handler)
     return table->plan->options->syscalls && table->has_program && !table->is_detaching;
 }
 
+bool stops_holds_for_parent(const struct stop_handler *handler, const struct tracee *tracee)
+{
+    vec_each (process, &handler->tracees.processes)
+        if (handler->detaches_in_order && (*process)->pid == tracee->process->parent)
+            return (*process)->thread_count > 1;
+    return false;
+}
+
 /** True if it was detached. */
 static bool try_to_detach(struct stop_handler *handler, struct tracee *tracee, int signal)
 {
@@ -45,7 +53,8 @@ static bool try_to_detach(struct stop_handler *handler, struct tracee *tracee, i
     if (tracee->has_breakpoints && pending & signal_bit(SIGTRAP))
         return false;
     breakpoints_clear(tracee);
-    if (tracee->call.is_inside || restart_needs_tracer(&tracee->restart))
+    if (tracee->call.is_inside || restart_needs_tracer(&tracee->restart) ||
+        stops_holds_for_parent(handler, tracee))
         return false;
     // A signal that it ignores may have broken its call, which is repaired at that signal's stop.
     if (!signal && pending && !tracee->call.was_stopped)

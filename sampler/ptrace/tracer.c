@@ -53,6 +53,9 @@ static bool reap_ended(struct tracer *tracer)
             info.si_code == CLD_TRAPPED)
             return found;
         struct tracee *tracee = tracee_find(&tracer->handler.tracees, info.si_pid);
+        if (tracee && tracee->task.pid == info.si_pid &&
+            stops_holds_for_parent(&tracer->handler, tracee))
+            return found;
         pid_t parent = tracee && tracee->task.pid == info.si_pid ? tracee->process->parent : 0;
         if (tracee)
             stops_forget(&tracer->handler, tracee);
@@ -248,11 +251,12 @@ static void detach_all(struct tracer *tracer)
     int64_t linger_at_ns = clock_now_ns() + LINGER_AFTER_NS;
     int64_t patience_ends_ns = clock_now_ns() + DETACH_ONE_BY_ONE_NS;
     for (;;) {
-        bool was_busy = handle_waiting(tracer, false);
         // An ignored signal in the tracer's last instant would break a call, so where they are
         // being sent, threads are detached one by one while they are stopped.
         bool wants_all = handler->saw_ignored_signal && !observer->target_will_be_ended &&
                          clock_now_ns() < patience_ends_ns;
+        handler->detaches_in_order = wants_all;
+        bool was_busy = handle_waiting(tracer, false);
         if (!request_last_stops(&handler->tracees, wants_all) && !was_busy &&
             !has_signal_on_its_way(&handler->tracees) && !collect_stops(tracer))
             break;
