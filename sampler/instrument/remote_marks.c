@@ -209,7 +209,9 @@ static bool read_ring(struct remote_marks *remote, struct remote_ring *ring, int
     if (!read_tickets(ring, &taken))
         return false;
     if (now_ns - ring->renewed_ns > FIRESIDE_V2_LEASE_NS) { // It may have turned itself off.
-        note_loss(remote, 1);
+        observer_warn(
+            remote->processes->observer,
+            "the recorder was held up for over 2 s, so some regions are missing or end early");
         map_remove(&remote->exec_ns_of_pid, (uint64_t)ring->pid);
         return false;
     }
@@ -260,6 +262,7 @@ static void *run_reader(void *argument)
         struct timespec wake = { wake_ns / NS_PER_SECOND, wake_ns % NS_PER_SECOND };
         pthread_cond_clockwait(&remote->stopped, &remote->lock, CLOCK_MONOTONIC, &wake);
     }
+    read_rings(remote);
     pthread_mutex_unlock(&remote->lock);
     return NULL;
 }
@@ -310,7 +313,7 @@ static int compare_times(const void *a, const void *b)
 void remote_marks_take(struct remote_marks *remote, int64_t until_ns, remote_mark_list *out)
 {
     pthread_mutex_lock(&remote->lock);
-    if (until_ns >= remote->complete_ns)
+    if (until_ns >= remote->complete_ns && !remote->should_stop)
         read_rings(remote);
     // A region may begin in one library's ring and end in another's, which was read earlier.
     int64_t before_ns = MAX(remote->complete_ns, until_ns);
