@@ -15,7 +15,7 @@
 
 #define MAX_SLEEP_NS (10 * NS_PER_MS)
 #define LINGER_AFTER_NS NS_PER_SECOND
-#define DETACH_ONE_BY_ONE_NS (250 * NS_PER_MS)
+#define DETACH_ONE_BY_ONE_NS (750 * NS_PER_MS)
 #define LINGERING_POLL_NS (10 * NS_PER_MS)
 #define SPIN_NS (30 * NS_PER_US)
 // Roughly what the stops of a thread that starts and ends cost the program.

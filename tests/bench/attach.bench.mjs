@@ -8,7 +8,7 @@ async function attachments(bench, count, signals) {
   try {
     const seen = await attachAtRandom({ after: (step) => cleanUps.push(step) }, { count, seed: 1, signals });
     if (seen.status !== 0 || seen.refusals.length) throw new Error(JSON.stringify(seen));
-    const title = `${count} attachments${signals ? ', amid ignored signals' : ''}`;
+    const title = `${count} attachments${signals ? `, with ignored signals to its ${signals}` : ''}`;
     bench.note(`${title}: ${seen.calls} checks; ${seen.late} of ${seen.waits} time-outs were 25 ms late`);
     for (const fault of seen.faults) bench.note(fault);
     bench.target(`${title}: differences from the bare run`, seen.faults.length, { atMost: 0, unit: 'calls' });
@@ -32,6 +32,6 @@ function totals(bench) {
 
 export default async function (bench) {
   totals(bench);
-  await attachments(bench, bench.quick ? 100 : 1000, false);
-  await attachments(bench, bench.quick ? 20 : 200, true);
+  await attachments(bench, bench.quick ? 100 : 1000);
+  for (const signals of ['threads', 'process']) await attachments(bench, bench.quick ? 20 : 200, signals);
 }

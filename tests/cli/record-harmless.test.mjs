@@ -10,8 +10,8 @@ import { engines, recordOk, runAsUser, start, until, workload } from '../support
 
 const [, ptrace] = engines;
 
-for (const signals of [false, true]) {
-  const title = `16 attachments in every mode change no call${signals ? ', amid ignored signals' : ''}`;
+for (const signals of [undefined, 'threads']) {
+  const title = `16 attachments in every mode change no call${signals ? ', while its threads get ignored signals' : ''}`;
   test(title, ptrace, async (t) => {
     const { status, refusals, faults, calls } = await attachAtRandom(t, { count: 16, seed: 7, signals });
     assert.deepEqual({ status, refusals, faults }, { status: 0, refusals: [], faults: [] });

@@ -17,10 +17,10 @@ const MODES = [
 
 /**
  * Returns what the program saw, and the errors of any recordings that failed. `t` is a test, or
- * anything with its `after`.
+ * anything with its `after`. `signals` is the second argument of every_call.c.
  */
-export async function attachAtRandom(t, { count, seed, signals = false }) {
-  const program = await startReady(t, [workload('every_call'), `${seed}`, ...(signals ? ['signals'] : [])]);
+export async function attachAtRandom(t, { count, seed, signals }) {
+  const program = await startReady(t, [workload('every_call'), `${seed}`, ...(signals ? [signals] : [])]);
   let state = seed;
   const below = (bound) => (state = (state * 48271) % 2147483647) % bound;
   const refusals = [];

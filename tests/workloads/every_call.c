@@ -1,7 +1,7 @@
-// every_call SEED [signals]: makes every kind of read, write, copy, socket, sleep and wait call
-// until its input ends, and checks each byte, result and time-out. With "signals" its threads are
-// also sent signals that they ignore. It prints, as JSON, how many calls it made and what was
-// wrong.
+// every_call SEED [threads|process]: makes every kind of read, write, copy, socket, sleep and wait
+// call until its input ends, and checks each byte, result and time-out. With "threads" each is also
+// sent signals that it ignores; with "process" so is the whole, as it leaves SIGCHLD unblocked.
+// It prints, as JSON, how many calls it made and what was wrong.
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
@@ -301,14 +301,15 @@ static bool wait_in_vain(int kind, const struct idle_things *idle, int ms, const
     struct timespec time = { 0, ms * 1000000L };
     struct epoll_event event;
     struct io_event done;
-    sigset_t none;
+    sigset_t none, mask;
     sigemptyset(&none);
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
     int word = 0;
     switch (kind) {
     case 0:
         return *name = "epoll_wait", epoll_wait(idle->epoll, &event, 1, ms) == 0;
     case 1:
-        return *name = "epoll_pwait", epoll_pwait(idle->epoll, &event, 1, ms, &none) == 0;
+        return *name = "epoll_pwait", epoll_pwait(idle->epoll, &event, 1, ms, &mask) == 0;
     case 2:
         return *name = "sigtimedwait", sigtimedwait(&none, NULL, &time) < 0 && errno == EAGAIN;
     case 3:
@@ -388,6 +389,11 @@ int main(int argc, char **argv)
     };
     first_seed = (unsigned)number_argument(argc, argv, 1, 1);
     bool has_signals = argc > 2;
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    if (!has_signals || strcmp(argv[2], "process") != 0)
+        sigaddset(&blocked, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
     for (size_t i = 0; i < sizeof pattern; i++)
         pattern[i] = i % PERIOD;
     pattern_file = memfd_create("pattern", 0);
@@ -414,10 +420,9 @@ int main(int argc, char **argv)
     threads[count++] = start_thread(receive_datagrams, NULL);
     threads[count++] = start_thread(copy_in_kernel, NULL);
     threads[count++] = start_thread(wait_and_time, &idle);
-    if (has_signals) { // Children give it SIGCHLD, which it ignores too.
-        threads[count++] = start_thread(wait_for_children, NULL);
+    threads[count++] = start_thread(wait_for_children, NULL);
+    if (has_signals)
         threads[count++] = start_thread(send_ignored_signals, NULL);
-    }
     announce("ready");
     while (getchar() != EOF)
         continue;
