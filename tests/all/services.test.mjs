@@ -83,7 +83,8 @@ test("--name with --children has whole stacks for nginx's workers", async (t) =>
   fs.writeFileSync(
     path.join(cwd, 'nginx.conf'),
     `daemon off; worker_processes 2; pid pid; events {}
-     http { access_log off; gzip on; ${temporary.join(' ')} server { listen 127.0.0.1:${port} reuseport; root .; } }`,
+     http { access_log off; gzip on; ${temporary.join(' ')}
+     server { listen 127.0.0.1:${port} reuseport; root .; } }`,
   );
   const name = `fs${process.pid}nginx`;
   const server = start(t, [runnable('/usr/sbin/nginx', name), '-p', cwd, '-c', 'nginx.conf', '-e', 'stderr']);

@@ -11,7 +11,7 @@ import { engines, recordOk, runAsUser, start, until, workload } from '../support
 const [, ptrace] = engines;
 
 for (const signals of [undefined, 'threads']) {
-  const title = `16 attachments in every mode change no call${signals ? ', while its threads get ignored signals' : ''}`;
+  const title = `16 attachments in every mode change no call${signals ? ', amid ignored signals' : ''}`;
   test(title, ptrace, async (t) => {
     const { status, refusals, faults, calls } = await attachAtRandom(t, { count: 16, seed: 7, signals });
     assert.deepEqual({ status, refusals, faults }, { status: 0, refusals: [], faults: [] });

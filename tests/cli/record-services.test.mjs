@@ -94,7 +94,8 @@ for (const engine of engines) {
 const CONTAINER = '0123456789abcdef'.repeat(4);
 // Only root can make cgroups, so folders stand in for them, on top of the cgroup file system.
 const UNITS = `mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir all; mount -t cgroup2 none all
-  mount -t tmpfs none all; cd all; mkdir -p system.slice/web.service/pool system.slice/docker-${CONTAINER}.scope
+  mount -t tmpfs none all; cd all
+  mkdir -p system.slice/web.service/pool system.slice/docker-${CONTAINER}.scope
   cd system.slice; : > web.service/cgroup.procs; echo $first > web.service/pool/cgroup.procs
   echo $second > docker-${CONTAINER}.scope/cgroup.procs`;
 

@@ -36,7 +36,7 @@ export const hardCases = {
   },
 };
 
-/** Adds `all`, the stacks, and how far the profile's total and its header are from getrusage, as fractions. */
+/** Adds `all`, the stacks, and the fractions by which the total and the header differ from getrusage. */
 export function recordAccounted({ command, under }, engine, options = {}) {
   const flags = ['--no-source', '--engine', engine.name];
   const result = recordOk([...flags, '--', workload('brief'), 'run', ...command()], { under, ...options });

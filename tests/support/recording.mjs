@@ -28,7 +28,7 @@ export function runnable(program, name = path.basename(program)) {
 /** The program built as build/workloads/NAME, optionally under another name. */
 export const workload = (name, as) => runnable(path.join(root, 'build/workloads', name), as);
 
-/** The command line of `fireside ARGS`, under a seccomp filter if a `deny…` option is set, and run by the command `under`. */
+/** `fireside ARGS`, run by the command `under`, and with a seccomp filter if a `deny…` option is set. */
 export function commandLine(args, { denyPerf, denyBoth, denySession, under = [], program = binary } = {}) {
   const denied = (denyBoth && 'both') || (denyPerf && 'perf') || (denySession && 'session');
   const filter = denied ? [workload('deny'), denied] : [];
@@ -75,7 +75,8 @@ export function needs(...abilities) {
 /** The same, unless this command, such as `unshare -Ur`, can run another. */
 export function canRun(under = [], user = unprivileged) {
   const [program, ...args] = [...under, 'true'];
-  return { skip: spawnSync(program, args, user).status === 0 ? false : `this machine refuses: ${under.join(' ')}` };
+  const { status } = spawnSync(program, args, user);
+  return { skip: status !== 0 && `this machine refuses: ${under.join(' ')}` };
 }
 
 /** Each is the options for both `record` and `test()`, which would take a visible `name` as its own. */
