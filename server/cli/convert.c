@@ -57,6 +57,10 @@ static struct error *check_operands(const struct arguments *arguments)
         access(second, F_OK) != 0)
         return error_new(ERROR_USAGE, "convert reads one file; to write to %s, put -o before it",
                          second);
+    if (arguments->operands.count == 2 && !arguments_has(arguments, "output"))
+        return error_new(ERROR_USAGE,
+                         "convert was given 2 files; add --merge to sum them into one profile, or "
+                         "to write over the second, put -o before it");
     if (arguments->operands.count > 1)
         return error_new(ERROR_USAGE,
                          "convert was given %zu files; add --merge to sum them into one profile",

@@ -13,11 +13,12 @@ const pick = (rows, ...keys) => rows.map((row) => keys.map((key) => row[key]));
 test('the flat view lists every function, and counts recursion once', () => {
   const { metric, unit, total, functions } = report(folded);
   assert.deepEqual([metric, unit, total], ['samples', 'samples', 10]);
+  const named = (name) => ({ name, display: name, signature: name, module: '' });
   assert.deepEqual(functions, [
-    { name: 'leaf', module: '', self: 7, total: 7 },
-    { name: 'walk', module: '', self: 3, total: 9 },
-    { name: 'main', module: '', self: 0, total: 10 },
-    { name: 'emit', module: '', self: 0, total: 1 },
+    { ...named('leaf'), self: 7, total: 7 },
+    { ...named('walk'), self: 3, total: 9 },
+    { ...named('main'), self: 0, total: 10 },
+    { ...named('emit'), self: 0, total: 1 },
   ]);
   const widest = report(folded, '--sort', 'total', '--top', '2').functions;
   assert.deepEqual(pick(widest, 'name'), [['main'], ['walk']]);
