@@ -8,6 +8,7 @@
 
 extern const struct command record_command;
 extern const struct command sample_command;
+extern const struct command watch_command;
 extern const struct command open_command;
 extern const struct command report_command;
 extern const struct command convert_command, symbolize_command;
@@ -25,25 +26,10 @@ extern const struct command worker_command;
 extern const struct command generate_command;
 
 const struct command *const commands[] = {
-    &record_command,
-    &sample_command,
-    &open_command,
-    &report_command,
-    &convert_command,
-    &symbolize_command,
-    &diff_command,
-    &compare_command,
-    &serve_command,
-    &push_command,
-    &backup_command,
-    &check_command,
-    &migrate_command,
-    &token_command,
-    &doctor_command,
-    &index_command,
-    &worker_command,
-    &generate_command,
-    NULL,
+    &record_command,  &sample_command,    &watch_command,  &open_command,     &report_command,
+    &convert_command, &symbolize_command, &diff_command,   &compare_command,  &serve_command,
+    &push_command,    &backup_command,    &check_command,  &migrate_command,  &token_command,
+    &doctor_command,  &index_command,     &worker_command, &generate_command, NULL,
 };
 
 static struct error *find_command(const char *name, const struct command **out)

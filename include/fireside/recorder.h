@@ -22,6 +22,7 @@ struct recording_options {
     bool all_processes;    // or all that this user may record.
     int64_t interval_ns;
     int64_t duration_ns; // 0 for no limit. A command that outlasts it is ended.
+    int64_t window_ns;   // If set, the sink gets a whole profile for each stretch of this length.
     enum recording_mode mode;
     enum recording_engine engine;
     enum recording_heap heap;
@@ -50,6 +51,18 @@ struct heap_totals {
     int64_t calls, bytes, peak_bytes, leak_bytes;
 };
 
+/** Of a recording in windows: the one being filled, or the one before if that has only just begun.
+ */
+struct recent_activity {
+    int64_t duration_ns, samples;
+    struct heavy_function heaviest[12];
+};
+
+struct recorded_window {
+    int64_t from_unix_ms, until_unix_ms;
+    char build_id[65]; // Of the program that has used the most CPU time; it may be empty.
+};
+
 /** How a recording is going, or how it went. Samples are ticks of the clock. */
 struct recording_status {
     int64_t elapsed_ns;
@@ -64,6 +77,7 @@ struct recording_status {
     int64_t lock_wait_ns, deadlocks;
     int64_t processes, denied_processes;
     struct heavy_function heaviest[3];
+    struct recent_activity recent;
     struct heap_totals heap;      // Known only at the end.
     bool has_unrecorded_children; // That were busy; a warning says so.
     bool lingers; // A process of the recorder stays on, until a call that it must see through ends.
@@ -87,6 +101,8 @@ struct recording_listener {
     void (*notice)(void *context, const char *text);
     /** Each of the profile's warnings, at the end. */
     void (*warning)(void *context, const char *text);
+    /** What the sink has been given since the last call is this window's profile. */
+    void (*window)(void *context, const struct recorded_window *window);
 };
 
 /**

@@ -60,6 +60,8 @@ static void add_rows(struct row_builder *rows, const struct observation *seen)
 static void report_lifetime(struct process_log *log, const struct logged_process *process,
                             int64_t end_ns, bool needs_samples)
 {
+    if (log->omits_lifetimes)
+        return;
     const char *command = process->command ?: "";
     size_t bytes = sizeof(struct lifetime) + strlen(command) + 1;
     AUTO(free) struct lifetime *lifetime = mem_zalloc(bytes, 1);
@@ -248,6 +250,41 @@ void process_log_finish(struct process_log *log, int64_t end_ns)
     vec_each (process, &log->all)
         if (!process->end_ns)
             end(log, process, MIN(process->vanished_ns ?: end_ns, end_ns));
+}
+
+void process_log_take_usage(struct process_log *log, process_usage_list *out)
+{
+    LOCK(log);
+    AUTO(free) size_t *moved_to = NEW_ARRAY(size_t, log->all.count + 1);
+    size_t kept = 0;
+    for (size_t i = 0; i < log->all.count; i++) {
+        struct logged_process *process = &log->all.at[i];
+        if (!process->end_ns && process->vanished_ns)
+            end(log, process, process->vanished_ns);
+        if (!process->is_refused)
+            vec_push(out, (struct process_usage){ process->pid, process->name,
+                                                  process->cpu_ns - process->taken_ns,
+                                                  process->end_ns });
+        process->taken_ns = process->cpu_ns;
+        if (process->end_ns)
+            continue;
+        log->all.at[kept++] = *process;
+        *map_slot(&log->living, (uint64_t)process->pid) = moved_to[i + 1] = kept;
+    }
+    log->all.count = kept;
+    vec_each (process, &log->all)
+        process->parent = moved_to[process->parent];
+}
+
+pid_t process_log_busiest(struct process_log *log)
+{
+    LOCK(log);
+    const struct logged_process *busiest = NULL;
+    vec_each (process, &log->all)
+        if (!process->end_ns && !process->vanished_ns && !process->is_refused &&
+            (!busiest || process->cpu_ns > busiest->cpu_ns))
+            busiest = process;
+    return busiest ? busiest->pid : 0;
 }
 
 void process_log_fork(struct process_log *log, pid_t pid, pid_t parent, struct task_name name,

@@ -19,6 +19,7 @@ struct logged_process {
     int64_t alive_ns;            // The last time at which it is known to have existed.
     int64_t vanished_ns;         // When it was found to have gone, if no source has said so.
     int64_t baseline_ns, cpu_ns; // Its CPU clock at first, and what that has gained.
+    int64_t taken_ns;            // How much of that process_log_take_usage has given.
     int64_t children_cpu_ns, peak_rss_bytes; // At the end of the recording.
 };
 
@@ -28,6 +29,7 @@ struct process_log {
     pthread_mutex_t lock;
     VEC(struct logged_process) all; // In the order in which they were found.
     struct map living;              // From a pid to an index plus one.
+    bool omits_lifetimes;
     int64_t refused;
     int refusal; // The first one's errno.
 };
@@ -55,6 +57,20 @@ void process_log_list_running(struct process_log *log, running_program_list *out
 void process_log_poll(struct process_log *log, bool is_end);
 /** Once the sources have stopped: ends the lifetimes of those that are left. */
 void process_log_finish(struct process_log *log, int64_t end_ns);
+
+struct process_usage {
+    pid_t pid;
+    struct task_name name;
+    int64_t cpu_ns;
+    bool has_ended;
+};
+typedef VEC(struct process_usage) process_usage_list;
+
+/** For a recording with no end: appends the CPU time of each process since the last call, and
+ * forgets those that have ended. */
+void process_log_take_usage(struct process_log *log, process_usage_list *out);
+/** The living process that has used the most CPU time, or 0. */
+pid_t process_log_busiest(struct process_log *log);
 
 // For the sources.
 

@@ -16,6 +16,15 @@ struct known_thread {
     int64_t inherited_name_ns; // When it started with its parent's name, if it still has that.
 };
 
+static void declare_clock(struct row_builder *rows)
+{
+    struct builder *builder = rows->builder;
+    builder->profile->has_times = true;
+    rows->time = builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED);
+    rows->samples = builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
+    builder->profile->metrics[rows->time].counts = rows->samples;
+}
+
 void row_builder_init(struct row_builder *rows, const struct recording_options *options,
                       struct recording_status *status)
 {
@@ -25,10 +34,19 @@ void row_builder_init(struct row_builder *rows, const struct recording_options *
     rows->status = status;
     rows->interval_ns = options->interval_ns;
     rows->counts_cpu_time = options->mode == MODE_CPU;
-    builder->profile->has_times = true;
-    rows->time = builder_metric(builder, SLICE("time"), UNIT_NANOSECONDS, BASIS_SCALED);
-    rows->samples = builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
-    builder->profile->metrics[rows->time].counts = rows->samples;
+    declare_clock(rows);
+}
+
+void row_builder_restart(struct row_builder *rows)
+{
+    builder_destroy(rows->builder);
+    rows->builder = builder_create();
+    symbolizer_restart(rows->symbolizer, rows->builder);
+    declare_clock(rows);
+    rows->kernel_stack = 0;
+    rows->threads.count = rows->regions.count = rows->unsampled.count = rows->self_ticks.count = 0;
+    map_deinit(&rows->thread_of_tid);
+    memset(rows->cut_ticks, 0, sizeof rows->cut_ticks);
 }
 
 void row_builder_deinit(struct row_builder *rows)
@@ -222,22 +240,24 @@ static void note_unsampled(struct row_builder *rows, const struct observation *s
     vec_push(&rows->unsampled, (struct unsampled_time){ seen->task, seen->time_ns, whole_ns });
 }
 
-void row_builder_find_heaviest(struct row_builder *rows)
+void row_builder_find_heaviest(const struct row_builder *rows, struct heavy_function *out,
+                               size_t count)
 {
-    for (size_t rank = 0; rank < COUNT_OF(rows->status->heaviest); rank++) {
+    memset(out, 0, count * sizeof *out);
+    AUTO(free) bool *is_listed = NEW_ARRAY(bool, rows->self_ticks.count + 1);
+    for (struct heavy_function *heavy = out; heavy < out + count; heavy++) {
         function_id best = 0;
-        int64_t most = 0;
         for (function_id function = 1; function < rows->self_ticks.count; function++) {
-            best = rows->self_ticks.at[function] > most ? function : best;
-            most = MAX(rows->self_ticks.at[function], most);
+            if (!is_listed[function] && rows->self_ticks.at[function] > heavy->samples) {
+                heavy->samples = rows->self_ticks.at[function];
+                best = function;
+            }
         }
         if (!best)
             return;
-        struct heavy_function *heavy = &rows->status->heaviest[rank];
         AUTO(free) char *name = name_shorten(profile_function_name(rows->builder->profile, best));
         snprintf(heavy->name, sizeof heavy->name, "%s", name);
-        heavy->samples = most;
-        rows->self_ticks.at[best] = 0;
+        is_listed[best] = true;
     }
 }
 

@@ -63,8 +63,12 @@ void row_builder_flush(struct row_builder *rows, bool is_last);
 bool row_builder_awaits_name(const struct row_builder *rows, int64_t now_ns);
 void row_builder_add_unsampled(struct row_builder *rows, const struct task_identity *task,
                                int64_t time_ns, int64_t ticks);
-/** Sets the status's `heaviest`. */
-void row_builder_find_heaviest(struct row_builder *rows);
+/** Fills `out` with the functions that have the most ticks of their own, and then with zeroes. */
+void row_builder_find_heaviest(const struct row_builder *rows, struct heavy_function *out,
+                               size_t count);
+/** Goes on with an empty profile. Only the clock's metrics are declared again, so no source may
+ * hold a row or a metric of its own. */
+void row_builder_restart(struct row_builder *rows);
 
 // For a source that adds rows itself.
 

@@ -20,6 +20,11 @@ void channel_send_text(int channel, enum message_kind kind, int detail, const ch
     channel_send(channel, (struct message){ kind, detail, strlen(text) + 1 }, text);
 }
 
+void channel_send_window(int channel, const struct recorded_window *window)
+{
+    channel_send(channel, (struct message){ MESSAGE_WINDOW, 0, sizeof *window }, window);
+}
+
 static struct error *drain_to_channel(void *context, struct slice bytes, bool flush)
 {
     enum message_kind kind = flush ? MESSAGE_FLUSH : MESSAGE_BYTES;

@@ -12,8 +12,9 @@ enum message_kind {
     MESSAGE_PROGRESS, // Another struct recording_status.
     MESSAGE_NOTICE,   // Text and its NUL, as are the next two.
     MESSAGE_WARNING,
-    MESSAGE_ERROR, // `detail` is its kind.
-    MESSAGE_DONE,  // The last struct recording_status.
+    MESSAGE_WINDOW, // A struct recorded_window.
+    MESSAGE_ERROR,  // `detail` is its kind.
+    MESSAGE_DONE,   // The last struct recording_status.
 };
 
 struct message {
@@ -33,6 +34,7 @@ enum request {
 void channel_send_status(int channel, enum message_kind kind,
                          const struct recording_status *status);
 void channel_send_text(int channel, enum message_kind kind, int detail, const char *text);
+void channel_send_window(int channel, const struct recorded_window *window);
 /** A sink whose bytes become messages. */
 struct sink channel_sink(int channel);
 /** Waits for a whole message, and gives its payload to free. False if the other side has gone. */

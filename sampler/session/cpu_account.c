@@ -7,9 +7,14 @@
 // A share of fewer ticks than this says too little to warn of.
 enum { WARNING_PERCENT = 5, MIN_TICKS_TO_WARN = 5 };
 
+// A process's clock is read a moment before a window ends, so its samples can be ahead of that. A
+// greater lead is not carried on, where it would hide a later gap.
+#define MAX_LEAD_NS (10 * NS_PER_SECOND)
+
 struct account {
     const struct capture_plan *plan;
     struct row_builder *rows;
+    const struct recording_status *status;
     int64_t interval_ns;
     size_t tail_count; // The first so many of the rows' `unsampled` follow a thread's last sample.
     int64_t tail_ticks, other_ticks;
@@ -102,16 +107,11 @@ static int64_t unsampled_sum_ns(const struct row_builder *rows)
     return sum_ns;
 }
 
-/** Adds the parts in whole ticks, scaled down if they come to more than is missing. */
-static void add_unsampled(struct account *account, int64_t missing_ns)
+/** Adds the rows' unsampled parts to the profile, in whole ticks. */
+static void add_parts(struct account *account, double scale)
 {
     struct row_builder *rows = account->rows;
-    const struct process_log *log = account->plan->processes;
-    const struct logged_process *first = log->all.at;
-    while (first->is_refused && first < &vec_last(&log->all))
-        first++;
-    add_gap(account, first, missing_ns - unsampled_sum_ns(rows));
-    double scale = (double)MAX(missing_ns, 0) / (double)MAX(unsampled_sum_ns(rows), 1), due = 0;
+    double due = 0;
     for (size_t i = 0; i < rows->unsampled.count; i++) {
         const struct unsampled_time *part = &rows->unsampled.at[i];
         due += scale * (double)part->duration_ns / (double)account->interval_ns;
@@ -123,11 +123,23 @@ static void add_unsampled(struct account *account, int64_t missing_ns)
     }
 }
 
+/** The parts are scaled down if they come to more than is missing. */
+static void add_unsampled(struct account *account, int64_t missing_ns)
+{
+    struct row_builder *rows = account->rows;
+    const struct process_log *log = account->plan->processes;
+    const struct logged_process *first = log->all.at;
+    while (first->is_refused && first < &vec_last(&log->all))
+        first++;
+    add_gap(account, first, missing_ns - unsampled_sum_ns(rows));
+    add_parts(account, (double)MAX(missing_ns, 0) / (double)MAX(unsampled_sum_ns(rows), 1));
+}
+
 /** Warns as "12% of the time is NAME: CAUSE", if the part is large enough. */
 static void warn_of_share(const struct account *account, int64_t ticks, const char *name,
                           const char *cause)
 {
-    const struct recording_status *status = account->rows->status;
+    const struct recording_status *status = account->status;
     int64_t total = status->samples + status->unsampled_ticks;
     if (ticks >= MIN_TICKS_TO_WARN && ticks * 100 > total * WARNING_PERCENT)
         header_warn(account->rows->builder->profile, "%.0f%% of the time is %s: %s",
@@ -149,7 +161,7 @@ static const char *unsampled_cause(const struct account *account)
                      "the perf engine";
     if (plan->observer->gap_cause)
         return plan->observer->gap_cause;
-    if (account->rows->status->lost_samples * 2 >= account->other_ticks)
+    if (account->status->lost_samples * 2 >= account->other_ticks)
         return "its samples were lost";
     return plan->clock == ENGINE_PERF
                ? "the kernel counted it while perf was not watching, which is so in each context "
@@ -191,7 +203,7 @@ static char *cut_cause(const struct account *account)
 
 static void warn_of_gaps(const struct account *account)
 {
-    const struct recording_status *status = account->rows->status;
+    const struct recording_status *status = account->status;
     const struct recording_options *options = account->plan->options;
     warn_of_share(account, status->unsampled_ticks, "[unsampled]", unsampled_cause(account));
     warn_of_share(account, status->kernel_samples, "[kernel]",
@@ -215,7 +227,7 @@ void cpu_account_settle(const struct capture_plan *plan, const struct rusage *us
                         struct row_builder *rows)
 {
     struct recording_status *status = rows->status;
-    struct account account = { plan, rows, plan->options->interval_ns,
+    struct account account = { plan, rows, status, plan->options->interval_ns,
                                .tail_count = rows->unsampled.count };
     bool is_wall = plan->options->mode == MODE_WALL;
     int64_t tails_ns = unsampled_sum_ns(rows);
@@ -239,5 +251,28 @@ void cpu_account_settle(const struct capture_plan *plan, const struct rusage *us
                     "can be trusted more than times",
                     format_duration((double)sampled_ns).text,
                     format_duration((double)status->cpu_ns).text);
+    warn_of_gaps(&account);
+}
+
+void cpu_account_settle_window(const struct capture_plan *plan, const process_usage_list *usage,
+                               struct row_builder *rows, int64_t end_ns,
+                               struct recording_status *status)
+{
+    struct account account = { plan, rows, status, plan->options->interval_ns,
+                               .tail_count = rows->unsampled.count };
+    vec_each (process, usage) {
+        int64_t *ahead_ns = (int64_t *)map_slot(&rows->seen_ns_of_pid, (uint64_t)process->pid);
+        *ahead_ns = MIN(*ahead_ns - process->cpu_ns, MAX_LEAD_NS);
+        int64_t gap_ns = -*ahead_ns / account.interval_ns * account.interval_ns;
+        struct task_identity task = { process->pid, process->pid, process->name, process->name };
+        if (gap_ns > 0 && plan->options->mode == MODE_CPU) {
+            vec_push(&rows->unsampled, (struct unsampled_time){ task, end_ns, gap_ns });
+            *ahead_ns += gap_ns;
+        }
+        if (process->has_ended)
+            map_remove(&rows->seen_ns_of_pid, (uint64_t)process->pid);
+    }
+    add_parts(&account, 1);
+    status->unsampled_ticks = account.tail_ticks + account.other_ticks;
     warn_of_gaps(&account);
 }

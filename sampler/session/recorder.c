@@ -92,6 +92,9 @@ static void take_message(struct relay *relay, const struct message *message, con
     case MESSAGE_WARNING:
         notify(relay, listener->warning, payload);
         break;
+    case MESSAGE_WINDOW:
+        listener->window(listener->context, payload);
+        break;
     case MESSAGE_ERROR:
         if (!relay->error)
             relay->error = error_new((enum error_kind)message->detail, "%s", (const char *)payload);

@@ -92,7 +92,8 @@ static struct error *start(struct session *session, const struct signal_state *s
         TRY(own_proc_ensure());
     TRY(sources_prepare(&session->sources, options, &session->observer));
     writer_thread_init(&session->writer, &session->sources, session->channel);
-    describe_target(session->writer.rows.builder->profile, options);
+    if (!options->window_ns)
+        describe_target(session->writer.rows.builder->profile, options);
     if (options->command)
         TRY(prepare_command(session, signals));
     claim_resources();
@@ -145,7 +146,8 @@ static enum ending poll_once(struct session *session, int64_t deadline_ns)
         return ENDING_TARGET;
     struct pollfd watched[] = { { session->channel, POLLIN, 0 },
                                 { target ? target->fd : -1, POLLIN, 0 } };
-    int64_t wait_ns = MIN(deadline_ns - clock_now_ns(), CHECK_INTERVAL_NS);
+    int64_t wait_ns = MIN(deadline_ns - clock_now_ns(),
+                          session->options->window_ns ? SCAN_INTERVAL_NS : CHECK_INTERVAL_NS);
     ppoll(watched, COUNT_OF(watched), &(struct timespec){ .tv_nsec = MAX(wait_ns, 0) }, NULL);
     if (watched[1].revents && !watched[0].revents)
         return ENDING_NONE;

@@ -22,6 +22,7 @@ struct error *sources_prepare(struct sources *sources, const struct recording_op
                               struct observer *observer)
 {
     process_log_init(&sources->processes, observer);
+    sources->processes.omits_lifetimes = options->window_ns;
     sources->plan = (struct capture_plan){ .options = options,
                                            .observer = observer,
                                            .processes = &sources->processes,

@@ -9,7 +9,7 @@
 #include "session/cpu_account.h"
 #include "session/describe.h"
 
-enum { STEP_MS = 20 };
+enum { STEP_MS = 20, WINDOWED_REST_MS = 250 };
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 // The first chunks come sooner, so that a recording that is cut off early has something in it.
 #define FIRST_CHUNK_INTERVAL_NS (50 * NS_PER_MS)
@@ -32,6 +32,7 @@ void writer_thread_deinit(struct writer_thread *writer)
     if (!writer->options)
         return;
     profile_writer_deinit(&writer->json);
+    window_writer_deinit(&writer->windows);
     sink_deinit(&writer->sink);
     batch_deinit(&writer->batch);
     row_builder_deinit(&writer->rows);
@@ -60,6 +61,8 @@ static void report_when_due(struct writer_thread *writer)
         writer->next_progress_ns = now_ns + PROGRESS_INTERVAL_NS;
         channel_send_status(writer->channel, MESSAGE_PROGRESS, status);
     }
+    if (writer->options->window_ns)
+        return;
     bool is_overdue = now_ns - writer->next_chunk_ns > FIRST_CHUNK_INTERVAL_NS;
     if (now_ns >= writer->next_chunk_ns &&
         (is_overdue || !row_builder_awaits_name(&writer->rows, now_ns))) {
@@ -78,7 +81,9 @@ static bool take_step(struct writer_thread *writer)
     while (!has_caught_up && clock_now_ns() < deadline_ns) {
         const struct observation *seen = batch_next(&writer->batch);
         has_caught_up = !seen && has_taken;
-        if (seen) {
+        if (seen && writer->options->window_ns) {
+            window_writer_add(&writer->windows, seen);
+        } else if (seen) {
             row_builder_add(&writer->rows, seen);
         } else if (!has_taken) {
             queue_take(&writer->sources->plan.observer->queue, &writer->batch);
@@ -86,15 +91,18 @@ static bool take_step(struct writer_thread *writer)
         }
     }
     report_when_due(writer);
+    if (writer->options->window_ns)
+        window_writer_advance(&writer->windows);
     return has_caught_up;
 }
 
 static void *run_writer(void *argument)
 {
     struct writer_thread *writer = argument;
+    int rest_ms = writer->options->window_ns ? WINDOWED_REST_MS : STEP_MS;
     while (!writer->should_stop)
         if (take_step(writer))
-            poll(&(struct pollfd){ .fd = writer->wake_fd, .events = POLLIN }, 1, STEP_MS);
+            poll(&(struct pollfd){ .fd = writer->wake_fd, .events = POLLIN }, 1, rest_ms);
     return NULL;
 }
 
@@ -102,7 +110,11 @@ struct error *writer_thread_start(struct writer_thread *writer, int64_t start_ns
 {
     writer->rows.start_ns = start_ns;
     writer->next_progress_ns = start_ns + PROGRESS_INTERVAL_NS;
-    describe_start(profile_of(writer), writer->options, writer->status.engine);
+    if (writer->options->window_ns)
+        window_writer_init(&writer->windows, &writer->sources->plan, &writer->rows,
+                           writer->channel);
+    else
+        describe_start(profile_of(writer), writer->options, writer->status.engine);
     writer->status.started = true;
     channel_send_status(writer->channel, MESSAGE_STARTED, &writer->status);
     report_when_due(writer);
@@ -118,14 +130,18 @@ void writer_thread_stop(struct writer_thread *writer)
 
 struct error *writer_thread_finish(struct writer_thread *writer, const struct rusage *usage)
 {
-    struct profile *profile = profile_of(writer);
-
     channel_send_status(writer->channel, MESSAGE_PROGRESS, &writer->status);
     while (!take_step(writer))
         continue;
     sources_drain(writer->sources, &writer->rows, writer->rows.end_ns);
+    if (writer->options->window_ns) {
+        window_writer_finish(&writer->windows);
+        return NULL;
+    }
+    struct profile *profile = profile_of(writer);
     cpu_account_settle(&writer->sources->plan, usage, &writer->rows);
-    row_builder_find_heaviest(&writer->rows);
+    row_builder_find_heaviest(&writer->rows, writer->status.heaviest,
+                              COUNT_OF(writer->status.heaviest));
     describe_exit(profile, &writer->status);
     // Source may be slow to find, and the samples should not wait for it.
     write_chunk(writer, true);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "fireside/profile/writer.h"
-#include "session/sources.h"
+#include "session/window_writer.h"
 
 /** Between writer_thread_start and writer_thread_stop, all of it belongs to that thread, and so
  * does the channel. */
@@ -19,6 +19,7 @@ struct writer_thread {
     struct batch batch;
     struct sink sink;
     struct profile_writer json;
+    struct window_writer windows; // In place of `json`, if the options ask for them.
     int64_t next_progress_ns, next_chunk_ns;
     pthread_t thread;
     int wake_fd;

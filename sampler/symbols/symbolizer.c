@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include "fireside/profile/names.h"
+#include "process/procfs.h"
 #include "symbols/advice.h"
 #include "symbols/perf_map.h"
 #include "symbols/python_builtins.h"
 
-enum { MAX_WARNINGS = 8 };
+enum { MAX_WARNINGS = 8, MAX_IDLE_RESTARTS = 30 };
 
 struct named_binary {
     enum binary_kind kind;
@@ -18,7 +19,8 @@ struct named_binary {
     bool opened, has_warned, is_interpreter;
     struct python_builtins builtins;
     struct module *module; // Null if it is unreadable.
-    module_id row;
+    module_id row;         // 0 until the builder needs it.
+    unsigned idle_restarts;
     struct perf_map perf_map;
     uint64_t perf_map_read_at; // The value of `named_count` then.
 };
@@ -31,7 +33,9 @@ struct symbolizer {
     bool tried_kernel, reads_python;
     struct symbol_table kernel;
     struct locations seen;
-    struct map location_of_address; // To an index plus 1.
+    struct map location_of_address;       // To an index plus 1.
+    VEC(struct script_line) script_lines; // Each owns its strings.
+    struct map script_line_of_address;    // To an index plus 1.
     uint64_t warning_count, named_count;
 };
 
@@ -67,12 +71,45 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
         binary_destroy(*binary);
     vec_deinit(&symbolizer->binaries);
     vec_deinit(&symbolizer->others);
+    vec_each (line, &symbolizer->script_lines) {
+        free((char *)line->name);
+        free((char *)line->file);
+    }
+    vec_deinit(&symbolizer->script_lines);
+    map_deinit(&symbolizer->script_line_of_address);
     symbol_table_deinit(&symbolizer->kernel);
     map_deinit(&symbolizer->location_of_address);
     vec_deinit(&symbolizer->seen.all);
     vec_deinit(&symbolizer->seen.frames);
     map_deinit(&symbolizer->seen.wanted_functions);
     free(symbolizer);
+}
+
+static void restart_binary(struct named_binary *binary)
+{
+    binary->idle_restarts = binary->row ? 0 : binary->idle_restarts + 1;
+    binary->row = 0;
+    vec_each (entry, &binary->perf_map.entries)
+        entry->user_data = 0;
+    binary->perf_map_read_at = 0;
+    if (binary->idle_restarts < MAX_IDLE_RESTARTS)
+        return;
+    module_close(TAKE(binary->module));
+    binary->opened = false;
+    if (binary->perf_map.fd >= 0 && procfs_has_ended(binary->pid)) {
+        perf_map_deinit(&binary->perf_map);
+        binary->perf_map = (struct perf_map){ .fd = -1, .next_open_ns = INT64_MAX };
+    }
+}
+
+void symbolizer_restart(struct symbolizer *symbolizer, struct builder *builder)
+{
+    symbolizer->builder = symbolizer->seen.builder = builder;
+    symbolizer->seen.all.count = symbolizer->seen.frames.count = 0;
+    map_deinit(&symbolizer->location_of_address);
+    vec_each (binary, &symbolizer->binaries)
+        if (*binary)
+            restart_binary(*binary);
 }
 
 static struct named_binary *binary_create(enum binary_kind kind, const char *path, int fd)
@@ -127,10 +164,8 @@ static struct named_binary *binary_of(const struct symbolizer *symbolizer, code_
     return id < symbolizer->binaries.count ? symbolizer->binaries.at[id] : NULL;
 }
 
-static void open_binary(struct symbolizer *symbolizer, struct named_binary *binary)
+static void open_module(struct symbolizer *symbolizer, struct named_binary *binary)
 {
-    if (binary->opened)
-        return;
     binary->opened = true;
     struct debug_search search = { binary->path, binary->pid,
                                    .debuginfod = symbolizer->options.debuginfod };
@@ -145,6 +180,14 @@ static void open_binary(struct symbolizer *symbolizer, struct named_binary *bina
             symbolizer,
             "The functions in %s have no names: it is unreadable, or was replaced too soon.",
             binary->path);
+}
+
+static void open_binary(struct symbolizer *symbolizer, struct named_binary *binary)
+{
+    if (binary->row)
+        return;
+    if (!binary->opened)
+        open_module(symbolizer, binary);
     AUTO(free) char *build_id = binary->module ? elf_image_build_id(binary->module->image) : NULL;
     binary->row =
         builder_module(symbolizer->builder, slice_of(binary->path), slice_of(build_id ?: binary->build_id ?: ""));
@@ -178,19 +221,23 @@ void symbolizer_mark_interpreter(struct symbolizer *symbolizer, binary_id id)
 
 void symbolizer_add_script_line(struct symbolizer *symbolizer, const struct script_line *line)
 {
-    struct builder *builder = symbolizer->builder;
+    uint64_t *index = map_slot(&symbolizer->script_line_of_address, line->address);
+    if (*index)
+        return;
+    vec_push(&symbolizer->script_lines,
+             (struct script_line){ line->address, mem_strdup(line->name), mem_strdup(line->file),
+                                   line->first_line, line->line });
+    *index = symbolizer->script_lines.count;
+}
+
+static frame_id script_frame(struct builder *builder, const struct script_line *line)
+{
     struct function_row function = { .name = builder_string(builder, slice_of(line->name)),
                                      .line = line->first_line,
                                      .flags = FUNCTION_PYTHON };
     function.file = builder_string(builder, slice_of(line->file));
-    struct frame_row frame = { builder_function(builder, function), .file = function.file,
-                               .line = line->line };
-    vec_push(&symbolizer->seen.all,
-             (struct location){ line->address,
-                                .first_frame = (uint32_t)symbolizer->seen.frames.count,
-                                .frame_count = 1, .has_source = true });
-    vec_push(&symbolizer->seen.frames, builder_frame(builder, frame));
-    *map_slot(&symbolizer->location_of_address, line->address) = symbolizer->seen.all.count;
+    return builder_frame(builder, (struct frame_row){ builder_function(builder, function),
+                                                      .file = function.file, .line = line->line });
 }
 
 /** A program that has the interpreter linked into it keeps its own functions. */
@@ -282,7 +329,11 @@ static struct location *location_of(struct symbolizer *symbolizer, code_address 
         .is_hook = binary && is_call_hook(symbolizer, binary, code_address_offset(address)),
         .is_heap_hook = binary && strcmp(binary->path, "/memfd:" HEAP_LIBRARY_NAME) == 0,
     };
-    if (code_address_binary(address) == BINARY_KERNEL)
+    const uint64_t *line = map_find(&symbolizer->script_line_of_address, address);
+    if (line)
+        vec_push(&symbolizer->seen.frames,
+                 script_frame(builder, &symbolizer->script_lines.at[*line - 1]));
+    else if (code_address_binary(address) == BINARY_KERNEL)
         vec_push(&symbolizer->seen.frames, kernel_frame(symbolizer, code_address_offset(address)));
     else if (location.is_hook)
         vec_push(&symbolizer->seen.frames,
@@ -295,7 +346,7 @@ static struct location *location_of(struct symbolizer *symbolizer, code_address 
     else
         vec_push(&symbolizer->seen.frames, label_frame(builder, "[unknown]", 0, FUNCTION_UNKNOWN));
     location.module = binary ? binary->module : NULL;
-    location.has_source = location.module;
+    location.has_source = location.module || line;
     location.frame_count = (uint32_t)symbolizer->seen.frames.count - location.first_frame;
     vec_push(&symbolizer->seen.all, location);
     *slot = symbolizer->seen.all.count;

@@ -25,6 +25,9 @@ ALLOCATES struct symbolizer *symbolizer_create(struct builder *builder,
 void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
 
+/** Goes on in another builder, and closes the files that have long had no samples. */
+void symbolizer_restart(struct symbolizer *symbolizer, struct builder *builder);
+
 /** Takes `fd`: the file, a perf map for BINARY_JIT, or -1. It is read when first needed. */
 void symbolizer_add_binary(struct symbolizer *symbolizer, const struct binary_info *info, int fd);
 

@@ -1,6 +1,7 @@
 // fireside open: files go into the store, and their link goes to a browser.
 #include "cli/open.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "cli/browser.h"
@@ -99,19 +100,39 @@ static struct error *keep_link(void *links, const char *link)
     return NULL;
 }
 
-static struct error *serve_links(struct opening *opening, struct store *store, const char *query)
+static struct error *start_serving(struct opening *opening, struct store *store,
+                                   struct serving *serving)
 {
     // A token in the environment is for the team's server, unless other machines can reach this
     // one.
     if (opening->listener.is_loopback)
         free(TAKE(opening->options.token));
     opening->options.logs_only_failures = true;
+    return serving_start(&opening->options, store, &opening->listener, serving);
+}
+
+static struct error *serve_links(struct opening *opening, struct store *store, const char *query)
+{
     AUTO(serving_deinit) struct serving serving = SERVING_NONE;
-    TRY(serving_start(&opening->options, store, &opening->listener, &serving));
+    TRY(start_serving(opening, store, &serving));
     TRY(show_links(opening, server_local_url(serving.server), query));
     terminal_say("serving until Ctrl-C; 'fireside serve' brings the link back later");
     serving_run(&serving);
     return NULL;
+}
+
+static struct error *opening_prepare(struct opening *opening)
+{
+    TRY(serving_server_options(opening->arguments, &opening->options));
+    TRY(serving_token(opening->arguments, &opening->options.token));
+    TRY(serving_store_options(opening->arguments, &opening->store_options));
+    opening->store_options.imports.timeout_ns = INT64_MAX / 2; // Ctrl-C is at hand.
+    // The machine is the user's own, and `open` has no flags to raise these.
+    struct worker_limits *queries = &opening->options.queries;
+    queries->timeout_ns = INT64_MAX / 2;
+    queries->memory_bytes =
+        MAX(queries->memory_bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
+    return find_or_listen(opening);
 }
 
 /** `uploader` says how the paths are to be named and linked; this adds where they go. */
@@ -120,17 +141,7 @@ static struct error *open_all(struct uploader uploader, const char *const *paths
 {
     AUTO(opening_deinit) struct opening opening = { uploader.arguments, .paths = paths,
                                                     .listener = LISTENER_NONE };
-    TRY(serving_server_options(uploader.arguments, &opening.options));
-    TRY(serving_token(uploader.arguments, &opening.options.token));
-    TRY(serving_store_options(uploader.arguments, &opening.store_options));
-    opening.store_options.imports.timeout_ns = INT64_MAX / 2; // Ctrl-C is at hand.
-    // The machine is the user's own, and `open` has no flags to raise these.
-    struct worker_limits *queries = &opening.options.queries;
-    queries->timeout_ns = INT64_MAX / 2;
-    queries->memory_bytes =
-        MAX(queries->memory_bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
-    TRY(find_or_listen(&opening));
-
+    TRY(opening_prepare(&opening));
     AUTO(store_close) struct store *store = NULL;
     if (!opening.site || opening.site_has_our_store)
         TRY(store_open(&opening.store_options, &store));
@@ -157,6 +168,26 @@ struct error *open_diff(const struct arguments *arguments, const char *base, con
 {
     return open_all((struct uploader){ .arguments = arguments }, (const char *[]){ base, new }, 2,
                     query);
+}
+
+struct error *open_page(const struct arguments *arguments, const char *page, int url_fd)
+{
+    AUTO(opening_deinit) struct opening opening = { arguments, .listener = LISTENER_NONE };
+    TRY(opening_prepare(&opening));
+    AUTO(store_close) struct store *store = NULL;
+    AUTO(serving_deinit) struct serving serving = SERVING_NONE;
+    if (!opening.site) {
+        TRY(store_open(&opening.store_options, &store));
+        TRY(start_serving(&opening, store, &serving));
+    }
+    const char *site = opening.site ?: server_local_url(serving.server);
+    vec_push(&opening.links, mem_strdup(page));
+    TRY(show_links(&opening, site, ""));
+    dprintf(url_fd, "%s", site);
+    close(url_fd);
+    if (serving.server)
+        serving_run(&serving);
+    return NULL;
 }
 
 static struct error *run_open(const struct arguments *arguments,

@@ -15,3 +15,6 @@ MUST_USE struct error *open_paths(const struct arguments *arguments, const char 
 /** The same for a diff, whose link ends in `query`: "" or "?cost=total". */
 MUST_USE struct error *open_diff(const struct arguments *arguments, const char *base,
                                  const char *new, const char *query);
+/** Shows a page of the store's server, and writes that server's URL to `url_fd`, which it closes.
+ */
+MUST_USE struct error *open_page(const struct arguments *arguments, const char *page, int url_fd);

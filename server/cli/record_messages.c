@@ -48,8 +48,7 @@ static void show_progress(void *context, const struct recording_status *status)
     const char *activity = *(const char **)context;
     if (status->deadlocks && !status->target_ended)
         show_notice(NULL, "threads are deadlocked; their cycle is named when the recording ends");
-    pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    if (!activity || (foreground > 0 && foreground != getpgrp()))
+    if (!activity || !terminal_is_ours())
         return;
     AUTO(sink_deinit) struct sink line = { 0 };
     sink_printf(&line, "%s: %s", activity, format_duration((double)status->elapsed_ns).text);

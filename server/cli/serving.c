@@ -57,10 +57,11 @@ static sigset_t ending_signals(void)
     return signals;
 }
 
-static bool ending_signal_within(int64_t ns)
+bool serving_ends_within(int64_t wait_ns)
 {
     sigset_t signals = ending_signals();
-    struct timespec timeout = { ns / NS_PER_SECOND, ns % NS_PER_SECOND };
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    struct timespec timeout = { wait_ns / NS_PER_SECOND, wait_ns % NS_PER_SECOND };
     return sigtimedwait(&signals, NULL, &timeout) > 0;
 }
 
@@ -114,7 +115,7 @@ static void drain(struct server *server)
         if (!has_said && (has_said = waited_ns > NS_PER_SECOND / 2))
             serving_log("fireside: finishing the requests in progress; Ctrl-C stops them");
         // The store is safe whenever the process ends, and threads in mid-request cannot be joined.
-        if (ending_signal_within(DRAIN_TICK_NS) || waited_ns > DRAIN_NS)
+        if (serving_ends_within(DRAIN_TICK_NS) || waited_ns > DRAIN_NS)
             _exit(0);
     }
 }
@@ -126,7 +127,7 @@ void serving_run(struct serving *serving)
     int64_t interval_ns =
         MIN(MAX(shortest_ns / 10, NS_PER_SECOND / 5),
             options->location.database ? SHARED_CLEAN_UP_EVERY_NS : CLEAN_UP_EVERY_NS);
-    while (!ending_signal_within(clean_up(serving->store) ? NS_PER_SECOND / 5 : interval_ns))
+    while (!serving_ends_within(clean_up(serving->store) ? NS_PER_SECOND / 5 : interval_ns))
         continue;
     flock(serving->address_lock, LOCK_UN);
     drain(serving->server);

@@ -43,6 +43,8 @@ MUST_USE struct error *serving_start(const struct server_options *options, struc
 /** Cleans up the store now and then until a signal comes, then lets the requests in progress
  * finish. */
 void serving_run(struct serving *serving);
+/** Holds back SIGINT and SIGTERM from now on, and waits a while for one. */
+bool serving_ends_within(int64_t wait_ns);
 void serving_deinit(struct serving *serving);
 DEFINE_AUTO_IN_PLACE(struct serving, serving_deinit)
 

@@ -25,6 +25,18 @@ static bool is_capable(int fd)
     return isatty(fd) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
+size_t terminal_height(int fd)
+{
+    struct winsize size;
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_row : 0;
+}
+
+bool terminal_is_ours(void)
+{
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return is_capable(STDERR_FILENO) && (foreground <= 0 || foreground == getpgrp());
+}
+
 bool terminal_has_colour(int fd)
 {
     const char *refusal = getenv("NO_COLOR");

@@ -17,5 +17,10 @@ void terminal_progress_end(void);
 
 /** The width in columns, or 0 if `fd` is not a terminal. */
 size_t terminal_width(int fd);
+/** The height in rows, or 0 if it is not known. */
+size_t terminal_height(int fd);
+/** Whether standard error is a terminal that can be drawn on, with this process in its foreground.
+ */
+bool terminal_is_ours(void);
 /** Whether `fd` is a terminal that wants colour; NO_COLOR is honoured. */
 bool terminal_has_colour(int fd);

@@ -12,6 +12,7 @@
 enum {
     CONNECT_SECONDS = 15,
     STALL_SECONDS = 15 * 60, // A long import sends nothing meanwhile.
+    WINDOW_SECONDS = 60,
     PROBE_MS = 2000,
     MAX_REPLY_BYTES = 1 << 20,
 };
@@ -268,6 +269,31 @@ struct error *client_upload_symbols(const struct client *client, int fd,
     TRY(post_file(client, "/api/symbols", fd, watcher, "build_id", &reply));
     *build_id = mem_strdup(summary_text(reply, "build_id"));
     return NULL;
+}
+
+struct error *client_send_window(const struct client *client, const char *path, int fd,
+                                 int64_t *wait_ns)
+{
+    struct file_part part = { .fd = fd, .start = lseek(fd, 0, SEEK_CUR) };
+    part.size = lseek(fd, 0, SEEK_END) - part.start;
+    AUTO(transfer_deinit) struct transfer transfer = { 0 };
+    transfer_init(&transfer, client, path);
+    curl_easy_setopt(transfer.curl, CURLOPT_TIMEOUT, (long)WINDOW_SECONDS);
+    send_file(&transfer, part);
+    // A proxy's sign-in page is a 200 too, but it is not JSON.
+    if (transfer.status == 200 && transfer.json)
+        return NULL;
+    curl_off_t asked_seconds = 0;
+    curl_easy_getinfo(transfer.curl, CURLINFO_RETRY_AFTER, &asked_seconds);
+    *wait_ns = MIN(asked_seconds, LONGEST_RETRY_AFTER_SECONDS) * NS_PER_SECOND;
+    long status = transfer.status;
+    bool is_refused =
+        status == 413 || (transfer.json && (status == 400 || status == 415 || status == 422));
+    struct error *error = explain(&transfer, client);
+    error->kind = is_refused                ? ERROR_BAD_INPUT
+                  : is_transient(&transfer) ? ERROR_UNAVAILABLE
+                                            : ERROR_SYSTEM;
+    return error;
 }
 
 struct receiver {

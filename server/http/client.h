@@ -26,6 +26,13 @@ MUST_USE struct error *client_upload(const struct client *client, int fd,
 MUST_USE struct error *client_upload_symbols(const struct client *client, int fd,
                                              struct import_watcher watcher, char **build_id);
 
+/**
+ * Posts the rest of a file to `path`, once. The error is ERROR_BAD_INPUT if the server will never
+ * take it, and ERROR_UNAVAILABLE if it is away or busy; `*wait_ns` is how long it asks to be left.
+ */
+MUST_USE struct error *client_send_window(const struct client *client, const char *path, int fd,
+                                          int64_t *wait_ns);
+
 struct download {
     const char *id;
     int fd; // An empty file, which is left rewound.

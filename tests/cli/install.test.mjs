@@ -79,6 +79,7 @@ test('installing', { skip }, async (t) => {
       assert.ok(depends.includes(name), name);
     }
     has('system/lib/systemd/system/fireside.service');
+    has('system/lib/systemd/system/fireside-watch@.service');
     assert.ok(!fs.existsSync(path.join(cwd, 'system/etc')));
     assert.equal(sh('dpkg-deb --ctrl-tarfile fireside.deb | tar t', { cwd }), './\n./control\n');
     await doTheMainJob(path.join(cwd, 'system/usr'));

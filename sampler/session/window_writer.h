@@ -1,0 +1,35 @@
+// Cuts a recording into windows, each a whole profile. They end at multiples of their length on the
+// wall clock, so that those of different hosts line up. Nothing of a window stays in memory once it
+// has been sent. All of it belongs to the writer thread.
+#pragma once
+
+#include "session/sources.h"
+
+struct window_writer {
+    const struct capture_plan *plan;
+    struct row_builder *rows;
+    int channel;
+
+    // The window that is being filled.
+    struct recorded_window current;
+    int64_t start_ns, end_ns;
+    struct recording_status before; // The counts when it began.
+    bool has_usage;
+    process_usage_list usage; // What the kernel counted up to its end.
+    struct queue later;       // Samples that were taken after its end.
+    int64_t next_summary_ns;
+};
+
+/** Call it once `rows->start_ns` is set. */
+void window_writer_init(struct window_writer *windows, const struct capture_plan *plan,
+                        struct row_builder *rows, int channel);
+/** Accepts a zeroed one. */
+void window_writer_deinit(struct window_writer *windows);
+
+/** In place of row_builder_add. */
+void window_writer_add(struct window_writer *windows, const struct observation *seen);
+/** Sends the window if it is complete, and keeps the status's `recent` up to date. Call it often,
+ * with every observation so far added. */
+void window_writer_advance(struct window_writer *windows);
+/** Sends what is left, once the sources have stopped. */
+void window_writer_finish(struct window_writer *windows);
