@@ -109,7 +109,9 @@ export function guessSides(profiles) {
 export function axisTicks(largest, steps) {
   const least = (largest || 1) / (steps ?? 4);
   const power = 10 ** Math.floor(Math.log10(least));
-  const step = power * ([1, 2, 5].find((each) => each * power >= least) ?? 10);
+  // Where the number of steps is fixed, coarse ones could leave half of the height empty.
+  const round = steps ? [1, 1.5, 2, 3, 4, 5, 6, 8] : [1, 2, 5];
+  const step = power * (round.find((each) => each * power >= least) ?? 10);
   const length = (steps ?? Math.max(1, Math.ceil(largest / step))) + 1;
   return Array.from({ length }, (_, index) => index * step);
 }
