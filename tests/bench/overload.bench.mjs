@@ -8,7 +8,7 @@ import { childrenOf, connect, foldedStacks, startServer } from '../support/serve
 import { deepRecursion, manyFunctions, manyThreads } from '../support/worst-profiles.mjs';
 
 const MEMORY_BYTES = 256 << 20;
-const FORMATS = ['json', 'folded', 'svg', 'html', 'pprof', 'speedscope', 'callgrind', 'sample'];
+const FORMATS = ['json', 'folded', 'svg', 'html', 'pprof', 'speedscope', 'callgrind', 'sample', 'dot'];
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Reads the reply and drops it. Gives its status, or "cut". */
@@ -29,17 +29,22 @@ function dearPaths(name, id, other) {
     'graph?t=fold-recursion:&t=hide-inlined:',
     'functions?limit=2000000000',
     'locate?q=.&limit=2000',
-    `function?fn=${name}`,
-    `source?fn=${name}`,
+    `function?function=${name}`,
+    `source?function=${name}`,
+    'calls?nodes=200',
+    'heat?q=.',
+    'occurrence?q=.',
   ];
+  const plain = ['meta', 'activity', 'timeline', 'threads', 'processes'];
+  const exports = ['svg', 'html', 'markdown'].map((format) => `export?to=${format}`);
   const sides = [`${id}/${other}`, `${Array(100).fill(id)}/${Array(100).fill(other)}`];
   return [
-    ...['meta', 'activity', 'timeline', ...questions].map((question) => `ui/p/${id}/${question}`),
+    ...[...plain, ...questions].map((question) => `ui/p/${id}/${question}`),
     ...[...FORMATS, 'svg&invert=1'].map((format) => `ui/p/${id}/export?to=${format}`),
     ...sides.flatMap((both) =>
-      ['summary', questions[1], questions[3]].map((each) => `ui/diff/${both}/${each}`),
+      ['summary', questions[1], questions[3], ...exports].map((each) => `ui/diff/${both}/${each}`),
     ),
-    ...[`p/${id}`, `api/profiles/${id}/raw`, 'ui/library', 'api/trend'],
+    ...[`p/${id}`, `api/profiles/${id}/raw`, `api/profiles/${id}/pprof`, 'ui/library', 'api/trend'],
   ];
 }
 

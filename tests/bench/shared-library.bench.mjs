@@ -52,10 +52,12 @@ const copies = (count) => `
   VACUUM ANALYZE profiles, contents, labels, label_counts, counters, notes;`;
 
 async function serverOf(store, count) {
-  const server = await store.start(['--quiet']);
-  for (let file = 0; file < FILES; file++) await server.upload(foldedStacks(60, `run${file}`));
+  const first = await store.start(['--quiet']);
+  for (let file = 0; file < FILES; file++) await first.upload(foldedStacks(60, `run${file}`));
+  await first.stop();
   store.sql(copies(count));
-  assert.equal((await server.json('api/profiles')).total, count);
+  const server = await store.start(['--quiet']);
+  assert.equal((await server.json('ui/library')).total, count);
   return server;
 }
 
@@ -73,8 +75,8 @@ async function show(browser, server, query) {
 
 export default async function (bench) {
   const services = await startServices(['max_wal_size=8GB']);
-  const few = await serverOf(services.createStore(), 1000);
   const many = await serverOf(services.createStore(), bench.samples);
+  const few = await serverOf(services.createStore(), 1000);
   async function compare(title, measure, repeats) {
     const results = await bench.race(
       title,

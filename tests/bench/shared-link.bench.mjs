@@ -28,7 +28,7 @@ export default async function (bench) {
     },
   };
   const results = await bench.race('a link, until the graph is painted', entrants, {
-    repeats: bench.quick ? 3 : 9,
+    repeats: bench.quick ? 3 : 5,
   });
   await Promise.all([browser.close(), ...servers.map((server) => server.stop())]);
   await services.stop();

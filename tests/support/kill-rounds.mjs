@@ -13,7 +13,7 @@ function createClients(url, random) {
   const deleted = new Set();
   const unsure = new Set(); // Asked to be deleted, with no answer yet.
   const counts = { uploads: 0, notes: 0, deletes: 0, reads: 0, failures: 0 };
-  const pick = (ids) => [...ids][Math.floor(random() * [...ids].length)];
+  const pick = ([...ids]) => ids[Math.floor(random() * ids.length)];
   let serial = 0;
 
   /** Null if the service was away, which is the only failure allowed. */
