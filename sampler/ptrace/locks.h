@@ -16,7 +16,7 @@ void lock_watch_note_call(struct lock_watch *watch, const struct tracee *tracee,
 /** It has waited for that many more ticks, on the stack that it has now. */
 void lock_watch_note_waiting(struct lock_watch *watch, const struct tracee *tracee, int64_t ticks);
 /** It is stopped, and its stack has just been read. */
-void lock_watch_note_sample(struct lock_watch *watch, const struct tracee *tracee);
+void lock_watch_note_sample(struct lock_watch *watch, const struct tracee *stopped);
 
 /** Whether the stack that a tracee was last seen with is still its own. */
 typedef bool stack_check(const struct tracee *tracee);
