@@ -242,7 +242,7 @@ void request_pause_idle_timeout(const struct request *request, bool is_paused)
 struct error *request_reserve(struct request *request, int64_t bytes)
 {
     int64_t limit = request->site->options->queries.memory_bytes / 4;
-    int64_t total = *request->site->reserved_bytes += bytes;
+    int64_t total = atomic_fetch_add(request->site->reserved_bytes, bytes) + bytes;
     request->reserved_bytes += bytes;
     if (request->reserved_bytes <= UNRESERVED_BYTES || total <= limit)
         return NULL;
