@@ -7,6 +7,7 @@
 #include "capture/thread.h"
 #include "fireside/base/units.h"
 #include "instrument/region_switches.h"
+#include "process/binary.h"
 
 #define READ_INTERVAL_NS (5 * NS_PER_MS)
 #define SCAN_INTERVAL_NS (100 * NS_PER_MS)
@@ -47,15 +48,6 @@ static bool poke(const struct remote_ring *ring, uint64_t runtime_addr, const vo
     return pwrite(ring->memory, value, size, (off_t)runtime_addr) == (ssize_t)size;
 }
 
-static pid_t inner_id(pid_t tid)
-{
-    AUTO(free) char *status = procfs_read(NULL, "/proc/%d/status", tid);
-    int64_t id = tid;
-    for (struct slice ids = procfs_field(status ?: "", "NSpid"); ids.length;)
-        parse_integer(slice_take_word(&ids), 1, INT32_MAX, &id);
-    return (pid_t)id;
-}
-
 /** 0 if the thread ended before it could be looked up. */
 static pid_t outer_tid(struct remote_ring *ring, pid_t inner_tid)
 {
@@ -65,7 +57,7 @@ static pid_t outer_tid(struct remote_ring *ring, pid_t inner_tid)
         AUTO(vec_deinit) pid_list tids = { 0 };
         procfs_list_threads(ring->pid, &tids);
         vec_each (tid, &tids)
-            *map_slot(&ring->outer_tids, (uint64_t)inner_id(*tid)) = (uint64_t)*tid;
+            *map_slot(&ring->outer_tids, (uint64_t)inner_id_of(*tid)) = (uint64_t)*tid;
     }
     return (pid_t)*map_slot(&ring->outer_tids, (uint64_t)inner_tid);
 }
@@ -108,7 +100,8 @@ static void turn_on(struct remote_marks *remote, pid_t pid)
     AUTO(vec_deinit) address_list switches = { 0 };
     region_switches_find(pid, &switches);
     vec_each (address, &switches) {
-        struct remote_ring ring = { pid, inner_id(pid), fcntl(memory, F_DUPFD_CLOEXEC, 0), *address,
+        struct remote_ring ring = { pid, inner_id_of(pid), fcntl(memory, F_DUPFD_CLOEXEC, 0),
+                                    *address,
                                     .clock_lead_ns = procfs_clock_offset_ns(pid) -
                                                      procfs_clock_offset_ns(getpid()) };
         unsigned char on = FIRESIDE_V2_ON;

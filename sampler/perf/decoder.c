@@ -220,7 +220,8 @@ static void read_mapping(struct perf_decoder *decoder, const struct perf_record 
                                    .length = record->task.length,
                                    .file_offset = record->task.file_offset,
                                    .inode = record->task.inode,
-                                   .path = record->task.name };
+                                   .path = record->task.name,
+                                   .age_ns = clock_now_ns() - record->time_ns };
     struct perf_process *process = find(&decoder->processes, record->task.pid);
     if (process && process->lacks_command) // Its arguments are in place before its libraries are.
         process->lacks_command =

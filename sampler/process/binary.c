@@ -1,8 +1,10 @@
 #include "process/binary.h"
 
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "fireside/base/units.h"
 #include "process/mapped_file.h"
 #include "process/procfs.h"
 
@@ -98,6 +100,16 @@ static bool is_still_good(const struct binary *binary, const struct mapping_even
            !elf_image_changed(binary->image);
 }
 
+/** Then the file holds other code than was mapped. A time in the future is another clock's. */
+static bool was_written_since(int fd, int64_t mapped_at_ns)
+{
+    struct stat file;
+    if (fstat(fd, &file) != 0 || file.st_mtim.tv_sec > time(NULL))
+        return false;
+    int64_t written_ns = MAX(file.st_mtim.tv_sec, 0) * NS_PER_SECOND + file.st_mtim.tv_nsec;
+    return written_ns > mapped_at_ns;
+}
+
 struct binary *binary_set_file(struct binary_set *set, pid_t tid, const struct mapping_event *event)
 {
     struct slice path = slice_of(event->path);
@@ -113,9 +125,16 @@ struct binary *binary_set_file(struct binary_set *set, pid_t tid, const struct m
     if (is_still_good(known, event) || (known && vdso))
         return known;
 
+    int64_t mapped_at_ns = clock_read_ns(CLOCK_REALTIME) - event->age_ns;
     int fd = set->opener ? set->opener(set->context, event)
              : vdso      ? open_vdso()
                          : open_mapped_file(tid, event, path);
+    // Code that is generated into a memfd is written after it has been mapped.
+    if (event->age_ns && !vdso && !slice_starts_with(path, "/memfd:") &&
+        was_written_since(fd, mapped_at_ns)) {
+        close_auto(&fd);
+        fd = -1;
+    }
     if (fd < 0 && known && !known->image)
         return known;
     struct elf_image *image = elf_image_open(fd);

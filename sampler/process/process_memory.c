@@ -45,6 +45,7 @@ bool maps_reader_next(struct maps_reader *reader, struct mapping_event *out, boo
         !slice_take_decimal(&inode, &out->inode))
         return false;
     out->build_id = NULL;
+    out->age_ns = 0;
     out->length = end - out->start;
     out->path = slice_trim_start(line).at;
     *executable = slice_find(permissions, "x");

@@ -11,6 +11,7 @@ struct mapping_event {
     uint64_t inode; // 0 if unknown.
     const char *path;
     const char *build_id; // In hex, where a saved recording has it; otherwise null.
+    int64_t age_ns;       // How long ago it was made, or 0 if it is there now.
 };
 
 /** Copies from a process up to the first page that it lacks. Returns how much: none for tid 0. */

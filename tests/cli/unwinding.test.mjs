@@ -5,7 +5,17 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { scratch } from '../support/fireside.mjs';
 import { assertGoroutineIsWhole, assertSystemStackIsUnderItsCaller } from '../support/go.mjs';
-import { assertNear, needs, share, startReady, weight } from '../support/recording.mjs';
+import {
+  assertNear,
+  commandLine,
+  needs,
+  share,
+  stacks,
+  start,
+  startReady,
+  until,
+  weight,
+} from '../support/recording.mjs';
 import {
   anyEngine,
   assertCallers,
@@ -25,6 +35,15 @@ function disposable(name) {
   fs.copyFileSync(program(name), copy);
   return copy;
 }
+
+const overwriting = () => [program('frames'), 'overwritten', program('plugin-a.so'), program('plugin-b.so')];
+
+test('a library that is written over too soon gets no wrong names', needs('perf engine'), () => {
+  const unseen = 'kill -STOP $PPID; "$@"; kill -CONT $PPID';
+  const { all, stderr } = recordStacks(['--rate', '100', '--', 'sh', '-c', unseen, 'sh', ...overwriting()]);
+  assert.ok(weight(all, 'worker_b') <= 13, `${weight(all, 'worker_b')} samples of 100 ms`);
+  assert.match(stderr, /plugin\.so have no names: .*replaced too soon/);
+});
 
 for (const { title, engine, runs } of eachEngine) {
   const frames = (...args) => recordStacks(['--', program('frames'), ...args], engine);
@@ -70,6 +89,16 @@ for (const { title, engine, runs } of eachEngine) {
     const { all } = frames('plugins', program('plugin-a.so'), program('plugin-b.so'));
     assertCallers(all, 'worker_a', fromMain('plugins', 'plugin_run'));
     assertCallers(all, 'worker_b', fromMain('plugins', 'plugin_run'));
+  });
+
+  test(`${title}: a library that is copied over another has its own names`, runs, async (t) => {
+    const file = path.join(scratch(), 'profile.json');
+    const recorder = start(t, commandLine(['record', '-o', file, '--', ...overwriting()], engine));
+    await until('its name', () => fs.existsSync(file) && fs.readFileSync(file, 'utf8').includes('worker_a'));
+    recorder.stdin.end();
+    assert.equal(await recorder.ended, 0);
+    assertCallers(stacks(file), 'worker_a', fromMain('overwritten', 'plugin_run'));
+    assertCallers(stacks(file), 'worker_b', fromMain('overwritten', 'plugin_run'));
   });
 
   test(`${title}: a program that is replaced as it runs keeps its symbols`, runs, () => {

@@ -143,6 +143,22 @@ DISTINCT static void plugins(void)
     }
 }
 
+/** The same, but copies each over the one file that it loads, and then waits for input. */
+DISTINCT static void overwritten(void)
+{
+    for (char **path = arguments; *path; path++) {
+        FILE *from = fopen(*path, "r"), *to = fopen("plugin.so", "w");
+        for (int byte; (byte = getc(from)) != EOF;)
+            putc(byte, to);
+        fclose(from);
+        fclose(to);
+        void *library = dlopen("./plugin.so", RTLD_NOW);
+        ((void (*)(void))dlsym(library, "plugin_run"))();
+        dlclose(library);
+        getchar();
+    }
+}
+
 /** Puts another file in this program's place. */
 DISTINCT static void replaced(const char *self)
 {
@@ -186,6 +202,8 @@ int main(int argc, char **argv)
         upgraded();
     } else if (strcmp(kind, "plugins") == 0) {
         plugins();
+    } else if (strcmp(kind, "overwritten") == 0) {
+        overwritten();
     } else if (strcmp(kind, "replaced") == 0) {
         replaced(argv[0]);
     } else if (strcmp(kind, "generated") == 0) {
