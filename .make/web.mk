@@ -4,6 +4,7 @@
 
 WEB_SOURCES := $(sort $(shell find web -name '*.js' -o -name '*.css'))
 WEB_ENTRIES := $(wildcard web/*/main.js web/*/export.js web/*/sign-in.js web/svg/flame.js) \
+	web/service/diff.js web/service/service.css \
 	web/profile/main.css web/diff/diff.css web/library/library.css web/svg/flame.css
 WEB_ASSETS := $(addprefix build/,$(sort $(WEB_ENTRIES) $(wildcard web/*.svg web/*/*.html)))
 

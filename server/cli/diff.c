@@ -4,6 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "analysis/diff/ranges.h"
 #include "cli/convert_flags.h"
 #include "cli/link.h"
 #include "cli/load.h"
@@ -21,7 +22,8 @@ const struct flag diff_flags[] = {
     { "cost", 0, "self|total",
       "compare each function's own cost, or with its callees (default: self)" },
     { "scale", 0, "absolute|share",
-      "'share' compares recordings of different lengths (default: absolute)" },
+      "'share' compares recordings of different lengths (default: absolute, but share for a "
+      "service's ranges)" },
     { "weights", 0, "samples|exact",
       "take the numbers as sample counts, or as exact counts with no sampling noise (default: as "
       "the format says; folded stacks are samples)" },
@@ -113,7 +115,7 @@ static struct error *load_side(const struct arguments *arguments, const char *pa
                                profile_list *runs)
 {
     AUTO(string_list_deinit) string_list files = { 0 };
-    TRY(load_list_runs(path, &files));
+    TRY(load_list_side(path, &files));
     vec_each (file, &files) {
         struct profile *profile = NULL;
         TRY(load_profile(arguments, *file, &profile));
@@ -141,6 +143,8 @@ static struct error *load_comparison(const struct arguments *arguments,
                          paths[SIDE_BASE]);
     request.run_counts[SIDE_NEW] = runs.count - request.run_counts[SIDE_BASE];
     request.runs = runs.at;
+    request.by_share |=
+        !arguments_has(arguments, "scale") && ranges_need_scaling(runs.at, runs.count);
     request.query = &options->query;
     TRY(comparison_create(&request, out));
     if ((*out)->notices.count)
@@ -201,9 +205,10 @@ static void add_parameter(struct sink *link, const char *key, const char *value)
 }
 
 /** What opens the page on the same comparison that was printed. The caller frees it. */
-static char *page_query(const struct arguments *arguments, const struct diff_options *options)
+static char *page_query(const struct arguments *arguments, const struct diff_options *options,
+                        bool by_share)
 {
-    static const char *const shared[] = { "cost", "scale", "weights" };
+    static const char *const shared[] = { "cost", "weights" };
     struct sink link = { 0 };
     vec_each (given, &arguments->flags) {
         bool is_shared = query_has_key(given->flag->name);
@@ -212,6 +217,8 @@ static char *page_query(const struct arguments *arguments, const struct diff_opt
         if (is_shared)
             add_parameter(&link, given->flag->name, given->value);
     }
+    if (by_share)
+        add_parameter(&link, "scale", "share");
     AUTO(free) char *effect = mem_format("%g", 100 * options->request.min_effect);
     if (options->request.min_effect != DEFAULT_MIN_EFFECT)
         add_parameter(&link, "effect", effect);
@@ -230,7 +237,7 @@ struct error *diff_paths(const struct arguments *arguments, const struct diff_op
     AUTO(gate_result_deinit) struct gate_result gated = { 0 };
     TRY(load_comparison(arguments, options, paths, &comparison, &gated));
     const char *both[] = { paths[SIDE_BASE], paths[SIDE_NEW] ?: paths[SIDE_BASE] };
-    AUTO(free) char *query = page_query(arguments, options);
+    AUTO(free) char *query = page_query(arguments, options, comparison->model.design.by_share);
     AUTO(free) char *pushed = NULL;
     // A server that is away must not cost the result.
     AUTO(error_free) struct error *unpushed =

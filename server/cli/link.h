@@ -1,4 +1,4 @@
-// Links to stored profiles, where a command takes a file.
+// Links to stored profiles and to ranges of a service's windows, where a command takes a file.
 #pragma once
 
 #include "fireside/base/error.h"
@@ -13,6 +13,8 @@ bool link_is_url(const char *operand);
 bool link_split_diff(const char *operand, string_list *sides);
 /** Appends a link to each run. */
 MUST_USE struct error *link_list_runs(const char *link, string_list *links);
+/** The same for a side of a diff, where the runs of a range are its periods. */
+MUST_USE struct error *link_list_side(const char *link, string_list *links);
 /**
  * Downloads what was uploaded into an empty file, and rewinds it. `*format`, to free, is the format
  * that the upload named, or null.

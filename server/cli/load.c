@@ -199,6 +199,11 @@ struct error *load_list_runs(const char *path, string_list *paths)
     return NULL;
 }
 
+struct error *load_list_side(const char *path, string_list *paths)
+{
+    return link_is_url(path) ? link_list_side(path, paths) : load_list_runs(path, paths);
+}
+
 static struct error *copy_all(int from, int to)
 {
     AUTO(free) char *bytes = mem_alloc(COPY_BYTES, 1);

@@ -18,6 +18,8 @@ MUST_USE struct error *load_profile(const struct arguments *arguments, const cha
                                     struct profile **out);
 /** Appends the path itself, or for a folder of runs its visible regular files but *.old, sorted. */
 MUST_USE struct error *load_list_runs(const char *path, string_list *paths);
+/** The same for a side of a diff; see link_list_side. */
+MUST_USE struct error *load_list_side(const char *path, string_list *paths);
 /**
  * Opens a file or "-" for its bytes, as an upload needs them. The descriptor is seekable, and the
  * caller closes it.

@@ -160,7 +160,7 @@ static struct error *upload_operand(const struct uploader *uploader,
     if (uploader->merges)
         vec_push(&files, mem_strdup(path));
     else
-        TRY(load_list_runs(path, &files));
+        TRY((uploader->as_diff ? load_list_side : load_list_runs)(path, &files));
     if (uploader->as_diff && files.count > MAX_RUNS)
         return error_new(ERROR_USAGE, "%s has %zu runs, and a link can hold at most %d on a side",
                          path, files.count, MAX_RUNS);

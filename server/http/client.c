@@ -327,20 +327,20 @@ static size_t receive_header(char *bytes, size_t size, size_t count, void *conte
 }
 
 /** A proxy's sign-in page is a 200 too. */
-static bool is_file(const struct transfer *transfer)
+static bool is_file(const struct transfer *transfer, const struct download *download)
 {
     long status = 0;
     const char *type = NULL;
     curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(transfer->curl, CURLINFO_CONTENT_TYPE, &type);
-    return status == 200 && type && strcmp(type, "application/octet-stream") == 0;
+    return status == 200 && type && strcmp(type, download->media_type) == 0;
 }
 
 static size_t receive_body(char *bytes, size_t size, size_t count, void *context)
 {
     struct receiver *receiver = context;
     const struct download *download = receiver->download;
-    if (!is_file(receiver->transfer))
+    if (!is_file(receiver->transfer, download))
         return keep_reply(bytes, size, count, &receiver->transfer->reply);
     curl_off_t total = 0;
     curl_easy_getinfo(receiver->transfer->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &total);
@@ -370,11 +370,10 @@ static struct error *check_download(int fd, const char *etag)
 struct error *client_download(const struct client *client, const struct download *download,
                               char **format)
 {
-    AUTO(free) char *path = mem_format("/api/profiles/%s/raw", download->id);
     for (int64_t attempt = 0;; attempt++) {
         AUTO(transfer_deinit) struct transfer transfer = { .is_download = true };
         AUTO(receiver_deinit) struct receiver receiver = { &transfer, download, .error = NULL };
-        transfer_init(&transfer, client, path);
+        transfer_init(&transfer, client, download->path);
         curl_easy_setopt(transfer.curl, CURLOPT_HEADERFUNCTION, receive_header);
         curl_easy_setopt(transfer.curl, CURLOPT_HEADERDATA, &receiver);
         curl_easy_setopt(transfer.curl, CURLOPT_WRITEFUNCTION, receive_body);
@@ -382,7 +381,7 @@ struct error *client_download(const struct client *client, const struct download
         transfer_run(&transfer);
         TRY(receiver.error);
         lseek(download->fd, 0, SEEK_SET);
-        if (!transfer.code && is_file(&transfer)) {
+        if (!transfer.code && is_file(&transfer, download)) {
             *format = TAKE(receiver.format);
             return check_download(download->fd, receiver.digest);
         }

@@ -34,11 +34,11 @@ MUST_USE struct error *client_send_window(const struct client *client, const cha
                                           int64_t *wait_ns);
 
 struct download {
-    const char *id;
+    const char *path, *media_type;
     int fd; // An empty file, which is left rewound.
     int64_t max_bytes;
     struct import_watcher watcher;
 };
-/** Fetches a profile's bytes. `*format`, to free, is the format that its upload named, or null. */
+/** Fetches a file. `*format`, to free, is the format that its upload named, or null. */
 MUST_USE struct error *client_download(const struct client *client, const struct download *download,
                                        char **format);

@@ -138,6 +138,24 @@ struct error *handle_diff_page(struct request *request)
                       (struct page){ "diff/index.html", MHD_HTTP_OK, title, description, meta });
 }
 
+static struct error *reply_service_page(struct request *request, const char *asset,
+                                        const char *description)
+{
+    AUTO(free) char *name = utf8_mend(slice_of(request->captures[0]));
+    worker_pool_warm_up(request->site->workers);
+    return reply_page(request, (struct page){ asset, MHD_HTTP_OK, name, description, NULL });
+}
+
+struct error *handle_service_page(struct request *request)
+{
+    return reply_service_page(request, "service/index.html", "The service's cost over time.");
+}
+
+struct error *handle_service_diff_page(struct request *request)
+{
+    return reply_service_page(request, "service/diff.html", "What changed between two ranges.");
+}
+
 struct error *handle_asset(struct request *request)
 {
     return static_files_reply(request, request->captures[0]);

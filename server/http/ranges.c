@@ -266,25 +266,37 @@ struct error *range_chart(struct request *request, const struct chosen_range *ch
     return run(&job, out);
 }
 
+static struct error *cut(struct request *request, const struct range *range, int64_t step,
+                         json_t **out)
+{
+    AUTO(range_job_deinit) struct range_job job = {
+        request, range, chart_level(&(struct chart_request){ .step = step }), "periods",
+        .arguments = json_pack("{sI}", "step", step)
+    };
+    AUTO(sink_deinit) struct sink text = { 0 };
+    TRY(find_blocks(request, range, job.highest, &job.blocks));
+    TRY(run(&job, &text));
+    json_decref(*out);
+    *out = json_loadb(text.buffer, text.length, 0, NULL);
+    return NULL;
+}
+
+// A label's value may have lived for a small part of the range, which is then cut again, more
+// finely.
 struct error *range_periods(struct request *request, const struct chosen_range *chosen,
                             json_t **out)
 {
     struct range range = chosen->range;
     range.cuts_windows = false;
-    range.from = MAX(range.from, json_integer_value(json_object_get(chosen->service, "from")));
-    range.until =
-        MAX(MIN(range.until, json_integer_value(json_object_get(chosen->service, "until"))),
-            range.from);
-    struct chart_request steps = { .step = chart_step(range.until - range.from, PERIOD_STEPS) };
-    AUTO(range_job_deinit) struct range_job job = { request, &range, chart_level(&steps), "periods",
-                                                    .arguments =
-                                                        json_pack("{sI}", "step", steps.step) };
-    AUTO(sink_deinit) struct sink text = { 0 };
-    TRY(find_blocks(request, job.range, job.highest, &job.blocks));
-    TRY(run(&job, &text));
-    *out = json_loadb(text.buffer, text.length, 0, NULL);
-    AUTO(free) char *description = range_describe(&chosen->range);
-    return json_array_size(*out)
-               ? NULL
-               : error_new(ERROR_USAGE, "there are no samples to compare in %s", description);
+    for (int64_t step = INT64_MAX; step > chart_step(range.until - range.from, PERIOD_STEPS);) {
+        step = chart_step(range.until - range.from, PERIOD_STEPS);
+        TRY(cut(request, &range, step, out));
+        size_t count = json_array_size(*out);
+        AUTO(free) char *description = range_describe(&chosen->range);
+        if (!count)
+            return error_new(ERROR_USAGE, "there are no samples to compare in %s", description);
+        range.from = json_integer_value(json_object_get(json_array_get(*out, 0), "from"));
+        range.until = json_integer_value(json_object_get(json_array_get(*out, count - 1), "until"));
+    }
+    return NULL;
 }

@@ -14,6 +14,8 @@ static const struct route routes[] = {
     { "GET", "/", FOR_TOKEN, handle_library_page, ROUTE_PAGE },
     { "GET", "/p/*", FOR_LINK, handle_profile_page, ROUTE_PAGE },
     { "GET", "/diff/*/*", FOR_LINK, handle_diff_page, ROUTE_PAGE },
+    { "GET", "/s/*", FOR_TOKEN, handle_service_page, ROUTE_PAGE },
+    { "GET", "/s/*/diff", FOR_TOKEN, handle_service_diff_page, ROUTE_PAGE },
     { "GET", "/sign-in", FOR_ANYONE, handle_sign_in_page, ROUTE_PAGE },
     { "GET", "/assets/**", FOR_ANYONE, handle_asset, ROUTE_DATA },
     { "GET", "/healthz", FOR_ANYONE, handle_health, ROUTE_DATA },

@@ -34,7 +34,8 @@ bool routes_is_health_check(const struct request *request);
  */
 ALLOCATES char *routes_allowed_methods(const struct request *request);
 
-route_handler handle_library_page, handle_profile_page, handle_diff_page, handle_sign_in_page,
+route_handler handle_library_page, handle_profile_page, handle_diff_page, handle_service_page,
+    handle_service_diff_page, handle_sign_in_page,
     handle_asset;                                                           // pages.c
 route_handler handle_session_begin, handle_session_end, handle_server_info; // access.c
 route_handler handle_upload, handle_symbols_upload, handle_upload_progress; // upload.c

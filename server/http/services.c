@@ -8,12 +8,14 @@
 
 enum { CHART_STEPS = 720, FOLLOWED_STEPS = 150, MAX_CHART_STEPS = 2000 };
 
-static struct error *describe_service(struct catalogue *catalogue, json_t *service, int64_t from,
-                                      int64_t until)
+static struct error *describe_service(struct store *store, json_t *service, bool wants_labels)
 {
     json_t *labels = NULL, *metric;
-    TRY(windows_labels(catalogue, label_value(service, NULL, "name"), from, until, &labels));
-    json_object_set_new(service, "labels", labels);
+    if (wants_labels) {
+        TRY(windows_labels(store->catalogue, label_value(service, NULL, "name"),
+                           store_oldest_window(store), &labels));
+        json_object_set_new(service, "labels", labels);
+    }
     json_object_set(service, "default_metric",
                     json_object_get(service_default_metric(service), "name"));
     size_t i;
@@ -29,11 +31,13 @@ struct error *handle_services(struct request *request)
 {
     struct store *store = request->site->store;
     int64_t oldest = store_oldest_window(store);
+    bool wants_labels =
+        !params_text(&request->params, "labels") || params_flag(&request->params, "labels");
     AUTO(json_decref) json_t *services = NULL;
     TRY(windows_services(store->catalogue, params_text(&request->params, "service"), oldest,
                          &services));
     for (size_t i = 0; i < json_array_size(services); i++)
-        TRY(describe_service(store->catalogue, json_array_get(services, i), oldest, INT64_MAX));
+        TRY(describe_service(store, json_array_get(services, i), wants_labels));
     reply_json(request, MHD_HTTP_OK, json_pack("{sO}", "services", services));
     return NULL;
 }

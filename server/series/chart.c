@@ -185,6 +185,11 @@ static int largest_first(const void *left, const void *right)
     return COMPARE(b->sum, a->sum) ?: strcmp(a->value, b->value);
 }
 
+static int by_value(const void *a, const void *b)
+{
+    return strverscmp(((const struct group *)a)->value, ((const struct group *)b)->value);
+}
+
 /** A gauge is the mean of its own windows, or of all if it is a group of samples within them. */
 static void put_totals(struct json_writer *json, const char *key, const struct chart *chart,
                        const double *totals, const double *windows)
@@ -210,6 +215,10 @@ static void put_groups(struct json_writer *json, struct chart *chart)
             chart->groups.at[NAMED_GROUPS].totals[step] += chart->groups.at[i].totals[step];
             chart->groups.at[NAMED_GROUPS].windows[step] += chart->groups.at[i].windows[step];
         }
+    // In the order of their names, they keep their colours as windows come.
+    if (shown)
+        qsort(chart->groups.at, shown - (shown < chart->groups.count), sizeof *chart->groups.at,
+              by_value);
     json_put_column (json, "groups", i, shown) {
         const struct group *group = &chart->groups.at[i];
         json_open_object(json, NULL);

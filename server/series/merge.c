@@ -190,10 +190,7 @@ static void describe(struct profile *profile, const struct range *range,
             json_object_set(profile->header, copied[i], json_object_get(survey->kind, copied[i]));
     json_t *comments = json_array();
     if (profile->has_times)
-        json_array_append_new(
-            comments, json_string(json_object_get(survey->kind, "timed")
-                                      ? "Times are kept to the second."
-                                      : "Samples have the time at which their window began."));
+        json_array_append_new(comments, json_string("Times are kept to the second."));
     if (is_gauge)
         json_array_append_new(comments, json_sprintf("This is the mean of %s windows.",
                                                      format_count(survey->window_count).text));
@@ -213,11 +210,11 @@ struct error *series_merge(const struct range *range, const json_t *metric, stru
     struct profile *profile = merger.builder->profile;
     merger.builder->max_depth = merger.builder->max_name_bytes = UINT32_MAX; // Checked on arrival.
     declare_metrics(merger.builder, survey.kind, range->metric);
-    // With times, a stack is a sample in every window.
-    profile->has_times = range->until - range->from <= LONGEST_TIMED_RANGE && survey.record_count &&
-                         survey.record_count <= MAX_TIMED_RECORDS &&
-                         blocks.length <= MAX_TIMED_BYTES &&
-                         !json_is_true(json_object_get(metric, "gauge"));
+    // With times, a stack is a sample in every second.
+    profile->has_times =
+        range->until - range->from <= LONGEST_TIMED_RANGE &&
+        json_object_get(survey.kind, "timed") && survey.record_count <= MAX_TIMED_RECORDS &&
+        blocks.length <= MAX_TIMED_BYTES && !json_is_true(json_object_get(metric, "gauge"));
     for (scan.with_rows = true; survey.record_count && scan_next(&scan);)
         if (scan.matches && scan.rows.count)
             add_rows(&merger, &scan);

@@ -10,9 +10,13 @@ struct error *periods_write(const struct range *range, int64_t step, struct slic
     size_t step_count = (size_t)((range->until - origin) / step + 1);
     AUTO(free) bool *has_samples = NEW_ARRAY(bool, step_count);
     AUTO(scan_deinit) struct scan scan = { range, blocks, .with_rows = false };
-    while (scan_next(&scan))
+    int64_t last_length = step; // A step may be shorter than the window that starts in it.
+    while (scan_next(&scan)) {
+        if (scan.record.windows)
+            last_length = MAX(step, scan.record.duration_ms / scan.record.windows / 1000);
         if (scan.matches && scan.record.totals[scan.metric])
             has_samples[(scan.record.start - origin) / step] = true;
+    }
     TRY(TAKE(scan.error));
     AUTO(vec_deinit) VEC(int64_t) starts = { 0 };
     for (size_t i = 0; i < step_count; i++)
@@ -22,7 +26,7 @@ struct error *periods_write(const struct range *range, int64_t step, struct slic
     struct json_writer json = { .sink = out };
     json_put_column (&json, NULL, period, count) {
         int64_t until = period + 1 < count ? starts.at[(period + 1) * starts.count / count]
-                                           : MIN(vec_last(&starts) + step, range->until);
+                                           : MIN(vec_last(&starts) + last_length, range->until);
         json_open_object(&json, NULL);
         json_put_int(&json, "from", MAX(starts.at[period * starts.count / count], range->from));
         json_put_int(&json, "until", until);

@@ -27,9 +27,9 @@ MUST_USE struct error *windows_add(struct catalogue *catalogue, struct new_windo
  */
 MUST_USE struct error *windows_services(struct catalogue *catalogue, const char *name,
                                         int64_t oldest, json_t **out);
-/** For each key, the sorted values that the service's series had between those times. */
+/** For each key, the sorted values that the service's series have had since `oldest`. */
 MUST_USE struct error *windows_labels(struct catalogue *catalogue, const char *service,
-                                      int64_t from, int64_t until, json_t **out);
+                                      int64_t oldest, json_t **out);
 
 struct stored_block {
     struct digest digest;

@@ -21,3 +21,9 @@ build/conda/py-spy/ready: SPECS := py-spy
 build/conda/minio/ready: SPECS := minio-server
 test-all-programs: build/conda/minio/ready
 test-all-programs: $(PYTHONS) $(patsubst %,build/conda/%/ready,python-free-threaded go py-spy)
+
+# Pyroscope's own client for Node, which has native code and so is kept out of tests/node_modules.
+build/pyroscope/ready:
+	@npm install --silent --no-save --ignore-scripts --prefix $(@D) @pyroscope/nodejs@0.6.4
+	@touch $@
+test-all-programs: build/pyroscope/ready

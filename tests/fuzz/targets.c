@@ -146,7 +146,8 @@ static const struct {
 } other_targets[] = { { "json", fuzz_json },         { "index", fuzz_index },
                       { "query", fuzz_query },       { "eh-frame", fuzz_eh_frame },
                       { "go-table", fuzz_go_table }, { "breakpad", fuzz_breakpad },
-                      { "python", fuzz_python } };
+                      { "python", fuzz_python },     { "push", fuzz_push },
+                      { "block", fuzz_block } };
 
 const char *fuzz_target_name(size_t index)
 {

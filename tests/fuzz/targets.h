@@ -16,6 +16,8 @@ void fuzz_eh_frame(struct slice bytes);
 void fuzz_go_table(struct slice bytes);
 void fuzz_breakpad(struct slice bytes);
 void fuzz_python(struct slice bytes);
+void fuzz_push(struct slice bytes);
+void fuzz_block(struct slice bytes);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))
 _Noreturn void fuzz_fail(const char *condition, const char *file, int line);

@@ -4,7 +4,7 @@ import test, { after } from 'node:test';
 import zlib from 'node:zlib';
 import { ok, scratchFile } from '../support/fireside.mjs';
 import { assertRefused, startServer } from '../support/server.mjs';
-import { ingest, merged, message, now, pprof, send } from '../support/windows.mjs';
+import { ingest, merged, now, pprof, pushRequest, send } from '../support/windows.mjs';
 
 const server = await startServer(['--max-window', '1M'], { token: 'correct-horse-battery-staple' });
 after(() => server.stop());
@@ -19,30 +19,7 @@ const BUSY = pprof(
 const BUSY_SUMS = { 'main;parse': 3, 'main;emit': 4 };
 const serviceNamed = async (name) => (await server.json(`api/services?service=${name}`)).services[0];
 
-function push(series, { json = false, pack = (bytes) => bytes } = {}) {
-  const label = ([name, value]) => [
-    1,
-    message([
-      [1, name],
-      [2, value],
-    ]),
-  ];
-  const encoded = json
-    ? JSON.stringify({
-        series: series.map(([labels, bytes]) => ({
-          labels: Object.entries(labels).map(([name, value]) => ({ name, value })),
-          samples: [{ rawProfile: bytes.toString('base64') }],
-        })),
-      })
-    : message(
-        series.map(([labels, bytes]) => [
-          1,
-          message([...Object.entries(labels).map(label), [2, message([[1, bytes]])]]),
-        ]),
-      );
-  const headers = { 'Content-Type': json ? 'application/json' : 'application/proto' };
-  return server.fetch('push.v1.PusherService/Push', { method: 'POST', headers, body: pack(encoded) });
-}
+const push = (...request) => pushRequest(server, ...request);
 
 test('/ingest takes pprof with times in any unit, and counts a repeat once', async () => {
   for (const scale of [1, 1e3, 1e6, 1e9])

@@ -10,6 +10,7 @@ import { recordOk } from './recording.mjs';
 import { assertRefused, runAsync, serverFor } from './server.mjs';
 import { anyEngine, recordable, rows } from './stacks.mjs';
 import { okOn, serve, TOKEN } from './store-suite.mjs';
+import { merged, now, send } from './windows.mjs';
 
 const MAC_ID = '00112233445566778899AABBCCDDEEFF0';
 const BREAKPAD = `MODULE mac arm64 ${MAC_ID} Editor\nFUNC 1000 40 0 main\nFUNC 1040 30 0 insert\n`;
@@ -42,6 +43,21 @@ async function uploadStripped(server, folder) {
 
 /** `createStore` is as for testStore. */
 export function testSymbols(createStore) {
+  test("pushed symbols name a service's windows, and its snapshots", recordable, async (t) => {
+    const server = await serve(t, createStore(), [], { token: TOKEN });
+    const folder = buildSplit();
+    const { file } = recordOk(['--', separateDebugFile(folder)], anyEngine);
+    await send(server, 'split', now() - 20, fs.readFileSync(file), { format: 'fireside' });
+    const stacks = async () => Object.keys(await merged(server, { service: 'split' })).join('\n');
+    assert.doesNotMatch(await stacks(), /;main;/);
+    assert.equal((await push(server, path.join(folder, 'split.debug'))).status, 0);
+    assert.match(await stacks(), /;main;/);
+    assert.match(
+      await folded(server, (await server.json('api/snapshots?service=split', 'POST')).id),
+      /;main;/,
+    );
+  });
+
   test('pushed symbols name an earlier recording under its link, on every server', recordable, async (t) => {
     const store = createStore();
     const start = () => serve(t, store, [], { token: TOKEN });

@@ -15,7 +15,7 @@ function varint(number) {
 }
 
 /** A protobuf message of [number, value] pairs. A value is a number, text or bytes. */
-export function message(fields) {
+function message(fields) {
   const encode = ([number, value]) => {
     if (typeof value === 'number') return [Buffer.from([number * 8, ...varint(value)])];
     const bytes = Buffer.from(value);
@@ -27,7 +27,7 @@ export function message(fields) {
 export const CPU = ['samples/count', 'cpu/nanoseconds'];
 
 /** A gzipped pprof. Each sample is ['root;leaf', weights, labels]. */
-export function pprof(samples, { types = CPU, start = 0 } = {}) {
+export function pprof(samples, { types = CPU, start = 0, level = 1 } = {}) {
   const strings = new Map([['', 0]]);
   const functions = new Map();
   const numbered = (table, first) => (key) => table.get(key) ?? table.set(key, table.size + first).get(key);
@@ -48,7 +48,7 @@ export function pprof(samples, { types = CPU, start = 0 } = {}) {
     fields.push([4, message([first, [4, message([first])]])], [5, message([first, [2, text(name)]])]);
   }
   fields.push(...[...strings.keys()].map((each) => [6, each]), [9, start * 1e9], [10, 1e10]);
-  return zlib.gzipSync(message(fields), { level: 1 });
+  return zlib.gzipSync(message(fields), { level });
 }
 
 /** Posts to /ingest, and gives the reply. */
@@ -61,6 +61,32 @@ export function ingest(server, name, start, body, { headers, ...more } = {}) {
 export async function send(...request) {
   const reply = await ingest(...request);
   assert.equal(reply.status, 200, await reply.text());
+}
+
+/** Posts to Push. Each series is [labels, a pprof]. */
+export function pushRequest(server, series, { json = false, pack = (bytes) => bytes } = {}) {
+  const label = ([name, value]) => [
+    1,
+    message([
+      [1, name],
+      [2, value],
+    ]),
+  ];
+  const encoded = json
+    ? JSON.stringify({
+        series: series.map(([labels, bytes]) => ({
+          labels: Object.entries(labels).map(([name, value]) => ({ name, value })),
+          samples: [{ rawProfile: bytes.toString('base64') }],
+        })),
+      })
+    : message(
+        series.map(([labels, bytes]) => [
+          1,
+          message([...Object.entries(labels).map(label), [2, message([[1, bytes]])]]),
+        ]),
+      );
+  const headers = { 'Content-Type': json ? 'application/json' : 'application/proto' };
+  return server.fetch('push.v1.PusherService/Push', { method: 'POST', headers, body: pack(encoded) });
 }
 
 export function rangeQuery({ labels = [], ...rest }) {

@@ -1,7 +1,8 @@
 // What the served page of a diff and the exported one share.
 import { plural } from '../model/format.js';
+import { segmented } from '../ui/controls.js';
 import { h } from '../ui/dom.js';
-import { DIFF_FIELDS } from './changes.js';
+import { DIFF_FIELDS, diffState } from './changes.js';
 import { describeSearch, describeTotal, scaleLegend } from './figures.js';
 import { flipSides } from './graphs.js';
 import { stepChange, verdictBanner } from './summary.js';
@@ -36,4 +37,36 @@ export function sideLabel({ meta }, side, name) {
     name,
     h('span', 'muted roomy', facts.filter(Boolean).join(' · ')),
   );
+}
+
+/**
+ * @param {App} app
+ * @param {'cost' | 'scale'} field @param {string} title @param {[string, string][]} choices
+ */
+function choice(app, field, title, choices) {
+  const { element, show } = segmented(title, choices, (value) => app.set({ [field]: value }));
+  element.title = title;
+  app.on('change', () => show(diffState(app)[field]));
+  return element;
+}
+
+/** @param {App} app */
+export const diffChoices = (app) =>
+  h(
+    'div',
+    'diff-choices',
+    choice(app, 'cost', 'Compare a function’s own cost, or its cost with all that it calls', [
+      ['self', 'Self'],
+      ['total', 'Total'],
+    ]),
+    choice(app, 'scale', 'Compare amounts, or shares of recordings of different lengths', [
+      ['absolute', 'Absolute'],
+      ['share', 'Normalised'],
+    ]),
+  );
+
+/** What a served diff adds to every question. @param {object} state */
+export function diffQuery(state) {
+  const { cost, scale, weights, effect, swap } = diffState({ state });
+  return { cost, scale, weights, effect, swap };
 }

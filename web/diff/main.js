@@ -3,7 +3,7 @@ import { serverSource } from '../model/data-source.js';
 import { messageOf, requestJson, statusOf } from '../model/request.js';
 import { searchFromState } from '../model/state.js';
 import { notesButton, withNotes } from '../profile/notes-side.js';
-import { barButton, errorState, iconButton, segmented } from '../ui/controls.js';
+import { barButton, errorState, iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { uploadDrops } from '../ui/upload.js';
 import { openExportMenu } from '../views/export-menu.js';
@@ -11,7 +11,7 @@ import { prefetchGraph } from '../views/flame.js';
 import { shareButton } from '../views/share.js';
 import { startShell } from '../views/shell.js';
 import { DIFF_FIELDS, diffState, diffTag, tellApart } from './changes.js';
-import { DIFF_KEYS, DIFF_PARTS, sideLabel } from './common.js';
+import { DIFF_KEYS, DIFF_PARTS, diffChoices, diffQuery, sideLabel } from './common.js';
 import { DIFF_VIEWS, diffInspector } from './views.js';
 
 /** @import { DiffMeta } from '../model/answers.js' */
@@ -81,17 +81,6 @@ function refusal(error) {
   return errorState('These profiles cannot be compared', messageOf(error), h('div', 'diff-choices', links));
 }
 
-/**
- * @param {App} app
- * @param {'cost' | 'scale'} field @param {string} title @param {[string, string][]} choices
- */
-function choice(app, field, title, choices) {
-  const { element, show } = segmented(title, choices, (value) => app.set({ [field]: value }));
-  element.title = title;
-  app.on('change', () => show(diffState(app)[field]));
-  return element;
-}
-
 /** @param {App} app */
 function header(app) {
   const save = barButton('download', 'Export', async () => {
@@ -108,18 +97,7 @@ function header(app) {
       sideLink(app, 1),
     ),
     h('span', 'spacer'),
-    h(
-      'div',
-      'diff-choices',
-      choice(app, 'cost', 'Compare a function’s own cost, or its cost with all that it calls', [
-        ['self', 'Self'],
-        ['total', 'Total'],
-      ]),
-      choice(app, 'scale', 'Compare amounts, or shares of recordings of different lengths', [
-        ['absolute', 'Absolute'],
-        ['share', 'Normalised'],
-      ]),
-    ),
+    diffChoices(app),
     notesButton(app),
     save,
     shareButton({
@@ -133,10 +111,7 @@ uploadDrops();
 startShell({
   ...DIFF_PARTS,
   source: serverSource(`ui/diff/${baseIds}/${newIds}`),
-  query(state) {
-    const { cost, scale, weights, effect, swap } = diffState({ state });
-    return { cost, scale, weights, effect, swap };
-  },
+  query: diffQuery,
   views: DIFF_VIEWS,
   prefetch: prefetchGraph,
   keys: [{ key: 'x', label: 'Swap the sides', run: swapSides }, ...DIFF_KEYS],

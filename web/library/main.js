@@ -8,6 +8,7 @@ import { compareBar } from './compare-bar.js';
 import { filterBar } from './filters.js';
 import { Library } from './library.js';
 import { profileList } from './list.js';
+import { serviceList } from './services.js';
 import { formatDays, trashButton } from './trash.js';
 import { Trend } from './trend.js';
 import { uploadTray } from './uploads.js';
@@ -41,6 +42,7 @@ document.body.append(
   h(
     'main',
     'library',
+    serviceList(),
     filterBar(library),
     uploads.element,
     new Trend(library).element,

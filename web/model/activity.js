@@ -18,7 +18,8 @@ export function scaleTop(peak) {
 
 /**
  * "2 CPUs", "3 threads" or "1.50 MiB/s".
- * @param {number} rate the weight in a second @param {Answer} answer @param {Meta} meta
+ * @param {number} rate the weight in a second @param {Pick<Answer, 'unit' | 'metric'>} answer
+ * @param {{ header: { mode?: string } }} meta
  */
 export function formatRate(rate, { unit, metric }, meta) {
   if (unit !== 'nanoseconds') return `${formatAmount(Number(rate.toPrecision(3)), unit, metric)}/s`;

@@ -17,7 +17,7 @@ import { startShell } from '../views/shell.js';
 import { openComparePicker } from './compare.js';
 import { lockChips } from './locks.js';
 import { notesButton, withNotes } from './notes-side.js';
-import { PROFILE_VIEWS } from './views.js';
+import { PROFILE_FORMATS, PROFILE_VIEWS } from './views.js';
 
 /** @import { App } from '../views/app.js' */
 
@@ -29,12 +29,7 @@ const title = h('h1', 'title ellipsis');
 const exports = () => ({
   url: `ui/p/${id}/export`,
   name: profile.name,
-  formats: [
-    ['Call graph for Graphviz', 'dot', 'dot'],
-    ['Folded stacks', 'folded', 'folded'],
-    ['pprof', 'pprof', 'pb.gz'],
-    ['speedscope', 'speedscope', 'speedscope.json'],
-  ],
+  formats: PROFILE_FORMATS,
   more: [
     null,
     { label: 'The original file', icon: 'download', href: `api/profiles/${id}/raw`, download: profile.name },

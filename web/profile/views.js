@@ -1,4 +1,4 @@
-// The views of a profile, in the order of their tabs.
+// The views of a profile, in the order of their tabs, and the formats that it is saved in.
 import { callsView } from '../views/calls.js';
 import { flameView } from '../views/flame.js';
 import { functionsView } from '../views/functions.js';
@@ -21,4 +21,12 @@ export const PROFILE_VIEWS = [
   { name: 'functions', label: 'Functions', icon: 'table', create: functionsView },
   { name: 'source', label: 'Source', icon: 'source', create: sourceView },
   { name: 'calls', label: 'Call graph', icon: 'calls', create: callsView },
+];
+
+/** @type {import('../views/export-menu.js').ExportOptions['formats']} */
+export const PROFILE_FORMATS = [
+  ['Call graph for Graphviz', 'dot', 'dot'],
+  ['Folded stacks', 'folded', 'folded'],
+  ['pprof', 'pprof', 'pb.gz'],
+  ['speedscope', 'speedscope', 'speedscope.json'],
 ];

@@ -46,6 +46,9 @@ export class App {
   answer = null;
   #events = new EventTarget();
   #waiting = 0;
+  #closing = new AbortController();
+  /** For listeners on the window, which must go when a page replaces this with another. */
+  whileOpen = { signal: this.#closing.signal };
 
   /** @param {AppOptions} options */
   constructor(options) {
@@ -53,10 +56,15 @@ export class App {
     this.state = stateFromSearch(location.search, options.fields);
     // Once this page has been to an address, an empty one is a view like any other.
     if (options.fixed && !location.search && !history.state) this.go(options.fixed.link, true);
-    addEventListener('popstate', () => {
+    const restore = () => {
       this.state = stateFromSearch(location.search, options.fields);
       this.emit('change', undefined);
-    });
+    };
+    addEventListener('popstate', restore, this.whileOpen);
+  }
+
+  close() {
+    this.#closing.abort();
   }
 
   /**
@@ -80,7 +88,7 @@ export class App {
     const { fields } = this.options;
     const state = /** @type {State} */ ({ ...this.state, ...changes });
     const search = searchFromState(state, fields);
-    if (search === searchFromState(this.state, fields)) return;
+    if (search === searchFromState(this.state, fields) || this.whileOpen.signal.aborted) return;
     this.state = state;
     const address = new URL(location.href);
     address.search = search;

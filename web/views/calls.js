@@ -142,7 +142,7 @@ class CallsView {
       (answer) => this.receive(answer),
       () => fill(this.cover),
     );
-    darkScheme.addEventListener('change', () => this.draw());
+    darkScheme.addEventListener('change', () => this.draw(), app.whileOpen);
     new ResizeObserver(() => this.fit()).observe(this.element);
     this.listenToPointer();
   }

@@ -14,6 +14,7 @@ import { openMenu, toast } from '../ui/popup.js';
 /**
  * @typedef {object} ExportOptions
  * @property {string} url of the route that exports, which takes `to`
+ * @property {import('../model/request.js').Params} [params] what else that route needs
  * @property {string} name what was profiled
  * @property {[label: string, to: string, extension: string][]} formats those that are not pictures
  * @property {MenuItem[]} [more]
@@ -49,7 +50,7 @@ function framed({ answer, state, options }, picture, title) {
 }
 
 /** @param {App} app @param {HTMLElement} anchor @param {ExportOptions} options */
-export function openExportMenu(app, anchor, { url, name, formats, more = [] }) {
+export function openExportMenu(app, anchor, { url, params, name, formats, more = [] }) {
   /** @param {string} label @param {string} extension @param {() => Blob | Promise<Blob>} make */
   const item = (label, extension, make) => ({
     label,
@@ -62,7 +63,9 @@ export function openExportMenu(app, anchor, { url, name, formats, more = [] }) {
   });
   /** @param {string} label @param {string} to @param {string} extension */
   const fromServer = (label, to, extension) =>
-    item(label, extension, () => requestBlob(url + queryString({ to, ...app.query(), ...viewParams(app) })));
+    item(label, extension, () =>
+      requestBlob(url + queryString({ to, ...app.query(), ...viewParams(app), ...params })),
+    );
   const picture = app.view?.picture?.();
   // The server's flame graph can be zoomed and searched, which is worth more than a copy of the screen.
   const svg =

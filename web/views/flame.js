@@ -88,7 +88,7 @@ class FlameView {
     this.app = app;
     this.options = options;
     this.viewport = options.viewport ?? new Viewport();
-    this.stage = new Stage(this.viewport, this);
+    this.stage = new Stage(this.viewport, this, app.whileOpen);
     setAttributes(this.stage.surface, { role: 'tree', 'aria-label': 'Flame graph' });
     this.message = h('div');
     this.cover = h('div', 'cover', loadingState());

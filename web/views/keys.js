@@ -39,7 +39,7 @@ function keysOfView(view, /** @type {ViewEntry[]} */ views) {
   return [...new Set([`${views.indexOf(view) + 1}`, ...(view.name === 'calls' ? ['6'] : [])])];
 }
 
-/** @param {ShellOptions} options */
+/** @param {Pick<ShellOptions, 'views' | 'keys' | 'fixed'>} options */
 export function showHelp({ views, keys = [], fixed }) {
   const asHelp = (/** @type {{ key: string, label: string }} */ { key, label }) =>
     /** @type {KeyHelp} */ ([key, label]);
@@ -108,7 +108,8 @@ export function listenForKeys(app, options, { focusSearch, chooseView }) {
   }
   for (const { key, run } of options.keys ?? []) actions.set(key, () => run(app));
 
-  addEventListener('keydown', (event) => {
+  /** @param {KeyboardEvent} event */
+  const onKey = (event) => {
     const { key, target } = event;
     const isCommand = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState('AltGraph');
     if (isCommand && key === 'f' && !event.altKey) {
@@ -123,5 +124,6 @@ export function listenForKeys(app, options, { focusSearch, chooseView }) {
       actions.get(key)?.();
     }
     event.preventDefault();
-  });
+  };
+  addEventListener('keydown', onKey, app.whileOpen);
 }

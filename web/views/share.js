@@ -6,6 +6,7 @@ import { icon } from '../ui/icons.js';
 import { openPopup } from '../ui/popup.js';
 
 /** @import { ServerFacts } from '../model/request.js' */
+/** @import { Child } from '../ui/dom.js' */
 
 /** @typedef {{ push: string, export: string }} Commands those that share what the page shows */
 const PROFILE_COMMANDS = {
@@ -15,12 +16,12 @@ const PROFILE_COMMANDS = {
 
 const LOOPBACK = /^(localhost|.*\.localhost|127\.[\d.]+|\[::1\])$/;
 
-/** The present address, under the server's public name if it has one. @param {ServerFacts} server */
-export function linkToView({ baseUrl }) {
-  const route = location.href.slice(document.baseURI.length);
-  return baseUrl && location.href.startsWith(document.baseURI)
+/** An address, under the server's public name if it has one. @param {ServerFacts} server */
+export function linkToView({ baseUrl }, address = location.href) {
+  const route = address.slice(document.baseURI.length);
+  return baseUrl && address.startsWith(document.baseURI)
     ? new URL(route, baseUrl.replace(/\/?$/, '/'))
-    : new URL(location.href);
+    : new URL(address);
 }
 
 /** @param {URL} link @param {ServerFacts} server @param {Commands} commands */
@@ -48,11 +49,11 @@ function whoCanOpen(link, server, commands) {
   ];
 }
 
-/** @param {HTMLElement} anchor @param {Commands} commands */
-async function share(anchor, commands) {
+/** @param {HTMLElement} anchor @param {Commands} commands @param {Child} [remark] */
+export async function share(anchor, commands, address = location.href, remark = null) {
   /** @type {ServerFacts} */
   const server = await serverFacts().catch(() => ({}));
-  const link = linkToView(server);
+  const link = linkToView(server, address);
   const field = h('input', { class: 'input spacer', readonly: true, value: link.href, 'aria-label': 'Link' });
   const status = h('span', { role: 'status' });
   const copy = async () => {
@@ -72,6 +73,7 @@ async function share(anchor, commands) {
       'share',
       h('header', null, h('h2', null, 'Link to this view'), status),
       h('div', 'share-link', field, button('Copy', copy, { icon: 'copy' })),
+      remark && h('p', null, remark),
       whoCanOpen(link, server, commands),
     ),
   );

@@ -28,7 +28,7 @@ import { searchBox } from './search.js';
 /**
  * @typedef {object} ShellParts
  * @property {ViewEntry[]} views the first is the default
- * @property {(app: App) => Child} header the top bar, between the logo and Help
+ * @property {(app: App) => Child} [header] the top bar, between the logo and Help; without it there is none
  * @property {(app: App) => void} [prefetch] asks early for what the first picture needs
  * @property {(app: App) => Part} [above]
  * @property {(app: App) => Part} [side]
@@ -145,7 +145,7 @@ function buildShell(app, options, shell) {
   const viewBar = h('div', 'view-bar', switcher.controls, pickers.element, chips.element);
   fill(
     shell,
-    h('header', 'top-bar', home, options.header(app), help),
+    options.header && h('header', 'top-bar', home, options.header(app), help),
     above?.element,
     h('div', 'tab-bar', switcher.tabs, h('span', 'spacer'), search.element, side?.toggle),
     h('div', 'workspace', h('div', 'view-column', viewBar, notices.element, switcher.element), side?.element),
@@ -165,13 +165,13 @@ function buildShell(app, options, shell) {
 }
 
 /**
- * Fills the document. Gives null if the profile cannot be opened, and says why.
- * @param {ShellOptions} options
+ * Adds a shell to an element. `opened` says whether the profile opened; if not, the shell says why.
+ * @param {ShellOptions} options @param {HTMLElement} parent
  */
-export async function startShell(options) {
+export function openShell(options, parent) {
   const app = new App(options);
-  const bareBar = () => h('header', 'top-bar', brand());
-  const shell = h(
+  const bareBar = () => options.header && h('header', 'top-bar', brand());
+  const element = h(
     'div',
     { class: 'shell', 'aria-busy': true },
     bareBar(),
@@ -179,14 +179,24 @@ export async function startShell(options) {
   );
   const meta = options.source.ask('meta', {});
   options.prefetch?.(app);
-  document.body.append(shell);
-  app.on('busy', (isBusy) => shell.setAttribute('aria-busy', `${isBusy}`));
-  try {
-    app.meta = await app.track(meta);
-  } catch (error) {
-    fill(shell, bareBar(), h('main', 'view', options.refusal?.(error) || failedToOpen(error)));
-    return null;
-  }
-  buildShell(app, options, shell);
-  return app;
+  parent.append(element);
+  app.on('busy', (isBusy) => element.setAttribute('aria-busy', `${isBusy}`));
+  const opened = app.track(meta).then(
+    (answer) => {
+      app.meta = answer;
+      buildShell(app, options, element);
+      return true;
+    },
+    (error) => {
+      fill(element, bareBar(), h('main', 'view', options.refusal?.(error) || failedToOpen(error)));
+      return false;
+    },
+  );
+  return { app, element, opened };
+}
+
+/** Fills the document. Gives null if the profile cannot be opened. @param {ShellOptions} options */
+export async function startShell(options) {
+  const { app, opened } = openShell(options, document.body);
+  return (await opened) ? app : null;
 }

@@ -52,15 +52,15 @@ export class Stage {
   /** Where the first click of a double click fell: selecting may move things before the second. */
   #firstClick = /** @type {Spot | null} */ (null);
 
-  /** @param {Viewport} viewport @param {StageHandlers} handlers */
-  constructor(viewport, handlers) {
+  /** @param {Viewport} viewport @param {StageHandlers} handlers @param {{ signal: AbortSignal }} whileOpen */
+  constructor(viewport, handlers, whileOpen) {
     this.viewport = viewport;
     this.handlers = handlers;
     viewport.listeners.add(() => {
       this.highlight(null);
       this.repaint();
     });
-    darkScheme.addEventListener('change', () => this.repaint());
+    darkScheme.addEventListener('change', () => this.repaint(), whileOpen);
     new ResizeObserver(() => this.#size === this.#measure() || this.paintNow()).observe(this.surface);
     this.#listen();
   }

@@ -123,7 +123,7 @@ class TimelineView {
   /** @param {App} app */
   constructor(app) {
     this.app = app;
-    this.stage = new Stage(this.viewport, this);
+    this.stage = new Stage(this.viewport, this, app.whileOpen);
     setAttributes(this.stage.surface, { role: 'group', 'aria-label': 'Timeline' });
     this.axis = h('canvas', { 'aria-hidden': true });
     this.cover = h('div', 'cover', loadingState());

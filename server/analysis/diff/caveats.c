@@ -1,6 +1,7 @@
 #include "analysis/diff/caveats.h"
 
 #include "analysis/diff/measures.h"
+#include "analysis/diff/ranges.h"
 #include "fireside/base/sink.h"
 #include "fireside/profile/header.h"
 
@@ -86,6 +87,7 @@ void caveats_of_runs(const struct design *design, struct profile *const *runs, s
                             "well, so only a large change can be found. Use %d or more a side.",
                             design->runs[SIDE_BASE], design->runs[SIDE_NEW], ENOUGH_RUNS));
     say_differences(design, runs, caveats);
+    caveats_of_ranges(design, runs, caveats);
 
     size_t empty = 0, estimated = 0, lossy = 0, failed = 0, unended = 0, dropping = 0;
     for (struct profile *const *run = runs; run < runs + design_run_count(design); run++) {

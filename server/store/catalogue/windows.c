@@ -172,15 +172,15 @@ struct error *windows_services(struct catalogue *catalogue, const char *name, in
     return NULL;
 }
 
-struct error *windows_labels(struct catalogue *catalogue, const char *service, int64_t from,
-                             int64_t until, json_t **out)
+struct error *windows_labels(struct catalogue *catalogue, const char *service, int64_t oldest,
+                             json_t **out)
 {
     AUTO(json_decref) json_t *labels = json_object();
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_LOOK_UP);
     sql_query(&sql,
               "SELECT DISTINCT pair.key, pair.value FROM series, json_each(series.labels) AS pair"
-              " WHERE service = ?1 AND latest > ?2 AND earliest < ?3 ORDER BY 1, 2",
-              TEXT(service), INTEGER(from), INTEGER(until));
+              " WHERE service = ?1 AND latest > ?2 ORDER BY 1, 2",
+              TEXT(service), INTEGER(oldest));
     while (sql_next(&sql)) {
         if (!json_object_get(labels, sql_text(&sql, 0)))
             json_object_set_new(labels, sql_text(&sql, 0), json_array());

@@ -1,0 +1,58 @@
+// Links to a service's ranges, where a command takes a file.
+import assert from 'node:assert/strict';
+import test, { after } from 'node:test';
+import { sendTrial, SUSPECT } from '../support/drifting-service.mjs';
+import { runAsync, startServer } from '../support/server.mjs';
+import { HOUR, now, send } from '../support/windows.mjs';
+
+const server = await startServer();
+after(() => server.stop());
+
+async function output(...args) {
+  const { status, stdout, stderr } = await runAsync(args);
+  assert.equal(status, 0, stderr);
+  return stdout;
+}
+
+test('report and convert read the times and labels of a link', async () => {
+  const start = now() - 2000;
+  await send(server, 'a/b & c{host=x}', start, 'main;early 2\n');
+  await send(server, 'a/b & c{host=x}', start + 1800, 'main;late 3\n');
+  await send(server, 'a/b & c{host=y}', start + 1800, 'main;other 5\n');
+  const page = `${server.url}s/${encodeURIComponent('a/b & c')}`;
+  const cases = [
+    [page, 'main;late 3\nmain;other 5\n'],
+    [`${page}?last=1h&label=host%3Dx&view=tree`, 'main;early 2\nmain;late 3\n'],
+    [`${page}/?from=${start}&until=${start + 1}&shown=1:2#top`, 'main;early 2\n'],
+    [`${server.url}api/merge?service=a/b+%26+c&label=host=y&to=svg`, 'main;other 5\n'],
+  ];
+  for (const [link, expected] of cases)
+    assert.equal(await output('convert', link, '--to', 'folded'), expected);
+  assert.equal(JSON.parse(await output('report', page, '--format', 'json')).total, 8);
+  assert.match((await runAsync(['report', `${page}?t=focus:late`])).stderr, /other filters are not/);
+  assert.match((await runAsync(['report', `${server.url}s/nobody`])).stderr, /'nobody' has no windows/);
+  assert.match((await runAsync(['report', `${page}/diff`])).stderr, /link to a diff/);
+});
+
+test('diff cuts ranges into periods, scales them, and says when they are short or unlike', async () => {
+  const linkTo = await sendTrial(server, 'shop', 1, { seconds: 6 * HOUR, correlation: 0.8 });
+  const diff = async (...operands) => JSON.parse(await output('diff', ...operands, '--format', 'json'));
+  const changed = ({ functions }) =>
+    functions.filter(({ verdict }) => verdict !== 'noise').map(({ name, verdict }) => [name, verdict]);
+  assert.deepEqual(changed(await diff(linkTo(2))), []);
+  const slower = await diff(linkTo(3));
+  assert.deepEqual([slower.scale, changed(slower)], ['share', [[SUSPECT, 'slower']]]);
+  assert.doesNotMatch(await output('diff', linkTo(3)), /is short|different hours|differ in length/);
+
+  const version = (number) => `${server.url}s/shop?from=0&label=version=${number}`;
+  assert.deepEqual(changed(await diff(version(1), version(3))), [[SUSPECT, 'slower']]);
+  const from = Number(new URL(linkTo(2)).searchParams.get('from'));
+  const hours = (first, last) =>
+    `${server.url}s/shop?from=${from + first * HOUR}&until=${from + last * HOUR}&label=version=2`;
+  const unlike = (await output('diff', hours(0, 1), hours(4, 6), '--scale', 'absolute')).replace(/\s+/g, ' ');
+  assert.match(unlike, /is short.*different hours of the day.*differ in length/);
+  assert.match(
+    (await runAsync(['diff', version(1), version(9)])).stderr,
+    /no samples to compare in shop, version=9/,
+  );
+});
