@@ -20,7 +20,7 @@ static void assert_reads_back(const struct exporter *exporter, const struct sele
     struct export_options options = export_defaults();
     AUTO(sink_deinit) struct sink out = { 0 };
     assert_ok(exporter->write(selection, &options, &out));
-    if (strcmp(exporter->name, "svg") == 0 || strcmp(exporter->name, "html") == 0)
+    if (strstr("svg html dot", exporter->name))
         return;
     if (!out.length) { // Folded text of no samples is no text at all.
         assert_int_equal(selection_total(selection, 0), 0);

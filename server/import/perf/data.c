@@ -24,6 +24,8 @@ struct perf_data {
     // Null until the first record, since a pipe describes its machine first.
     struct saved_processes *processes;
     struct perf_events metrics;
+    size_t last_event; // Its index plus 1. Most samples are of the same one as the sample before.
+    struct perf_event last_metrics;
     struct perf_unused unused;
     VEC(struct task) tasks;
     struct map task_of_tid, process_of_pid; // To an index plus 1, and to a row.
@@ -76,17 +78,31 @@ static thread_id thread_of(struct perf_data *data, pid_t pid, pid_t tid)
                builder_thread(builder, (process_id)*process, tid, slice_of(name));
 }
 
+static struct perf_event metrics_of(struct perf_data *data, struct data_event *event,
+                                    int64_t period)
+{
+    size_t number = (size_t)(event - data->header.events.at) + 1;
+    bool may_be_first_change =
+        data->metrics.first_period >= 0 && period != data->metrics.first_period;
+    if (number != data->last_event || may_be_first_change) {
+        struct perf_heading heading = { .event = slice_of(data_event_name(&data->header, event)),
+                                        .period = period,
+                                        .has_period = true };
+        data->last_metrics = perf_events_find(&data->metrics, &heading);
+        data->last_event = number;
+    }
+    return data->last_metrics;
+}
+
 static void add_sample(struct perf_data *data, struct data_event *event, struct sample_row sample,
                        uint64_t period)
 {
     struct builder *builder = data->import->builder;
-    struct perf_heading heading = { .event = slice_of(data_event_name(&data->header, event)),
-                                    .period = (int64_t)MIN(period, (uint64_t)PROFILE_MAX_VALUE),
-                                    .has_period = true };
-    struct perf_event metrics = perf_events_find(&data->metrics, &heading);
+    int64_t weight = (int64_t)MIN(period, (uint64_t)PROFILE_MAX_VALUE);
+    struct perf_event metrics = metrics_of(data, event, weight);
     uint32_t row = builder_weighted_sample(builder, sample, metrics.records, 1);
     if (metrics.periods != METRIC_NONE)
-        builder->profile->samples.weight[metrics.periods][row] = heading.period;
+        builder->profile->samples.weight[metrics.periods][row] = weight;
 }
 
 /** With ":S", the leader's sample carries its whole group's counts, which weigh by their growth. */

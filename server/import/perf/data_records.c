@@ -55,6 +55,30 @@ static bool parse(const struct reader *reader, const struct data_event *event, s
                                        : perf_record_parse)(&event->attributes, bytes, out);
 }
 
+static void deliver(struct reader *reader, struct data_event *event, struct slice bytes)
+{
+    struct perf_record record;
+    if (parse(reader, event, bytes, &record))
+        reader->listener(reader->context, event, &record, bytes);
+    else
+        reader->malformed++;
+}
+
+/** 0 if it has none. A sample's is near its start, which spares parsing each one twice. */
+static int64_t time_of(const struct reader *reader, const struct data_event *event, uint32_t type,
+                       struct slice bytes)
+{
+    uint64_t fields = event->attributes.sample_type;
+    struct perf_record record;
+    if (type != PERF_RECORD_SAMPLE || !(fields & PERF_SAMPLE_TIME))
+        return parse(reader, event, bytes, &record) ? record.time_ns : 0;
+    size_t words = !!(fields & PERF_SAMPLE_IDENTIFIER) + !!(fields & PERF_SAMPLE_IP) +
+                   !!(fields & PERF_SAMPLE_TID);
+    struct cursor cursor =
+        data_cursor(reader->header, slice_skip(bytes, HEADER_BYTES + words * sizeof(uint64_t)));
+    return (int64_t)cursor_unsigned(&cursor, sizeof(uint64_t));
+}
+
 static int by_time(const void *left, const void *right)
 {
     const struct queued *a = left, *b = right;
@@ -77,14 +101,12 @@ static void deliver_until(struct reader *reader, int64_t time_ns)
     size_t kept_count = kept.length = 0;
     vec_each (queued, &reader->queue) {
         struct slice bytes = { reader->queued_bytes.buffer + queued->offset, queued->size };
-        struct data_event *event = &reader->header->events.at[queued->event];
-        struct perf_record record;
         if (queued->time_ns > time_ns) {
             queued->offset = kept.length;
             reader->queue.at[kept_count++] = *queued;
             sink_slice(&kept, bytes);
-        } else if (parse(reader, event, bytes, &record)) {
-            reader->listener(reader->context, event, &record, bytes);
+        } else {
+            deliver(reader, &reader->header->events.at[queued->event], bytes);
         }
     }
     reader->queue.count = kept_count;
@@ -95,19 +117,17 @@ static void deliver_until(struct reader *reader, int64_t time_ns)
 static void read_kernel_record(struct reader *reader, uint32_t type, struct slice bytes)
 {
     struct data_event *event = data_event_of_record(reader->header, type, bytes);
-    struct perf_record record;
+    int64_t time_ns = event ? time_of(reader, event, type, bytes) : 0;
     if (!event) {
         reader->of_unknown_events++;
-    } else if (!parse(reader, event, bytes, &record)) {
-        reader->malformed++;
-    } else if (record.time_ns <= 0) {
-        reader->listener(reader->context, event, &record, bytes);
+    } else if (time_ns <= 0) {
+        deliver(reader, event, bytes);
     } else {
         vec_push(&reader->queue,
-                 (struct queued){ record.time_ns, reader->queued_bytes.length, record.size,
+                 (struct queued){ time_ns, reader->queued_bytes.length, (uint32_t)bytes.length,
                                   (uint32_t)(event - reader->header->events.at) });
         sink_slice(&reader->queued_bytes, bytes);
-        reader->newest_ns = MAX(reader->newest_ns, record.time_ns);
+        reader->newest_ns = MAX(reader->newest_ns, time_ns);
     }
     if (reader->queued_bytes.length > MAX_QUEUE_BYTES) { // Old files have no rounds.
         sort_queue(reader);
