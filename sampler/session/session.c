@@ -236,7 +236,8 @@ static struct error *run(struct session *session, const struct signal_state *sig
     }
     bool is_command = session->options->command;
     enum ending ending = await_ending(session, session->options->duration_ns);
-    int64_t end_ns = session->writer.rows.end_ns = clock_now_ns();
+    int64_t end_ns = clock_now_ns();
+    session->writer.rows.end_ns = end_ns;
     process_log_poll(&session->sources.processes, true);
     session->observer.target_will_be_ended =
         is_command && (ending == ENDING_REQUESTED || ending == ENDING_FAILED);
