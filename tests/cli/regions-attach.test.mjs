@@ -3,19 +3,34 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { canRun, recordOk, share, stacks, startReady, userStacks } from '../support/recording.mjs';
+import { scratch } from '../support/fireside.mjs';
+import {
+  canRun,
+  commandLine,
+  recordOk,
+  share,
+  stacks,
+  start,
+  startReady,
+  until,
+  userStacks,
+} from '../support/recording.mjs';
 import { anyEngine, eachEngine, program, recordable, rows } from '../support/stacks.mjs';
 
 const env = { LD_LIBRARY_PATH: path.dirname(program('libregions.so')) };
 const serve = (t, build, under = []) => startReady(t, [...under, program(build), 'forever'], { env });
 
-/** Attaches, for longer if a busy machine leaves the program too little time for whole regions. */
-function attach(pid, flags, engine) {
-  for (let seconds = 0.4; ; seconds *= 3) {
-    const result = recordOk(['--pid', `${pid}`, '--duration', `${seconds}`, ...flags], engine);
-    const spans = rows(result.file, 'spans');
-    if (spans.filter(({ name }) => name === 'inner').length >= 6 || seconds > 3) return { ...result, spans };
-  }
+/** Records until both threads have had time for whole regions, however busy the machine is. */
+async function attach(t, pid, flags, engine) {
+  const file = path.join(scratch(), 'profile.json');
+  const recorder = start(t, commandLine(['record', '-o', file, '--pid', `${pid}`, ...flags], engine));
+  await until('a region', () => fs.existsSync(file) && fs.readFileSync(file, 'utf8').includes('"inner"'));
+  const cpuMs = (tid) => parseInt(fs.readFileSync(`/proc/${pid}/task/${tid}/schedstat`, 'utf8')) / 1e6;
+  const goals = fs.readdirSync(`/proc/${pid}/task`).map((tid) => [tid, cpuMs(tid) + 150]);
+  await until('more of them', () => goals.every(([tid, goal]) => cpuMs(tid) > goal));
+  recorder.kill('SIGINT');
+  assert.equal(await recorder.ended, 0, recorder.err);
+  return { file, stderr: recorder.err, spans: rows(file, 'spans') };
 }
 
 function assertRegions({ spans, stderr }) {
@@ -43,7 +58,7 @@ test(
   async (t) => {
     const { pid } = await serve(t, 'regions');
     for (const { engine } of eachEngine.filter(({ runs }) => !runs.skip)) {
-      const result = attach(pid, ['--only-regions'], engine);
+      const result = await attach(t, pid, ['--only-regions'], engine);
       assertRegions(result);
       assert.ok(share(userStacks(stacks(result.file)), 'marked') >= 0.95);
     }
@@ -52,7 +67,7 @@ test(
 
 for (const build of ['regions-lean', 'regions-lld']) {
   test(`${build}: stripping and link-time optimisation leave them there`, recordable, async (t) => {
-    assertRegions(attach((await serve(t, build)).pid, [], anyEngine));
+    assertRegions(await attach(t, (await serve(t, build)).pid, [], anyEngine));
   });
 }
 
@@ -61,7 +76,7 @@ const inContainer = { skip: recordable.skip || canRun(container).skip };
 test('a program with its own pids and clock has them on the right threads', inContainer, async (t) => {
   const outer = await serve(t, 'regions', container);
   const pid = Number(fs.readFileSync(`/proc/${outer.pid}/task/${outer.pid}/children`, 'utf8'));
-  const result = attach(pid, [], anyEngine);
+  const result = await attach(t, pid, [], anyEngine);
   assertRegions(result);
   assert.ok(share(userStacks(stacks(result.file, '--region', 'inner')), 'marked') >= 0.95);
 });
