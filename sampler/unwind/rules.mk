@@ -6,3 +6,6 @@ build/generated/syscall_names.inc: sampler/unwind/rules.mk | packages-present
 
 $(VARIANTS:%=build/%/sampler/unwind/cpu_x86_64.o) build/tidy/sampler/unwind/cpu_x86_64.c.ok: \
 	build/generated/syscall_names.inc
+
+# A plain char is unsigned on aarch64. With this, the same source means the same on both.
+LANGUAGE := $(LANGUAGE) $(if $(filter aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),-fsigned-char)
