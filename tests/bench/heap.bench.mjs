@@ -15,10 +15,10 @@ const output = (...argv) => execFileSync(argv[0], argv.slice(1), { encoding: 'ut
 const recording = (flag, command) => commandLine(['record', flag, '-o', 'heap.json', '--', ...command]);
 const heaptrack = (command) => ['heaptrack', '-o', 'heaptrack', ...command];
 
-function compilerJob() {
+function compilerJob(isQuick) {
   const source = path.join(folder, 'job.cc');
   const uses = 'int count(std::string s) { return std::regex_match(s, std::regex("a+b")); }';
-  fs.writeFileSync(source, `#include <regex>\n${uses}\n`);
+  fs.writeFileSync(source, `#include <regex>\n${isQuick ? '' : uses}\n`);
   output('g++', '-E', source, '-o', `${source}.ii`);
   const compiler = output('g++', '-print-prog-name=cc1plus').trim();
   return [compiler, '-fpreprocessed', '-quiet', '-O1', `${source}.ii`, '-o', 'job.s'];
@@ -52,11 +52,11 @@ function agreement(bench, name) {
 }
 
 export default async function (bench) {
-  const scale = bench.quick ? 0.3 : 1;
+  const scale = bench.quick ? 0.1 : 1;
   const python = ['/usr/bin/python3', runnable(path.join(root, 'tests/workloads/heap/records.py'))];
   const jobs = [
     ['Python', [...python, `${Math.round(30 * scale)}`], 1.5, true],
-    ['cc1plus', compilerJob(), 1.25, true],
+    ['cc1plus', compilerJob(bench.quick), 1.25, true],
     ['a malloc loop', [workload('allocations'), 'loop', `${5e7 * scale}`], 2.5, false],
   ];
   for (const [name, job, atMost, isReal] of jobs) {

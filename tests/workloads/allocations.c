@@ -224,6 +224,7 @@ SITE void on_coroutine(void)
 
 SITE void in_handler(int number)
 {
+    // NOLINTNEXTLINE(bugprone-signal-handler): the signal comes from raise.
     last = malloc(number ? 13 : 0);
 }
 

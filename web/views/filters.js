@@ -181,7 +181,7 @@ function describeFilters({ state, meta }) {
       times && `${moment(times.start)} – ${moment(times.end)} (${notes?.filter(Boolean).join(' from ')})`;
     const isLive = meta.memory && state.metric === LIVE_METRIC;
     chips.push([
-      isLive ? 'Allocated in, and live at the end of' : 'Time',
+      isLive ? 'Still live from' : 'Time',
       text ?? state.range,
       { range: '', window: '' },
     ]);

@@ -39,6 +39,8 @@ struct thread {
     struct heap_sampler *sampler; // Null if it takes every stack.
     struct path *paths;
     uint64_t random, sample_count;
+    int64_t paid_until_ns;
+    bool is_over_budget;
     pid_t tid;
     char name[16];
 };

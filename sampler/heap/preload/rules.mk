@@ -11,3 +11,5 @@ build/generated/heap_library.so: $(HEAP_LIBRARY) $(wildcard sampler/heap/preload
 		-Wl,-z,relro,-z,now,-z,noexecstack $(HEAP_LIBRARY) -o $@
 
 $(VARIANTS:%=build/%/sampler/heap/source.o): build/generated/heap_library.so
+# A compiler cache does not see what the assembler takes in.
+$(VARIANTS:%=build/%/sampler/heap/source.o): export CCACHE_DISABLE := 1

@@ -5,8 +5,13 @@
 #include "heap/preload/stacks.h"
 
 enum {
-    // A site's first so many calls are all sampled, and each later run adds one part in so many.
-    EXACT_CALLS = 64,
+    EXACT_CALLS = 16, // A site's first so many are always sampled.
+    // A run adds one part in so many to its site's calls. A thread that has more new sites than its
+    // budget allows for, as a compiler does, samples them coarsely.
+    FINE_PARTS = 64,
+    COARSE_PARTS = 6,
+    BUDGET_NS_PER_SAMPLE = 100 * 1000,
+    BUDGET_SAVED_NS = 1000 * 1000 * 1000,
     LONGEST_RUN = 512,
     LONGEST_RUN_BYTES = 256 << 10,
     SITE_WAYS = 4,
@@ -73,10 +78,16 @@ static struct heap_site *find_site(struct heap_caller caller, size_t size)
     return path->site;
 }
 
+static unsigned longest_run(size_t size)
+{
+    return MAX(MIN((uint64_t)LONGEST_RUN_BYTES >> size_class(size), LONGEST_RUN), 1);
+}
+
+/** Runs never shorten, so that a carry cannot outweigh the sample that takes it. */
 static void begin_run(struct heap_site *site, size_t size)
 {
-    unsigned longest = MIN((uint64_t)LONGEST_RUN_BYTES >> size_class(size), LONGEST_RUN);
-    unsigned stride = MAX(MIN(1U + site->seen / EXACT_CALLS, longest), 1);
+    unsigned parts = self.is_over_budget && site->seen >= EXACT_CALLS ? COARSE_PARTS : FINE_PARTS;
+    unsigned stride = MAX(MIN(1 + site->seen / parts, longest_run(size)), (unsigned)site->stride);
     unsigned before = (unsigned)((hash_u64(self.random++) >> 32) * stride >> 32);
     site->carry = (int32_t)site->balance.bytes;
     site->stride = stride;
@@ -126,6 +137,13 @@ static void send_sample(struct heap_event *event, struct heap_caller caller)
     pthread_mutex_unlock(&process->lock);
 }
 
+static void charge_budget(int64_t now_ns)
+{
+    int64_t paid_ns = MAX(self.paid_until_ns, now_ns - BUDGET_SAVED_NS) + BUDGET_NS_PER_SAMPLE;
+    self.paid_until_ns = MIN(paid_ns, now_ns + BUDGET_SAVED_NS / 10);
+    self.is_over_budget = paid_ns > now_ns;
+}
+
 static bool count_and_sample(const void *block, size_t size, struct heap_caller caller)
 {
     struct heap_event event = { HEAP_ALLOCATE, .level = { (int64_t)size, (int64_t)size },
@@ -142,6 +160,8 @@ static bool count_and_sample(const void *block, size_t size, struct heap_caller 
         }
     }
     send_sample(&event, caller);
+    if (event.stride < longest_run(size))
+        charge_budget(event.time_ns);
     return true;
 }
 

@@ -8,3 +8,5 @@ build/generated/calls_library.so: sampler/instrument/preload/hooks.c sampler/ins
 		-Wl,-z,relro,-z,now,-z,noexecstack $< -o $@
 
 $(VARIANTS:%=build/%/sampler/instrument/calls.o): build/generated/calls_library.so
+# A compiler cache does not see what the assembler takes in.
+$(VARIANTS:%=build/%/sampler/instrument/calls.o): export CCACHE_DISABLE := 1
