@@ -162,6 +162,15 @@ test('a renamed function is one row, under either name', () => {
   assert.deepEqual([named(split, 'f1').renamed_from, named(split, 'f1').moved], [undefined, true]);
 });
 
+test('an addition beside a rename is the one that is blamed', () => {
+  const sides = withStacks({ 'main;hash': 2000 }, { 'main;hash_fast': 2000, 'main;log': 700 });
+  const result = diff(...sides);
+  assert.deepEqual([named(result, 'hash_fast').renamed_from, flagged(result)], ['hash', ['log']]);
+  assert.match(gate(sides, '--fail-on', 'functions').stderr, /CPU time of log grew/);
+  const unevenSplit = withStacks({ 'main;hash': 2000 }, { 'main;hash_body': 1850, 'main;hash_tail': 150 });
+  assert.equal(gate(unevenSplit).status, 0);
+});
+
 test('a JIT function matches at any tier, folder and line', () => {
   const sides = [
     'main;JS:~fib /ci/1/fib.js:1:13 90\nmain;JS:*fib /ci/1/fib.js:1:13 900\n',

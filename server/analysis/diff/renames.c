@@ -15,12 +15,16 @@ enum { MOST_CANDIDATES = 200 }; // The heaviest of each side, since all pairs ar
 #define SIMILAR_NAME 0.5    // The part of the longer name that both begin or end with.
 #define SIMILAR_COST 0.8    // The ratio of their costs, where several came and went,
 #define PLAUSIBLE_COST 0.25 // and where one did.
+/** In a split, the other new parts make up what the largest lacks. In an addition, under this much.
+ */
+#define MADE_UP_PART 0.25
 
 struct candidate {
     subject_id subject;
     double total;
     struct map cost_by_caller; // As fractions of `total`, in units of 2^-40.
     size_t rivals;             // How many of the other side have its callers.
+    double rivals_total;
     struct candidate *best;
     double best_score;
 };
@@ -108,18 +112,27 @@ static double cost_likeness(const struct candidate *a, const struct candidate *b
 static void offer(struct candidate *candidate, struct candidate *other, double score)
 {
     candidate->rivals++;
+    candidate->rivals_total += other->total;
     if (score > candidate->best_score) {
         candidate->best = other;
         candidate->best_score = score;
     }
 }
 
-/** Where one went and two came, it was split, unless one of them has its very name. */
+/** Whether one went, and of those that came one has all its cost, so that the rest are additions.
+ */
+static bool keeps_its_cost(const struct candidate *old, const struct candidate *new)
+{
+    return new->rivals == 1 &&
+           fabs(old->total - new->total) < MADE_UP_PART *(old->rivals_total - new->total);
+}
+
+/** Where one went and two came, it was split, unless one of them has its very name or cost. */
 static bool is_rename(const struct subject *subjects, const struct candidate *old,
                       const struct candidate *new)
 {
     double names = name_likeness(subjects[old->subject].name, subjects[new->subject].name);
-    if (new->best != old || (old->rivals != new->rivals &&names < 1))
+    if (new->best != old || (old->rivals != new->rivals &&names < 1 && !keeps_its_cost(old, new)))
         return false;
     double costs = cost_likeness(old, new);
     if (old->rivals == 1 || names == 1)
