@@ -101,6 +101,7 @@ static struct error *record_side(struct session *session, enum side side, const 
     struct recording_options options = session->recording;
     options.command = argv.at;
     options.detaches_streams = true;
+    options.output_name = "EACH-RUN"; // `path` is gone by the time that anyone reads a notice.
     AUTO(free) char *activity = with_time_left(session, what);
     session->started++;
     TRY(record_to_file(&options, path, activity, status));
@@ -247,6 +248,7 @@ static struct error *run_compare(const struct arguments *arguments, int *status)
     }
     TRY(run_all(&session));
     options.note = describe_plan(&session);
+    options.were_warnings_shown = true;
     terminal_say("the runs are in %s and %s", folders->at[SIDE_BASE], folders->at[SIDE_NEW]);
     return diff_paths(arguments, &options, (const char *const *)folders->at, status);
 }

@@ -111,14 +111,16 @@ static void profile_list_deinit(profile_list *profiles)
 }
 DEFINE_AUTO_IN_PLACE(profile_list, profile_list_deinit)
 
-static struct error *load_side(const struct arguments *arguments, const char *path,
+static struct error *load_side(const struct arguments *arguments,
+                               const struct diff_options *options, const char *path,
                                profile_list *runs)
 {
     AUTO(string_list_deinit) string_list files = { 0 };
     TRY(load_list_side(path, &files));
     vec_each (file, &files) {
         struct profile *profile = NULL;
-        TRY(load_profile(arguments, *file, &profile));
+        TRY(options->were_warnings_shown ? load_without_warnings(arguments, *file, &profile)
+                                         : load_profile(arguments, *file, &profile));
         vec_push(runs, profile);
     }
     return NULL;
@@ -131,10 +133,10 @@ static struct error *load_comparison(const struct arguments *arguments,
 {
     AUTO(profile_list_deinit) profile_list runs = { 0 };
     struct comparison_request request = options->request;
-    TRY(load_side(arguments, paths[SIDE_BASE], &runs));
+    TRY(load_side(arguments, options, paths[SIDE_BASE], &runs));
     request.run_counts[SIDE_BASE] = runs.count;
     if (paths[SIDE_NEW])
-        TRY(load_side(arguments, paths[SIDE_NEW], &runs));
+        TRY(load_side(arguments, options, paths[SIDE_NEW], &runs));
     else if (runs.count == 1 && header_flag(runs.at[0], "two_sided"))
         vec_push(&runs, profile_retain(runs.at[0]));
     else

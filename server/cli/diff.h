@@ -14,6 +14,7 @@ struct diff_options {
     struct gate gate; // Its limit is NAN if there is none.
     char *note;       // One more caveat, or null.
     const char *output;
+    bool were_warnings_shown; // Those of the runs, while they were recorded.
 };
 
 /** Checks the flags, so that a mistake is found before any run is made or read. */

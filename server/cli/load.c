@@ -128,8 +128,8 @@ static void show_progress(void *context, uint64_t done, uint64_t size)
         terminal_progress("reading %s: %s", progress->name, format_bytes((double)done).text);
 }
 
-struct error *load_opened(const struct arguments *arguments, const char *path, int fd,
-                          const char *format, struct profile **out)
+static struct error *import_opened(const struct arguments *arguments, const char *path, int fd,
+                                   const char *format, struct profile **out)
 {
     struct import_options options;
     int64_t max_memory;
@@ -144,10 +144,24 @@ struct error *load_opened(const struct arguments *arguments, const char *path, i
     struct error *error = import_fd(fd, &options, out);
     memory_set_budget(0, EXIT_ERROR);
     terminal_progress_end();
-    TRY(error_wrap(error, "%s", progress.name));
+    return error_wrap(error, "%s", progress.name);
+}
+
+struct error *load_opened(const struct arguments *arguments, const char *path, int fd,
+                          const char *format, struct profile **out)
+{
+    TRY(import_opened(arguments, path, fd, format, out));
     for (size_t i = 0; header_warning(*out, i); i++)
-        terminal_warn("%s: %s", progress.name, header_warning(*out, i));
+        terminal_warn("%s: %s", display_name(path), header_warning(*out, i));
     return NULL;
+}
+
+struct error *load_without_warnings(const struct arguments *arguments, const char *path,
+                                    struct profile **out)
+{
+    AUTO(close) int fd = -1;
+    TRY(open_input(path, &fd));
+    return import_opened(arguments, path, fd, NULL, out);
 }
 
 struct error *load_profile(const struct arguments *arguments, const char *path,

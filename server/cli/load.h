@@ -16,6 +16,9 @@ MUST_USE struct error *load_options(const struct arguments *arguments, struct im
  */
 MUST_USE struct error *load_profile(const struct arguments *arguments, const char *path,
                                     struct profile **out);
+/** As load_profile, for a file whose warnings were printed while it was recorded. */
+MUST_USE struct error *load_without_warnings(const struct arguments *arguments, const char *path,
+                                             struct profile **out);
 /** Appends the path itself, or for a folder of runs its visible regular files but *.old, sorted. */
 MUST_USE struct error *load_list_runs(const char *path, string_list *paths);
 /** The same for a side of a diff; see link_list_side. */

@@ -125,7 +125,7 @@ struct error *record_to_file(const struct recording_options *options, const char
     struct recording_listener listener = record_listener(&file.activity);
     listener.started = rename_into_place;
     struct recording_options named = *options;
-    named.output_name = file.path ? path : NULL;
+    named.output_name = options->output_name ?: file.path ? path : NULL;
     struct error *error = recorder_run(&named, output_sink(output), &listener, status);
     if (!status->started)
         return error;

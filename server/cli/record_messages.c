@@ -25,7 +25,8 @@ static bool is_first_time(const char *text)
     static struct map said;
     uint64_t hash = 0;
     for (; *text; text++) // A series of runs gives the same warning with other figures.
-        hash = char_is_digit(*text) ? hash : hash_combine(hash, (uint8_t)*text);
+        hash =
+            char_is_digit(*text) || strchr(".,", *text) ? hash : hash_combine(hash, (uint8_t)*text);
     return (*map_slot(&said, hash))++ == 0;
 }
 

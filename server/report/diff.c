@@ -55,7 +55,7 @@ static void add_amount(struct text_table *table, double amount, struct formatted
 {
     char exact[32] = "";
     if (isfinite(amount))
-        snprintf(exact, sizeof exact, "%.*g", DIFF_DIGITS, amount);
+        snprintf(exact, sizeof exact, "%.*g", DIFF_DIGITS, amount + 0.0); // Never "-0".
     text_table_value(table, shown.text, exact);
 }
 
@@ -85,6 +85,18 @@ static void add_change_cells(struct text_table *table, const char *name,
     text_table_cell(table, name);
 }
 
+/** CSV has no column for a signature, so there the note tells overloads apart. It may be null. */
+static char *row_note(const struct diff_report *report, subject_id id)
+{
+    const struct subjects *subjects = comparison_subjects(report->comparison);
+    const struct subject *subject = &subjects->at[id];
+    AUTO(free) char *note = diff_note(report->comparison, id, report->view->kind);
+    if (report->view->format != FORMAT_CSV || !subjects->qualifier[id] ||
+        strcmp(subject->signature, subject->name) == 0)
+        return TAKE(note);
+    return mem_format("%s%s%s", subject->signature, note ? "; " : "", note ?: "");
+}
+
 static void add_function(struct diff_report *report, subject_id id)
 {
     const struct comparison *comparison = report->comparison;
@@ -96,7 +108,7 @@ static void add_function(struct diff_report *report, subject_id id)
     AUTO(free) char *name = report->view->format == FORMAT_MARKDOWN
                                 ? wording_name(comparison, id)
                                 : subject_label(comparison_subjects(comparison), id);
-    AUTO(free) char *note = diff_note(comparison, id, kind);
+    AUTO(free) char *note = row_note(report, id);
     text_table_cell(table, subject->name);
     text_table_cell(table, subject->module);
     text_table_cell(table, subject->file);

@@ -87,11 +87,39 @@ test('overloads are separate functions, and so are those of a stripped program',
   ]) {
     const program = path.join(scratch(), 'two');
     execFileSync('g++', ['-O2', flag, source, '-o', program]);
-    const { stdout } = compared('--runs', '1', `${program} 200 20`, `${program} 20 200`);
+    const folder = scratch();
+    const commands = [`${program} 200 20`, `${program} 20 200`];
+    const { stdout, stderr } = compared('--runs', '1', '-o', folder, ...commands);
     const { functions } = JSON.parse(stdout);
     const moved = functions.filter((each) => names.test(each.display) && each.base && each.new);
     assert.deepEqual(moved.map(({ change }) => Math.sign(change)).sort(), [-1, 1], flag);
+    const csv = ok(['diff', `${folder}/base`, `${folder}/new`, '--format', 'csv']);
+    assert.doesNotMatch(csv, /,-0,/);
+    if (flag === '-g') assert.match(csv, /^spin,.*,spin\(long\)\r?$/m);
+    else assert.match(stderr, /run: fireside symbolize EACH-RUN /);
   }
+});
+
+test('a warning that every run has is given once', () => {
+  const source = scratchFile(
+    'worker.c',
+    `#include <fireside.h>
+    #include <pthread.h>
+    #include <time.h>
+    void *spin(void *none) { while (clock() < CLOCKS_PER_SEC / 20) for (volatile int i = 0; i < 99999; i++); return none; }
+    int main(void) {
+      pthread_t worker;
+      fireside_region_begin("work");
+      pthread_create(&worker, 0, spin, 0);
+      pthread_join(worker, 0);
+      fireside_region_end();
+    }`,
+  );
+  const program = path.join(scratch(), 'worker');
+  execFileSync('gcc', ['-pthread', `-I${root}/include`, source, '-o', program]);
+  const { stdout, stderr } = compared('--runs', '2', '--only-regions', program, program);
+  assert.equal(stderr.match(/--only-regions left out/g).length, 1, stderr);
+  assert.match(JSON.parse(stdout).note, /4 of the runs dropped the work of other threads/);
 });
 
 test('--detect says how many runs it took, or that the time was too short', () => {
