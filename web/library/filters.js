@@ -61,9 +61,9 @@ function labelChips(library, common) {
   const { name, label } = library.state;
   /** @param {string} text @param {() => unknown} remove */
   const active = (text, remove) => removableChip(h('span', 'ellipsis', text), text, remove);
-  // Every run has a commit of its own, and the rows show it already.
+  // These differ from run to run, so nobody browses by them.
   const suggestions = common
-    .filter(({ key }) => key !== 'commit')
+    .filter(({ key }) => !['commit', 'commit_time', 'round'].includes(key))
     .map(({ key, value, count }) => ({ pair: `${key}=${value}`, count }))
     .filter(({ pair }) => !label.includes(pair))
     .slice(0, SUGGESTED_LABELS);
