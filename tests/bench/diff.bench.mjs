@@ -18,7 +18,7 @@ const percentOf = (results, holds) => (100 * results.filter(holds).length) / res
 function simulated(bench) {
   const trials = (count, seed, options) => runTrials(count, seed, { ...options, measures: true });
   const count = bench.quick ? 20 : 200;
-  const truth = 0.3 * expectedSamples().get(FIVE_PERCENT);
+  const truth = 0.3 * 1e6 * expectedSamples().get(FIVE_PERCENT); // A sample is 1e6 ns.
   const effect = (name) => (name === FIVE_PERCENT ? 1.3 : 1);
   bench.note(`${count} trials each: runs, drift, false alarms, +30% found, its interval covers the truth`);
   for (const runs of [1, 3, 5, 10]) {
