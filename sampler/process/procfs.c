@@ -135,8 +135,9 @@ struct signal_sets procfs_signals(pid_t tid)
 {
     AUTO(free) char *status = procfs_read(NULL, "/proc/%d/status", tid);
     uint64_t pending = signal_field(status, "SigPnd") | signal_field(status, "ShdPnd");
-    return (struct signal_sets){ pending & ~signal_field(status, "SigBlk"),
-                                 signal_field(status, "SigIgn"), signal_field(status, "SigCgt") };
+    uint64_t blocked = signal_field(status, "SigBlk");
+    return (struct signal_sets){ pending & ~blocked, signal_field(status, "SigIgn"),
+                                 signal_field(status, "SigCgt"), blocked };
 }
 
 struct task_name procfs_task_name(pid_t tid)

@@ -41,7 +41,7 @@ int64_t descriptors_to_spare(void);
 
 /** Each has the signal_bit of its members. Those that are blocked are not among the pending. */
 struct signal_sets {
-    uint64_t pending, ignored, caught;
+    uint64_t pending, ignored, caught, blocked;
 };
 
 static inline uint64_t signal_bit(int signal)

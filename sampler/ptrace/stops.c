@@ -36,11 +36,15 @@ static bool logs_calls(const struct stop_handler *handler)
     return table->plan->options->syscalls && table->has_program && !table->is_detaching;
 }
 
-bool stops_holds_for_parent(const struct stop_handler *handler, const struct tracee *tracee)
+/** A child is detached after its parent, so that child_exit.h still times its SIGCHLD. */
+static bool waits_for_parent(const struct stop_handler *handler, const struct tracee *tracee)
 {
-    vec_each (process, &handler->tracees.processes)
-        if (handler->detaches_in_order && (*process)->pid == tracee->process->parent)
-            return (*process)->thread_count > 1;
+    if (!handler->detaches_in_order)
+        return false;
+    vec_each (other, &handler->tracees.all)
+        if ((*other)->task.pid == tracee->process->parent && (*other)->is_seized &&
+            (*other)->ticks.state != THREAD_ZOMBIE)
+            return true;
     return false;
 }
 
@@ -54,7 +58,7 @@ static bool try_to_detach(struct stop_handler *handler, struct tracee *tracee, i
         return false;
     breakpoints_clear(tracee);
     if (tracee->call.is_inside || restart_needs_tracer(&tracee->restart) ||
-        stops_holds_for_parent(handler, tracee))
+        waits_for_parent(handler, tracee))
         return false;
     // A signal that it ignores may have broken its call, which is repaired at that signal's stop.
     if (!signal && pending && !tracee->call.was_stopped)

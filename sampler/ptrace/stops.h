@@ -23,11 +23,6 @@ void stops_forget(struct stop_handler *handler, struct tracee *tracee);
  * then leave its broken call with no stop, so call this as soon as such a signal is known of.
  */
 void stops_catch_woken_threads(struct stop_handler *handler, pid_t pid, int signal);
-/**
- * While a process is only partly detached, a child's SIGCHLD could wake one of the threads that are
- * free already, so its children are neither detached nor reaped until it is.
- */
-bool stops_holds_for_parent(const struct stop_handler *handler, const struct tracee *tracee);
 /** Interrupts each restarted call whose time is up. */
 void stops_enforce_deadlines(struct stop_handler *handler);
 /** Whether the thread would come to harm if the tracer were to vanish now. */

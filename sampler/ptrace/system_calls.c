@@ -402,12 +402,19 @@ int64_t call_timeout_result(int64_t number)
     return kind ? -kind->timeout_errno : -EINTR;
 }
 
-bool call_can_start_again(const struct thread_call *in)
+bool call_is_restarted_by_kernel(int64_t number)
 {
-    const char *name = cpu_syscall_name(in->call.number);
+    const char *name = cpu_syscall_name(number);
     for (size_t i = 0; name && i < COUNT_OF(restarted_calls); i++)
         if (strcmp(restarted_calls[i], name) == 0)
             return true;
+    return false;
+}
+
+bool call_can_start_again(const struct thread_call *in)
+{
+    if (call_is_restarted_by_kernel(in->call.number))
+        return true;
     const struct known_call *kind = find_call(in->call.number);
     if (!kind)
         return in->call.number < 0; // As in a page fault.

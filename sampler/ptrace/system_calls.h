@@ -33,6 +33,8 @@ int64_t call_timeout_ns(const struct thread_call *in);
 /** What it returns when that has passed. */
 int64_t call_timeout_result(int64_t number);
 
+/** Whether the kernel hides an ignored signal from this call, with no help. */
+bool call_is_restarted_by_kernel(int64_t number);
 /**
  * Whether a thread asleep in this call has done none of its work, so that it can start again. Only
  * calls that are listed can: a thread in any other is never woken.

@@ -40,8 +40,7 @@ static bool is_wall(const struct ticker *ticker)
     return ticker->takes_samples && ticker->tracees->plan->options->mode == MODE_WALL;
 }
 
-/** All zeros if the thread has gone, or on a kernel that keeps no such figures. */
-static struct schedule read_schedule(const struct tracee *tracee)
+struct schedule schedule_read(const struct tracee *tracee)
 {
     char buffer[96];
     struct slice text = tracee_read_file(tracee, FILE_SCHEDULE, buffer, sizeof buffer);
@@ -194,7 +193,7 @@ static bool read_sleeping_stack(struct ticker *ticker, struct tracee *tracee,
             tracee_read_stack(ticker->tracees, tracee, &registers);
         }
     }
-    if (read_schedule(tracee).timeslices == ticks->schedule.timeslices)
+    if (schedule_read(tracee).timeslices == ticks->schedule.timeslices)
         return true;
     tracee->frames.count = 0;
     tracee->end = STACK_CUT_UNREADABLE;
@@ -316,7 +315,7 @@ static int64_t credit_missed_ticks(struct ticker *ticker, struct tracee *tracee,
 static void look_at_thread(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
 {
     struct tick_state *ticks = &tracee->ticks;
-    struct schedule before = ticks->schedule, schedule = read_schedule(tracee);
+    struct schedule before = ticks->schedule, schedule = schedule_read(tracee);
     int64_t new_timeslices = schedule.timeslices - before.timeslices;
     if (new_timeslices && tracee->logged.phase == CALL_FOUND_WAITING)
         syscall_log_finish(ticker->tracees, tracee);
@@ -416,7 +415,7 @@ static bool has_present_stack(const struct tracee *tracee)
     if (tracee->call.is_inside) // It cannot leave the call without a stop.
         return tracee->call.has_stack;
     return ticks->state != THREAD_UNKNOWN &&
-           read_schedule(tracee).timeslices == ticks->schedule.timeslices;
+           schedule_read(tracee).timeslices == ticks->schedule.timeslices;
 }
 
 void ticker_run(struct ticker *ticker)
@@ -449,7 +448,7 @@ void ticker_finish(struct ticker *ticker)
 
 void ticks_begin(struct tracee *tracee)
 {
-    struct schedule schedule = read_schedule(tracee);
+    struct schedule schedule = schedule_read(tracee);
     tracee->process->polled_runtime_ns += schedule.runtime_ns - tracee->ticks.schedule.runtime_ns;
     tracee->ticks.schedule = schedule;
     tracee->ticks.sampled_runtime_ns = schedule.runtime_ns;
@@ -462,7 +461,7 @@ int64_t ticks_asleep_since(const struct tracee *tracee, const struct stopped_thr
         sleep->pc != thread->registers.value[cpu.pc])
         return clock_now_ns();
     // The tracer may have taken its CPU once, on its way out.
-    struct schedule now = read_schedule(tracee);
+    struct schedule now = schedule_read(tracee);
     bool has_only_woken =
         now.timeslices - sleep->schedule.timeslices <= 1 + (thread->in.call.result > 0) &&
         now.runtime_ns - sleep->schedule.runtime_ns <= 2 * BRIEF_RUN_NS;
@@ -519,14 +518,17 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
     if (ticks->resumes_sleep)
         lock_watch_note_call(ticker->tracees->locks, tracee, &thread->in.call);
     if (is_sample || ticks->resumes_sleep)
-        keep_schedule(ticker, tracee, read_schedule(tracee));
+        keep_schedule(ticker, tracee, schedule_read(tracee));
     if (is_sample)
         take_sample(ticker, tracee, thread);
     else if (ticks->resumes_sleep && is_wall(ticker))
         tracee_read_stack(ticker->tracees, tracee, &thread->registers);
-    if (!is_sample && tracee->call.is_watched && ticker->takes_samples &&
-        !ticker->tracees->plan->options->syscalls)
-        ticks->call_stop_timeslices = read_schedule(tracee).timeslices;
+    bool logs_calls = ticker->tracees->plan->options->syscalls;
+    ticks->stop_timeslices = is_sample    ? ticks->schedule.timeslices
+                             : logs_calls ? 0
+                                          : schedule_read(tracee).timeslices;
+    if (!is_sample && tracee->call.is_watched && ticker->takes_samples && !logs_calls)
+        ticks->call_stop_timeslices = ticks->stop_timeslices;
     ticks->awaits_sample = ticks->was_interrupted_asleep = ticks->was_stuck = false;
     ticks->may_have_been_woken = false;
     tracee->is_interrupted = tracee->wants_stop = tracee->is_listening = false;
@@ -537,7 +539,7 @@ void ticks_settle(struct ticker *ticker, struct tracee *tracee)
     struct tick_state *ticks = &tracee->ticks;
     if (!ticker->takes_samples)
         return;
-    keep_schedule(ticker, tracee, read_schedule(tracee));
+    keep_schedule(ticker, tracee, schedule_read(tracee));
     lock_watch_note_call(ticker->tracees->locks, tracee, NULL);
     struct observation rest = { .kind = OBSERVED_UNSAMPLED, .time_ns = clock_now_ns() };
     rest.duration_ns = is_wall(ticker)

@@ -23,6 +23,8 @@ struct activity {
 };
 
 struct activity activity_read(const struct tracee *tracee);
+/** All zeros if the thread has gone, or on a kernel that keeps no such figures. */
+struct schedule schedule_read(const struct tracee *tracee);
 
 void ticker_init(struct ticker *ticker, struct tracee_table *tracees);
 /** Does nothing before `next_tick_ns`. */

@@ -41,7 +41,7 @@ struct tracee *tracee_find(const struct tracee_table *table, pid_t tid)
     return value ? (struct tracee *)(uintptr_t)*value : NULL;
 }
 
-static struct traced_process *find_process(const struct tracee_table *table, pid_t pid)
+struct traced_process *tracee_find_process(const struct tracee_table *table, pid_t pid)
 {
     vec_each (process, &table->processes)
         if ((*process)->pid == pid)
@@ -61,7 +61,7 @@ static struct traced_process *add_process(struct tracee_table *table, pid_t pid)
                                         .name = procfs_task_name(pid),
                                         .executable_id = procfs_executable_id(pid) };
     process->parent = procfs_stat(pid).parent;
-    const struct traced_process *parent = find_process(table, process->parent);
+    const struct traced_process *parent = tracee_find_process(table, process->parent);
     if (logs_processes(table))
         process_log_fork(table->plan->processes, pid, process->parent, process->name,
                          clock_now_ns());
@@ -140,7 +140,7 @@ struct tracee *tracee_adopt(struct tracee_table *table, pid_t tid)
         return tracee;
     pid_t pid = (pid_t)procfs_status_number(tid, "Tgid", tid);
     tracee = NEW(struct tracee);
-    tracee->process = find_process(table, pid) ?: add_process(table, pid);
+    tracee->process = tracee_find_process(table, pid) ?: add_process(table, pid);
     tracee->process->thread_count++;
     tracee->is_seized = true;
     tracee->needs_breakpoints = tracee->process->breakpoints.count;

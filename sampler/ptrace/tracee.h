@@ -16,6 +16,8 @@ struct traced_process {
     address_list breakpoints; // Those that each of its threads should have.
     bool awaits_entry;        // Its one breakpoint is at the program's entry point.
 
+    pid_t forking_tid; // For child_exit.c: the thread whose child ended last.
+
     // For sigtrap.c.
     bool knows_trap_handler;
     uint64_t trap_handler, syscall_return_addr;
@@ -56,7 +58,7 @@ struct tick_state {
     bool awaits_sample, was_interrupted_asleep, was_stuck,
         may_have_been_woken; // While a stop is on its way.
     int64_t polled_at_ns, credited_at_ns, credit_interval_ns;
-    int64_t sampled_runtime_ns, call_stop_timeslices;
+    int64_t sampled_runtime_ns, stop_timeslices, call_stop_timeslices;
     int64_t pending_running, pending_waiting; // Ticks that await a stack.
 };
 
@@ -128,6 +130,7 @@ void tracee_table_deinit(struct tracee_table *table);
 int64_t tracee_table_row_ns(const struct tracee_table *table);
 
 struct tracee *tracee_find(const struct tracee_table *table, pid_t tid);
+struct traced_process *tracee_find_process(const struct tracee_table *table, pid_t pid);
 /** Adds it, as seized, if it is new. A new process starts with its parent's breakpoints. */
 struct tracee *tracee_adopt(struct tracee_table *table, pid_t tid);
 void tracee_remove(struct tracee_table *table, struct tracee *tracee);

@@ -9,6 +9,7 @@
 #include "capture/thread.h"
 #include "fireside/base/units.h"
 #include "ptrace/attach.h"
+#include "ptrace/child_exit.h"
 #include "ptrace/locks.h"
 #include "ptrace/stops.h"
 #include "ptrace/syscall_log.h"
@@ -17,6 +18,7 @@
 #define LINGER_AFTER_NS NS_PER_SECOND
 #define DETACH_ONE_BY_ONE_NS (750 * NS_PER_MS)
 #define LINGERING_POLL_NS (10 * NS_PER_MS)
+#define HELD_CHILD_POLL_NS (200 * NS_PER_US)
 #define SPIN_NS (30 * NS_PER_US)
 // Roughly what the stops of a thread that starts and ends cost the program.
 #define THREAD_COST_NS (100 * NS_PER_US)
@@ -32,6 +34,7 @@ struct tracer {
     const struct capture_plan *plan;
     struct stop_handler handler;
     VEC(struct stop) stops;
+    struct held_child held;
     int spin_rest, spins_to_skip, rounds;
     int64_t start_ns;
 
@@ -41,38 +44,6 @@ struct tracer {
     struct queue new_processes; // Of pid_t.
     atomic_bool should_stop, has_new_processes;
 };
-
-/** A zombie is looked at before it is reaped, for its last CPU time. Says whether there was one. */
-static bool reap_ended(struct tracer *tracer)
-{
-    const struct capture_plan *plan = tracer->plan;
-    for (bool found = false;; found = true) {
-        siginfo_t info = { 0 };
-        // A tracer is told of stops whether or not it asks.
-        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !info.si_pid ||
-            info.si_code == CLD_TRAPPED)
-            return found;
-        struct tracee *tracee = tracee_find(&tracer->handler.tracees, info.si_pid);
-        if (tracee && tracee->task.pid == info.si_pid &&
-            stops_holds_for_parent(&tracer->handler, tracee))
-            return found;
-        pid_t parent = tracee && tracee->task.pid == info.si_pid ? tracee->process->parent : 0;
-        if (tracee)
-            stops_forget(&tracer->handler, tracee);
-        vec_each (stop, &tracer->stops)
-            stop->tid = stop->tid == info.si_pid ? 0 : stop->tid;
-        int wait_status;
-        struct rusage usage;
-        if (wait4(info.si_pid, &wait_status, __WALL, &usage) == plan->pid &&
-            !plan->observer->lingers) {
-            plan->observer->has_wait_status = true;
-            plan->observer->wait_status = wait_status;
-            plan->observer->usage = usage;
-        }
-        if (parent) // It hears of the exit only now.
-            stops_catch_woken_threads(&tracer->handler, parent, SIGCHLD);
-    }
-}
 
 /**
  * Takes the stops that are waiting, and says whether there was any. All are taken before one is
@@ -92,6 +63,51 @@ static bool collect_stops(struct tracer *tracer)
     return tracer->stops.count;
 }
 
+static void handle_stop_of(struct tracer *tracer, pid_t tid)
+{
+    collect_stops(tracer);
+    vec_each (stop, &tracer->stops) {
+        if (stop->tid == tid) {
+            stop->tid = 0;
+            stops_handle(&tracer->handler, tid, stop->status);
+        }
+    }
+}
+
+/** A zombie is looked at before it is reaped, for its last CPU time. Says whether there was one. */
+static bool reap_ended(struct tracer *tracer)
+{
+    const struct capture_plan *plan = tracer->plan;
+    for (bool found = false;; found = true) {
+        siginfo_t info = { 0 };
+        // A tracer is told of stops whether or not it asks.
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !info.si_pid ||
+            info.si_code == CLD_TRAPPED)
+            return found;
+        struct tracee *tracee = tracee_find(&tracer->handler.tracees, info.si_pid);
+        pid_t parent = tracee && tracee->task.pid == info.si_pid ? tracee->process->parent : 0;
+        if (parent &&
+            !child_may_be_reaped(&tracer->held, &tracer->handler.tracees, tracee->process))
+            return found;
+        if (tracee)
+            stops_forget(&tracer->handler, tracee);
+        vec_each (stop, &tracer->stops)
+            stop->tid = stop->tid == info.si_pid ? 0 : stop->tid;
+        if (parent && tracer->held.resumes_first)
+            handle_stop_of(tracer, tracer->held.resumes_first);
+        int wait_status;
+        struct rusage usage;
+        if (wait4(info.si_pid, &wait_status, __WALL, &usage) == plan->pid &&
+            !plan->observer->lingers) {
+            plan->observer->has_wait_status = true;
+            plan->observer->wait_status = wait_status;
+            plan->observer->usage = usage;
+        }
+        if (parent) // It hears of the exit only now.
+            stops_catch_woken_threads(&tracer->handler, parent, SIGCHLD);
+    }
+}
+
 /** Says whether there was any stop or exit to handle. */
 static bool handle_waiting(struct tracer *tracer, bool stops_often)
 {
@@ -105,12 +121,13 @@ static bool handle_waiting(struct tracer *tracer, bool stops_often)
     return has_stops || has_exits;
 }
 
-static void await_stop(int64_t deadline_ns)
+static void await_stop(const struct tracer *tracer, int64_t deadline_ns)
 {
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
-    int64_t wait_ns = MIN(deadline_ns - clock_now_ns(), MAX_SLEEP_NS);
+    int64_t wait_ns =
+        MIN(deadline_ns - clock_now_ns(), tracer->held.pid ? HELD_CHILD_POLL_NS : MAX_SLEEP_NS);
     if (wait_ns > 0)
         sigtimedwait(&children, NULL, &(struct timespec){ .tv_nsec = wait_ns });
 }
@@ -181,7 +198,8 @@ static void trace_until_stopped(struct tracer *tracer)
         attach_newcomers(tracer);
         stops_enforce_deadlines(handler);
         if (!(was_busy && stops_often && spin_for_stop(tracer)))
-            await_stop(handler->tracees.has_program ? handler->ticker.next_tick_ns : INT64_MAX);
+            await_stop(tracer,
+                       handler->tracees.has_program ? handler->ticker.next_tick_ns : INT64_MAX);
     }
 }
 
@@ -257,7 +275,7 @@ static void detach_all(struct tracer *tracer)
                          clock_now_ns() < patience_ends_ns;
         handler->detaches_in_order = wants_all;
         bool was_busy = handle_waiting(tracer, false);
-        if (!request_last_stops(&handler->tracees, wants_all) && !was_busy &&
+        if (!request_last_stops(&handler->tracees, wants_all) && !was_busy && !tracer->held.pid &&
             !has_signal_on_its_way(&handler->tracees) && !collect_stops(tracer))
             break;
         if (linger_at_ns && clock_now_ns() > linger_at_ns) {
@@ -271,7 +289,7 @@ static void detach_all(struct tracer *tracer)
         handler->tracees.woken.count = 0;
         stops_enforce_deadlines(handler);
         if (!was_busy && !tracer->stops.count)
-            await_stop(handler->ticker.next_tick_ns);
+            await_stop(tracer, handler->ticker.next_tick_ns);
     }
 }
 

@@ -6,12 +6,21 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { attachAtRandom } from '../support/attachments.mjs';
 import { report, scratch } from '../support/fireside.mjs';
-import { engines, recordOk, runAsUser, start, until, workload } from '../support/recording.mjs';
+import {
+  commandLine,
+  engines,
+  recordOk,
+  runAsUser,
+  start,
+  startReady,
+  until,
+  workload,
+} from '../support/recording.mjs';
 
 const [, ptrace] = engines;
 
-for (const signals of [undefined, 'threads']) {
-  const title = `16 attachments in every mode change no call${signals ? ', amid ignored signals' : ''}`;
+for (const signals of [undefined, 'threads', 'process']) {
+  const title = `16 attachments in every mode change no call${signals ? `, with ignored signals to its ${signals}` : ''}`;
   test(title, ptrace, async (t) => {
     const { status, refusals, faults, calls } = await attachAtRandom(t, { count: 16, seed: 7, signals });
     assert.deepEqual({ status, refusals, faults }, { status: 0, refusals: [], faults: [] });
@@ -19,7 +28,23 @@ for (const signals of [undefined, 'threads']) {
   });
 }
 
-test('nor does wall mode, from the start of the program to its end', ptrace, () => {
+for (const flags of [['--engine', 'ptrace'], ['--syscalls']]) {
+  test(`${flags.join(' ')}: the end of a child breaks no call of another thread`, ptrace, async (t) => {
+    const program = await startReady(t, [workload('forks_beside_waits')]);
+    const file = path.join(scratch(), 'p.json');
+    const recorder = start(t, commandLine(['record', ...flags, '--pid', `${program.pid}`, '-o', file]));
+    await until(
+      'the tracer',
+      () => !/^TracerPid:\s+0$/m.test(fs.readFileSync(`/proc/${program.pid}/status`, 'utf8')),
+    );
+    program.stdin.end('\n');
+    assert.equal(await program.ended, 0);
+    assert.deepEqual(JSON.parse(program.out.replace('ready', '')), { short_writes: 0, broken_waits: 0 });
+    assert.equal(await recorder.ended, 0, recorder.err);
+  });
+}
+
+test('wall mode changes no call, from the start of the program to its end', ptrace, () => {
   const { stdout } = recordOk(['--mode', 'wall', 'sh', '-c', 'sleep 0.7 | "$0" 3', workload('every_call')]);
   assert.deepEqual(JSON.parse(stdout.replace('ready', '')).faults, []);
 });
