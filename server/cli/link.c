@@ -105,7 +105,8 @@ static struct error *fetch_range(const struct range_link *range, const char *rou
                  &format);
 }
 
-struct error *link_download(const char *link, int64_t max_bytes, int fd, char **format)
+struct error *link_download(const char *link, bool wants_names, int64_t max_bytes, int fd,
+                            char **format)
 {
     AUTO(link_parts_deinit) struct link_parts parts = { 0 };
     AUTO(range_link_deinit) struct range_link range = { 0 };
@@ -114,7 +115,8 @@ struct error *link_download(const char *link, int64_t max_bytes, int fd, char **
     TRY(parse_one_side(link, &parts));
     if (parts.is_filtered)
         terminal_warn("the link's filters are not applied; the whole profile is read");
-    AUTO(free) char *path = mem_format("/api/profiles/%.*s/raw", SLICE_ARGS(parts.ids));
+    AUTO(free) char *path = mem_format("/api/profiles/%.*s/raw%s", SLICE_ARGS(parts.ids),
+                                       wants_names ? "?named=1" : "");
     return fetch(parts.site,
                  (struct download){ path, "application/octet-stream", fd, .max_bytes = max_bytes },
                  format);

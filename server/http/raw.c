@@ -1,10 +1,12 @@
-// The bytes that were uploaded, whole or in part.
+// The bytes that were uploaded, whole or in part; or, on request, their form with pushed names.
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "fireside/base/units.h"
+#include "http/questions.h"
 #include "http/routes.h"
+#include "store/symbols.h"
 
 struct stored_file {
     int fd;
@@ -63,8 +65,33 @@ static bool parse_range(struct slice text, int64_t size, int64_t *start, int64_t
     return true;
 }
 
+/** Makes no reply unless a debug file was pushed for one of the profile's modules. */
+static struct error *reply_if_named(struct request *request)
+{
+    const struct store *store = request->site->store;
+    int64_t symbol_count;
+    TRY(catalogue_count_symbols(store->catalogue, &symbol_count));
+    if (!symbol_count)
+        return NULL;
+    AUTO(entry_list_deinit) struct entry_list one = { 0 };
+    AUTO(profile_list_deinit) profile_list profiles = { 0 };
+    vec_push(&one.entries, (struct entry){ 0 });
+    TRY(request_entry(request, one.entries.at));
+    TRY(request_open_profiles(request, &one, &profiles));
+    bool is_named;
+    TRY(symbols_cover(&store->indexes, *profiles.at, &is_named));
+    struct exporter file = *exporter_find("json");
+    file.media_type = "application/octet-stream";
+    const char *name = one.entries.at->name;
+    return is_named ? reply_export(request, &profiles, &file, name, name) : NULL;
+}
+
 struct error *handle_raw(struct request *request)
 {
+    if (params_flag(&request->params, "named"))
+        TRY(reply_if_named(request));
+    if (request->response)
+        return NULL;
     AUTO(entry_deinit) struct entry entry = { 0 };
     AUTO(close) int fd = -1;
     TRY(request_entry(request, &entry));

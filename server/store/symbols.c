@@ -116,14 +116,27 @@ static char *named_index_path(const struct indexes *indexes, const struct conten
     return disk_cache_path(indexes->blobs->cache, content->digest.text, variant);
 }
 
+static struct error *find_files(const struct indexes *indexes, const struct profile *profile,
+                                string_list *digests)
+{
+    AUTO(string_list_deinit) string_list keys = { 0 };
+    profile_symbol_keys(profile, false, &keys);
+    return keys.count ? catalogue_find_symbols(indexes->blobs->catalogue, &keys, digests) : NULL;
+}
+
+struct error *symbols_cover(const struct indexes *indexes, const struct profile *profile, bool *out)
+{
+    AUTO(string_list_deinit) string_list digests = { 0 };
+    TRY(find_files(indexes, profile, &digests));
+    *out = digests.count;
+    return NULL;
+}
+
 struct error *symbols_apply(const struct indexes *indexes, const struct content *content,
                             struct profile **profile)
 {
-    AUTO(string_list_deinit) string_list keys = { 0 };
     AUTO(string_list_deinit) string_list digests = { 0 };
-    profile_symbol_keys(*profile, false, &keys);
-    if (keys.count)
-        TRY(catalogue_find_symbols(indexes->blobs->catalogue, &keys, &digests));
+    TRY(find_files(indexes, *profile, &digests));
     if (!digests.count)
         return NULL;
     AUTO(free) char *path = named_index_path(indexes, content, &digests);

@@ -16,6 +16,10 @@ MUST_USE struct error *symbols_add(const struct indexes *indexes, struct blob_wr
 MUST_USE struct error *symbols_apply(const struct indexes *indexes, const struct content *content,
                                      struct profile **profile);
 
+/** Whether the store has a debug file for any module of the profile. */
+MUST_USE struct error *symbols_cover(const struct indexes *indexes, const struct profile *profile,
+                                     bool *out);
+
 /** Whether the store has a debug file for a module that the summary says lacks names. */
 MUST_USE struct error *symbols_would_help(const struct indexes *indexes, const json_t *summary,
                                           bool *out);

@@ -73,6 +73,7 @@ export function testSymbols(createStore) {
     const other = buildSplit('-O1');
     assert.equal((await push(a, other)).status, 0);
     assert.doesNotMatch(await folded(a, id), /;main;/);
+    assert.equal(await text(a, `api/profiles/${id}/raw?named=1`), fs.readFileSync(file, 'utf8'));
     const pushed = await push(a, debug);
     assert.deepEqual([pushed.status, pushed.stdout], [0, `${buildIdOf(debug)}  ${debug}\n`]);
 
@@ -85,6 +86,9 @@ export function testSymbols(createStore) {
       for (const address of common) assert.deepEqual(later.get(address), wanted.get(address));
       assert.deepEqual(rows(named, 'sources'), [], 'the server opened a path that the debug file names');
       assert.equal(await text(server, `api/profiles/${id}/raw`), fs.readFileSync(file, 'utf8'));
+      const byLink = await runAsync(['convert', new URL(`p/${id}`, server.url).href, '--to', 'folded']);
+      assert.match(byLink.stdout, /;main;/, byLink.stderr);
+      assert.equal(byLink.stdout, await folded(server, id));
     }
     assert.match(okOn(store, 'check'), /sound/);
   });
