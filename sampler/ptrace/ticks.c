@@ -131,10 +131,11 @@ static void credit_cpu_time(struct ticker *ticker, struct tracee *tracee)
     tracee_flush_row(ticker->tracees, tracee);
 }
 
-static void interrupt_for_sample(struct tracee *tracee)
+static void interrupt_for_sample(struct ticker *ticker, struct tracee *tracee)
 {
     tracee_interrupt(tracee);
     tracee->ticks.awaits_sample = tracee->is_interrupted;
+    ticker->has_interrupted |= tracee->is_interrupted;
 }
 
 static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
@@ -151,7 +152,7 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
         if (tracee->restart.phase) // It is about to enter a call.
             return;
         if (ticker->takes_samples)
-            interrupt_for_sample(tracee);
+            interrupt_for_sample(ticker, tracee);
         else if (tracee->wants_stop)
             tracee_interrupt(tracee);
     } else if (ticker->takes_samples) {
@@ -264,7 +265,7 @@ static void poll_sleeping(struct ticker *ticker, struct tracee *tracee,
             return;
         }
         if (tracee->end == STACK_CUT_NO_REGISTER && can_be_woken(tracee, activity)) {
-            interrupt_for_sample(tracee);
+            interrupt_for_sample(ticker, tracee);
             ticks->was_interrupted_asleep = tracee->is_interrupted;
             return;
         }
@@ -421,6 +422,7 @@ static bool has_present_stack(const struct tracee *tracee)
 void ticker_run(struct ticker *ticker)
 {
     int64_t now_ns = clock_now_ns();
+    ticker->has_interrupted = false;
     if (now_ns < ticker->next_tick_ns)
         return;
     int64_t count = (now_ns - ticker->last_tick_ns) / ticker->interval_ns;

@@ -9,6 +9,7 @@
 struct ticker {
     struct tracee_table *tracees;
     bool takes_samples; // Otherwise it only follows sleeps, and stops the threads that want a stop.
+    bool has_interrupted; // The last ticker_run asked a thread to stop for a sample.
     int64_t interval_ns;
     int64_t last_tick_ns, next_tick_ns;
     int64_t ticks_taken, ticks_merged; // Of CPU time; and those that had no stop of their own.

@@ -197,7 +197,8 @@ static void trace_until_stopped(struct tracer *tracer)
             ticker_run(&handler->ticker);
         attach_newcomers(tracer);
         stops_enforce_deadlines(handler);
-        if (!(was_busy && stops_often && spin_for_stop(tracer)))
+        bool expects_stop = (was_busy && stops_often) || handler->ticker.has_interrupted;
+        if (!(expects_stop && spin_for_stop(tracer)))
             await_stop(tracer,
                        handler->tracees.has_program ? handler->ticker.next_tick_ns : INT64_MAX);
     }

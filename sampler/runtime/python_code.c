@@ -20,7 +20,8 @@ enum {
     LONGEST_STRING = 4096,
     LONGEST_LINE_TABLE = 4 << 20,
     MAX_BYTES_HELD = 64 << 20,
-    BATCH = 128
+    BATCH = 128,
+    LONGEST_GAP = 1024 // Less than a page, so that no gap holds one that is not mapped.
 };
 
 static void code_destroy(struct python_code *code)
@@ -128,38 +129,68 @@ static uint64_t *slot_of(struct python_codes *codes, const struct python_process
 
 /** One piece of memory to read again, and what it must hash to. */
 struct check {
+    uint64_t address, bytes, hash;
     struct python_code *code;
     bool is_head;
-    uint64_t hash;
+    size_t offset; // In what is read.
 };
 
 struct checks {
     struct check all[3 * BATCH];
-    struct iovec remote[3 * BATCH];
-    size_t count, bytes;
+    size_t count;
 };
 
-static void add_check(struct checks *checks, struct check check, uint64_t address, size_t bytes)
+static void add_string_check(struct checks *checks, struct python_code *code,
+                             const struct python_string *string)
 {
-    checks->remote[checks->count] = (struct iovec){ (void *)address, bytes };
-    checks->all[checks->count++] = check;
-    checks->bytes += bytes;
+    checks->all[checks->count++] =
+        (struct check){ string->address, string->bytes, string->hash, .code = code };
+}
+
+static int compare_checks(const void *a, const void *b)
+{
+    uint64_t left = ((const struct check *)a)->address, right = ((const struct check *)b)->address;
+    return (left > right) - (left < right);
+}
+
+/**
+ * The kernel looks up and pins the pages of each range apart, which costs more than copying a small
+ * gap does. So neighbours share a range. Returns how many ranges there are.
+ */
+static size_t join_neighbours(struct checks *checks, struct iovec *ranges, size_t *bytes)
+{
+    qsort(checks->all, checks->count, sizeof *checks->all, compare_checks);
+    size_t count = 0;
+    uint64_t start = 0, end = 0;
+    for (struct check *check = checks->all; check < checks->all + checks->count; check++) {
+        if (!count || check->address > end + LONGEST_GAP) {
+            start = end = check->address;
+            count++;
+        }
+        uint64_t new_end = MAX(end, check->address + check->bytes);
+        *bytes += new_end - end;
+        end = new_end;
+        check->offset = *bytes - (end - check->address);
+        ranges[count - 1] = (struct iovec){ (void *)start, end - start };
+    }
+    return count;
 }
 
 /** Reads them all with one call, and takes the mark off each code object that has changed. */
-static void run_checks(const struct checks *checks, const struct python_process *process, pid_t tid)
+static void run_checks(struct checks *checks, const struct python_process *process, pid_t tid)
 {
     if (!checks->count)
         return;
-    AUTO(free) char *bytes = mem_alloc(checks->bytes, 1);
-    ssize_t length = process_vm_readv(tid, &(struct iovec){ bytes, checks->bytes }, 1,
-                                      checks->remote, checks->count, 0);
-    struct slice rest = { bytes, (size_t)MAX(length, 0) };
+    struct iovec ranges[COUNT_OF(checks->all)];
+    size_t wanted = 0, range_count = join_neighbours(checks, ranges, &wanted);
+    AUTO(free) char *bytes = mem_alloc(wanted, 1);
+    ssize_t length =
+        process_vm_readv(tid, &(struct iovec){ bytes, wanted }, 1, ranges, range_count, 0);
+    struct slice all = { bytes, (size_t)MAX(length, 0) };
     bool string_changed = false;
     for (size_t i = 0; i < checks->count; i++) {
         const struct check *check = &checks->all[i];
-        struct slice piece = slice_head(rest, checks->remote[i].iov_len);
-        rest = slice_skip(rest, piece.length);
+        struct slice piece = slice_head(slice_skip(all, check->offset), check->bytes);
         if (check->is_head && digest_of(process, piece) != check->hash)
             check->code->checked_at = 0;
         string_changed |= !check->is_head && hash_bytes(piece.at, piece.length) != check->hash;
@@ -172,7 +203,7 @@ static void check_batch(struct python_codes *codes, const struct python_process 
                         const uint64_t *addresses, size_t count)
 {
     struct checks checks;
-    checks.count = checks.bytes = 0;
+    checks.count = 0;
     const struct python_string *last_file = NULL;
     for (size_t i = 0; i < count; i++) {
         struct python_code *code =
@@ -180,17 +211,15 @@ static void check_batch(struct python_codes *codes, const struct python_process 
         if (!code || code->checked_at == codes->check_count)
             continue;
         code->checked_at = codes->check_count;
-        add_check(&checks, (struct check){ code, true, code->digest }, addresses[i],
-                  CODE_HEAD_BYTES);
+        checks.all[checks.count++] =
+            (struct check){ addresses[i], CODE_HEAD_BYTES, code->digest, code, .is_head = true };
         // With no version to go by, a new object can have the old one's very pointers.
         if (process->layout->code_version)
             continue;
-        add_check(&checks, (struct check){ code, false, code->name.hash }, code->name.address,
-                  code->name.bytes);
+        add_string_check(&checks, code, &code->name);
         if (!last_file || last_file->address != code->file.address ||
             last_file->hash != code->file.hash)
-            add_check(&checks, (struct check){ code, false, code->file.hash }, code->file.address,
-                      code->file.bytes);
+            add_string_check(&checks, code, &code->file);
         last_file = &code->file;
     }
     run_checks(&checks, process, tid);
