@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { root, scratch } from '../support/fireside.mjs';
-import { known, pythonSamples, testKnownAnswers, traceable } from '../support/python.mjs';
+import { gather, known, pythonSamples, testKnownAnswers, traceable } from '../support/python.mjs';
 import { recordOk, share, stacks, weight } from '../support/recording.mjs';
 
 const conda = (name, program) => path.join(root, 'build/conda', name, 'bin', program);
@@ -18,8 +18,9 @@ for (const version of ['3.9', '3.10', '3.11', '3.12', '3.13', '3.14'])
 test('a stripped 3.9, whose evaluator has no name for its cold part, gives the same order', traceable, () => {
   const stripped = path.join(path.dirname(python('3.9')), 'python3-stripped');
   execFileSync('strip', [fs.realpathSync(python('3.9')), '-o', stripped]);
-  const samples = pythonSamples(recordOk(['--', ...known(stripped, 'layers', 0.3)], asOwner).file);
-  const under = samples.filter(({ frames }) => frames.includes('weigh'));
+  const once = (times) =>
+    pythonSamples(recordOk(['--', ...known(stripped, 'layers', 0.3 * times)], asOwner).file);
+  const under = gather(once, 20, 'weigh').filter(({ frames }) => frames.includes('weigh'));
   assert.ok(under.length >= 20);
   for (const { frames } of under)
     assert.match(frames.join(';'), /;<lambda>;.*;sqlite3_step;.*;<lambda>;.*;__init__;.*;weigh\b/);

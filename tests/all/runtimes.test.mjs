@@ -32,23 +32,16 @@ for (const mode of ['exe', 'pie']) {
 test('Java with frame pointers has whole stacks, and the hint leads to names', recordable, async (t) => {
   const classes = scratch();
   execFileSync('javac', ['-d', classes, source('Busy.java')]);
-  const java = (milliseconds) => [
-    'java',
-    '-XX:+PreserveFramePointer',
-    '-cp',
-    classes,
-    'Busy',
-    `${milliseconds}`,
-  ];
-  const { all, stderr } = recordStacks(['--', ...java(1000)], anyEngine);
+  const java = (rounds) => ['java', '-XX:+PreserveFramePointer', '-cp', classes, 'Busy', `${rounds}`];
+  const { all, stderr } = recordStacks(['--', ...java(300)], anyEngine);
   assert.ok(share(all, '[jit]') > 0.5);
   assert.ok(share(all, '[cut]') < 0.02);
   assert.match(stderr, /jcmd PID Compiler\.perfmap/);
 
-  const { pid } = await startReady(t, java(120_000));
+  const { pid } = await startReady(t, java(100_000));
   t.after(() => fs.rmSync(`/tmp/perf-${pid}.map`, { force: true }));
   execFileSync('jcmd', [`${pid}`, 'Compiler.perfmap'], unprivileged);
-  const named = recordStacks(['--pid', `${pid}`, '--duration', '0.5'], anyEngine).all;
+  const named = recordStacks(['--pid', `${pid}`, '--duration', '2'], anyEngine).all;
   const inMethod = named.filter(({ frames }) => frames.some((name) => name.includes('Busy.fibonacci')));
   assert.ok(weight(inMethod) > 0.8 * weight(named));
   assert.ok(share(inMethod, 'JavaMain') > 0.98);

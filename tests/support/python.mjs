@@ -56,11 +56,17 @@ export function assertOnly(samples, name, legal, atLeast = 50) {
   }
 }
 
-/** A busy machine gives few samples, so this records again until each name has `count` of them. */
-function gather(recordOnce, count, ...names) {
+const MAX_RUNS = 30;
+const lacks = (samples, count, names) =>
+  names.some((name) => samples.filter(({ python }) => python.includes(name)).length < count);
+/** How many times longer a run is than the first. */
+const stretch = (run) => Math.min(2 ** run, 16);
+
+/** A busy machine gives few samples, so this records again, for longer, until each name has `count`. */
+export function gather(recordOnce, count, ...names) {
   let samples = [];
-  const isShort = (name) => samples.filter(({ python }) => python.includes(name)).length < count;
-  for (let run = 0; run < 30 && names.some(isShort); run++) samples = samples.concat(recordOnce());
+  for (let run = 0; run < MAX_RUNS && lacks(samples, count, names); run++)
+    samples = samples.concat(recordOnce(stretch(run), run));
   return samples;
 }
 
@@ -82,7 +88,7 @@ export function testKnownAnswers(title, python, user = {}) {
 
   test(`${title}: a stack that changes every few microseconds is never mixed`, traceable, () => {
     let file;
-    const once = () => pythonSamples((file = record('switching', 0.4, '--rate', '4000').file));
+    const once = (times) => pythonSamples((file = record('switching', 0.4 * times, '--rate', '4000').file));
     const samples = gather(once, 400, 'switching');
     assertOnly(samples, 'switching', sides('<module>;switching;repeat;<lambda>'), 200);
     assertNear(weight(samples, 'left') / weight(samples, '<lambda>'), 0.5, 0.12, 'left');
@@ -99,7 +105,7 @@ export function testKnownAnswers(title, python, user = {}) {
   });
 
   test(`${title}: Python and the C between its frames keep their order`, traceable, () => {
-    const samples = gather(() => samplesOf('layers', 0.25), 30, 'numbers', 'weigh');
+    const samples = gather((times) => samplesOf('layers', 0.25 * times), 30, 'numbers', 'weigh');
     const root = '<module>;layers;repeat;<lambda>;<lambda>;__init__';
     assertOnly(samples, 'repeat', [`${root};numbers;burn`, `${root};weigh;burn`]);
     for (const name of ['numbers', 'weigh']) {
@@ -119,21 +125,22 @@ export function testKnownAnswers(title, python, user = {}) {
   });
 
   test(`${title}: a function at a reused address has its own name`, traceable, () => {
-    const samples = gather(() => samplesOf('reuse', 0.25), 5, 'run_0', 'run_1', 'run_2', 'run_3', 'run_4');
+    const runners = [0, 1, 2, 3, 4].map((n) => `run_${n}`);
+    const samples = gather((times) => samplesOf('reuse', 0.25 * times), 5, ...runners);
     for (const n of [0, 1, 2, 3, 4])
       assertOnly(samples, `run_${n}`, [`<module>;reuse;repeat;once;run_${n};new_${n}`], 5);
   });
 
   test(`${title}: asyncio's tasks get their shares`, traceable, () => {
-    const samples = gather(() => samplesOf('tasks', 0.4), 250, 'burn').filter(({ python: names }) =>
-      names.includes('burn'),
+    const samples = gather((times) => samplesOf('tasks', 0.5 * times), 400, 'burn').filter(
+      ({ python: names }) => names.includes('burn'),
     );
     for (const { python: names } of samples) assert.match(names.join(';'), /;_run;(heavy|light);step;burn$/);
     assertNear(share(samples, 'heavy'), 0.75, 0.1, 'heavy');
   });
 
   test(`${title}: threads, forks and subprocesses have their own frames, asleep too`, traceable, () => {
-    const once = () => samplesOf('family', 0.15, '--mode', 'wall');
+    const once = (times) => samplesOf('family', 0.15 * times, '--mode', 'wall');
     const samples = gather(once, 30, 'in_thread', 'in_fork', 'switching');
     const thread = '_bootstrap;_bootstrap_inner;run';
     assertOnly(samples, 'in_thread', [`${thread};in_thread;repeat;left;left_inner;burn`], 20);
@@ -144,20 +151,22 @@ export function testKnownAnswers(title, python, user = {}) {
 
   test(`${title}: attaching finds a busy thread and one that is asleep`, traceable, async (t) => {
     const target = await startReady(t, known(python, 'serving', 120), user);
-    const file = path.join(scratch(), 'attached.json');
-    const flags = ['--pid', `${target.pid}`, '--duration', '0.3', '--mode', 'wall'];
-    const recorder = start(t, commandLine(['record', '-o', file, ...flags]), user);
-    if ((await recorder.ended) !== 0 && /ptrace_scope/.test(recorder.err))
-      return t.skip('Yama forbids attaching');
-    const samples = pythonSamples(file);
+    let samples = [];
+    for (let run = 0; run < MAX_RUNS && lacks(samples, 10, ['repeat']); run++) {
+      const file = path.join(scratch(), 'attached.json');
+      const flags = ['--pid', `${target.pid}`, '--duration', `${0.3 * stretch(run)}`, '--mode', 'wall'];
+      const recorder = start(t, commandLine(['record', '-o', file, ...flags]), user);
+      if ((await recorder.ended) !== 0 && /ptrace_scope/.test(recorder.err))
+        return t.skip('Yama forbids attaching');
+      samples = samples.concat(pythonSamples(file));
+    }
     assertOnly(samples, 'repeat', ['<module>;serving;repeat;left;left_inner;burn'], 10);
     assert.ok(weight(samples, 'asleep') > 0);
   });
 
   test(`${title}: 1,500 frames deep, every frame is there`, traceable, () => {
-    const under = samplesOf('deep', 0.05, '--rate', '300').filter(({ python: names }) =>
-      names.includes('repeat'),
-    );
+    const samples = gather((times) => samplesOf('deep', 0.05 * times, '--rate', '300'), 1, 'repeat');
+    const under = samples.filter(({ python: names }) => names.includes('repeat'));
     assert.ok(under.length > 0);
     for (const { python: names } of under)
       assert.equal(names.filter((name) => name === 'descend').length, 1500);
@@ -174,34 +183,30 @@ export function testKnownAnswers(title, python, user = {}) {
       );
     const checks = [
       () => {
-        const samples = gather(() => run('ab.py', '300', '0.6'), 1000, 'main');
+        // The phases differ from run to run, so that none keeps step with the scheduler.
+        const once = (times, turn) => run('ab.py', `${170 + 61 * turn}`, `${0.6 * times}`);
+        const samples = gather(once, 2000, 'main');
         assertOnly(samples, 'main', ['<module>;main;a;a1;a2', '<module>;main;b;b1;b2']);
         assertNear(weight(samples, 'a') / weight(samples, 'main'), 0.5, 0.12, 'a');
         return weight(samples, 'main');
       },
       () => {
         const calls = [0, 1, 2, 3, 4, 5, 6].map((k) => [`call_${k}`, `made_${k}`]);
-        const samples = gather(() => run('churn.py', '0.5'), 3, ...calls.flat());
+        const samples = gather((times) => run('churn.py', `${0.5 * times}`), 3, ...calls.flat());
         for (const names of calls)
           for (const name of names) assertOnly(samples, name, [`<module>;${names.join(';')}`], 3);
         return calls.reduce((sum, [name]) => sum + weight(samples, name), 0);
       },
       () => {
-        const samples = run('deep.py', '200').filter(({ python: names }) => names.includes('job'));
-        const root = ['<module>', ...Array(30).fill('descend'), 'job'];
-        for (const { python: names } of samples) assert.deepEqual(names.slice(0, root.length), root);
-        return samples.length;
-      },
-      () => {
-        const samples = gather(() => run('sandwich.py', '0.5'), 50, 'main');
+        const samples = gather((times) => run('sandwich.py', `${0.5 * times}`), 50, 'main');
         assertOnly(samples, 'main', ['<module>;main;outer;key;gen;udf;spin']);
         const order = [/^outer$/, /sorted/, /^key$/, /sum/, /^gen$/, /^sqlite3_step$/, /^udf$/, /^spin$/];
         for (const { frames } of samples) if (frames.includes('spin')) assertInOrder(frames, order);
         return weight(samples, 'main');
       },
       () => {
-        const samples = gather(() => run('tasks.py', '0.5'), 500, 'burn').filter(({ python: names }) =>
-          names.includes('burn'),
+        const samples = gather((times) => run('tasks.py', `${0.5 * times}`), 500, 'burn').filter(
+          ({ python: names }) => names.includes('burn'),
         );
         for (const { python: names } of samples)
           assert.match(names.join(';'), /;_run;task_(.);step_\1;burn$/);
@@ -209,8 +214,13 @@ export function testKnownAnswers(title, python, user = {}) {
         return samples.length;
       },
     ];
-    let checked = 0;
-    for (let turn = 0; turn < checks.length || checked < 10_000; turn++)
-      checked += checks[turn % checks.length]();
+    // This one does a fixed amount of work however busy the machine is, so it makes up the count.
+    const missing = 10_000 - checks.reduce((sum, check) => sum + check(), 0);
+    const wanted = Math.max(missing, 500);
+    const samples = gather((times) => run('deep.py', `${200 * times}`), wanted, 'job');
+    const jobs = samples.filter(({ python: names }) => names.includes('job'));
+    const root = ['<module>', ...Array(30).fill('descend'), 'job'];
+    assert.ok(jobs.length >= wanted);
+    for (const { python: names } of jobs) assert.deepEqual(names.slice(0, root.length), root);
   });
 }
