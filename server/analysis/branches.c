@@ -88,11 +88,14 @@ static void describe(const struct profile *profile, const struct branch_row *jum
             format_number((double)jump->loop_trips / (double)jump->loop_entries);
         sink_printf(words, "loop of %s trip%s, ", trips.text, strcmp(trips.text, "1") ? "s" : "");
     }
-    if (jump->executed)
-        sink_printf(words, "taken %s of %s", format_share((double)jump->count, (double)runs).text,
-                    format_count(runs).text);
+    struct formatted share = format_share((double)jump->count, (double)MAX(runs, 1));
+    if (jump->executed && frames->address[jump->from])
+        sink_printf(words, "taken %s of %s", share.text, format_count(runs).text);
     else
-        sink_printf(words, "taken %s time%s", format_count(runs).text, runs == 1 ? "" : "s");
+        sink_printf(words, "taken %s time%s", format_count(jump->count).text,
+                    jump->count == 1 ? "" : "s");
+    if (jump->executed && !frames->address[jump->from]) // callgrind may have left some runs out.
+        sink_printf(words, " (at most %s)", share.text);
     if (names_target && frames->line[jump->to] &&
         frames->file[jump->to] == frames->file[jump->from])
         sink_printf(words, " to line %u", frames->line[jump->to]);

@@ -74,7 +74,7 @@ test("jumps with no addresses are read in valgrind's spelling and its manual's, 
   const text = (jump) => `events: Ir\nfl=a.c\nfn=main\n4 20\n${jump} +2\n*\n+2 5\n`;
   for (const jump of ['jcnd=3/10', 'jcnd=10 3']) {
     const { stdout, stderr } = run(['report', '-', '--view', 'lines'], { input: text(jump) });
-    assert.match(stdout, /a.c:4 +taken 30.0% of 10 to line 6/);
+    assert.match(stdout, /a.c:4 +taken 3 times \(at most 30.0%\) to line 6/);
     assert.match(stderr, /can be too high; add --dump-instr=yes/);
   }
 });
