@@ -75,12 +75,12 @@ struct formatted format_share(double part, double whole)
     return out;
 }
 
-/** By perf's name, whatever modifiers follow it, as in "cycles:u". */
+/** By perf's name, with any modifiers, as in "cycles:u"; never its count of records. */
 static metric_id find_event(const struct profile *profile, const char *event)
 {
     for (metric_id m = 0; m < profile->metric_count; m++) {
         struct slice name = slice_of(profile_metric_name(profile, m));
-        if (slice_is(slice_take_until(&name, ':'), event))
+        if (!slice_ends_with(name, " samples") && slice_is(slice_take_until(&name, ':'), event))
             return m;
     }
     return METRIC_NONE;

@@ -24,6 +24,34 @@ test('a sample meets the mapping of its own time, in whatever order they were wr
       assert.equal(folded(perfData(records, { bigEndian, pipe })).stdout, '[new.so] 1\n[old.so] 2\n');
 });
 
+test('records are put in order across the end of a round', () => {
+  const records = [
+    { map: '/opt/old.so', start: 0x1000, time: 1000 },
+    { chain: [0x1010], time: 6000 },
+    { endsRound: true },
+    { chain: [0x1010], time: 9000 },
+    { map: '/opt/new.so', start: 0x1000, time: 5000 },
+    { chain: [0x1010], time: 2000 },
+    { endsRound: true },
+    { map: '/opt/last.so', start: 0x1000, time: 8000 },
+    { endsRound: true },
+    { endsRound: true },
+    { chain: [0x1010], time: 10_000 },
+  ];
+  assert.equal(folded(perfData(records)).stdout, '[last.so] 2\n[new.so] 1\n[old.so] 1\n');
+});
+
+test('the sums of --off-cpu, which have no real time, come after every mapping', () => {
+  const input = perfData([...loaded, { chain: [0x1010] }, { chain: [0x1010], time: -(2 ** 32) }]);
+  assert.equal(folded(input).stdout, '[app] 2\n');
+});
+
+test('a ratio of events with modifiers is of their periods', () => {
+  const sample = (event, period) => `app 7 1.0: ${period} ${event}: 1010 spin (/opt/app)\n`;
+  const input = sample('cycles:u', 1000) + sample('instructions:u', 2500);
+  assert.equal(JSON.parse(ok(['report', '-', '--format', 'json'], { input })).functions[0].IPC, 2.5);
+});
+
 test('losses are counted, and the time between switches is off the CPU', () => {
   const switches = [
     { switched: 'out', time: 10_000 },

@@ -1,13 +1,13 @@
 // Writes small perf.data files, with what perf cannot record everywhere: branches, another byte order.
 const SAMPLE_FIELDS = { ip: 1, tid: 2, time: 4, callchain: 0x20, period: 0x100, branches: 0x800 };
-const [LOST, COMM, SAMPLE, MMAP, SWITCH, ATTRIBUTES] = [2, 3, 9, 1, 14, 64];
+const [LOST, COMM, SAMPLE, MMAP, SWITCH, ATTRIBUTES, END_OF_ROUND] = [2, 3, 9, 1, 14, 64, 68];
 const [IN_USER_SPACE, SWITCHED_OUT, USER_CONTEXT, ANY_BRANCH] = [2, 1 << 13, -512n, 8];
 const [SAMPLE_ID_ALL, EXCLUDE_GUEST] = [18, 20];
 
 /**
- * Each record is one of `{ comm }`, `{ map, start }`, `{ chain, period, branches }`, `{ lost }` and
- * `{ switched }`, with an optional `time` and `pid`. A chain is leaf first, and a branch is
- * `[from, to, isMispredicted]`.
+ * Each record is one of `{ comm }`, `{ map, start }`, `{ chain, period, branches }`, `{ lost }`,
+ * `{ switched }` and `{ endsRound }`, with an optional `time` and `pid`. A chain is leaf first, and a
+ * branch is `[from, to, isMispredicted]`.
  */
 export function perfData(records, { bigEndian = false, pipe = false } = {}) {
   const number = (size) => (value) => {
@@ -31,11 +31,12 @@ export function perfData(records, { bigEndian = false, pipe = false } = {}) {
   const attributes = join(...cycles, u64(hasBranches ? ANY_BRANCH : 0));
 
   function encode(
-    { comm, map, start, chain, period = 1, branches = [], lost, switched, time, pid = 7 },
+    { comm, map, start, chain, period = 1, branches = [], lost, switched, endsRound, time, pid = 7 },
     index,
   ) {
     const task = [u32(pid), u32(pid)];
     const id = [...task, u64(time ?? 1000 * (index + 1))];
+    if (endsRound) return record(END_OF_ROUND, 0);
     if (comm) return record(COMM, 0, task, text(comm), id);
     if (map) return record(MMAP, IN_USER_SPACE, task, [start, 0x1000, 0].map(u64), text(map), id);
     if (lost) return record(LOST, 0, u64(0), u64(lost), id);

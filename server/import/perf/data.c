@@ -38,6 +38,7 @@ struct perf_data {
         int64_t ns;
     }) waits;
     uint64_t lost_records, lost_samples;
+    int64_t latest_ns; // Of the samples so far.
 };
 
 static struct task *task_of(struct perf_data *data, pid_t pid, pid_t tid)
@@ -167,6 +168,8 @@ static void read_sample(struct perf_data *data, struct data_event *event,
     const struct perf_event_attr *attributes = &event->attributes;
     bool has_user_frames = data_chain_read(&data->header, attributes, record, &data->chain);
     bool has_copy = attributes->sample_type & PERF_SAMPLE_STACK_USER && !has_user_frames;
+    if (record->time_ns >= 0) // The sums of --off-cpu have no real time.
+        data->latest_ns = MIN(record->time_ns, PROFILE_MAX_VALUE);
     struct sample_row sample = {
         .stack = has_copy
                      ? saved_processes_unwind(data->processes, record, attributes->sample_regs_user,
@@ -176,7 +179,7 @@ static void read_sample(struct perf_data *data, struct data_event *event,
         .thread = attributes->sample_type & PERF_SAMPLE_TID
                       ? thread_of(data, record->pid, record->tid)
                       : 0,
-        .time = MAX(0, MIN(record->time_ns, PROFILE_MAX_VALUE)),
+        .time = data->latest_ns,
     };
     data->import->builder->profile->has_times |= record->time_ns > 0;
     if (record->sample.counters.length && attributes->read_format & PERF_FORMAT_ID)

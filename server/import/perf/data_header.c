@@ -26,7 +26,9 @@ enum {
     FEATURE_CPU,
     FEATURE_COMMAND = 11,
     FEATURE_EVENTS,
-    FEATURE_FOLDER = 24
+    FEATURE_FOLDER = 24,
+    FEATURE_SIMPLEPERF_FILES = 128,
+    FEATURE_SIMPLEPERF_FILES_2 = 132
 };
 enum {
     RECORD_ATTRIBUTES = 64,
@@ -206,6 +208,9 @@ static void read_feature(struct data_header *header, uint64_t feature, struct cu
         read_command(profile, cursor);
     } else if (feature == FEATURE_EVENTS) {
         read_event_names(header, cursor);
+    } else if (feature == FEATURE_SIMPLEPERF_FILES || feature == FEATURE_SIMPLEPERF_FILES_2) {
+        header_warn(profile, "the names that simpleperf saved in it are not used; for those, open "
+                             "the output of its report_sample.py");
     }
     header->is_in_parts |= feature == FEATURE_FOLDER;
     while (feature == FEATURE_BUILD_ID && take_build_id(header, &cursor))

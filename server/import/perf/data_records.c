@@ -11,7 +11,7 @@
 enum {
     HEADER_BYTES = sizeof(struct perf_event_header),
     UNPACK_BYTES = 128 << 10,
-    MAX_QUEUE_BYTES = 512 << 20
+    MAX_ROUND_BYTES = 256 << 20
 };
 enum {
     FIRST_TOOL_RECORD = 64,
@@ -22,12 +22,13 @@ enum {
     RECORD_COUNTS = 76,
     RECORD_COMPRESSED = 81,
     RECORD_COMPRESSED_2 = 83,
-    LAST_KNOWN_RECORD = 84
+    LAST_KNOWN_RECORD = 84,
+    FIRST_SIMPLEPERF_RECORD = 1 << 15
 };
 
 struct queued {
     int64_t time_ns;
-    size_t offset;
+    uint64_t offset; // Among the bytes of all that were ever queued.
     uint32_t size, event;
 };
 
@@ -37,7 +38,8 @@ struct reader {
     void *context;
 
     VEC(struct queued) queue;
-    struct sink queued_bytes, spare_bytes;
+    struct sink last_round, this_round;
+    uint64_t round_offset; // That of this round's first record.
     int64_t newest_ns, safe_ns;
 
     ZSTD_DCtx *zstd;
@@ -94,45 +96,55 @@ static void sort_queue(struct reader *reader)
         }
 }
 
-static void deliver_until(struct reader *reader, int64_t time_ns)
+static struct slice bytes_of(const struct reader *reader, const struct queued *queued)
+{
+    bool is_older = queued->offset < reader->round_offset;
+    const struct sink *round = is_older ? &reader->last_round : &reader->this_round;
+    uint64_t start = reader->round_offset - (is_older ? round->length : 0);
+    return (struct slice){ round->buffer + (queued->offset - start), queued->size };
+}
+
+/** Delivers all that is as old as the last round's newest, which frees that round's buffer. */
+static void end_round(struct reader *reader)
 {
     sort_queue(reader);
-    struct sink kept = reader->spare_bytes;
-    size_t kept_count = kept.length = 0;
+    size_t kept = 0;
     vec_each (queued, &reader->queue) {
-        struct slice bytes = { reader->queued_bytes.buffer + queued->offset, queued->size };
-        if (queued->time_ns > time_ns) {
-            queued->offset = kept.length;
-            reader->queue.at[kept_count++] = *queued;
-            sink_slice(&kept, bytes);
-        } else {
-            deliver(reader, &reader->header->events.at[queued->event], bytes);
-        }
+        if (queued->time_ns > reader->safe_ns)
+            reader->queue.at[kept++] = *queued;
+        else
+            deliver(reader, &reader->header->events.at[queued->event], bytes_of(reader, queued));
     }
-    reader->queue.count = kept_count;
-    reader->spare_bytes = reader->queued_bytes;
-    reader->queued_bytes = kept;
+    reader->queue.count = kept;
+    reader->safe_ns = reader->newest_ns;
+    reader->round_offset += reader->this_round.length;
+    struct sink spare = reader->last_round;
+    reader->last_round = reader->this_round;
+    reader->this_round = spare;
+    reader->this_round.length = 0;
 }
 
 static void read_kernel_record(struct reader *reader, uint32_t type, struct slice bytes)
 {
     struct data_event *event = data_event_of_record(reader->header, type, bytes);
     int64_t time_ns = event ? time_of(reader, event, type, bytes) : 0;
+    // `perf record --off-cpu` gives its sums the largest times there are, to have them come last.
+    if (time_ns < 0 && type == PERF_RECORD_SAMPLE)
+        time_ns = reader->newest_ns;
     if (!event) {
         reader->of_unknown_events++;
     } else if (time_ns <= 0) {
         deliver(reader, event, bytes);
     } else {
         vec_push(&reader->queue,
-                 (struct queued){ time_ns, reader->queued_bytes.length, (uint32_t)bytes.length,
+                 (struct queued){ time_ns, reader->round_offset + reader->this_round.length,
+                                  (uint32_t)bytes.length,
                                   (uint32_t)(event - reader->header->events.at) });
-        sink_slice(&reader->queued_bytes, bytes);
+        sink_slice(&reader->this_round, bytes);
         reader->newest_ns = MAX(reader->newest_ns, time_ns);
     }
-    if (reader->queued_bytes.length > MAX_QUEUE_BYTES) { // Old files have no rounds.
-        sort_queue(reader);
-        deliver_until(reader, reader->queue.at[reader->queue.count / 2].time_ns);
-    }
+    if (reader->this_round.length > MAX_ROUND_BYTES) // Old files have no rounds.
+        end_round(reader);
 }
 
 static void read_record(struct reader *reader, uint32_t type, struct slice bytes)
@@ -140,14 +152,13 @@ static void read_record(struct reader *reader, uint32_t type, struct slice bytes
     if (type < FIRST_TOOL_RECORD) {
         read_kernel_record(reader, type, bytes);
     } else if (type == RECORD_END_OF_ROUND) {
-        deliver_until(reader, reader->safe_ns);
-        reader->safe_ns = reader->newest_ns;
+        end_round(reader);
     } else if (type == RECORD_TRACE_INFO) {
         struct cursor body = data_cursor(reader->header, slice_skip(bytes, HEADER_BYTES));
         reader->trace_kind = cursor_unsigned(&body, 4);
     } else if (!data_header_read_record(reader->header, type, bytes)) {
         reader->counts += type == RECORD_COUNTS;
-        reader->of_unknown_types += type > LAST_KNOWN_RECORD;
+        reader->of_unknown_types += type > LAST_KNOWN_RECORD && type < FIRST_SIMPLEPERF_RECORD;
     }
 }
 
@@ -272,13 +283,14 @@ struct error *data_records_read(struct data_header *header, record_listener *lis
 {
     struct reader reader = { .header = header, .listener = listener, .context = context };
     read_all(&reader);
-    deliver_until(&reader, INT64_MAX);
+    reader.safe_ns = INT64_MAX;
+    end_round(&reader);
     if (reader.unpacked.length || header->is_unfinished)
         import_cut_short(header->import);
     add_warnings(&reader);
     vec_deinit(&reader.queue);
-    sink_deinit(&reader.queued_bytes);
-    sink_deinit(&reader.spare_bytes);
+    sink_deinit(&reader.last_round);
+    sink_deinit(&reader.this_round);
     sink_deinit(&reader.unpacked);
     ZSTD_freeDCtx(reader.zstd);
     if (is_too_large(&reader))
