@@ -43,6 +43,9 @@ static struct error *run_migrate(const struct arguments *arguments,
         return error_new(ERROR_SYSTEM,
                          "%s of %s files are missing or damaged; see 'fireside check'",
                          format_count(counts.damaged_files).text, format_count(counts.files).text);
+    if (counts.windows_left)
+        return error_new(ERROR_SYSTEM, "%s windows are only in the local store",
+                         format_count(counts.windows_left).text);
     if (outcomes[COPY_CONFLICTS])
         return error_new(ERROR_SYSTEM, "changes to %s profiles must be made again by hand",
                          format_count(outcomes[COPY_CONFLICTS]).text);

@@ -73,7 +73,8 @@ struct error *import_check_depth(const struct import *import, size_t depth)
 static void import_deinit(struct import *import)
 {
     input_destroy(import->input);
-    builder_destroy(import->builder);
+    if (import->builder)
+        builder_destroy(import->builder);
     sink_deinit(&import->skip_reasons);
 }
 DEFINE_AUTO_IN_PLACE(struct import, import_deinit)
@@ -256,8 +257,8 @@ static struct error *read_with(struct import *import, struct choice choice)
 }
 
 /** Takes the input. `file` has its size and time. */
-static struct error *import_input(struct input *input, const struct stat *file,
-                                  const struct import_options *options, struct profile **out)
+static struct error *read_input(struct input *input, const struct stat *file,
+                                const struct import_options *options, struct builder **out)
 {
     AUTO(import_deinit) struct import import = { .input = input,
                                                  .builder = builder_create(),
@@ -275,7 +276,16 @@ static struct error *import_input(struct input *input, const struct stat *file,
     struct profile *profile = import.builder->profile;
     if (!*header_text(profile, "source_format")) // A converted file still names its first format.
         header_set_text(profile, "source_format", slice_of(choice.importer->name));
-    return builder_finish(import.builder, out);
+    *out = TAKE(import.builder);
+    return NULL;
+}
+
+static struct error *import_input(struct input *input, const struct stat *file,
+                                  const struct import_options *options, struct profile **out)
+{
+    AUTO(builder_destroy) struct builder *builder = NULL;
+    TRY(read_input(input, file, options, &builder));
+    return builder_finish(builder, out);
 }
 
 #define FAR_FUTURE ((struct timespec){ .tv_sec = INT64_MAX })
@@ -293,6 +303,15 @@ struct error *import_memory(struct slice bytes, const struct import_options *opt
 {
     struct stat status = { .st_size = (off_t)bytes.length, .st_mtim = FAR_FUTURE };
     return import_input(input_from_memory(bytes, options->limits), &status, options, out);
+}
+
+struct error *import_unfinished(struct slice bytes, const struct import_options *options,
+                                struct builder **out)
+{
+    struct stat status = { .st_size = (off_t)bytes.length, .st_mtim = FAR_FUTURE };
+    TRY(read_input(input_from_memory(bytes, options->limits), &status, options, out));
+    TRY(builder_check(*out));
+    return profile_validate((*out)->profile);
 }
 
 bool import_needs_programs(int fd)

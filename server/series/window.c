@@ -48,8 +48,8 @@ static struct error *check_whole(const struct profile *profile)
         if (!strstr(header_warning(profile, i), "holds no samples"))
             return error_new(ERROR_BAD_INPUT, "only part of it can be read: %s",
                              header_warning(profile, i));
-    if (profile->metric_count > BLOCK_MAX_METRICS)
-        return error_new(ERROR_BAD_INPUT, "it has more than %d metrics", BLOCK_MAX_METRICS);
+    if (!profile->metric_count || profile->metric_count > BLOCK_MAX_METRICS)
+        return error_new(ERROR_BAD_INPUT, "it must have 1 to %d metrics", BLOCK_MAX_METRICS);
     for (metric_id metric = 0; metric < profile->metric_count; metric++)
         if (profile->metrics[metric].decimals ||
             profile_metric_total(profile, metric) > MAX_WINDOW_TOTAL)
@@ -246,7 +246,7 @@ static struct error *add_samples(struct converter *converter, struct record reco
         }
         record.labels = (uint32_t)*labels - 1;
         record.second =
-            MIN(samples->time[row] / NS_PER_SECOND, MIN(last_second, LONGEST_CUT_WINDOW));
+            MIN(MAX(samples->time[row], 0) / NS_PER_SECOND, MIN(last_second, LONGEST_CUT_WINDOW));
         uint32_t number = block_writer_add(&converter->writer, &record);
         block_writer_add_row(&converter->writer, number, samples->stack[row], record.totals, 1);
     }
@@ -258,15 +258,26 @@ static uint64_t hash_text(const char *text, uint64_t seed)
     return XXH3_64bits_withSeed(text, strlen(text), seed);
 }
 
+static struct error *check_depth(const struct stack_table *stacks, uint32_t most)
+{
+    AUTO(free) uint32_t *depths = NEW_ARRAY(uint32_t, stacks->count);
+    for (stack_id stack = 1; stack < stacks->count; stack++)
+        if ((depths[stack] = depths[stacks->parent[stack]] + 1) > most)
+            return error_new(ERROR_LIMIT, "a stack has more than %s frames",
+                             format_count(most).text);
+    return NULL;
+}
+
 static struct error *read_profile(const struct window *window, struct slice bytes,
-                                  struct profile **out)
+                                  struct builder **out)
 {
     struct import_options options = import_defaults();
     options.format = window->format;
     options.keeps_sample_labels = true;
     options.limits.max_bytes = (int64_t)bytes.length + 1;
-    TRY(import_memory(bytes, &options, out));
-    return check_whole(*out);
+    TRY(import_unfinished(bytes, &options, out));
+    TRY(check_depth(&(*out)->profile->stacks, options.max_depth));
+    return check_whole((*out)->profile);
 }
 
 static struct error *convert(const struct window *window, const struct ingest_limits *limits,
@@ -277,11 +288,12 @@ static struct error *convert(const struct window *window, const struct ingest_li
         return error_new(ERROR_USAGE, "its service needs a name of 1 to %d bytes",
                          MAX_SERVICE_BYTES);
     AUTO(sink_deinit) struct sink plain = { 0 };
-    AUTO(profile_release) struct profile *profile = NULL;
+    AUTO(builder_destroy) struct builder *builder = NULL;
     AUTO(json_decref) json_t *kind = json_object();
     AUTO(json_decref) json_t *no_labels = json_object();
     TRY(window_unpack(window->bytes, limits, &plain));
-    TRY(read_profile(window, sink_contents(&plain), &profile));
+    TRY(read_profile(window, sink_contents(&plain), &builder));
+    const struct profile *profile = builder->profile;
     TRY(describe_kind(window, profile, kind));
 
     AUTO(converter_deinit) struct converter converter = { window, profile,

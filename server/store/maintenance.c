@@ -236,15 +236,19 @@ static struct error *migrate_users(const struct source *source, struct catalogue
             "%s: it was changed in both stores, and the shared one's version stays", *id);
         source->watcher.problem(sentence);
     }
-    AUTO(free) char *left = mem_format("%s windows were not copied: they are stored together with "
+    AUTO(free) char *left = mem_format("%s windows: they are stored together with "
                                        "ones that an earlier migration copied",
                                        format_count(report.windows_left).text);
+    source->counts->windows_left += report.windows_left;
     if (report.windows_left)
         source->watcher.problem(left);
     return NULL;
 }
 
-/** The original stays as it is, so that the release that wrote it can still serve it. */
+/**
+ * The original stays as it is, so that the release that wrote it can still serve it. The copy holds
+ * still while a running server moves windows from one blob to another.
+ */
 static struct error *upgrade_copy(const struct blobs *store, struct temp_file *file,
                                   struct catalogue **out)
 {
@@ -260,13 +264,11 @@ struct error *store_migrate(const struct store_location *location,
     AUTO(source_deinit) struct source source = source_none(watcher, out);
     AUTO(backend_deinit) struct backend shared = { 0 };
     AUTO(temp_file_deinit) struct temp_file file = TEMP_FILE_NONE;
-    AUTO(catalogue_close) struct catalogue *upgraded = NULL;
+    AUTO(catalogue_close) struct catalogue *from = NULL;
     TRY(open_source(&(struct store_location){ .root = location->root }, &source));
     TRY(backend_open(location, CATALOGUE_UPGRADE, &shared));
-    if (catalogue_is_old(source.backend.blobs.catalogue))
-        TRY(error_wrap(upgrade_copy(&source.backend.blobs, &file, &upgraded), "the store at %s",
-                       location->root));
-    struct catalogue *from = upgraded ?: source.backend.blobs.catalogue;
+    TRY(error_wrap(upgrade_copy(&source.backend.blobs, &file, &from), "the store at %s",
+                   location->root));
     TRY(catalogue_copy_lists(from, shared.blobs.catalogue));
     TRY(read_digests(from, &source));
     for (size_t i = 0; i < source.digests.count; i++) {

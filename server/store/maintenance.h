@@ -13,6 +13,7 @@ struct maintenance_watcher {
 
 struct maintenance_counts {
     int64_t profiles, files, damaged_files;
+    int64_t windows_left;                 // By a migration.
     int64_t copied_files;                 // By a backup or a migration.
     struct unused_blobs unused;           // Found by a check.
     int64_t outcomes[COPY_OUTCOME_COUNT]; // Of a migration's profiles, with those in the trash.

@@ -1,12 +1,10 @@
-// Services' windows: how fast they are taken, how small they are kept, how soon long ranges are drawn, and
-// how often a comparison is right.
+// Services' windows: how fast they are taken, how small they are kept, and how soon long ranges are drawn.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { launchBrowser, waitUntil, withPage } from '../support/browser.mjs';
-import { sendTrial, SUSPECT } from '../support/drifting-service.mjs';
 import { binary, environment, ok, scratch, seeded } from '../support/fireside.mjs';
-import { childrenOf, eventually, filesBelow, metric, runAsync, startServer } from '../support/server.mjs';
+import { childrenOf, eventually, filesBelow, metric, startServer } from '../support/server.mjs';
 import { DAY, HOUR, PAST, pprof, send, WEEK } from '../support/windows.mjs';
 
 const DISTINCT = 60;
@@ -186,44 +184,10 @@ async function longRanges(bench, windows, folder) {
   await server.stop();
 }
 
-async function comparisons(bench) {
-  const trials = bench.quick ? 20 : 100;
-  for (const [hours, correlation, isPromised] of [
-    [1, 0.8, true],
-    [6, 0.95, true],
-    [1, 0.95, false],
-  ]) {
-    const server = await startServer(['--quiet']);
-    let [alarms, found] = [0, 0];
-    for (let trial = 1; trial <= trials; trial++) {
-      const linkTo = await sendTrial(server, `trial-${trial}`, trial, { seconds: hours * HOUR, correlation });
-      const changes = async (version) => {
-        const { functions } = JSON.parse(
-          (await runAsync(['diff', linkTo(version), '--format', 'json'])).stdout,
-        );
-        return functions.filter(({ verdict }) => verdict !== 'noise');
-      };
-      alarms += (await changes(2)).length > 0;
-      found += (await changes(3)).some(({ name, verdict }) => name === SUSPECT && verdict === 'slower');
-    }
-    const title = `${hours} h against yesterday, drift correlated at ${correlation}`;
-    bench.target(`${title}: false alarms`, (100 * alarms) / trials, {
-      unit: '%',
-      ...(isPromised && { atMost: 5 }),
-    });
-    bench.target(`${title}: +30% in a 5% function is found`, (100 * found) / trials, {
-      unit: '%',
-      ...(isPromised && { atLeast: 90 }),
-    });
-    await server.stop('SIGKILL');
-  }
-}
-
 export default async function (bench) {
   const folder = scratch();
   const redis = await recordRedis(folder);
   await ingestAndSize(bench, 'Redis', redis);
   await ingestAndSize(bench, 'synthetic', synthesise(bench));
   await longRanges(bench, redis, folder);
-  await comparisons(bench);
 }

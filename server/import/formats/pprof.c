@@ -43,6 +43,7 @@ struct pprof {
     struct builder *builder;
     bool keeps_labels;
     struct sink message;
+    struct slice runs[FIELD_LIMIT]; // By number: from the first such field to the end of the last.
     struct error *error;
     struct string_pool strings;
     VEC(struct sample_type) types;
@@ -115,7 +116,7 @@ static void append_numbers(struct pprof *pprof, struct protobuf_field field, num
 static void each_field(struct pprof *pprof, uint32_t number,
                        void (*read)(struct pprof *, struct protobuf_field))
 {
-    struct slice rest = sink_contents(&pprof->message);
+    struct slice rest = pprof->runs[number];
     for (struct protobuf_field field; !pprof->error && protobuf_take_field(&rest, &field);)
         if (field.number == number)
             read(pprof, field);
@@ -429,15 +430,19 @@ static bool is_cut_field(struct slice rest)
 }
 
 /** Keeps the whole fields of the input. */
-static struct error *load_message(struct import *import, struct sink *message)
+static struct error *load_message(struct import *import, struct pprof *pprof)
 {
+    struct sink *message = &pprof->message;
     for (struct slice bytes; (bytes = input_peek(import->input, 1)).length;) {
         sink_slice(message, bytes);
         input_skip(import->input, bytes.length);
     }
     struct slice rest = sink_contents(message);
-    for (struct protobuf_field field; protobuf_take_field(&rest, &field);)
-        continue;
+    struct protobuf_field field;
+    for (const char *start = rest.at; protobuf_take_field(&rest, &field); start = rest.at)
+        if (field.number < FIELD_LIMIT)
+            pprof->runs[field.number] =
+                slice_between(pprof->runs[field.number].at ?: start, rest.at);
     message->length -= rest.length;
     if (rest.length && !is_cut_field(rest))
         return error_new(ERROR_BAD_INPUT, "byte %zu: this is not valid protobuf", message->length);
@@ -451,7 +456,7 @@ static struct error *pprof_read(struct import *import)
     struct builder *builder = import->builder;
     AUTO(pprof_deinit) struct pprof pprof = { builder, .keeps_labels =
                                                            import->options->keeps_sample_labels };
-    TRY(load_message(import, &pprof.message));
+    TRY(load_message(import, &pprof));
     vec_push(&pprof.location_starts, 0);
     each_field(&pprof, PROFILE_STRING, read_string);
     each_field(&pprof, PROFILE_SAMPLE_TYPE, read_sample_type);
