@@ -63,7 +63,9 @@ export function widened({ start, end }, factor) {
 export function timesOf({ last, from, until, shown }, service) {
   const range = (from || until) && intervalOf(from || `${service.from}`, until || `${service.until}`);
   if (!range) {
-    const recent = { start: Math.max(0, service.until - secondsOf(last)), end: service.until };
+    // A service that is younger than that has the whole chart to itself.
+    const length = Math.min(secondsOf(last), Math.max(service.until - service.from, MINUTE));
+    const recent = { start: service.until - length, end: service.until };
     return { range: recent, extent: recent, isLive: true };
   }
   const [first = '', second = ''] = shown.split(':');
