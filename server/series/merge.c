@@ -1,5 +1,6 @@
 #include "series/merge.h"
 
+#include "fireside/base/tree.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/schema.h"
 #include "import/sample_times.h"
@@ -153,6 +154,43 @@ static void add_rows(struct merger *merger, struct scan *scan)
     }
 }
 
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static uint64_t second_key(const struct sample_table *samples, uint32_t row)
+{
+    return (uint64_t)(samples->time[row] / NS_PER_SECOND) << 32 | samples->thread[row];
+}
+
+/** A thread's samples of one second would hide each other on a timeline, so they are laid end to
+ * end. */
+static void spread_within_seconds(struct profile *profile)
+{
+    struct sample_table *samples = &profile->samples;
+    const int64_t *weights = samples->weight[profile->default_metric];
+    bool is_time =
+        strcmp(profile_metric_unit(profile, profile->default_metric), UNIT_NANOSECONDS) == 0;
+    AUTO(map_deinit) struct map totals = { 0 };
+    AUTO(map_deinit) struct map placed = { 0 };
+    AUTO(free) uint32_t *places =
+        tree_preorder_places(profile->stacks.parent, profile->stacks.count);
+    AUTO(free) uint64_t *order = NEW_ARRAY(uint64_t, samples->count);
+    for (uint32_t row = 0; row < samples->count; row++) {
+        *map_slot(&totals, second_key(samples, row)) += (uint64_t)weights[row];
+        order[row] = (uint64_t)places[samples->stack[row]] << 32 | row;
+    }
+    qsort(order, samples->count, sizeof *order, compare_numbers);
+    for (uint32_t i = 0; i < samples->count; i++) {
+        uint32_t row = (uint32_t)order[i];
+        uint64_t key = second_key(samples, row), *before = map_slot(&placed, key);
+        uint64_t whole = MAX(*map_slot(&totals, key), (uint64_t)(is_time ? NS_PER_SECOND : 1));
+        samples->time[row] += (int64_t)((double)*before / (double)whole * (NS_PER_SECOND - 1));
+        *before += (uint64_t)weights[row];
+    }
+}
+
 static void average_gauges(struct profile *profile, const struct survey *survey)
 {
     int64_t count = survey->window_count;
@@ -190,7 +228,9 @@ static void describe(struct profile *profile, const struct range *range,
             json_object_set(profile->header, copied[i], json_object_get(survey->kind, copied[i]));
     json_t *comments = json_array();
     if (profile->has_times)
-        json_array_append_new(comments, json_string("Times are kept to the second."));
+        json_array_append_new(
+            comments,
+            json_string("Times are kept to the second, and the order within one is not."));
     if (is_gauge)
         json_array_append_new(comments, json_sprintf("This is the mean of %s windows.",
                                                      format_count(survey->window_count).text));
@@ -223,6 +263,8 @@ struct error *series_merge(const struct range *range, const json_t *metric, stru
         return error_new(ERROR_LIMIT,
                          "the sum of these windows passes 2^62; choose a shorter range");
     average_gauges(profile, &survey);
+    if (profile->has_times)
+        spread_within_seconds(profile);
     describe(profile, range, &survey);
     return builder_finish(merger.builder, out);
 }

@@ -111,6 +111,28 @@ test('what is in use is the mean of its windows, and what was allocated is their
   assert.deepEqual(await merged(server, { service: 'heap', metric: 'inuse_space' }), { 'main;grow': 300 });
 });
 
+test('samples that have times are cut by them when asked, and do not overlap within a second', async () => {
+  const sample = (seconds, name) =>
+    `app 7 ${seconds.toFixed(6)}: 10000000 cpu-clock:\n\t1000 ${name} (/bin/app)\n\n`;
+  await send(
+    server,
+    'timed',
+    START,
+    [
+      [100, 'calm'],
+      [104.2, 'spike'],
+      [104.7, 'other'],
+    ]
+      .map((each) => sample(...each))
+      .join(''),
+  );
+  const range = { service: 'timed', metric: 'samples', from: START + 4, until: START + 5 };
+  assert.deepEqual(await merged(server, range), {});
+  assert.deepEqual(await merged(server, { ...range, by: 'second' }), { spike: 1, other: 1 });
+  const file = scratchFile('timed.json', await (await server.fetch('api/merge?service=timed')).text());
+  assert.equal(ok(['convert', file, '--range', '4:4.005', '--to', 'folded']), 'spike 1\n');
+});
+
 test('a bad window is refused with its cause, and leaves nothing', async () => {
   await send(server, 'picky', START, BUSY);
   const manyLabels = Array.from({ length: 65 }, (_, index) => `k${index}=v`).join();
