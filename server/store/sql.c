@@ -145,6 +145,12 @@ int64_t sql_count_rows(struct sql *sql)
     return sql->error ? 0 : count;
 }
 
+int64_t sql_count_changes(struct sql *sql)
+{
+    sql_count_rows(sql);
+    return sql->error ? 0 : sql->changes;
+}
+
 const char *sql_text(const struct sql *sql, int column)
 {
     const char *text = sql->error ? NULL : sql->catalogue->driver->column(sql, column);

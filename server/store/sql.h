@@ -1,8 +1,8 @@
 // Transactions on the catalogue's database, which is SQLite or PostgreSQL. The first failure sticks
 // and later statements are skipped, so a caller checks once, at sql_commit.
 //
-// One text serves both: parameters are ?1, ?2 and so on, a statement that must say what it changed
-// ends in RETURNING, and json_each gives the members of an object as (key, value). On both, one
+// One text serves both: parameters are ?1, ?2 and so on, there is no RETURNING, which SQLite 3.34
+// lacks, and json_each gives the members of an object as (key, value). On both, one
 // transaction writes at a time, so what it has read stays true until it commits.
 #pragma once
 
@@ -43,6 +43,7 @@ struct sql {
     enum sql_access access;
     struct sql_connection *connection; // Null if none came free in time.
     void *statement;                   // The driver's.
+    int64_t changes;                   // The driver sets it when a statement has run to its end.
     struct error *error;
 };
 
@@ -95,6 +96,8 @@ struct sql *sql_start(struct sql *sql, const char *text, const struct sql_value 
 bool sql_next(struct sql *sql);
 /** Steps to the end, and returns how many rows there were. */
 int64_t sql_count_rows(struct sql *sql);
+/** The same for an INSERT, UPDATE or DELETE, and the rows that it changed. */
+int64_t sql_count_changes(struct sql *sql);
 
 // These take a statement, and then a TEXT or an INTEGER for each of its parameters.
 #define SQL_VALUES(...) ((const struct sql_value[]){ { 0 }, __VA_ARGS__ })
@@ -104,6 +107,8 @@ int64_t sql_count_rows(struct sql *sql);
 #define sql_find(sql, ...) sql_next(sql_query(sql, __VA_ARGS__))
 /** Runs it to the end, and returns how many rows it gave. */
 #define sql_run(sql, ...) sql_count_rows(sql_query(sql, __VA_ARGS__))
+/** Runs it, and returns how many rows it changed. */
+#define sql_change(sql, ...) sql_count_changes(sql_query(sql, __VA_ARGS__))
 
 /** Columns count from 0. The text is valid until the next step. NULL reads as "" and as 0. */
 const char *sql_text(const struct sql *sql, int column);

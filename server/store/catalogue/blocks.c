@@ -186,8 +186,7 @@ struct error *roll_up_finish(struct catalogue *catalogue, const struct roll_up *
                              const block_list *outputs, const struct blob_hold *hold)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
-    bool is_current =
-        sql_run(&sql, "DELETE FROM roll_ups" THIS_WORK " RETURNING 1", WORK_VALUES(work));
+    bool is_current = sql_change(&sql, "DELETE FROM roll_ups" THIS_WORK, WORK_VALUES(work));
     if (!outputs->count)
         return sql_commit(&sql);
     if (is_current && work->level == LEVEL_FINE)

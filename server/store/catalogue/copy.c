@@ -128,7 +128,8 @@ static void replace_profile(struct sql *from, struct sql *to, const char *id)
         sql_run(to, "DELETE FROM profiles WHERE id = ?1", TEXT(id));
     }
     sql_find(from, "SELECT " PROFILE_COLUMNS " FROM profiles WHERE id = ?1", TEXT(id));
-    sql_next(insert_row(to, &NEW_PROFILES, from, "RETURNING number"));
+    sql_count_rows(insert_row(to, &NEW_PROFILES, from, ""));
+    sql_find(to, "SELECT number FROM profiles WHERE id = ?1", TEXT(id));
     int64_t number = sql_integer(to, 0);
     rows_index(to, number);
     sql_query(from, "SELECT ?2, " NOTE_COLUMNS NOTES_OF_PROFILE, TEXT(id), INTEGER(number));

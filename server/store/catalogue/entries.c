@@ -64,13 +64,14 @@ static void insert_entry(struct sql *sql, struct entry *entry, const char *label
         mem_format("%s %s %s", summary_text(entry->summary, "command"),
                    summary_text(entry->summary, "commit"), summary_text(entry->summary, "host"));
     AUTO(free) char *search = search_text(entry->name, about, entry->labels);
-    if (sql_find(sql,
-                 "INSERT INTO profiles"
-                 " (id, digest, format, size, created_ms, name, labels, about, search)"
-                 " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) RETURNING number",
-                 TEXT(entry->id), TEXT(entry->content.digest.text), TEXT(entry->content.format),
-                 INTEGER(entry->size), INTEGER(entry->created_ms), TEXT(entry->name), TEXT(labels),
-                 TEXT(about), TEXT(search)))
+    sql_run(sql,
+            "INSERT INTO profiles"
+            " (id, digest, format, size, created_ms, name, labels, about, search)"
+            " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+            TEXT(entry->id), TEXT(entry->content.digest.text), TEXT(entry->content.format),
+            INTEGER(entry->size), INTEGER(entry->created_ms), TEXT(entry->name), TEXT(labels),
+            TEXT(about), TEXT(search));
+    if (sql_find(sql, "SELECT number FROM profiles WHERE id = ?1", TEXT(entry->id)))
         rows_index(sql, sql_integer(sql, 0));
 }
 
@@ -203,13 +204,13 @@ static void remove_entry(struct sql *sql, const char *id)
 {
     int64_t number = find_number(sql, id);
     rows_count(sql, number, -1);
-    sql_find(sql, "DELETE FROM profiles WHERE number = ?1 RETURNING digest, format",
-             INTEGER(number));
+    sql_find(sql, "SELECT digest, format FROM profiles WHERE number = ?1", INTEGER(number));
     struct content content = rows_read_content(sql, 0);
-    if (sql_run(sql,
-                "DELETE FROM contents WHERE digest = ?1 AND format = ?2 AND NOT EXISTS"
-                " (SELECT 1 FROM profiles WHERE digest = ?1 AND format = ?2) RETURNING 1",
-                TEXT(content.digest.text), TEXT(content.format)))
+    sql_run(sql, "DELETE FROM profiles WHERE number = ?1", INTEGER(number));
+    if (sql_change(sql,
+                   "DELETE FROM contents WHERE digest = ?1 AND format = ?2 AND NOT EXISTS"
+                   " (SELECT 1 FROM profiles WHERE digest = ?1 AND format = ?2)",
+                   TEXT(content.digest.text), TEXT(content.format)))
         sql_run(sql, "INSERT INTO loose VALUES (?1) ON CONFLICT DO NOTHING",
                 TEXT(content.digest.text));
 }

@@ -30,7 +30,7 @@ struct error *catalogue_each_note(struct catalogue *catalogue, const char *id, n
 /** Commits a statement that must change a row. */
 static struct error *change_one(struct sql *sql, const char *missing)
 {
-    if (!sql_count_rows(sql))
+    if (!sql_count_changes(sql))
         sql_fail(sql, error_new(ERROR_NOT_FOUND, "no such %s; it may have been deleted", missing));
     return sql_commit(sql);
 }
@@ -44,17 +44,17 @@ struct error *catalogue_add_note(struct catalogue *catalogue, const char *id, st
                                  "SELECT id, created_ms FROM notes"
                                  " WHERE profile = " PROFILE_NUMBER " AND retry_key = ?2",
                                  TEXT(id), TEXT(key));
-    if (*is_new)
-        sql_find(&sql,
-                 "UPDATE counters SET value = value + 1 WHERE name = 'last note' RETURNING value");
+    if (*is_new) {
+        sql_run(&sql, "UPDATE counters SET value = value + 1 WHERE name = 'last note'");
+        sql_find(&sql, "SELECT value FROM counters WHERE name = 'last note'");
+    }
     note->id = sql_integer(&sql, 0);
     note->created_ms = *is_new ? catalogue_now_ms() : sql_integer(&sql, 1);
     if (!*is_new)
         return sql_commit(&sql);
     sql_query(&sql,
               "INSERT INTO notes (profile, id, created_ms, text, author, function, view, retry_key)"
-              " SELECT number, ?2, ?3, ?4, ?5, ?6, ?7, ?8 FROM " PROFILE_NUMBER " AS found"
-              " RETURNING 1",
+              " SELECT number, ?2, ?3, ?4, ?5, ?6, ?7, ?8 FROM " PROFILE_NUMBER " AS found",
               TEXT(id), INTEGER(note->id), INTEGER(note->created_ms), TEXT(note->text),
               TEXT(note->author), TEXT(note->function), TEXT(note->view), TEXT(key));
     return change_one(&sql, "profile");
@@ -64,7 +64,7 @@ struct error *catalogue_edit_note(struct catalogue *catalogue, const char *id, i
                                   const char *text)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
-    sql_query(&sql, "UPDATE notes SET text = ?3" THE_NOTE " AND " IS_LIVE " RETURNING 1", TEXT(id),
+    sql_query(&sql, "UPDATE notes SET text = ?3" THE_NOTE " AND " IS_LIVE, TEXT(id),
               INTEGER(note_id), TEXT(text));
     return change_one(&sql, "note");
 }
@@ -75,8 +75,7 @@ struct error *catalogue_set_note_trashed(struct catalogue *catalogue, const char
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
     sql_query(
         &sql,
-        "UPDATE notes SET trashed_ms = CASE WHEN ?3 > 0 THEN coalesce(trashed_ms, ?3) END" THE_NOTE
-        " RETURNING 1",
+        "UPDATE notes SET trashed_ms = CASE WHEN ?3 > 0 THEN coalesce(trashed_ms, ?3) END" THE_NOTE,
         TEXT(id), INTEGER(note_id), INTEGER(trashed ? catalogue_now_ms() : 0));
     return change_one(&sql, "note");
 }
@@ -84,6 +83,6 @@ struct error *catalogue_set_note_trashed(struct catalogue *catalogue, const char
 struct error *catalogue_remove_note(struct catalogue *catalogue, const char *id, int64_t note_id)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
-    sql_query(&sql, "DELETE FROM notes" THE_NOTE " RETURNING 1", TEXT(id), INTEGER(note_id));
+    sql_query(&sql, "DELETE FROM notes" THE_NOTE, TEXT(id), INTEGER(note_id));
     return change_one(&sql, "note");
 }

@@ -36,10 +36,10 @@ struct entry rows_read_entry(const struct sql *sql)
 
 void rows_count(struct sql *sql, int64_t number, int change)
 {
-    if (!sql_run(sql,
-                 "UPDATE counters SET value = value + ?2 WHERE name = 'profiles' AND EXISTS"
-                 " (SELECT 1 FROM profiles WHERE number = ?1 AND " IS_LIVE ") RETURNING 1",
-                 INTEGER(number), INTEGER(change)))
+    if (!sql_change(sql,
+                    "UPDATE counters SET value = value + ?2 WHERE name = 'profiles' AND EXISTS"
+                    " (SELECT 1 FROM profiles WHERE number = ?1 AND " IS_LIVE ")",
+                    INTEGER(number), INTEGER(change)))
         return;
     sql_run(sql,
             "INSERT INTO label_counts SELECT key, value, ?2 FROM labels WHERE profile = ?1"

@@ -45,10 +45,9 @@ struct error *tokens_add(struct catalogue *catalogue, const char *name, const ch
 struct error *tokens_revoke(struct catalogue *catalogue, const char *name)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_WRITE);
-    if (!sql_run(&sql,
-                 "UPDATE tokens SET revoked_ms = ?2 WHERE name = ?1 AND revoked_ms IS NULL"
-                 " RETURNING 1",
-                 TEXT(name), INTEGER(catalogue_now_ms())))
+    if (!sql_change(&sql,
+                    "UPDATE tokens SET revoked_ms = ?2 WHERE name = ?1 AND revoked_ms IS NULL",
+                    TEXT(name), INTEGER(catalogue_now_ms())))
         sql_fail(&sql, error_new(ERROR_NOT_FOUND,
                                  "no token is named '%s'; see 'fireside token list'", name));
     return sql_commit(&sql);

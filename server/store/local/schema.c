@@ -48,8 +48,7 @@ static const char *const migrations[SQL_SCHEMA_VERSION] = {
     "  digest TEXT NOT NULL, format TEXT NOT NULL, summary TEXT NOT NULL, costs TEXT NOT NULL,"
     "  PRIMARY KEY (digest, format));"
     "REPLACE INTO contents SELECT digest, format, summary, '' FROM profiles ORDER BY number;"
-    "ALTER TABLE profiles DROP summary;"
-    "ALTER TABLE profiles ADD search TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE profiles RENAME summary TO search;" // SQLite 3.34 cannot drop a column.
     "UPDATE profiles SET search = fold_case(name || ' ' || about || coalesce("
     "  (SELECT group_concat(' ' || key || '=' || value, '') FROM json_each(labels)), ''));"
 

@@ -76,6 +76,7 @@ static bool next(struct sql *sql)
 {
     int code = sqlite3_step(sql->statement);
     check(sql, code);
+    sql->changes = sqlite3_changes(sql->connection->handle);
     return code == SQLITE_ROW;
 }
 

@@ -111,6 +111,8 @@ static bool next(struct sql *sql)
             fail_statement(sql, result);
         else if (PQntuples(result))
             return true;
+        else
+            sql->changes = strtoll(PQcmdTuples(result), NULL, 10);
     }
 }
 
