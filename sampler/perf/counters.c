@@ -108,7 +108,8 @@ static int add_to_ring(struct perf_counters *counters, const struct event *event
     *map_slot(&counters->index_of_id, id) = counters->open.count;
     vec_push(&counters->open,
              (struct perf_counter){ fd, event->kind, event->address, tid, ring->cpu_number,
-                                    event->kind == COUNTER_CALLS && !attributes.remove_on_exec });
+                                    event->kind == COUNTER_CALLS &&
+                                        !event_is_removed_on_exec(&attributes) });
     counters->spare_files--;
     if (!attributes.enable_on_exec && !counters->is_disabled)
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);

@@ -118,6 +118,22 @@ struct event event_for_breakpoint(uint64_t runtime_addr, code_address address)
                            .kind = COUNTER_CALLS };
 }
 
+// remove_on_exec came with Linux 5.13, so older headers have no name for it. It is a bit in the
+// word of flags that follows read_format.
+#define FLAGS_OFFSET (offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t))
+enum { REMOVE_ON_EXEC_BYTE = FLAGS_OFFSET + 36 / 8, REMOVE_ON_EXEC_MASK = 1 << 36 % 8 };
+
+bool event_is_removed_on_exec(const struct perf_event_attr *attributes)
+{
+    return ((const uint8_t *)attributes)[REMOVE_ON_EXEC_BYTE] & REMOVE_ON_EXEC_MASK;
+}
+
+static void set_removal_on_exec(struct perf_event_attr *attributes, bool is_removed)
+{
+    if (is_removed != event_is_removed_on_exec(attributes))
+        ((uint8_t *)attributes)[REMOVE_ON_EXEC_BYTE] ^= REMOVE_ON_EXEC_MASK;
+}
+
 struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel)
 {
     // With PERF_SAMPLE_PERIOD a software event would ignore its period and sample every occurrence.
@@ -151,17 +167,17 @@ struct perf_event_attr event_attributes(const struct event *event, bool includes
         attributes.bp_type = HW_BREAKPOINT_X;
         attributes.bp_addr = event->config;
         attributes.bp_len = cpu.breakpoint_length;
-        attributes.remove_on_exec = 1; // The address means nothing in another program.
+        set_removal_on_exec(&attributes, true); // The address means nothing in another program.
     }
     return attributes;
 }
 
 int event_open(struct perf_event_attr *attributes, pid_t tid, int cpu_number)
 {
-    for (;; attributes->remove_on_exec = 0) { // It came with Linux 5.13.
+    for (;; set_removal_on_exec(attributes, false)) {
         int fd = (int)syscall(SYS_perf_event_open, attributes, tid, cpu_number, -1,
                               PERF_FLAG_FD_CLOEXEC);
-        if (fd >= 0 || errno != EINVAL || !attributes->remove_on_exec)
+        if (fd >= 0 || errno != EINVAL || !event_is_removed_on_exec(attributes))
             return fd;
     }
 }

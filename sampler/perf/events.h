@@ -41,6 +41,7 @@ struct event event_for_breakpoint(uint64_t runtime_addr, code_address address);
 struct perf_event_attr event_attributes(const struct event *event, bool includes_kernel);
 /** A descriptor, or -1 and errno. It clears `remove_on_exec` where the kernel lacks that. */
 int event_open(struct perf_event_attr *attributes, pid_t tid, int cpu_number);
+bool event_is_removed_on_exec(const struct perf_event_attr *attributes);
 /** Tries it on this process: 0, or the errno. */
 int event_probe(const struct event *event, bool includes_kernel);
 /** If it cannot be had, the error says why and which events can. */

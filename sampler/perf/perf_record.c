@@ -6,7 +6,9 @@ enum {
     WORD = 8,
     FIRST_TOOL_RECORD = 64, // From here on, types are the perf tool's and have no sample_id.
     MAX_BUILD_ID_BYTES = 20,
-    FORMAT_LOST = 1 << 4, // PERF_FORMAT_LOST, which is newer than some headers.
+    // PERF_FORMAT_LOST and PERF_RECORD_MISC_MMAP_BUILD_ID, which are newer than some headers.
+    FORMAT_LOST = 1 << 4,
+    MISC_MMAP_BUILD_ID = 1 << 14,
     SAMPLE_ID_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                        PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
@@ -101,7 +103,7 @@ static void parse_mapping(struct cursor *cursor, struct perf_record *out)
         // The device, inode and generation, or else a build id; then the protection and flags.
         struct slice file = take_array(cursor, 4, WORD);
         size_t id_bytes = MIN(bytes_unsigned(file, 0, 1), MAX_BUILD_ID_BYTES);
-        if (out->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+        if (out->misc & MISC_MMAP_BUILD_ID)
             out->task.build_id = slice_head(slice_skip(file, sizeof(uint32_t)), id_bytes);
         else
             out->task.inode = cursor_unsigned(

@@ -2,7 +2,11 @@
 #include <setjmp.h>
 
 #define HAVE_DECL_BASENAME 1 // Or libiberty declares another.
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> // Where the Red Hat family keeps it.
+#endif
 
 #include "fireside/base/map.h"
 #include "fireside/base/sink.h"

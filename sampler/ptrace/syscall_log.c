@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/syscall.h>
 
+#include "fireside/base/old_glibc.h"
 #include "fireside/base/units.h"
 
 enum { MAX_ERRNO = 4095 };

@@ -12,6 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "fireside/base/old_glibc.h"
 #include "fireside/base/units.h"
 #include "process/process_memory.h"
 

@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "capture/permissions.h"
 #include "capture/thread.h"

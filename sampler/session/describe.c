@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "fireside/base/old_glibc.h"
 #include "fireside/base/units.h"
 #include "process/procfs.h"
 #include "session/git.h"

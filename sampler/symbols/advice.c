@@ -179,8 +179,9 @@ static void note_packages(const struct census *census, struct profile *profile)
         name = slice_take_until(&name, ':');
         vec_each (line, &wanted) {
             AUTO(free) char *unmerged = mem_format("\n%s", *line + strlen("\n/usr"));
+            AUTO(free) char *path = mem_strndup(*line + 1, strlen(*line) - 2);
             if (files && (strstr(files, *line) || strstr(files, unmerged)))
-                json_object_setn_new(packages, *line + 1, strlen(*line) - 2, json_text(name));
+                json_object_set_new(packages, path, json_text(name));
         }
     }
     globfree(&lists);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/terminal.h"
+#include "fireside/base/old_glibc.h"
 #include "fireside/base/vec.h"
 #include "http/listener.h"
 

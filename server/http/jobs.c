@@ -59,7 +59,7 @@ static ssize_t read_stream(void *context, __attribute__((unused)) uint64_t offse
     struct slice piece = slice_head(stream->unsent, room);
     memcpy(buffer, piece.at, piece.length);
     stream->unsent = slice_skip(stream->unsent, room);
-    return piece.length ? (ssize_t)piece.length : MHD_CONTENT_READER_END_OF_STREAM;
+    return piece.length ? (ssize_t)piece.length : (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
 }
 
 static void destroy_stream(void *context)

@@ -269,10 +269,10 @@ unsigned request_error_status(const struct request *request, const struct error 
     static const unsigned statuses[] = {
         [ERROR_SYSTEM] = MHD_HTTP_INTERNAL_SERVER_ERROR,
         [ERROR_USAGE] = MHD_HTTP_BAD_REQUEST,
-        [ERROR_BAD_INPUT] = MHD_HTTP_UNPROCESSABLE_CONTENT,
+        [ERROR_BAD_INPUT] = 422, // libmicrohttpd renamed these two in 0.9.74.
         [ERROR_NOT_FOUND] = MHD_HTTP_NOT_FOUND,
         [ERROR_DENIED] = MHD_HTTP_INTERNAL_SERVER_ERROR,
-        [ERROR_LIMIT] = MHD_HTTP_CONTENT_TOO_LARGE,
+        [ERROR_LIMIT] = 413,
         [ERROR_UNAVAILABLE] = MHD_HTTP_SERVICE_UNAVAILABLE,
         [ERROR_NO_SPACE] = MHD_HTTP_INSUFFICIENT_STORAGE,
     };

@@ -210,7 +210,8 @@ static json_t *labels_of_sample(const struct profile *profile, thread_id thread,
     while (slice_take_prefix(&name, SAMPLE_LABEL_START)) {
         const char *next = slice_find(name, SAMPLE_LABEL_START) ?: slice_end(name);
         struct slice value = slice_between(name.at, next), key = slice_take_until(&value, '=');
-        json_object_setn_new(labels, key.at, key.length, json_text(value));
+        AUTO(free) char *key_text = mem_strndup(key.at, key.length);
+        json_object_set_new(labels, key_text, json_text(value));
         name = slice_between(next, slice_end(name));
     }
     for (size_t i = 0; i < COUNT_OF(unique); i++)

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "fireside/base/old_glibc.h"
 #include "fireside/base/sink.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/header.h"
@@ -37,8 +38,10 @@ static int spawn_child(char **argv, int input, int reports, struct import_job *j
     int result = 0;
     for (int i = 0; !result && i < count; i++)
         result = posix_spawn_file_actions_adddup2(&files, job->files.at[i], spare + i);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         posix_spawn_file_actions_adddup2(&files, spare + i, IMPORT_FIRST_FILE + i);
+        posix_spawn_file_actions_addclose(&files, spare + i);
+    }
     posix_spawn_file_actions_addclosefrom_np(&files, IMPORT_FIRST_FILE + count);
 
     // The child keeps the server's blocked SIGINT and SIGTERM, and so finishes while it drains.

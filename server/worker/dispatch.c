@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "fireside/base/map.h"
+#include "fireside/base/old_glibc.h"
 #include "fireside/base/units.h"
 #include "fireside/profile/header.h"
 #include "worker/child.h"

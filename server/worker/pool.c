@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fireside/base/old_glibc.h"
 #include "fireside/base/units.h"
 #include "fireside/base/vec.h"
 #include "worker/protocol.h"

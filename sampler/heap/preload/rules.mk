@@ -8,7 +8,7 @@ build/generated/heap_library.so: $(HEAP_LIBRARY) $(wildcard sampler/heap/preload
 	@echo "  CC  $@"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(call includes,$<) -O2 -fPIC -shared -s -fvisibility=hidden \
 		-fno-builtin-malloc -fno-builtin-free -fno-plt -ftls-model=initial-exec \
-		-Wl,-z,relro,-z,now,-z,noexecstack $(HEAP_LIBRARY) -o $@
+		-Wl,-z,relro,-z,now,-z,noexecstack $(HEAP_LIBRARY) -ldl -o $@
 
 $(VARIANTS:%=build/%/sampler/heap/source.o): build/generated/heap_library.so
 # A compiler cache does not see what the assembler takes in.

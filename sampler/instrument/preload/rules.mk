@@ -5,7 +5,7 @@ build/generated/calls_library.so: sampler/instrument/preload/hooks.c sampler/ins
 	@mkdir -p $(@D)
 	@echo "  CC  $@"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(call includes,$<) -O2 -fPIC -shared -s -fvisibility=hidden \
-		-Wl,-z,relro,-z,now,-z,noexecstack $< -o $@
+		-Wl,-z,relro,-z,now,-z,noexecstack $< -ldl -o $@
 
 $(VARIANTS:%=build/%/sampler/instrument/calls.o): build/generated/calls_library.so
 # A compiler cache does not see what the assembler takes in.

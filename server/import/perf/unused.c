@@ -4,6 +4,14 @@
 
 #define TYPE(name) (UINT64_C(1) << PERF_RECORD_##name)
 
+// These are newer than the headers of Linux 5.10, where their names would begin with PERF_.
+enum {
+    SAMPLE_DATA_PAGE_SIZE = 1 << 22,
+    SAMPLE_CODE_PAGE_SIZE = 1 << 23,
+    SAMPLE_WEIGHT_STRUCT = 1 << 24,
+    RECORD_AUX_OUTPUT_HW_ID = 21,
+};
+
 void perf_unused_note(struct perf_unused *unused, const struct perf_event_attr *attributes,
                       const struct perf_record *record)
 {
@@ -30,8 +38,8 @@ void perf_unused_warn(const struct perf_unused *unused, struct profile *profile)
         { PERF_SAMPLE_RAW, 0, "the fields of tracepoints and other raw data" },
         { PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR, 0, "data addresses" },
         { PERF_SAMPLE_DATA_SRC, 0, "the sources of memory accesses" },
-        { PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, 0, "latencies" },
-        { PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE, 0, "page sizes" },
+        { PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT, 0, "latencies" },
+        { SAMPLE_DATA_PAGE_SIZE | SAMPLE_CODE_PAGE_SIZE, 0, "page sizes" },
         { PERF_SAMPLE_TRANSACTION, 0, "transaction flags" },
         { PERF_SAMPLE_REGS_INTR, 0, "registers" },
         { PERF_SAMPLE_AUX, 0, "samples of a hardware trace" },
@@ -39,9 +47,9 @@ void perf_unused_warn(const struct perf_unused *unused, struct profile *profile)
         { 0, TYPE(NAMESPACES), "namespaces" },
         { 0, TYPE(READ), "each thread's counts" },
         { 0, TYPE(TEXT_POKE), "changes to the kernel's code" },
-        { 0, TYPE(AUX_OUTPUT_HW_ID) << 1,
+        { 0, (UINT64_C(1) << RECORD_AUX_OUTPUT_HW_ID) << 1,
           "deferred call chains, so stacks lack the user's frames" },
-        { 0, -(TYPE(AUX_OUTPUT_HW_ID) << 2), "records from a newer kernel" },
+        { 0, -((UINT64_C(1) << RECORD_AUX_OUTPUT_HW_ID) << 2), "records from a newer kernel" },
     };
     AUTO(sink_deinit) struct sink names = { 0 };
     for (size_t i = 0; i < COUNT_OF(parts); i++)

@@ -201,8 +201,10 @@ static void read_keys(struct sql *sql, const char *service, int64_t span_start, 
               TEXT(service), INTEGER(span_start), INTEGER(span_start + LEVELS[LEVEL_FINE].span));
     while (sql_next(sql))
         for (struct slice rest = slice_of(sql_text(sql, 0)), key;
-             (key = slice_take_word(&rest)).length;)
-            json_object_setn_new(keys, key.at, key.length, json_true());
+             (key = slice_take_word(&rest)).length;) {
+            AUTO(free) char *text = mem_strndup(key.at, key.length);
+            json_object_set_new(keys, text, json_true());
+        }
 }
 
 void window_rows_copy(struct sql *from, struct sql *to, const char *digest,
@@ -219,8 +221,10 @@ void window_rows_copy(struct sql *from, struct sql *to, const char *digest,
         AUTO(json_decref) json_t *known = json_object();
         read_keys(to, service, round_down(block.start, LEVELS[LEVEL_FINE].span), known);
         size_t counts[2] = { 0 };
-        for (struct slice rest = slice_of(keys), key; (key = slice_take_word(&rest)).length;)
-            counts[json_object_getn(known, key.at, key.length) != NULL]++;
+        for (struct slice rest = slice_of(keys), key; (key = slice_take_word(&rest)).length;) {
+            AUTO(free) char *text = mem_strndup(key.at, key.length);
+            counts[json_object_get(known, text) != NULL]++;
+        }
         if (counts[true]) {
             report->windows_left += (int64_t)counts[false]; // A block cannot be split here.
             continue;

@@ -80,6 +80,18 @@ static struct error *find_address(struct slice name, const char *region, char **
     return NULL;
 }
 
+/** An older one cannot sign a body that it does not hold in memory. */
+static struct error *check_curl(void)
+{
+    const curl_version_info_data *curl = curl_version_info(CURLVERSION_NOW);
+    if (CURL_AT_LEAST_VERSION(7, 75, 0) && curl->version_num >= CURL_VERSION_BITS(7, 87, 0))
+        return NULL;
+    return error_new(ERROR_SYSTEM,
+                     "a bucket needs libcurl 7.87 or later; this fireside was built with %s and "
+                     "runs with %s",
+                     LIBCURL_VERSION, curl->version);
+}
+
 struct error *bucket_create(const char *url, struct bucket **out)
 {
     const char *region = setting("AWS_REGION") ?: "us-east-1";
@@ -87,6 +99,7 @@ struct error *bucket_create(const char *url, struct bucket **out)
     const char *session_token = setting("AWS_SESSION_TOKEN");
     struct slice name, prefix;
     char *address = NULL;
+    TRY(check_curl());
     TRY(parse_url(url, &name, &prefix));
     if (!key_id || !secret)
         return error_new(ERROR_USAGE,
@@ -226,7 +239,9 @@ static CURLcode perform(const struct bucket *bucket, const char *url, struct cal
     }
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+#if CURL_AT_LEAST_VERSION(7, 75, 0)
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, bucket->signing);
+#endif
     curl_easy_setopt(curl, CURLOPT_USERNAME, bucket->key_id);
     curl_easy_setopt(curl, CURLOPT_PASSWORD, bucket->secret);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "fireside");
