@@ -11,15 +11,18 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-LIBRARIES := libmicrohttpd jansson libdw libelf capstone sqlite3 libpq zlib libzstd liblzma libpcre2-8 libcurl gnutls expat
+LIBRARIES := libmicrohttpd jansson libdw libelf capstone sqlite3 libpq zlib libzstd liblzma libpcre2-8 libcurl gnutls nettle expat
 # Only libunwind's remote half: -lunwind itself would take over the _Unwind_* of libgcc.
 UNWIND := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),-lunwind-x86_64)
-LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(UNWIND) -liberty -lunistring -lm -pthread
+# pkg-config gives nothing if one is missing; then those that are there must still be found.
+LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null || \
+	for name in $(LIBRARIES); do pkg-config --cflags $$name 2>/dev/null; done))
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(UNWIND) -liberty -lunistring -lm -ldl -pthread
 
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread $(LIBRARY_FLAGS)
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
+# `make test` sets WERROR to -Werror. A warning from a newer compiler must not stop a user's build.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
 LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 
@@ -32,7 +35,9 @@ GENERATED := build/generated/assets.c build/generated/version.c
 
 # The same sources are built in several ways, each in its own folder of build/.
 VARIANTS := release asan tsan fuzz
-release_FLAGS = $(CPPFLAGS) $(CFLAGS) $(HARDENING) -fvect-cost-model=dynamic
+# At -O2 gcc vectorises only the simplest loops unless it is told to; clang has no such flag.
+VECTORISE := $(shell $(CC) -fvect-cost-model=dynamic -E -x c /dev/null >/dev/null 2>&1 && echo -fvect-cost-model=dynamic)
+release_FLAGS = $(CPPFLAGS) $(CFLAGS) $(HARDENING) $(VECTORISE)
 asan_FLAGS := -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 tsan_FLAGS := -O0 -g1 -fsanitize=thread
 fuzz_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
@@ -72,9 +77,9 @@ build/generated/version.c: always
 		"$$(git -c safe.directory='$(CURDIR)' describe --always --dirty --abbrev=12 --exclude '*' 2>/dev/null || echo unknown)" | $(update)
 
 packages-present:
-	@.make/install-packages --check build
+	@.make/check-libraries $(CC) $(LIBRARY_FLAGS) $(CPPFLAGS)
 deps:
-	@.make/install-packages build
+	@CC='$(CC)' .make/install-packages build
 clean:
 	rm -rf build
 

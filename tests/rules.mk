@@ -4,7 +4,7 @@
 # The second make sees the packages that the first step installed.
 test:
 	@.make/install-packages build test
-	@$(MAKE) check
+	@$(MAKE) check WERROR=-Werror
 
 # Linters and compilers share the cores; the suites then run one after another.
 check: lint build/fireside test-programs
