@@ -1,6 +1,5 @@
 #include "fireside/base/slice.h"
 
-#include <uniconv.h>
 #include <unistr.h>
 
 const char *slice_find(struct slice text, const char *needle)
@@ -105,18 +104,20 @@ struct slice utf8_trim_cut(struct slice text)
     return slice_head(text, text.length - (is_cut ? left : 0));
 }
 
+// iconv is of no use here: a static glibc loads its converters from files that may be absent.
 char *utf8_mend(struct slice text)
 {
-    // The final NUL is converted too, or a last byte such as 0xe9 would pass for cut UTF-8.
-    AUTO(free) char *bytes = mem_zalloc(text.length + 1, 1);
-    memcpy(bytes, text.length ? text.at : "", text.length);
     if (utf8_is_clean(text))
-        return TAKE(bytes);
-    size_t length = 0;
-    AUTO(free) uint8_t *converted = u8_conv_from_encoding(
-        "autodetect_utf8", iconveh_question_mark, bytes, text.length + 1, NULL, NULL, &length);
-    char *clean = mem_zalloc(length + 1, 3), *end = clean;
-    for (size_t i = 0; i + 1 < length; i++)
-        end = converted[i] ? mempcpy(end, converted + i, 1) : stpcpy(end, "\ufffd");
+        return mem_strndup(text.length ? text.at : "", text.length);
+    bool is_latin1 = u8_check((const uint8_t *)text.at, text.length);
+    char *clean = mem_zalloc(text.length + 1, 3), *end = clean;
+    for (size_t i = 0; i < text.length; i++) {
+        if (!text.at[i])
+            end = stpcpy(end, "\ufffd");
+        else if (is_latin1)
+            end += u8_uctomb((uint8_t *)end, (uint8_t)text.at[i], 2);
+        else
+            *end++ = text.at[i];
+    }
     return clean;
 }

@@ -1,25 +1,24 @@
 #include "codec/base64.h"
 
-#include <gnutls/gnutls.h>
+#include <nettle/base64.h>
 
 void base64_write(struct sink *sink, struct slice bytes)
 {
-    gnutls_datum_t plain = { (unsigned char *)bytes.at, (unsigned)bytes.length }, text;
-    int status = gnutls_base64_encode2(&plain, &text);
-    if (status >= 0) {
-        sink_write(sink, text.data, text.size);
-        gnutls_free(text.data);
-    } else if (!sink->error) {
-        sink->error = error_new(ERROR_SYSTEM, "cannot write base64: %s", gnutls_strerror(status));
-    }
+    size_t length = BASE64_ENCODE_RAW_LENGTH(bytes.length);
+    AUTO(free) char *text = mem_zalloc(length + 1, 1);
+    base64_encode_raw(text, bytes.length, (const uint8_t *)bytes.at);
+    sink_write(sink, text, length);
 }
 
 bool base64_decode(struct slice text, struct sink *out)
 {
-    gnutls_datum_t encoded = { (uint8_t *)text.at, (unsigned)text.length }, decoded;
-    if (gnutls_base64_decode2(&encoded, &decoded) < 0)
+    size_t length = BASE64_DECODE_LENGTH(text.length);
+    AUTO(free) uint8_t *bytes = mem_zalloc(length + 1, 1);
+    struct base64_decode_ctx decoder;
+    base64_decode_init(&decoder);
+    if (!base64_decode_update(&decoder, &length, bytes, text.length, text.at) ||
+        !base64_decode_final(&decoder))
         return false;
-    sink_write(out, decoded.data, decoded.size);
-    gnutls_free(decoded.data);
+    sink_write(out, bytes, length);
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "fireside/base/sink.h"
 
-/** Appends `bytes`, of which there are fewer than 2^31, with padding and on one line. */
+/** Appends `bytes` with padding and on one line. */
 void base64_write(struct sink *sink, struct slice bytes);
 /** Appends the bytes that the text stands for. False if it is not base64. */
 bool base64_decode(struct slice text, struct sink *out);
