@@ -2,6 +2,7 @@
 # make run      install what is missing, build, record a demo and serve it
 # make test     install what is missing, then run the linters and every test
 # make deps     install just the build's packages
+# make portable build build/fireside-portable, a recorder that needs no library
 # make bench, make fuzz, make install, make deb
 # Everything is written to build/. A folder with rules of its own keeps them in its rules.mk.
 
@@ -30,7 +31,8 @@ LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 includes = -Iinclude $(if $(filter sampler/%,$1),-Isampler,$(if $(filter tests/%,$1),-Isampler -Iserver -Itests,-Iserver))
 
 CORE := $(sort $(wildcard sampler/base/*.c sampler/profile/*.c))
-SOURCES := $(sort $(wildcard sampler/*/*.c server/*/*.c server/*/*/*.c))
+PORTABLE := $(sort $(wildcard server/portable/*.c))
+SOURCES := $(filter-out $(PORTABLE),$(sort $(wildcard sampler/*/*.c server/*/*.c server/*/*/*.c)))
 GENERATED := build/generated/assets.c build/generated/version.c
 
 # The same sources are built in several ways, each in its own folder of build/.

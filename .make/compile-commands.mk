@@ -3,7 +3,7 @@ all: build/compile_commands.json
 
 compile_command = { "directory": "$(CURDIR)", "file": "$1", \
 	"command": "$(CC) $(LANGUAGE) $(WARNINGS) $(call includes,$1) -c $1" },
-COMPILED = server/main.c $(SOURCES) $(wildcard tests/*/*.c)
+COMPILED = server/main.c $(SOURCES) $(PORTABLE) $(wildcard tests/*/*.c)
 
 build/compile_commands.json: always | build/generated/version.c
 	$(file >$@.rows)$(foreach source,$(COMPILED),$(file >>$@.rows,$(call compile_command,$(source))))

@@ -1,6 +1,7 @@
 // The command table, and the one place where an error becomes an exit status.
 #include <unistd.h>
 
+#include "cli/edition.h"
 #include "cli/help.h"
 #include "cli/terminal.h"
 #include "cli/version.h"
@@ -57,14 +58,17 @@ static struct error *dispatch(char **argv, const struct command **command, int *
     struct slice first = slice_of(*argv ? *argv : "help");
     bool wants_help = slice_is(first, "help") || slice_is(first, "--help") || slice_is(first, "-h");
     if (slice_is(first, "--version") || slice_is(first, "version")) {
-        sink_printf(&out, "fireside %s (commit %s)\n", fireside_version, fireside_commit);
+        sink_printf(&out, "fireside %s (commit %s%s)\n", fireside_version, fireside_commit,
+                    edition_suffix);
     } else if (wants_help && (!*argv || !argv[1])) {
         help_write_overview(&out);
         *status = *argv ? 0 : EXIT_ERROR;
     } else {
         TRY(find_command(argv[wants_help], command));
+        TRY(edition_check_command(*command));
         AUTO(arguments_deinit) struct arguments arguments = { 0 };
         TRY(arguments_parse(*command, argv + wants_help + 1, &arguments));
+        TRY(edition_check_flags(&arguments));
         if (!wants_help && !arguments_has(&arguments, "help"))
             return (*command)->run(&arguments, status);
         help_write_command(&out, *command);

@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "cli/edition.h"
 #include "import/importer.h"
 
 enum { WIDTH = 88, HELP_COLUMN = 28 };
@@ -66,10 +67,8 @@ void help_write_overview(struct sink *sink)
     for (const struct command *const *command = commands; *command; command++)
         if ((*command)->summary)
             sink_printf(sink, "  %-9s %s\n", (*command)->name, (*command)->summary);
-    sink_text(sink, "\nExample:\n"
-                    "  fireside record -- ./my-program input.txt\n"
-                    "  fireside open fireside.json\n\n"
-                    "'fireside COMMAND --help' explains a command; 'fireside --version' names this "
+    sink_printf(sink, "\nExample:\n%s\n", edition_example);
+    sink_text(sink, "'fireside COMMAND --help' explains a command; 'fireside --version' names this "
                     "build.\n");
 }
 

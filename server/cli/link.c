@@ -11,13 +11,6 @@
 
 enum { RETRIES = 3, MAX_LIST_BYTES = 64 << 10 };
 
-bool link_is_url(const char *operand)
-{
-    struct slice text = slice_of(operand);
-    return (slice_starts_with(text, "http://") || slice_starts_with(text, "https://")) &&
-           access(operand, F_OK) != 0;
-}
-
 static char *side_link(struct slice site, struct slice ids)
 {
     return mem_format("%.*s/p/%.*s", SLICE_ARGS(site), SLICE_ARGS(ids));

@@ -1,11 +1,20 @@
 // Links to stored profiles and to ranges of a service's windows, where a command takes a file.
 #pragma once
 
+#include <unistd.h>
+
 #include "fireside/base/error.h"
+#include "fireside/base/slice.h"
 #include "fireside/base/vec.h"
 
 /** Whether an operand is a URL, and not the name of a file. */
-bool link_is_url(const char *operand);
+static inline bool link_is_url(const char *operand)
+{
+    struct slice text = slice_of(operand);
+    return (slice_starts_with(text, "http://") || slice_starts_with(text, "https://")) &&
+           access(operand, F_OK) != 0;
+}
+
 /**
  * If the operand links to a diff, appends its two sides and says so. A side of several runs is a
  * link that only link_list_runs takes.
