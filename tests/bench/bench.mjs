@@ -50,6 +50,8 @@ function measure(argv, { stdout = os.devNull, env = {}, ...options } = {}) {
   return { seconds, cpuSeconds: user + system, peakBytes: kib * 1024, stderr: result.stderr };
 }
 
+const runEntrant = (entrant) => (Array.isArray(entrant) ? measure(entrant) : entrant());
+
 /**
  * Runs the entrants in turn, `repeats` times, and prints medians with their spread. An entrant is a
  * command, or a function that returns { seconds } and any other numbers. `slow` names those that run
@@ -60,9 +62,13 @@ async function race(title, entrants, { repeats = quick ? 2 : 5, slow = [] } = {}
   for (let round = 0; round < repeats; round++) {
     for (const [name, entrant] of Object.entries(entrants)) {
       if (round && slow.includes(name)) continue;
-      results[name].push(Array.isArray(entrant) ? measure(entrant) : await entrant());
+      results[name].push(await runEntrant(entrant));
     }
   }
+  return summarise(title, results);
+}
+
+function summarise(title, results) {
   console.log(`  ${title}`);
   const medians = {};
   for (const [name, runs] of Object.entries(results)) {
@@ -76,14 +82,51 @@ async function race(title, entrants, { repeats = quick ? 2 : 5, slow = [] } = {}
   return medians;
 }
 
-/** Reports a figure, with its target if there is one: { atLeast } or { atMost }, and { unit }. */
-function target(title, value, { atLeast, atMost, unit = 'times' } = {}) {
+/** The 95% interval of the median, whatever the distribution. Fewer than 6 values give their range. */
+function medianInterval(values) {
+  const sorted = [...values].sort((a, b) => a - b);
+  const count = sorted.length;
+  let outside = 0;
+  for (let chance = count / 2 ** count, tail = 1 / 2 ** count + chance; tail <= 0.025; tail += chance) {
+    outside++;
+    chance *= (count - outside) / (outside + 1);
+  }
+  return [sorted[outside], sorted[count - 1 - outside]];
+}
+
+/**
+ * Runs two entrants as `count` pairs, after one that is not counted, and each goes first in turn.
+ * `targets` has a target for each number to compare, such as { seconds: { atMost: 2 } }. Reports the
+ * median of the pairs' ratios with its interval, and returns the first entrant's medians.
+ */
+async function pairs(title, entrants, count, targets) {
+  const runs = [[], []];
+  for (let round = 0; round <= (quick ? 2 : count); round++) {
+    for (const side of round % 2 ? [0, 1] : [1, 0]) {
+      const result = await runEntrant(Object.values(entrants)[side]);
+      if (round) runs[side].push(result);
+    }
+  }
+  const [names, nouns] = [Object.keys(entrants), { cpuSeconds: ', CPU time', peakBytes: ', memory' }];
+  const medians = summarise(title, Object.fromEntries(names.map((name, side) => [name, runs[side]])));
+  for (const [key, goal] of Object.entries(targets)) {
+    const ratios = runs[0].map((run, round) => run[key] / runs[1][round][key]);
+    const interval = medianInterval(ratios);
+    target(`${title}${nouns[key] ?? ''}, beside ${names[1]}`, median(ratios), { ...goal, interval });
+  }
+  return medians[names[0]];
+}
+
+/** Reports a figure. Options: a target, as `atLeast` or `atMost`, and its `unit` and `interval`. */
+function target(title, value, { atLeast, atMost, unit = 'times', interval } = {}) {
   const bound = atLeast ?? atMost;
   const holds = value >= (atLeast ?? -Infinity) && value <= (atMost ?? Infinity);
   const side = atLeast === undefined ? 'most' : 'least';
   const goal = bound === undefined ? '' : ` (target: at ${side} ${bound})`;
+  const isUnsettled = interval?.[0] < bound && bound < interval?.[1];
+  const range = interval ? ` [${interval.map(figure).join('-')}${isUnsettled ? ', unsettled' : ''}]` : '';
   const line = `${bound === undefined ? '' : holds ? 'ok' : 'MISSED'}`.padEnd(7) +
-    `${title}: ${figure(value)} ${unit}${goal}`;
+    `${title}: ${figure(value)} ${unit}${range}${goal}`;
   verdicts.push(line);
   console.log(`  ${line}`);
 }
@@ -99,7 +142,7 @@ function cached(name, make) {
   return file;
 }
 
-/** A large seeded profile, as folded, perf-script or cpuprofile. */
+/** A large seeded profile, as folded, perf-script, cpuprofile or fireside. */
 function big(samples, format = 'folded', seed = 1) {
   const size = samples % 1e6 ? `${samples / 1e3}k` : `${samples / 1e6}m`;
   const flags = ['--samples', `${samples}`, '--seed', `${seed}`, '--format', format];
@@ -109,7 +152,7 @@ function big(samples, format = 'folded', seed = 1) {
 }
 
 const bench = {
-  binary, quick, measure, race, target, cached, big, median, spread,
+  binary, quick, measure, race, pairs, target, cached, big, median, spread,
   /** How many samples "large" is: a million, or a tenth of that with QUICK. */
   samples: quick ? 1e5 : 1e6,
   note: (text) => console.log(`  ${text}`),
@@ -117,7 +160,8 @@ const bench = {
 
 const available = fs.readdirSync(here).flatMap((file) => file.match(/^(.*)\.bench\.mjs$/)?.[1] ?? []);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : available;
-console.log(`${os.cpus().length} x ${os.cpus()[0].model}, Linux ${os.release()}; median (least-greatest)`);
+console.log(`${os.cpus().length} x ${os.cpus()[0].model}, Linux ${os.release()}`);
+console.log('Figures are medians, with (least-greatest) or [their 95% interval].');
 for (const name of chosen) {
   console.log(`\n${name}`);
   try {

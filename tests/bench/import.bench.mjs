@@ -7,7 +7,7 @@ import { synthesise, synthesisedFormats } from './synthesise.mjs';
 const flamegraph = ['perl', '/usr/share/perl5/Devel/NYTProf/flamegraph.pl'];
 const exported = ['json', 'pprof', 'speedscope', 'callgrind', 'sample'];
 
-function inputOf(bench, format, samples) {
+export function inputOf(bench, format, samples) {
   const name = `${samples}.${format}`;
   if (synthesisedFormats.includes(format)) {
     return bench.cached(name, (file) => synthesise(format, samples, file));
@@ -19,7 +19,7 @@ function inputOf(bench, format, samples) {
   return bench.cached(name, (file) => bench.measure([...convert, '-o', file]));
 }
 
-const read = (bench, file) => [bench.binary, 'report', file, '--top', '10'];
+export const read = (bench, file) => [bench.binary, 'report', file, '--top', '10'];
 
 async function toSvg(bench, samples, atLeast) {
   const file = bench.big(samples);

@@ -13,13 +13,13 @@ import {
 } from '../support/recording.mjs';
 
 const folder = scratch();
-const asUser = { cwd: folder, env: { HOME: folder }, ...unprivileged };
-const recording = (flags, command) =>
+export const asUser = { cwd: folder, env: { HOME: folder }, ...unprivileged };
+export const recording = (flags, command) =>
   commandLine(['record', '-o', 'profile.json', ...flags, '--', ...command]);
 const bytesOf = (name) => fs.statSync(path.join(folder, name)).size;
 
 /** A Python job of JSON, sorting, regular expressions and zlib, sized to last that long here. */
-function pythonJob(bench, seconds) {
+export function pythonJob(bench, seconds) {
   const job = (rounds) => [
     '/usr/bin/python3',
     runnable(path.join(root, 'tests/workloads/stacks/mixed.py')),

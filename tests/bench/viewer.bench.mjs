@@ -15,7 +15,7 @@ const TYPES = {
   '.css': 'text/css',
   '.wasm': 'application/wasm',
 };
-const SCREEN = { viewport: { width: 1440, height: 900 } };
+export const SCREEN = { viewport: { width: 1440, height: 900 } };
 
 /** Serves speedscope, and the profile beside it, on loopback. */
 async function serveSpeedscope(profile) {
@@ -71,28 +71,28 @@ export async function openColdFiles(browser, ...profiles) {
 }
 
 /** From the last key or click of `act` until the graph is painted from the answer to it. */
-function redraw(browser, url, act) {
-  const use = async (page) => {
-    await settled(page);
-    await page.waitForTimeout(1500);
-    await page.evaluate(() => {
-      for (const type of ['keydown', 'input', 'pointerup']) {
-        addEventListener(type, () => performance.clearMarks() ?? performance.mark('acted'), true);
-      }
-    });
-    await act(page);
-    await graphDrawn(page);
-    return {
-      seconds: await page.evaluate(
-        () => performance.measure('redraw', 'acted', 'graph-drawn').duration / 1000,
-      ),
-    };
-  };
-  return withPage(browser, url, use, { ...SCREEN, atRest: true });
+export async function timeRedraw(page, act, pauseMs) {
+  await settled(page);
+  await page.waitForTimeout(pauseMs);
+  await page.evaluate(() => {
+    for (const type of ['keydown', 'input', 'pointerup']) {
+      addEventListener(type, () => performance.clearMarks() ?? performance.mark('acted'), true);
+    }
+  });
+  await act(page);
+  await graphDrawn(page);
+  const ms = await page.evaluate(() => performance.measure('redraw', 'acted', 'graph-drawn').duration);
+  return { seconds: ms / 1000 };
 }
 
-/** Each round asks something new, so that the server cannot answer from what it remembers. */
-function interactions(browser, link, timedLink, heaviest) {
+/**
+ * An entrant for each interaction, which `redraw(url, act)` times. Each round asks something new, so that
+ * the server cannot answer from what it remembers.
+ */
+export async function interactions(server, id, timedId, redraw) {
+  const [link, timedLink] = [id, timedId].map((each) => `${server.url}p/${each}`);
+  const { subjects } = await server.json(`ui/p/${id}/functions?sort=total&limit=40`);
+  const heaviest = subjects.name.slice(1);
   let round = 0;
   const selectThen = (key) => async (page) => {
     await page.mouse.click(...(await pointInRow(page, 3 + (round++ % 5), 0.001)));
@@ -103,12 +103,12 @@ function interactions(browser, link, timedLink, heaviest) {
     await page.getByRole('slider', { name: 'Range start' }).press('Shift+ArrowRight');
   };
   return {
-    zoom: () => redraw(browser, link, selectThen('Enter')),
-    search: () => redraw(browser, link, (page) => page.getByRole('searchbox').fill(`a.*${round++ % 10}`)),
-    invert: () => redraw(browser, link, (page) => page.keyboard.press('i')),
-    range: () => redraw(browser, `${timedLink}?range=0.${++round}:`, narrowRange),
+    zoom: () => redraw(link, selectThen('Enter')),
+    search: () => redraw(link, (page) => page.getByRole('searchbox').fill(`a.*${round++ % 10}`)),
+    invert: () => redraw(link, (page) => page.keyboard.press('i')),
+    range: () => redraw(`${timedLink}?range=${(++round / 1e4).toFixed(4)}:`, narrowRange),
     transform: () =>
-      redraw(browser, `${link}?fn=${encodeURIComponent(heaviest[round++ % heaviest.length])}`, (page) =>
+      redraw(`${link}?fn=${encodeURIComponent(heaviest[round++ % heaviest.length])}`, (page) =>
         page.keyboard.press('m'),
       ),
   };
@@ -157,8 +157,9 @@ export default async function (bench) {
       { atLeast: 20 },
     );
 
-    const { subjects } = await server.json(`ui/p/${large}/functions?sort=total&limit=40`);
-    const entrants = interactions(browser, linkTo(large), linkTo(timed), subjects.name.slice(1));
+    const inNewWindow = (url, act) =>
+      withPage(browser, url, (page) => timeRedraw(page, act, 1500), { ...SCREEN, atRest: true });
+    const entrants = await interactions(server, large, timed, inNewWindow);
     const redrawn = await bench.race('Until redrawn', entrants, { repeats: bench.quick ? 1 : 3 });
     for (const [name, { seconds }] of Object.entries(redrawn)) {
       const atLeast = name === 'zoom' || name === 'search' ? 200 : 100;
