@@ -62,7 +62,8 @@ for (const [version, setting] of [
 
 test("the hottest line of the standard library's difflib is the one that py-spy finds", traceable, () => {
   const job =
-    'import difflib, argparse, typing; a, b = (open(m.__file__).read()[:30000] for m in (argparse, typing)); ' +
+    'import difflib, argparse, typing; ' +
+    'a, b = (open(m.__file__).read()[:30000] for m in (argparse, typing)); ' +
     '[difflib.SequenceMatcher(None, a, b).ratio() for _ in range(4)]';
   const command = ['/usr/bin/python3', '-c', job];
   const hottest = (leaves) => {

@@ -39,7 +39,8 @@ test('the job fails a slower pull request, with a summary, a link and a page', a
   const setUp = `
     save() { git add . && git -c user.name=test -c user.email=test@localhost commit -qm "$1"; }
     bench() { printf '#!/bin/sh\\nsleep %s\\n' $1 >bench.sh; }
-    git init -q tool && cd tool && printf 'all:\\n\\tmkdir build && ln -s ${binary} build/\\ndeps:\\n' >Makefile
+    git init -q tool && cd tool
+    printf 'all:\\n\\tmkdir build && ln -s ${binary} build/\\ndeps:\\n' >Makefile
     save tool && git init -q -b main ../origin && cd ../origin
     printf 'bench:\\n\\tinstall bench.sh $@\\n' >Makefile && bench 0.01 && save base
     git clone -q . ../work && cd ../work && bench 0.4 && save slower`;

@@ -106,7 +106,10 @@ test('a warning that every run has is given once', () => {
     `#include <fireside.h>
     #include <pthread.h>
     #include <time.h>
-    void *spin(void *none) { while (clock() < CLOCKS_PER_SEC / 20) for (volatile int i = 0; i < 99999; i++); return none; }
+    void *spin(void *none) {
+      while (clock() < CLOCKS_PER_SEC / 20) for (volatile int i = 0; i < 99999; i++);
+      return none;
+    }
     int main(void) {
       pthread_t worker;
       fireside_region_begin("work");

@@ -20,8 +20,8 @@ import {
 const [, ptrace] = engines;
 
 for (const signals of [undefined, 'threads', 'process']) {
-  const title = `16 attachments in every mode change no call${signals ? `, with ignored signals to its ${signals}` : ''}`;
-  test(title, ptrace, async (t) => {
+  const ignoring = signals ? `, with ignored signals to its ${signals}` : '';
+  test(`16 attachments in every mode change no call${ignoring}`, ptrace, async (t) => {
     const { status, refusals, faults, calls } = await attachAtRandom(t, { count: 16, seed: 7, signals });
     assert.deepEqual({ status, refusals, faults }, { status: 0, refusals: [], faults: [] });
     assert.ok(calls > 100);

@@ -22,7 +22,8 @@ function recording(samples, header = {}, metric = 'samples') {
     stacks: { parent: [0], frame: [1] },
     samples: { stack: [1], weights: [[samples]] },
   };
-  return `{"format":"fireside","version":1,"header":${JSON.stringify(header)},"chunks":[\n${JSON.stringify(chunk)}\n]}`;
+  const start = `{"format":"fireside","version":1,"header":${JSON.stringify(header)}`;
+  return `${start},"chunks":[\n${JSON.stringify(chunk)}\n]}`;
 }
 
 test('a step of 30% in a 5% function is found in 90%, and at most 5% of flat histories are marked', () => {

@@ -80,7 +80,9 @@ TEST(any_readings_give_finite_bounds_that_agree_with_the_verdict)
         struct design design = { { 1 + random_below(&seed, 4), 1 + random_below(&seed, 4) },
                                  random_below(&seed, 3),
                                  random_below(&seed, 2),
-                                 DEFAULT_MIN_EFFECT };
+                                 .min_effect = DEFAULT_MIN_EFFECT };
+        design.is_paired =
+            design.runs[SIDE_BASE] == design.runs[SIDE_NEW] && random_below(&seed, 2);
         size_t runs = design_run_count(&design), rows = 1 + random_below(&seed, ROWS);
         struct reading readings[ROWS * MOST_RUNS], whole[MOST_RUNS] = { 0 };
         for (size_t i = 0; i < rows * runs; i++) {

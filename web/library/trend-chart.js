@@ -158,7 +158,8 @@ export function trendChart(chart) {
   let present = last;
   const describe = () => {
     const point = series.points[present];
-    const text = `${nameOfPoint(point)}: ${point.value === null ? 'left out' : amountIn(series, point.value)}`;
+    const amount = point.value === null ? 'left out' : amountIn(series, point.value);
+    const text = `${nameOfPoint(point)}: ${amount}`;
     setAttributes(element, { 'aria-valuemax': last, 'aria-valuenow': present, 'aria-valuetext': text });
   };
   const moveTo = (/** @type {number} */ index) => {

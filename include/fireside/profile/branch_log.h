@@ -35,7 +35,7 @@ struct branch_log {
 void branch_log_add_records(struct branch_log *log, const struct branch_record *records,
                             size_t count);
 /** A jump that was counted in full. Rows for the same two frames add up. */
-void branch_log_add_exact(struct branch_log *log, struct branch_row row);
+void branch_log_add_exact(struct branch_log *log, struct branch_row added);
 /** Appends the rows to the profile, and sets the header's "branch_counts" if there are any. */
 void branch_log_finish(struct branch_log *log, struct builder *builder);
 void branch_log_deinit(struct branch_log *log);

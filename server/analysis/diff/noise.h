@@ -21,9 +21,8 @@ enum noise_kind {
 struct design {
     size_t runs[SIDE_COUNT]; // At least one each.
     enum noise_kind noise;
-    bool by_share; // The runs were scaled to one total, so the total says nothing.
-    bool
-        is_paired; // The sides took turns: each base run was made beside the new run of its number.
+    bool by_share;     // The runs were scaled to one total, so the total says nothing.
+    bool is_paired;    // The sides have as many runs, and took turns.
     double min_effect; // A change under this fraction of a cost is never reported.
 };
 

@@ -146,8 +146,8 @@ static bool is_stray(struct slice stack)
     if (take_count(&rest, COMMA_IS_DECIMAL, &count) && rest.length) // The first of two counts.
         stack = rest;
     rest = stack;
-    bool is_table =
-        take_count(&rest, COMMA_IS_DECIMAL, &count) && take_count(&rest, COMMA_IS_DECIMAL, &count);
+    bool has_number = take_count(&rest, COMMA_IS_DECIMAL, &count);
+    bool is_table = has_number && take_count(&rest, COMMA_IS_DECIMAL, &count);
     return is_table || !could_be_a_name(slice_find(stack, ";") ? root : stack);
 }
 
