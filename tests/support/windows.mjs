@@ -27,7 +27,7 @@ function message(fields) {
 export const CPU = ['samples/count', 'cpu/nanoseconds'];
 
 /** A gzipped pprof. Each sample is ['root;leaf', weights, labels]. */
-export function pprof(samples, { types = CPU, start = 0, level = 1 } = {}) {
+export function pprof(samples, { types = CPU, start = 0, level = 1, files = {} } = {}) {
   const strings = new Map([['', 0]]);
   const functions = new Map();
   const numbered = (table, first) => (key) => table.get(key) ?? table.set(key, table.size + first).get(key);
@@ -45,7 +45,10 @@ export function pprof(samples, { types = CPU, start = 0, level = 1 } = {}) {
   ];
   for (const [name, id] of functions) {
     const first = [1, id];
-    fields.push([4, message([first, [4, message([first])]])], [5, message([first, [2, text(name)]])]);
+    fields.push(
+      [4, message([first, [4, message([first])]])],
+      [5, message([first, [2, text(name)], ...(files[name] ? [[4, text(files[name])]] : [])])],
+    );
   }
   fields.push(...[...strings.keys()].map((each) => [6, each]), [9, start * 1e9], [10, 1e10]);
   return zlib.gzipSync(message(fields), { level });

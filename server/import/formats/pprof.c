@@ -1,5 +1,6 @@
 // pprof's profile.proto. Its fields come in any order and samples usually precede what they refer
 // to, so the message is kept in memory and passed over once for each kind of field.
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "codec/pprof_fields.h"
@@ -30,6 +31,7 @@ struct mapping {
 struct source_function {
     string_id name, file;
     uint32_t line;
+    string_id given_name; // It tells functions apart, and may say more than `name`.
 };
 
 struct step {
@@ -177,6 +179,30 @@ static void read_mapping(struct pprof *pprof, struct protobuf_field field)
     id_map_set(&pprof->mapping_of_id, mapping.of[MAPPING_ID], pprof->mappings.count);
 }
 
+/**
+ * Pyroscope's client for Node renames a function to FILE:NAME:LINE, with the working folder as a
+ * dot. Left so, it would be another function after any edit above it. Says if the name is one such.
+ */
+static bool split_node_name(struct slice whole, struct slice file, struct slice *name,
+                            int64_t *line)
+{
+    const char *last = whole.length && isdigit((unsigned char)slice_end(whole)[-1])
+                           ? slice_find_last(whole, ":")
+                           : NULL;
+    if (!last || !parse_integer(slice_between(last + 1, slice_end(whole)), 0, UINT32_MAX, line))
+        return false;
+    struct slice head = slice_between(whole.at, last);
+    const char *first = slice_find(head, ":(anonymous") ?: slice_find_last(head, ":");
+    if (!first || first + 1 == last)
+        return false;
+    struct slice path = slice_between(whole.at, first);
+    *name = slice_between(first + 1, last);
+    slice_take_prefix(&path, "file://");
+    slice_take_prefix(&path, ".");
+    return path.length <= file.length && (path.length || !file.length) &&
+           slice_equals(path, slice_skip(file, file.length - path.length));
+}
+
 static void read_function(struct pprof *pprof, struct protobuf_field field)
 {
     struct numbers function = numbers_of(pprof, field.bytes);
@@ -189,6 +215,14 @@ static void read_function(struct pprof *pprof, struct protobuf_field field)
         .file = string_pool_intern(&pprof->strings, pprof->builder, function.of[FUNCTION_FILE]),
         .line = line_number(function.of[FUNCTION_LINE]),
     };
+    source.given_name = source.name;
+    struct slice own_name;
+    int64_t line;
+    if (split_node_name(text_of(pprof, name), text_of(pprof, function.of[FUNCTION_FILE]), &own_name,
+                        &line)) {
+        source.name = builder_string(pprof->builder, own_name);
+        source.line = source.line ?: (uint32_t)line;
+    }
     vec_push(&pprof->functions, source);
     id_map_set(&pprof->function_of_id, function.of[FUNCTION_ID], pprof->functions.count);
 }
@@ -210,7 +244,8 @@ static void add_frame(struct pprof *pprof, struct source_function source, struct
         row.flags |= FUNCTION_KERNEL;
     else if (mapping.has_file_offsets)
         row.flags |= FUNCTION_FILE_OFFSETS;
-    uint64_t *function = map_slot(&pprof->function_of_name, (uint64_t)row.name << 32 | module);
+    uint64_t *function = map_slot(&pprof->function_of_name,
+                                  (uint64_t)(source.given_name ?: row.name) << 32 | module);
     if (!*function)
         *function = builder_function(builder, row);
     frame.function = (function_id)*function;
