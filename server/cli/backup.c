@@ -40,8 +40,8 @@ static struct error *run_backup(const struct arguments *arguments,
         return error_new(ERROR_SYSTEM,
                          "the backup has all but %s of %s files; see 'fireside check'",
                          format_count(counts.damaged_files).text, format_count(counts.files).text);
-    printf("Backed up %s profile%s; %s of %s files needed copying.\n",
-           format_count(counts.profiles).text, counts.profiles == 1 ? "" : "s",
+    AUTO(free) char *contents = maintenance_describe_contents(&counts);
+    printf("Backed up %s; %s of %s files needed copying.\n", contents,
            format_count(counts.copied_files).text, format_count(counts.files).text);
     return NULL;
 }

@@ -44,8 +44,8 @@ static struct error *run_check(const struct arguments *arguments,
                          location.bucket
                              ? "upload the same files again, as from a backup's blobs/"
                              : "copy them from a backup's blobs/, or upload the same files again");
-    printf("The store is sound: %s profile%s.\n", format_count(counts.profiles).text,
-           counts.profiles == 1 ? "" : "s");
+    AUTO(free) char *contents = maintenance_describe_contents(&counts);
+    printf("The store is sound: %s.\n", contents);
     return NULL;
 }
 

@@ -36,6 +36,9 @@ static struct error *run_migrate(const struct arguments *arguments,
     printf("Copied %s profile%s; %s %s there already.\n", format_count(outcomes[COPY_DONE]).text,
            outcomes[COPY_DONE] == 1 ? "" : "s", format_count(outcomes[COPY_WAS_THERE]).text,
            outcomes[COPY_WAS_THERE] == 1 ? "was" : "were");
+    if (counts.services && !counts.windows_left && !counts.damaged_files)
+        printf("The shared store has every window of %s service%s.\n",
+               format_count(counts.services).text, counts.services == 1 ? "" : "s");
     if (outcomes[COPY_WAS_DELETED])
         terminal_say("deleted from the shared store since an earlier run, and not brought back: %s",
                      format_count(outcomes[COPY_WAS_DELETED]).text);

@@ -159,9 +159,9 @@ MUST_USE struct error *catalogue_find_symbols(struct catalogue *catalogue, const
 /** It grows with each new debug file, so it belongs in the key of whatever is cached with names. */
 MUST_USE struct error *catalogue_count_symbols(struct catalogue *catalogue, int64_t *count);
 
-/** Every digest that an entry or a build id uses, and how many entries are not in the trash. */
+/** Every digest that is in use, how many entries are not in the trash, and how many services. */
 MUST_USE struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests,
-                                         int64_t *profile_count);
+                                         int64_t *profile_count, int64_t *service_count);
 /** Appends those of the digests that nothing uses. */
 MUST_USE struct error *catalogue_find_unused(struct catalogue *catalogue,
                                              const string_list *digests, string_list *unused);

@@ -34,6 +34,17 @@ static void source_deinit(struct source *source)
 }
 DEFINE_AUTO_IN_PLACE(struct source, source_deinit)
 
+char *maintenance_describe_contents(const struct maintenance_counts *counts)
+{
+    struct sink text = { 0 };
+    sink_printf(&text, "%s profile%s", format_count(counts->profiles).text,
+                counts->profiles == 1 ? "" : "s");
+    if (counts->services)
+        sink_printf(&text, " and the windows of %s service%s", format_count(counts->services).text,
+                    counts->services == 1 ? "" : "s");
+    return sink_take_string(&text);
+}
+
 static struct error *open_source(const struct store_location *location, struct source *out)
 {
     TRY(backend_open(location, CATALOGUE_AS_IS, &out->backend));
@@ -47,7 +58,8 @@ static struct error *open_source(const struct store_location *location, struct s
 static struct error *read_digests(struct catalogue *catalogue, struct source *source)
 {
     string_list_deinit(&source->digests);
-    TRY(catalogue_digests(catalogue, &source->digests, &source->counts->profiles));
+    TRY(catalogue_digests(catalogue, &source->digests, &source->counts->profiles,
+                          &source->counts->services));
     source->counts->files = (int64_t)source->digests.count;
     return NULL;
 }

@@ -12,13 +12,15 @@ struct maintenance_watcher {
 };
 
 struct maintenance_counts {
-    int64_t profiles, files, damaged_files;
+    int64_t profiles, services, files, damaged_files;
     int64_t windows_left;                 // By a migration.
     int64_t copied_files;                 // By a backup or a migration.
     struct unused_blobs unused;           // Found by a check.
     int64_t outcomes[COPY_OUTCOME_COUNT]; // Of a migration's profiles, with those in the trash.
 };
 
+/** "5 profiles", or "5 profiles and the windows of 2 services". The caller frees it. */
+ALLOCATES char *maintenance_describe_contents(const struct maintenance_counts *counts);
 /** Checks the catalogue, and every stored file against its digest. */
 MUST_USE struct error *store_verify(const struct store_location *location,
                                     struct maintenance_watcher watcher,

@@ -89,7 +89,7 @@ const cases = {
       while (await waiting()) await check();
       for (let i = 0; i < 15; i++) await check();
     }
-    assert.match(okOn(store, 'check'), /^$|sound/);
+    assert.match(okOn(store, 'check'), /sound: 0 profiles and the windows of 1 service/);
     const backup = scratch();
     okOn(store, 'backup', backup);
     const restored = await serverFor(t, [], { dir: backup });
@@ -149,12 +149,21 @@ export async function assertWindowsMigrate(t, local, shared) {
   const choose = chooser(5);
   const windows = Array.from({ length: 30 }, choose.window);
   const from = await serverFor(t, [], { dir: local });
-  await Promise.all(windows.map((window) => deliver(from, window)));
-  okOn(shared, 'migrate', '--dir', local);
+  const grow = (first, end) => Promise.all(windows.slice(first, end).map((window) => deliver(from, window)));
+  const migrate = () => assert.match(okOn(shared, 'migrate', '--dir', local), /every window of 1 service/);
+  await grow(0, 10);
+  migrate();
+  // Spans that were copied in part grow, and are rolled up: first here, and then on both sides.
+  await grow(10, 20);
   await rolledUp(from);
-  okOn(shared, 'migrate', '--dir', local);
+  migrate();
   const to = await serve(t, shared);
   await deliver(to, windows[0]);
+  await grow(20, 30);
+  await Promise.all([rolledUp(from), rolledUp(to)]);
+  migrate();
+  migrate();
+  await assertSums(to, windows, { service: 'shop', from: 0, until: now() });
   await rolledUp(to);
   for (let i = 0; i < 20; i++) await assertSums(to, windows, choose.range());
 }

@@ -6,7 +6,6 @@
 // A span is rolled up once its last windows have had time to arrive, and late ones have paused.
 enum { GRACE_SECONDS = 30, QUIET_MS = 2000 };
 
-#define RETIRE_BLOCKS "UPDATE blocks SET service = '', level = -1, window_keys = '', start = ?1"
 #define THIS_WORK " WHERE service = ?1 AND level = ?2 AND start = ?3 AND token = ?4"
 #define WORK_VALUES(work)                                                                          \
     TEXT((work)->service), INTEGER((work)->level), INTEGER((work)->start), INTEGER((work)->token)

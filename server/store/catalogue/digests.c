@@ -2,11 +2,14 @@
 #include "store/catalogue/rows.h"
 
 struct error *catalogue_digests(struct catalogue *catalogue, string_list *digests,
-                                int64_t *profile_count)
+                                int64_t *profile_count, int64_t *service_count)
 {
     AUTO(sql_end) struct sql sql = sql_begin(catalogue, SQL_SCAN);
     sql_find(&sql, "SELECT count(*) FROM profiles WHERE " IS_LIVE);
     *profile_count = sql_integer(&sql, 0);
+    if (!catalogue_is_old(catalogue) &&
+        sql_find(&sql, "SELECT count(DISTINCT service) FROM service_metrics"))
+        *service_count = sql_integer(&sql, 0);
     // The lowest levels are the soonest to be replaced, so a backup wants them first.
     if (!catalogue_is_old(catalogue))
         sql_read_strings(

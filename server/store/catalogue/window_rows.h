@@ -33,6 +33,9 @@
     " latest = CASE WHEN excluded.latest > " table ".latest"                                       \
     " THEN excluded.latest ELSE " table ".latest END"
 
+/** Marks blocks as replaced at ?1. */
+#define RETIRE_BLOCKS "UPDATE blocks SET service = '', level = -1, window_keys = '', start = ?1"
+
 /** What window_rows_read_block reads. */
 #define BLOCK_COLUMNS "first_byte, size, level, start, source, digest"
 
