@@ -98,13 +98,16 @@ static struct error *fetch_range(const struct range_link *range, const char *rou
                  &format);
 }
 
-struct error *link_download(const char *link, bool wants_names, int64_t max_bytes, int fd,
-                            char **format)
+struct error *link_download(const char *link, const char *metric, bool wants_names,
+                            int64_t max_bytes, int fd, char **format)
 {
     AUTO(link_parts_deinit) struct link_parts parts = { 0 };
     AUTO(range_link_deinit) struct range_link range = { 0 };
-    if (range_link_parse(link, &range))
+    if (range_link_parse(link, &range)) {
+        if (metric)
+            range_link_set_metric(&range, metric);
         return fetch_range(&range, "merge", max_bytes, fd);
+    }
     TRY(parse_one_side(link, &parts));
     if (parts.is_filtered)
         terminal_warn("the link's filters are not applied; the whole profile is read");
@@ -123,11 +126,13 @@ static struct error *list_periods(const struct range_link *range, string_list *l
     TRY(fetch_range(range, "periods", MAX_LIST_BYTES, fd));
     AUTO(json_decref) json_t *answer = json_loadfd(fd, 0, NULL);
     const json_t *periods = json_object_get(answer, "periods");
+    bool is_cut = strcmp(json_string_value(json_object_get(answer, "by")) ?: "", "second") == 0;
     for (size_t i = 0; i < json_array_size(periods); i++) {
         const json_t *period = json_array_get(periods, i);
         vec_push(links,
                  range_link_between(range, json_integer_value(json_object_get(period, "from")),
-                                    json_integer_value(json_object_get(period, "until"))));
+                                    json_integer_value(json_object_get(period, "until")),
+                                    is_cut ? "second" : "window"));
     }
     return json_array_size(periods) ? NULL : error_new(ERROR_SYSTEM, "the server named no periods");
 }

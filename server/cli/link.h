@@ -27,7 +27,7 @@ MUST_USE struct error *link_list_side(const char *link, string_list *links);
 /**
  * Downloads what was uploaded into an empty file, and rewinds it. `*format`, to free, is the format
  * that the upload named, or null. With `wants_names`, a profile that pushed debug files have named
- * comes with those names.
+ * comes with those names. `metric`, unless it is null, chooses among a service's windows.
  */
-MUST_USE struct error *link_download(const char *link, bool wants_names, int64_t max_bytes, int fd,
-                                     char **format);
+MUST_USE struct error *link_download(const char *link, const char *metric, bool wants_names,
+                                     int64_t max_bytes, int fd, char **format);

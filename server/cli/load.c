@@ -103,11 +103,11 @@ static struct error *open_temporary(int *fd)
     return NULL;
 }
 
-static struct error *open_link(const char *link, bool wants_names, int64_t max_bytes, int *fd,
-                               char **format)
+static struct error *open_link(const char *link, const char *metric, bool wants_names,
+                               int64_t max_bytes, int *fd, char **format)
 {
     TRY(open_temporary(fd));
-    return error_wrap(link_download(link, wants_names, max_bytes, *fd, format), "%s", link);
+    return error_wrap(link_download(link, metric, wants_names, max_bytes, *fd, format), "%s", link);
 }
 
 struct progress {
@@ -172,9 +172,9 @@ struct error *load_profile(const struct arguments *arguments, const char *path,
     TRY(load_options(arguments, &options, &(int64_t){ 0 }));
     AUTO(close) int fd = -1;
     AUTO(free) char *stored_as = NULL;
-    TRY(link_is_url(path)
-            ? open_link(path, !options.format, options.limits.max_bytes, &fd, &stored_as)
-            : open_input(path, &fd));
+    TRY(link_is_url(path) ? open_link(path, arguments_text(arguments, "metric", NULL),
+                                      !options.format, options.limits.max_bytes, &fd, &stored_as)
+                          : open_input(path, &fd));
     return load_opened(arguments, path, fd, stored_as, out);
 }
 
@@ -233,7 +233,7 @@ struct error *load_open(const char *path, int *fd)
 {
     AUTO(free) char *stored_as = NULL;
     if (link_is_url(path))
-        return open_link(path, false, import_defaults().limits.max_bytes, fd, &stored_as);
+        return open_link(path, NULL, false, import_defaults().limits.max_bytes, fd, &stored_as);
     AUTO(close) int file = -1;
     TRY(open_input(path, &file));
     struct stat status;

@@ -73,8 +73,17 @@ bool range_link_parse(const char *url, struct range_link *out)
 }
 
 // The last value of a parameter is the one that counts.
-char *range_link_between(const struct range_link *link, int64_t from, int64_t until)
+char *range_link_between(const struct range_link *link, int64_t from, int64_t until, const char *by)
 {
-    return mem_format("%s/api/merge?%s&by=window&from=%" PRId64 "&until=%" PRId64, link->site,
-                      link->query, from, until);
+    return mem_format("%s/api/merge?%s&by=%s&from=%" PRId64 "&until=%" PRId64, link->site,
+                      link->query, by, from, until);
+}
+
+void range_link_set_metric(struct range_link *link, const char *metric)
+{
+    struct sink query = { 0 };
+    sink_printf(&query, "%s&metric=", link->query);
+    escape_url(&query, metric);
+    free(link->query);
+    link->query = sink_take_string(&query);
 }

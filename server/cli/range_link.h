@@ -14,5 +14,8 @@ void range_link_deinit(struct range_link *link);
 DEFINE_AUTO_IN_PLACE(struct range_link, range_link_deinit)
 
 bool range_link_parse(const char *url, struct range_link *out);
-/** A link to the same windows between other times. The caller frees it. */
-ALLOCATES char *range_link_between(const struct range_link *link, int64_t from, int64_t until);
+/** A link to the same windows between other times, with that `by`. The caller frees it. */
+ALLOCATES char *range_link_between(const struct range_link *link, int64_t from, int64_t until,
+                                   const char *by);
+/** Replaces the link's metric. */
+void range_link_set_metric(struct range_link *link, const char *metric);

@@ -1,5 +1,7 @@
 #include "http/ranges.h"
 
+#include <time.h>
+
 #include "fireside/base/units.h"
 #include "fireside/profile/index.h"
 #include "series/periods.h"
@@ -63,13 +65,29 @@ static bool has_key(const struct param *param, const char *prefix, const char *n
     return slice_take_prefix(&key, prefix) && slice_is(key, name) && *param->value;
 }
 
+/** ISO 8601, with its zone. A query's decoding has made a space of any '+'. */
+static bool parse_clock_time(struct slice given, int64_t *time)
+{
+    AUTO(free) char *text = mem_strndup(given.at, given.length);
+    if (strchr(text, ' '))
+        *strchr(text, ' ') = '+';
+    struct tm parts = { 0 };
+    const char *rest = strptime(text, "%FT%T%z", &parts) ?: strptime(text, "%FT%R%z", &parts);
+    int64_t offset = parts.tm_gmtoff;
+    int day = parts.tm_mday;
+    *time = timegm(&parts) - offset;
+    return rest && !*rest && parts.tm_mday == day;
+}
+
 static struct error *read_time(const char *key, struct slice text, int64_t *time)
 {
     static const int64_t FIRST_OF_MILLISECONDS = 100000000000;
-    if (!parse_integer(text, 0, FIRST_OF_MILLISECONDS - 1, time))
-        return error_new(ERROR_USAGE, "%s takes whole Unix seconds, not '%.*s'", key,
-                         SLICE_ARGS(slice_head(text, 100)));
-    *time = MIN(*time, LATEST_TIME);
+    if (!parse_integer(text, 0, FIRST_OF_MILLISECONDS - 1, time) && !parse_clock_time(text, time))
+        return error_new(ERROR_USAGE,
+                         "%s takes whole Unix seconds, or a time with its zone such as "
+                         "2026-03-02T14:05+01:00, not '%.*s'",
+                         key, SLICE_ARGS(slice_head(text, 100)));
+    *time = MAX(MIN(*time, LATEST_TIME), 0);
     return NULL;
 }
 
@@ -287,7 +305,6 @@ struct error *range_periods(struct request *request, const struct chosen_range *
                             json_t **out)
 {
     struct range range = chosen->range;
-    range.cuts_windows = false;
     for (int64_t step = INT64_MAX; step > chart_step(range.until - range.from, PERIOD_STEPS);) {
         step = chart_step(range.until - range.from, PERIOD_STEPS);
         TRY(cut(request, &range, step, out));

@@ -77,7 +77,9 @@ struct error *handle_periods(struct request *request)
     AUTO(json_decref) json_t *periods = NULL;
     TRY(range_from_request(request, "", &chosen));
     TRY(range_periods(request, &chosen, &periods));
-    reply_json(request, MHD_HTTP_OK, json_pack("{sO}", "periods", periods));
+    reply_json(request, MHD_HTTP_OK,
+               json_pack("{sO ss}", "periods", periods, "by",
+                         chosen.range.cuts_windows ? "second" : "window"));
     return NULL;
 }
 
@@ -161,7 +163,6 @@ static struct error *open_side(struct request *request, const char *prefix, prof
     TRY(range_from_request(request, prefix, &chosen));
     TRY(range_periods(request, &chosen, &periods));
     *name = range_describe(&chosen.range);
-    chosen.range.cuts_windows = false;
     for (size_t i = 0; i < json_array_size(periods); i++) {
         chosen.range.from = json_integer_value(json_object_get(json_array_get(periods, i), "from"));
         chosen.range.until =

@@ -87,8 +87,9 @@ struct error *link_list_side(const char *link, string_list *links)
     return link_list_runs(link, links);
 }
 
-struct error *link_download(UNUSED const char *link, UNUSED bool wants_names,
-                            UNUSED int64_t max_bytes, UNUSED int fd, UNUSED char **format)
+struct error *link_download(UNUSED const char *link, UNUSED const char *metric,
+                            UNUSED bool wants_names, UNUSED int64_t max_bytes, UNUSED int fd,
+                            UNUSED char **format)
 {
     return lacks("", "a link");
 }

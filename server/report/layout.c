@@ -106,6 +106,11 @@ static void say_caveats(struct report *report)
     int64_t total = selection_total(selection, 0), bare = selection_self(selection, 0);
     int64_t lost = header_integer(profile, "lost_samples");
     int64_t cut = header_integer(profile, "cut_samples");
+    const json_t *range = json_object_get(profile->header, "range");
+    if (range && report->runs.paths.count == 1)
+        report_say(report, "This is the %s of the windows of %s.",
+                   json_is_true(json_object_get(range, "gauge")) ? "mean" : "sum",
+                   header_text(profile, "title"));
     if (profile->lender)
         report_say(report,
                    "This is what was allocated in the range and was still live at its end.");

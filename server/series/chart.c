@@ -30,7 +30,13 @@ enum series_level chart_level(const struct chart_request *request)
 struct group {
     char *value;
     double sum;
-    double *totals, *windows; // By step.
+    double *totals, *windows; // By step. Only a gauge needs the windows.
+};
+
+/** The windows that have one set of labels. */
+struct sender {
+    double *windows; // By step.
+    bool matches;    // Some of its samples do.
 };
 
 struct chart {
@@ -39,6 +45,9 @@ struct chart {
     size_t step_count;
     VEC(struct group) groups;
     json_t *number_of_value;
+    VEC(struct sender) senders;
+    struct map sender_of_source; // 1 + an index.
+    struct map memberships;      // Each key is a group and a sender that has samples in it.
     double *windows, *followed;
     bool *has_data;
 };
@@ -52,6 +61,11 @@ static void chart_deinit(struct chart *chart)
     }
     vec_deinit(&chart->groups);
     json_decref(chart->number_of_value);
+    vec_each (sender, &chart->senders)
+        free(sender->windows);
+    vec_deinit(&chart->senders);
+    map_deinit(&chart->sender_of_source);
+    map_deinit(&chart->memberships);
     free(chart->windows);
     free(chart->followed);
     free(chart->has_data);
@@ -98,21 +112,57 @@ static struct group *group_of(struct chart *chart, const char *value)
     return &vec_last(&chart->groups);
 }
 
+/** `group` is that of the record, or null if it does not match. */
+static void note_sender(struct chart *chart, const struct scan *scan, const struct group *group)
+{
+    uint64_t *number = map_slot(&chart->sender_of_source, (uintptr_t)scan->source);
+    if (!*number) {
+        vec_push(&chart->senders,
+                 (struct sender){ NEW_ARRAY(double, chart->step_count + 1), false });
+        *number = chart->senders.count;
+    }
+    struct sender *sender = &chart->senders.at[*number - 1];
+    sender->windows[step_of(chart, &scan->record)] += (double)scan->record.windows;
+    sender->matches |= group != NULL;
+    if (group)
+        *map_slot(&chart->memberships, (uint64_t)(group - chart->groups.at) << 32 | *number) = 1;
+}
+
+static void add_steps(const struct chart *chart, double *sums, const double *more)
+{
+    for (size_t step = 0; step < chart->step_count; step++)
+        sums[step] += more[step];
+}
+
+/** As in merge.c, a sender counts with all its windows wherever any of its samples do. */
+static void count_windows(struct chart *chart)
+{
+    vec_each (sender, &chart->senders)
+        if (sender->matches)
+            add_steps(chart, chart->windows, sender->windows);
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&chart->memberships, &cursor, &entry);)
+        add_steps(chart, chart->groups.at[entry.key >> 32].windows,
+                  chart->senders.at[(uint32_t)entry.key - 1].windows);
+}
+
 static struct error *add_totals(struct chart *chart, struct scan scan_options)
 {
     AUTO(scan_deinit) struct scan scan = scan_options;
     const char *split = chart->request.split;
     while (scan_next(&scan)) {
         const struct record *record = &scan.record;
-        if (!scan.matches)
+        struct group *group =
+            scan.matches
+                ? group_of(chart, split ? label_value(scan.source, scan.labels, split) : "")
+                : NULL;
+        if (chart->request.is_gauge)
+            note_sender(chart, &scan, group);
+        if (!group)
             continue;
         size_t step = step_of(chart, record);
-        struct group *group =
-            group_of(chart, split ? label_value(scan.source, scan.labels, split) : "");
         group->sum += (double)record->totals[scan.metric];
         group->totals[step] += (double)record->totals[scan.metric];
-        group->windows[step] += (double)record->windows;
-        chart->windows[step] += (double)record->windows;
         chart->has_data[step] |= record->totals[scan.metric] > 0;
         int64_t seconds =
             record->windows ? record->duration_ms / record->windows / MS_PER_SECOND : 0;
@@ -121,6 +171,7 @@ static struct error *add_totals(struct chart *chart, struct scan scan_options)
         for (; record->windows && step <= last; step++)
             chart->has_data[step] = true;
     }
+    count_windows(chart);
     return TAKE(scan.error);
 }
 
@@ -190,13 +241,12 @@ static int by_value(const void *a, const void *b)
     return strverscmp(((const struct group *)a)->value, ((const struct group *)b)->value);
 }
 
-/** A gauge is the mean of its own windows, or of all if it is a group of samples within them. */
+/** A gauge is the mean of its windows, and has no value where there are none. */
 static void put_totals(struct json_writer *json, const char *key, const struct chart *chart,
                        const double *totals, const double *windows)
 {
     json_put_column (json, key, step, chart->step_count) {
-        double divisor =
-            chart->request.is_gauge ? fmax(windows[step] ?: chart->windows[step], 1) : 1;
+        double divisor = chart->request.is_gauge ? windows[step] ?: NAN : 1;
         json_put_real(json, NULL, chart->has_data[step] ? totals[step] / divisor : NAN, DIGITS);
     }
 }
@@ -210,11 +260,10 @@ static void put_groups(struct json_writer *json, struct chart *chart)
         free(empty.windows);
     }
     size_t shown = MIN(chart->groups.count, (size_t)NAMED_GROUPS + 1);
-    for (size_t i = shown; i < chart->groups.count; i++)
-        for (size_t step = 0; step < chart->step_count; step++) {
-            chart->groups.at[NAMED_GROUPS].totals[step] += chart->groups.at[i].totals[step];
-            chart->groups.at[NAMED_GROUPS].windows[step] += chart->groups.at[i].windows[step];
-        }
+    for (size_t i = shown; i < chart->groups.count; i++) {
+        add_steps(chart, chart->groups.at[NAMED_GROUPS].totals, chart->groups.at[i].totals);
+        add_steps(chart, chart->groups.at[NAMED_GROUPS].windows, chart->groups.at[i].windows);
+    }
     // In the order of their names, they keep their colours as windows come.
     if (shown)
         qsort(chart->groups.at, shown - (shown < chart->groups.count), sizeof *chart->groups.at,

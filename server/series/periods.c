@@ -12,10 +12,11 @@ struct error *periods_write(const struct range *range, int64_t step, struct slic
     AUTO(scan_deinit) struct scan scan = { range, blocks, .with_rows = false };
     int64_t last_length = step; // A step may be shorter than the window that starts in it.
     while (scan_next(&scan)) {
-        if (scan.record.windows)
+        bool is_cut = range->cuts_windows && json_object_get(scan.kind, "timed");
+        if (scan.record.windows && !is_cut)
             last_length = MAX(step, scan.record.duration_ms / scan.record.windows / 1000);
         if (scan.matches && scan.record.totals[scan.metric])
-            has_samples[(scan.record.start - origin) / step] = true;
+            has_samples[(scan_time(&scan) - origin) / step] = true;
     }
     TRY(TAKE(scan.error));
     AUTO(vec_deinit) VEC(int64_t) starts = { 0 };

@@ -124,8 +124,7 @@ bool scan_next(struct scan *scan)
         while (!block_next(&scan->block, &scan->record, &scan->rows))
             if ((scan->error = TAKE(scan->block.error)) || !open_next_block(scan))
                 return false;
-        int64_t time = record->start + (range->cuts_windows ? record->second : 0);
-        if (time < range->from || time >= range->until)
+        if (scan_time(scan) < range->from || scan_time(scan) >= range->until)
             continue;
         scan->kind = scan->texts.at[record->kind];
         scan->metric = range->metric ? kind_find_metric(scan->kind, range->metric) : 0;

@@ -61,3 +61,9 @@ struct scan {
 bool scan_next(struct scan *scan);
 void scan_deinit(struct scan *scan);
 DEFINE_AUTO_IN_PLACE(struct scan, scan_deinit)
+
+/** The time by which the present record counts in the range. */
+static inline int64_t scan_time(const struct scan *scan)
+{
+    return scan->record.start + (scan->range->cuts_windows ? scan->record.second : 0);
+}

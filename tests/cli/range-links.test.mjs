@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import test, { after } from 'node:test';
 import { sendTrial, SUSPECT } from '../support/drifting-service.mjs';
 import { runAsync, startServer } from '../support/server.mjs';
-import { HOUR, now, send } from '../support/windows.mjs';
+import { HOUR, now, pprof, send } from '../support/windows.mjs';
 
 const server = await startServer();
 after(() => server.stop());
@@ -20,10 +20,12 @@ test('report and convert read the times and labels of a link', async () => {
   await send(server, 'a/b & c{host=x}', start + 1800, 'main;late 3\n');
   await send(server, 'a/b & c{host=y}', start + 1800, 'main;other 5\n');
   const page = `${server.url}s/${encodeURIComponent('a/b & c')}`;
+  const clock = (time) => new Date(time * 1000).toISOString().slice(0, 19);
   const cases = [
     [page, 'main;late 3\nmain;other 5\n'],
     [`${page}?last=1h&label=host%3Dx&view=tree`, 'main;early 2\nmain;late 3\n'],
     [`${page}/?from=${start}&until=${start + 1}&shown=1:2#top`, 'main;early 2\n'],
+    [`${page}?from=${clock(start + 5.5 * HOUR)}+05:30&until=${clock(start + 1)}Z`, 'main;early 2\n'],
     [`${server.url}api/merge?service=a/b+%26+c&label=host=y&to=svg`, 'main;other 5\n'],
   ];
   for (const [link, expected] of cases)
@@ -32,6 +34,43 @@ test('report and convert read the times and labels of a link', async () => {
   assert.match((await runAsync(['report', `${page}?t=focus:late`])).stderr, /other filters are not/);
   assert.match((await runAsync(['report', `${server.url}s/nobody`])).stderr, /'nobody' has no windows/);
   assert.match((await runAsync(['report', `${page}/diff`])).stderr, /link to a diff/);
+});
+
+test('--metric chooses among the windows, and the report says which it read', async () => {
+  const start = now() - 100;
+  await send(server, 'mixed', start, pprof([['main;work', [1, 1e7]]]));
+  for (const [index, bytes] of [100, 300].entries())
+    await send(
+      server,
+      'mixed{host=a}',
+      start + 10 * index,
+      pprof([['main;hold', [bytes]]], { types: ['inuse_space/bytes'] }),
+    );
+  const text = await output('report', `${server.url}s/mixed?label=host=a`, '--metric', 'inuse_space');
+  assert.match(
+    text.replace(/\s+/g, ' '),
+    /Total: 200 B.* mean of the windows of mixed, host=a, \d{4}-.* UTC/,
+  );
+});
+
+test('a spike is compared with the seconds before it, inside one window', async () => {
+  const start = now() - 100;
+  const samples = Array.from({ length: 1000 }, (_, index) => {
+    const name = index >= 600 && index % 2 ? 'spike' : 'calm';
+    return `app 7 ${(100 + index / 100).toFixed(6)}: 10000000 cpu-clock:\n\t1000 ${name} (/bin/app)\n\n`;
+  });
+  await send(server, 'brief', start, samples.join(''));
+  const [base, next] = [`${start + 2}:${start + 6}`, `${start + 6}:${start + 10}`];
+  const links = [base, next].map(
+    (span) => `${server.url}s/brief?from=${span.replace(':', '&until=')}&metric=samples`,
+  );
+  const { functions } = JSON.parse(await output('diff', ...links, '--format', 'json'));
+  const spike = functions.find(({ name }) => name === 'spike');
+  assert.deepEqual([spike.base, spike.new, spike.verdict], [0, 50, 'slower']);
+  const page = await server.fetch(
+    `ui/service-diff/export?service=brief&base-span=${base}&span=${next}&by=second&to=markdown`,
+  );
+  assert.match(await page.text(), /spike/);
 });
 
 test('diff cuts ranges into periods, scales them, and says when they are short or unlike', async () => {

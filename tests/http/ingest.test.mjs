@@ -111,6 +111,64 @@ test('what is in use is the mean of its windows, and what was allocated is their
   assert.deepEqual(await merged(server, { service: 'heap', metric: 'inuse_space' }), { 'main;grow': 300 });
 });
 
+test("a gauge's chart has the same means as its ranges, however it is filtered or split", async () => {
+  const start = Math.floor(START / 60) * 60;
+  for (const [host, counts] of [
+    ['a', [2, 4, 6]],
+    ['b', [10, 10, 10]],
+  ])
+    for (const [index, count] of counts.entries()) {
+      const samples = [
+        ['main;idle', [1]],
+        ['main;serve', [count], { route: `/${host}` }],
+      ];
+      await send(
+        server,
+        `census{host=${host}}`,
+        start + 10 * index,
+        pprof(samples, { types: ['goroutine/count'] }),
+      );
+    }
+  const chart = async (query) => {
+    const { groups } = await server.json(
+      `ui/service/chart?service=census&span=${start}:${start + 60}&steps=1&${query}`,
+    );
+    return Object.fromEntries(groups.map(({ value, totals }) => [value, totals[0]]));
+  };
+  assert.deepEqual(await chart(''), { '': 8 });
+  assert.deepEqual(await chart('split=host'), { a: 5, b: 11 });
+  assert.deepEqual(await chart('split=route'), { '': 1, '/a': 4, '/b': 10 });
+  assert.deepEqual(await chart('label=route=/a'), { '': 4 });
+  assert.deepEqual(await merged(server, { service: 'census', labels: ['route=/a'] }), { 'main;serve': 4 });
+});
+
+test("Node's functions keep their names when their lines move", async () => {
+  const window = (line) => {
+    const files = {
+      [`./shop.js:pay:${line}`]: '/srv/shop.js',
+      './tax.js:pay:3': '/srv/tax.js',
+      './tax.js:(anonymous:L#5:C#6):5': '/srv/tax.js',
+      'node:internal/timers:run:504': 'node:internal/timers',
+      ':(idle):0': '',
+      'other.js:kept:7': '/srv/tax.js',
+    };
+    return pprof(
+      Object.keys(files).map((name) => [name, [1, 1e7]]),
+      { files },
+    );
+  };
+  const functions = (line) =>
+    JSON.parse(ok(['report', scratchFile('node.pb.gz', window(line)), '--format', 'json'])).functions;
+  const names = functions(10).map(({ name }) => name.replace(/ \[.*/, ''));
+  assert.deepEqual(names.sort(), ['(anonymous:L#5:C#6)', '(idle)', 'other.js:kept:7', 'pay', 'pay', 'run']);
+  const sides = [10, 11].map((line) => scratchFile('node.pb.gz', window(line)));
+  const compared = JSON.parse(ok(['diff', ...sides, '--format', 'json'])).functions;
+  assert.deepEqual(
+    compared.map(({ change }) => change),
+    Array(6).fill(0),
+  );
+});
+
 test('samples that have times are cut by them when asked, and do not overlap within a second', async () => {
   const sample = (seconds, name) =>
     `app 7 ${seconds.toFixed(6)}: 10000000 cpu-clock:\n\t1000 ${name} (/bin/app)\n\n`;
@@ -179,6 +237,8 @@ test('a question about windows is refused with its cause', async () => {
     ['service=nobody', 404, /'nobody' has no windows/],
     ['service=asked&metric=heat', 400, /no metric 'heat'; it has cpu, samples/],
     [`service=asked&from=${START * 1000}`, 400, /Unix seconds/],
+    ['service=asked&from=2026-03-02T14:05', 400, /with its zone/],
+    ['service=asked&from=2026-02-30T14:05Z', 400, /with its zone/],
     ['service=asked&from=9&until=8', 400, /ends before it begins/],
     ['service=asked&label=host', 400, /KEY=VALUE/],
     ['service=asked&to=png', 400, /not a format/],

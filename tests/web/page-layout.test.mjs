@@ -110,6 +110,10 @@ test('each large gap in a profile comes with a command, and a small one with not
     [meta({ unnamed: 0.6, unnamedModule: '/bin/app' }), /^60.0% has no function name.* app.*symbolize/],
     [meta({}, { cut_samples: 30 }), /^30.0% .*cut.*--engine ptrace/],
     [meta({ unsampled: 0.5 }), /^50.0% .*--rate 4000/],
+    [
+      { ...meta({ unnamed: 0.6 }, { engine: '', range: {} }), unnamed: ['app (build id 12)'] },
+      /push --symbols/,
+    ],
     [meta({ kernel: 0.4 }), /^40.0% is in the kernel.*--syscalls/],
     [meta({ unnamed: 0.05, kernel: 0.1 }, { cut_samples: 1 }), /^$/],
   ]) {

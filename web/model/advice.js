@@ -17,7 +17,9 @@ export function adviceFor(meta) {
   const where = unnamedModule ? `, most of all in ${baseName(unnamedModule)}` : '';
   const isOwn = isOwnRecording(meta);
   const recordAgain = 'fireside record -- COMMAND';
-  const symbolize = 'fireside symbolize FILE --symbols DEBUG-FILE';
+  const symbolize = meta.header.range
+    ? 'fireside push --symbols DEBUG-FILE'
+    : 'fireside symbolize FILE --symbols DEBUG-FILE';
   /** @type {[number, string, string][]} */
   const gaps = [
     isOwn
@@ -35,7 +37,7 @@ export function adviceFor(meta) {
     [
       unsampled,
       'ran between samples, as short-lived threads and processes do. Sample more often:',
-      `fireside record --rate ${Math.min(10_000, Math.max(4000, 4 * (meta.header.rate_hz ?? 0)))}`,
+      `fireside ${meta.header.range ? 'watch' : 'record'} --rate ${Math.min(10_000, Math.max(4000, 4 * (meta.header.rate_hz ?? 0)))}`,
     ],
     [
       kernel,

@@ -129,6 +129,7 @@
  * @property {unknown} [commit]
  * @property {string} [start]
  * @property {number} [duration_ns]
+ * @property {{ windows: number, gauge: boolean }} [range] if it is made of a service's windows
  * @property {number} [signal]
  * @property {string} [mode]
  * @property {string} [heap]

@@ -33,6 +33,9 @@ export const groupName = (value) => (value === null ? 'others' : value || 'none'
 const sumOf = (lists) =>
   (lists[0] ?? []).map((_, step) => lists.reduce((sum, list) => sum + (list[step] ?? 0), 0));
 
+/** Means do not add up, so those of a split are drawn as lines. @param {Shown} shown */
+const isStacked = ({ metric, answer }) => !metric.gauge || answer.groups.length < 2;
+
 export class Chart {
   #picture = svg('svg', { 'aria-hidden': true });
   #shade = h('div', 'chart-range');
@@ -174,13 +177,17 @@ export class Chart {
         h('span', 'number', value),
       );
     const own = answer.followed?.[step] ?? 0;
+    const hasTotal = isStacked(this.#shown);
+    const share = hasTotal ? ` (${formatPercent(own / total)})` : '';
     const rows = [
-      row('', 'All', this.#word(total)),
+      hasTotal && row('', 'All', this.#word(total)),
       split &&
-        answer.groups.map(({ value }, index) =>
-          row(`group-${index}`, groupName(value), this.#word(parts[index] ?? 0)),
+        answer.groups.map(
+          ({ value }, index) =>
+            (hasTotal || parts[index] !== null) &&
+            row(`group-${index}`, groupName(value), this.#word(parts[index] ?? 0)),
         ),
-      answer.followed && row('followed', followed, `${this.#word(own)} (${formatPercent(own / total)})`),
+      answer.followed && row('followed', followed, this.#word(own) + share),
     ];
     const isEmpty = parts.every((part) => part === null);
     showTooltip(
@@ -197,21 +204,29 @@ export class Chart {
     const floor = height - AXIS_HEIGHT;
     const lists = answer.groups.map(({ totals }) => totals);
     // The top of the scale is a round rate, and a round number of cores or of mebibytes at that.
-    const peak = Math.max(0, ...sumOf(lists));
+    const peak = Math.max(0, ...(isStacked(this.#shown) ? sumOf(lists) : lists.flat().map(Number)));
     const perUnit = metric.gauge ? 1 : answer.step;
     const size =
       metric.unit === 'bytes' ? 1024 ** Math.max(0, Math.floor(Math.log2(peak / perUnit) / 10)) : 1;
     const top = scaleTop(peak / perUnit / size) * perUnit * size;
     const yOf = (/** @type {number} */ total) => floor - (total / (top || 1)) * (floor - TOP_MARGIN);
+    const edge = (/** @type {number} */ step) => this.#xOf(answer.from + step * answer.step).toFixed(1);
+    /** @param {(number | null)[]} totals @param {string} kind */
+    const line = (totals, kind) => {
+      const pieces = totals.map((total, step) => {
+        const start = (totals[step - 1] ?? null) === null ? `M${edge(step)},` : 'V';
+        return total === null ? '' : `${start}${yOf(total).toFixed(1)}H${edge(step + 1)}`;
+      });
+      return svg('path', { class: `mean ${kind}`, d: pieces.join('') });
+    };
     /** @param {(number | null)[]} totals @param {string} kind */
     const area = (totals, kind) => {
-      const edge = (/** @type {number} */ step) => this.#xOf(answer.from + step * answer.step).toFixed(1);
       const outline = totals.map((total, step) => `V${yOf(total ?? 0).toFixed(1)}H${edge(step + 1)}`);
       return svg('path', { class: kind, d: `M${edge(0)},${floor}${outline.join('')}V${floor}Z` });
     };
-    const stacked = lists
-      .map((_, index) => area(sumOf(lists.slice(0, index + 1)), `group-${index}`))
-      .reverse();
+    const groups = isStacked(this.#shown)
+      ? lists.map((_, index) => area(sumOf(lists.slice(0, index + 1)), `group-${index}`)).reverse()
+      : lists.map((totals, index) => line(totals, `group-${index}`));
     const ticks = ticksOf(extent, Math.max(2, width / TICK_PIXELS)).map(({ time, label }) => {
       const x = Math.round(this.#xOf(time)) + 0.5;
       return [
@@ -223,7 +238,7 @@ export class Chart {
       this.#picture,
       ticks,
       svg('path', { class: 'rule', d: `M0,${TOP_MARGIN + 0.5}H${width}M0,${floor + 0.5}H${width}` }),
-      svg('g', { class: answer.followed ? 'behind' : null }, stacked),
+      svg('g', { class: answer.followed ? 'behind' : null }, groups),
       answer.followed && area(answer.followed, 'followed'),
       svg('text', { x: 0, y: TOP_MARGIN - 5 }, top ? this.#word(top) : 'No samples in this time'),
     );

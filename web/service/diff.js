@@ -11,7 +11,7 @@ import { openExportMenu } from '../views/export-menu.js';
 import { prefetchGraph } from '../views/flame.js';
 import { share } from '../views/share.js';
 import { startShell } from '../views/shell.js';
-import { formatRange, servicePath } from './model.js';
+import { formatRange, servicePath, timeOf } from './model.js';
 
 /** @import { App } from '../views/app.js' */
 
@@ -37,7 +37,7 @@ const sides = [
   { from: given['base-from'], until: given['base-until'], label: given['base-label'] },
   { from: given.from, until: given.until, label: given.label },
 ];
-const [baseSpan, span] = sides.map(({ from, until }) => `${from}:${until}`);
+const [baseSpan, span] = sides.map(({ from, until }) => `${timeOf(from)}:${timeOf(until)}`);
 const params = {
   service,
   'base-span': baseSpan,
@@ -45,13 +45,17 @@ const params = {
   span,
   label: sides[1].label,
   metric: given.metric,
+  by: 'second',
 };
 
 /** What tells a side from the other. @param {number} side */
 function sideName(side) {
   const { from, until, label } = sides[side];
   const own = label.filter((pair) => !sides[1 - side].label.includes(pair));
-  return [...own, (baseSpan !== span || !own.length) && formatRange({ start: +from, end: +until })]
+  return [
+    ...own,
+    (baseSpan !== span || !own.length) && formatRange({ start: timeOf(from), end: timeOf(until) }),
+  ]
     .filter(Boolean)
     .join(', ');
 }

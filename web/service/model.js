@@ -44,10 +44,17 @@ function secondsOf(text) {
   return Number(count) * ({ m: MINUTE, h: HOUR, d: DAY }[unit] ?? 1);
 }
 
+/** A link's time, which is Unix seconds or ISO 8601 with its zone; or NaN. @param {string} text */
+export function timeOf(text) {
+  if (/^\d{1,10}$/.test(text)) return Number(text);
+  const [, clock, zone] = /^(\d{4}-\d\d-\d\dT\d\d:\d\d(?::\d\d)?)(Z|[-+ ]\d\d:?\d\d)$/.exec(text) ?? [];
+  return clock ? Date.parse(clock + zone.replace(' ', '+')) / 1000 : NaN;
+}
+
 /** @param {string} from @param {string} until @returns {Interval | null} */
 function intervalOf(from, until) {
-  const isTime = (/** @type {string} */ text) => /^\d{1,10}$/.test(text);
-  return isTime(from) && isTime(until) && +from < +until ? { start: +from, end: +until } : null;
+  const [start, end] = [timeOf(from), timeOf(until)];
+  return start < end ? { start, end } : null;
 }
 
 /** The interval, so many times as long about its middle. @param {Interval} times @param {number} factor */

@@ -16,6 +16,7 @@ export function headline(meta, name) {
     typeof header.commit === 'string' && header.commit.slice(0, 7),
     time && formatDuration(time),
     samples && plural(samples, 'sample') + rate,
+    header.range?.gauge && `mean of ${plural(header.range.windows, 'window')}`,
     header.heap && (header.heap === 'exact' ? 'every allocation' : 'heap'),
     header.mode === 'wall' && 'wall clock',
   ];
