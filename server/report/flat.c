@@ -64,7 +64,32 @@ static int in_order(const void *a, const void *b, void *order)
     return row_compare(key_of(a), key_of(b), *(enum row_order *)order);
 }
 
-/** Makes an entry of each subject that has a cost or calls. */
+/**
+ * Puts the first `limit` entries in order. An entry that comes after as many others is passed over
+ * with one comparison, so a few rows of a million cost no sort.
+ */
+static void sort_first(struct entry *entries, size_t count, size_t limit, enum row_order order)
+{
+    size_t kept = MIN(2 * limit, count);
+    qsort_r(entries, kept, sizeof *entries, in_order, &order);
+    if (kept == count)
+        return;
+    size_t next = kept;
+    for (kept = limit; next < count; next++) {
+        if (in_order(&entries[next], &entries[limit - 1], &order) > 0)
+            continue;
+        struct entry entry = entries[next];
+        entries[next] = entries[kept];
+        entries[kept++] = entry;
+        if (kept == 2 * limit) {
+            qsort_r(entries, kept, sizeof *entries, in_order, &order);
+            kept = limit;
+        }
+    }
+    qsort_r(entries, kept, sizeof *entries, in_order, &order);
+}
+
+/** Makes an entry of each subject that has a cost or calls, and sorts those that will be shown. */
 static void listing_sort(struct listing *listing, enum row_order order)
 {
     const struct subjects *subjects = listing->report->runs.subjects;
@@ -75,7 +100,8 @@ static void listing_sort(struct listing *listing, enum row_order order)
             vec_push(&listing->entries,
                      (struct entry){ id, &subjects->at[id], mean, listing->calls[id] });
     }
-    qsort_r(listing->entries.at, listing->entries.count, sizeof(struct entry), in_order, &order);
+    size_t count = listing->entries.count;
+    sort_first(listing->entries.at, count, report_row_limit(listing->report, count), order);
 }
 
 static bool has_calls(const struct listing *listing)
