@@ -37,6 +37,21 @@ static struct error *check_depth(const struct stack_table *stacks, uint32_t limi
     return NULL;
 }
 
+/** Sorted input arrives in preorder. Then this gives each subtree's end, and otherwise null. */
+static stack_id *ends_if_in_preorder(const struct stack_table *stacks)
+{
+    AUTO(free) stack_id *end = mem_alloc(stacks->count, sizeof *end);
+    for (stack_id s = 1; s <= stacks->count; s++) {
+        stack_id above = s - 1, parent = s < stacks->count ? stacks->parent[s] : 0;
+        for (; above > parent; above = stacks->parent[above])
+            end[above] = s;
+        if (above != parent)
+            return NULL;
+    }
+    end[0] = stacks->count;
+    return TAKE(end);
+}
+
 static void renumber_in_preorder(struct profile *profile)
 {
     struct stack_table *stacks = &profile->stacks;
@@ -74,8 +89,10 @@ struct error *builder_finish(struct builder *builder, struct profile **out)
     vec_deinit(&builder->first_child);
     row_index_deinit(&builder->stacks);
 
-    renumber_in_preorder(profile);
-    stacks->end = tree_subtree_ends(stacks->parent, stacks->count);
+    if (!(stacks->end = ends_if_in_preorder(stacks))) {
+        renumber_in_preorder(profile);
+        stacks->end = tree_subtree_ends(stacks->parent, stacks->count);
+    }
     stacks->function = mem_alloc(stacks->count, sizeof *stacks->function);
     for (stack_id s = 0; s < stacks->count; s++)
         stacks->function[s] = profile->frames.function[stacks->frame[s]];

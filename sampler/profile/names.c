@@ -140,7 +140,8 @@ struct slice name_without_suffixes(struct slice name)
 {
     for (size_t length = 1; length < name.length; length++) {
         struct slice rest = slice_skip(name, length);
-        if (take_unstable(&rest, SUFFIX_TAKERS))
+        bool may_start = *rest.at == '.' || *rest.at == ' ' || slice_starts_with(rest, "::h");
+        if (may_start && take_unstable(&rest, SUFFIX_TAKERS))
             return slice_head(name, length);
     }
     return name;

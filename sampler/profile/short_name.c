@@ -89,12 +89,22 @@ static size_t write_bracket(struct sink *bare, struct slice text, bool starts_pa
     return length;
 }
 
+static size_t write_word(struct sink *bare, struct slice text)
+{
+    size_t length = 0;
+    while (length < text.length && is_word(text.at[length]))
+        length++;
+    sink_write(bare, text.at, length);
+    return length;
+}
+
 /** The name without template arguments, parameters, qualifiers and return type. */
 static void write_bare(struct sink *bare, struct slice rest)
 {
     while (rest.length) {
         bool starts_part = !bare->length || slice_ends_with(sink_contents(bare), "::");
         size_t length = starts_part ? write_operator(bare, rest) : 0;
+        length = length ?: write_word(bare, rest);
         length = length ?: write_bracket(bare, rest, starts_part);
         if (!length && slice_starts_with(rest, " const::"))
             length = strlen(" const");
