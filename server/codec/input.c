@@ -25,6 +25,7 @@ struct input {
     off_t fd_start; // Negative if it cannot seek.
     struct slice memory;
 
+    uint64_t source_offset; // For a block, that of the input which it was split from.
     uint64_t line_number;
     bool line_is_unterminated;
     // Offsets before which the unread bytes hold no LF, or no CR. Most files lack one of the two,
@@ -151,6 +152,56 @@ void input_skip_lines(struct input *input, size_t byte_count, uint64_t line_coun
     input->line_number += line_count;
 }
 
+struct input *input_for_blocks(const struct input *whole)
+{
+    struct input *block = input_from_memory(
+        SLICE(""), (struct input_limits){ whole->status.max_bytes, whole->max_line_bytes });
+    input_watch(block, whole->watcher, whole->watcher_context);
+    return block;
+}
+
+/** The length of the whole lines that start the text. A CR at its very end may be half of a CRLF.
+ */
+static size_t whole_lines(struct slice text)
+{
+    const char *end =
+        memrchr(text.at, '\n', text.length) ?: memrchr(text.at, '\r', text.length - 1);
+    return end ? (size_t)(end + 1 - text.at) : 0;
+}
+
+bool input_split(struct input *whole, size_t wanted, struct input *block)
+{
+    size_t length = 0;
+    for (; !length; wanted *= 2) {
+        struct slice text = slice_head(stream_peek(whole->top, wanted), 2 * wanted);
+        if (text.length < wanted || whole->status.error) {
+            length = whole->top->unread.length;
+            whole->top->has_ended = true;
+            break;
+        }
+        length = whole_lines(text);
+        if (!length && text.length - 1 > (uint64_t)whole->max_line_bytes)
+            length = text.length; // Enough for input_line to refuse.
+    }
+    stream_hand_over(whole->top, length, block->top);
+    block->source_offset = whole->source->produced;
+    block->status.is_cut_short = whole->status.is_cut_short;
+    if (whole->status.error)
+        input_fail(block, TAKE(whole->status.error));
+    return length || block->status.error;
+}
+
+void input_count_on(struct input *input, const struct input *other)
+{
+    input->line_number = other->line_number;
+    input->line_is_unterminated = other->line_is_unterminated;
+}
+
+void input_fail(struct input *input, struct error *error)
+{
+    stream_fail(input->top, error);
+}
+
 void input_remove_colours(struct input *input)
 {
     input->top = stream_without_colours(input->top);
@@ -234,7 +285,7 @@ uint64_t input_offset(const struct input *input)
 
 uint64_t input_source_offset(const struct input *input)
 {
-    return input->source->produced;
+    return input->source_offset ?: input->source->produced;
 }
 
 bool input_is_cut_short(const struct input *input)

@@ -34,6 +34,19 @@ bool input_line(struct input *input, struct slice *line);
 /** Consumes whole lines that input_peek returned, and counts them. */
 void input_skip_lines(struct input *input, size_t byte_count, uint64_t line_count);
 
+/** An empty input with the limits and the watcher of `whole`, for input_split to fill. */
+ALLOCATES struct input *input_for_blocks(const struct input *whole);
+/**
+ * Moves about `wanted` bytes of whole lines to `block`, in place of what it held. A failure to
+ * fetch them becomes the block's. False at the end. It calls no watcher and counts no lines, so
+ * another thread may meanwhile read an earlier block, and use input_count_on.
+ */
+bool input_split(struct input *whole, size_t wanted, struct input *block);
+/** Makes its count of lines go on from where the other's stands. */
+void input_count_on(struct input *input, const struct input *other);
+/** Takes the error, and ends the stream with it. */
+void input_fail(struct input *input, struct error *error);
+
 // Each of these changes all that is still unread.
 void input_remove_colours(struct input *input);
 void input_replace_no_break_spaces(struct input *input);

@@ -115,3 +115,19 @@ struct slice stream_peek(struct stream *stream, size_t wanted)
     }
     return stream->unread;
 }
+
+void stream_hand_over(struct stream *from, size_t count, struct stream *to)
+{
+    struct stream spare = *to;
+    struct slice rest = slice_skip(from->unread, count);
+    to->buffer = from->buffer;
+    to->capacity = from->capacity;
+    to->unread = slice_head(from->unread, count);
+    to->produced = from->produced - rest.length;
+    to->has_ended = true;
+
+    from->capacity = MAX(spare.capacity, rest.length + 1);
+    from->buffer = from->capacity > spare.capacity ? mem_resize(spare.buffer, from->capacity, 1)
+                                                   : spare.buffer;
+    from->unread = (struct slice){ memcpy(from->buffer, rest.at, rest.length), rest.length };
+}

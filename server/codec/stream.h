@@ -38,6 +38,8 @@ void stream_destroy(struct stream *stream);
 
 /** Makes at least `wanted` bytes unread, unless the stream ends first, and returns all of them. */
 struct slice stream_peek(struct stream *stream, size_t wanted);
+/** Makes the next `count` unread bytes all that `to` has, and copies only those after them. */
+void stream_hand_over(struct stream *from, size_t count, struct stream *to);
 /** Takes the error, and keeps it if it is the first. */
 void stream_fail(struct stream *stream, struct error *error);
 

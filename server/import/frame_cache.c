@@ -17,11 +17,9 @@ static inline bool entry_equals(const void *key, uint32_t start)
     return slice_equals((struct slice){ (const char *)&entry[TEXT], entry[LENGTH] }, lookup->text);
 }
 
-frame_id *frame_cache_slot(struct frame_cache *cache, struct slice text)
+static inline uint32_t find_entry(struct frame_cache *cache, struct slice text, uint64_t hash)
 {
-    if (cache->words.count > MAX_CACHED_WORDS)
-        frame_cache_deinit(cache);
-    uint32_t *slot = row_index_slot(&cache->index, hash_bytes(text.at, text.length), entry_equals,
+    uint32_t *slot = row_index_slot(&cache->index, hash, entry_equals,
                                     &(struct text_lookup){ cache->words.at, text });
     if (!*slot) {
         *slot = (uint32_t)MAX(cache->words.count, 1);
@@ -29,7 +27,42 @@ frame_id *frame_cache_slot(struct frame_cache *cache, struct slice text)
         cache->words.at[*slot + LENGTH] = (uint32_t)text.length;
         memcpy(&cache->words.at[*slot + TEXT], text.at, text.length);
     }
-    return &cache->words.at[*slot + FRAME];
+    return *slot + FRAME;
+}
+
+static void empty_if_full(struct frame_cache *cache)
+{
+    if (cache->words.count > MAX_CACHED_WORDS)
+        frame_cache_deinit(cache);
+}
+
+frame_id *frame_cache_slot(struct frame_cache *cache, struct slice text)
+{
+    empty_if_full(cache);
+    uint32_t entry = find_entry(cache, text, hash_bytes(text.at, text.length));
+    return &cache->words.at[entry];
+}
+
+/** A look-up misses the CPU's cache at its slot and then at its entry, so both are asked for early.
+ */
+void frame_cache_find(struct frame_cache *cache, piece_list *pieces)
+{
+    enum { AHEAD = 8, LINE_BYTES = 64 };
+    empty_if_full(cache);
+    vec_each (piece, pieces)
+        piece->hash = (uint32_t)hash_bytes(piece->text.at, piece->text.length);
+    for (size_t i = 0; i < pieces->count; i++) {
+        struct piece *piece = &pieces->at[i];
+        piece->entry = find_entry(cache, piece->text, piece->hash);
+        if (i + AHEAD + AHEAD >= pieces->count)
+            continue;
+        const struct row_slot *slots = cache->index.slots;
+        size_t mask = cache->index.capacity - 1;
+        __builtin_prefetch(&slots[piece[AHEAD + AHEAD].hash & mask]);
+        const char *entry = (const char *)&cache->words.at[slots[piece[AHEAD].hash & mask].row];
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + LINE_BYTES);
+    }
 }
 
 void frame_cache_deinit(struct frame_cache *cache)

@@ -11,11 +11,14 @@
 #include "import/pasted.h"
 
 enum { REASONS_SHOWN = 3, MAX_TITLE_LINES = 40, PROGRESS_STEP_BYTES = 4 << 20 };
+// A block still fits a core's cache, and takes far longer to read than a thread takes to wake.
+enum { BLOCK_BYTES = 512 << 10 };
 
 struct import_options import_defaults(void)
 {
     return (struct import_options){
         .limits = { .max_bytes = INT64_C(16) << 30, .max_line_bytes = 64 << 20 },
+        .block_bytes = BLOCK_BYTES,
         .max_depth = PROFILE_MAX_DEPTH,
         .max_name_bytes = PROFILE_MAX_NAME_BYTES,
     };

@@ -13,6 +13,8 @@ struct import_options {
     /** pprof's labels become their thread's name, each as SAMPLE_LABEL_START, KEY, '=' and VALUE.
      */
     bool keeps_sample_labels;
+    bool uses_one_thread;
+    size_t block_bytes; // About how much of a long text a thread takes at a time.
     struct input_limits limits;
     uint32_t max_depth, max_name_bytes;
     /** Optional. Called now and then with the bytes read, and the file's size or 0. */

@@ -2,12 +2,24 @@
 
 enum { MAX_NUMBER_BYTES = 512, MAX_PROMPT_BYTES = 120 };
 
+/** It looks a little way at a time, since most texts have only one of the two endings. */
+static size_t line_length(struct slice text)
+{
+    enum { STEP_BYTES = 4096 };
+    for (size_t done = 0; done < text.length; done += STEP_BYTES) {
+        struct slice step = slice_head(slice_skip(text, done), STEP_BYTES);
+        const char *end = memchr(step.at, '\n', step.length) ?: slice_end(step);
+        end = memchr(step.at, '\r', (size_t)(end - step.at)) ?: end;
+        if (end < slice_end(step))
+            return (size_t)(end - text.at);
+    }
+    return text.length;
+}
+
 bool text_take_line(struct slice *text, struct slice *line)
 {
     while (text->length) {
-        size_t length = 0;
-        while (length < text->length && text->at[length] != '\n' && text->at[length] != '\r')
-            length++;
+        size_t length = line_length(*text);
         *line = slice_trim_end(slice_head(*text, length));
         *text =
             slice_skip(*text, length + 1 + slice_starts_with(slice_skip(*text, length), "\r\n"));
@@ -52,12 +64,13 @@ bool text_to_count(struct slice text, int64_t *count)
 
 size_t text_common_prefix(struct slice a, struct slice b)
 {
-    // memcmp is vectorised but does not say where two runs differ, so it is asked about ever less.
-    enum { LONG_STEP = 256, SHORT_STEP = 16 };
+    // memcmp is vectorised but does not say where two runs differ, so the last steps are smaller.
+    enum { LONG_STEP = 256, WORD = sizeof(uint64_t) };
     size_t length = MIN(a.length, b.length), same = 0;
-    for (size_t step = LONG_STEP; step >= SHORT_STEP; step /= SHORT_STEP)
-        while (same + step <= length && memcmp(a.at + same, b.at + same, step) == 0)
-            same += step;
+    while (same + LONG_STEP <= length && memcmp(a.at + same, b.at + same, LONG_STEP) == 0)
+        same += LONG_STEP;
+    while (same + WORD <= length && memcmp(a.at + same, b.at + same, WORD) == 0)
+        same += WORD;
     while (same < length && a.at[same] == b.at[same])
         same++;
     return same;

@@ -5,7 +5,7 @@
 #include "fireside/base/units.h"
 #include "fireside/profile/builder.h"
 
-/** For sniffing: removes the next line that is not blank, and gives it without trailing space. */
+/** Removes the next line that is not blank, and gives it without trailing space, as import_line. */
 bool text_take_line(struct slice *text, struct slice *line);
 /** Whether some line, after its indent, starts with `prefix`. */
 bool text_has_line(struct slice text, const char *prefix);

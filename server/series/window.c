@@ -275,6 +275,7 @@ static struct error *read_profile(const struct window *window, struct slice byte
     struct import_options options = import_defaults();
     options.format = window->format;
     options.keeps_sample_labels = true;
+    options.uses_one_thread = true; // A worker asks for memory from one thread only.
     options.limits.max_bytes = (int64_t)bytes.length + 1;
     TRY(import_unfinished(bytes, &options, out));
     TRY(check_depth(&(*out)->profile->stacks, options.max_depth));

@@ -1,5 +1,6 @@
 // Folded stacks: "main;parse;read 12", root first. difffolded.pl writes two counts on each line.
 #include "fireside/base/units.h"
+#include "import/blocks.h"
 #include "import/detect.h"
 #include "import/frame_cache.h"
 #include "import/text.h"
@@ -22,19 +23,32 @@ struct count_column {
     int64_t total;
 };
 
-struct level {
-    size_t end; // Where the frame's name ends in the line.
-    stack_id stack;
-};
-
 struct folded {
     struct import *import;
     struct dialect dialect;
     struct count_column samples, base;
+    size_t titles_left;
+};
+
+/** Neighbours mostly share a long prefix, which is then neither split nor hashed again. */
+struct split_line {
+    uint32_t shared, added; // Frames that it has from the line before, and its own pieces.
+};
+
+struct level {
+    const struct piece *piece;
+    stack_id stack;
+};
+
+struct folded_lane {
+    struct folded *folded;
     struct frame_cache frames;
-    // Neighbours mostly share a long prefix, which is then neither split nor hashed again.
-    VEC(char) previous;
-    VEC(struct level) levels;
+    VEC(struct split_line) lines; // One for each line of the block that is not blank.
+    piece_list pieces;
+    VEC(size_t) ends; // While scanning: where each frame of the line before ends.
+
+    VEC(struct level) levels; // While reading: the frames of the current line,
+    size_t built;             // and how many of them have their stack.
 };
 
 /** "#name" may be a frame, as JavaScript's private methods are. */
@@ -218,50 +232,70 @@ static enum confidence folded_sniff(struct slice head)
     return is_one_long_stack ? CONFIDENCE_WEAK : CONFIDENCE_NONE;
 }
 
-/** Keeps the levels that the stack shares with the last one, and makes it the last one. */
-static void keep_shared_levels(struct folded *folded, struct slice text)
+static struct slice frames_of(const struct dialect *dialect, struct slice line)
 {
-    size_t same =
-        text_common_prefix(text, (struct slice){ folded->previous.at, folded->previous.count });
-    size_t whole = same + (same == text.length || text.at[same] == ';');
-    while (folded->levels.count && vec_last(&folded->levels).end >= whole)
-        folded->levels.count--;
-    vec_reserve(&folded->previous, text.length);
-    memcpy(folded->previous.at + same, text.at + same, text.length - same);
-    folded->previous.count = text.length;
+    text_take_last_word(&line);
+    if (dialect->has_two_counts)
+        text_take_last_word(&line);
+    line = slice_trim_start(line);
+    slice_take_prefix(&line, ";");
+    slice_take_suffix(&line, ";");
+    return line;
 }
 
-static frame_id read_frame(struct folded *folded, struct slice text)
+/** It stops one frame past the limit on depth. */
+static void split_frames(struct folded_lane *lane, struct slice text, struct slice previous)
 {
-    frame_id *frame = frame_cache_slot(&folded->frames, text);
+    size_t same = text_common_prefix(text, previous);
+    bool ends_a_frame =
+        same < text.length ? text.at[same] == ';' : same && text.at[same - 1] != ';';
+    size_t whole = same + ends_a_frame;
+    while (lane->ends.count && vec_last(&lane->ends) >= whole)
+        lane->ends.count--;
+    size_t shared = lane->ends.count, max_depth = lane->folded->import->options->max_depth;
+    for (size_t start = shared ? vec_last(&lane->ends) + 1 : 0;
+         start < text.length && lane->ends.count <= max_depth; start = vec_last(&lane->ends) + 1) {
+        const char *end = memchr(text.at + start, ';', text.length - start) ?: slice_end(text);
+        vec_push(&lane->pieces, (struct piece){ .text = slice_between(text.at + start, end) });
+        vec_push(&lane->ends, (size_t)(end - text.at));
+    }
+    vec_push(&lane->lines,
+             (struct split_line){ (uint32_t)shared, (uint32_t)(lane->ends.count - shared) });
+}
+
+static void scan_block(void *context, struct slice text)
+{
+    struct folded_lane *lane = context;
+    lane->lines.count = lane->pieces.count = lane->ends.count = 0;
+    for (struct slice line, previous = SLICE(""); text_take_line(&text, &line); previous = line) {
+        line = frames_of(&lane->folded->dialect, line);
+        split_frames(lane, line, previous);
+    }
+    frame_cache_find(&lane->frames, &lane->pieces);
+}
+
+static frame_id read_frame(struct folded_lane *lane, const struct piece *piece)
+{
+    frame_id *frame = frame_cache_at(&lane->frames, piece);
     if (!*frame) {
-        struct slice name = slice_trim(text);
-        *frame =
-            builder_plain_frame(folded->import->builder, name.length ? name : SLICE("[unknown]"));
+        struct slice name = slice_trim(piece->text);
+        *frame = builder_plain_frame(lane->folded->import->builder,
+                                     name.length ? name : SLICE("[unknown]"));
     }
     return *frame;
 }
 
-static struct error *read_stack(struct folded *folded, struct slice text, stack_id *out)
+static struct error *read_stack(struct folded_lane *lane, stack_id *out)
 {
-    struct builder *builder = folded->import->builder;
-    text = slice_trim_start(text);
-    slice_take_prefix(&text, ";");
-    slice_take_suffix(&text, ";");
-    keep_shared_levels(folded, text);
-    struct level level = folded->levels.count ? vec_last(&folded->levels) : (struct level){ 0 };
-    for (size_t start = level.end + (folded->levels.count > 0); start < text.length;) {
-        const char *end = memchr(text.at + start, ';', text.length - start) ?: slice_end(text);
-        frame_id frame = read_frame(folded, slice_between(text.at + start, end));
-        level =
-            (struct level){ (size_t)(end - text.at), builder_stack(builder, level.stack, frame) };
-        vec_push(&folded->levels, level);
-        if (folded->levels.count > builder->max_depth)
-            return import_check_depth(folded->import, folded->levels.count);
-        start = level.end + 1;
+    struct import *import = lane->folded->import;
+    stack_id stack = lane->built ? lane->levels.at[lane->built - 1].stack : 0;
+    for (; lane->built < lane->levels.count; lane->built++) {
+        struct level *level = &lane->levels.at[lane->built];
+        level->stack = stack =
+            builder_stack(import->builder, stack, read_frame(lane, level->piece));
     }
-    *out = level.stack;
-    return NULL;
+    *out = stack;
+    return import_check_depth(import, lane->levels.count);
 }
 
 static struct decimal decimal_of(int64_t weight, uint32_t decimals)
@@ -340,8 +374,9 @@ static void explain_bad_count(struct import *import, struct slice line)
         import_skip_line(import, "expected a count");
 }
 
-static struct error *read_line(struct folded *folded, struct slice line)
+static struct error *read_line(struct folded_lane *lane, struct slice line)
 {
+    struct folded *folded = lane->folded;
     struct import *import = folded->import;
     struct profile *profile = import->builder->profile;
     struct slice text = line;
@@ -355,7 +390,7 @@ static struct error *read_line(struct folded *folded, struct slice line)
         return NULL;
     }
     struct sample_row sample = { 0 };
-    TRY(read_stack(folded, text, &sample.stack));
+    TRY(read_stack(lane, &sample.stack));
     builder_sample(import->builder, sample);
     TRY(weigh(profile, &folded->samples, count));
     return folded->dialect.has_two_counts ? weigh(profile, &folded->base, base) : NULL;
@@ -391,18 +426,42 @@ static void flag_functions(struct profile *profile)
     }
 }
 
-static void folded_deinit(struct folded *folded)
+static struct error *read_block(void *context)
 {
-    frame_cache_deinit(&folded->frames);
-    vec_deinit(&folded->previous);
-    vec_deinit(&folded->levels);
+    struct folded_lane *lane = context;
+    struct folded *folded = lane->folded;
+    const struct split_line *split = lane->lines.at;
+    const struct piece *piece = lane->pieces.at;
+    for (struct slice line; import_line(folded->import, &line); split++) {
+        lane->levels.count = split->shared;
+        lane->built = MIN(lane->built, split->shared);
+        for (uint32_t i = 0; i < split->added; i++)
+            vec_push(&lane->levels, (struct level){ .piece = piece++ });
+        if (is_comment(line))
+            read_comment(folded->import->builder->profile, line);
+        else if (folded->titles_left && folded->titles_left-- &&
+                 (!is_chain(line) || text_is_prompt(line)))
+            import_skip_title(folded->import);
+        else
+            TRY(read_line(lane, line));
+    }
+    return NULL;
 }
-DEFINE_AUTO_IN_PLACE(struct folded, folded_deinit)
+
+static void folded_lane_deinit(struct folded_lane *lane)
+{
+    frame_cache_deinit(&lane->frames);
+    vec_deinit(&lane->lines);
+    vec_deinit(&lane->pieces);
+    vec_deinit(&lane->ends);
+    vec_deinit(&lane->levels);
+}
+DEFINE_AUTO_IN_PLACE(struct folded_lane, folded_lane_deinit)
 
 static struct error *folded_read(struct import *import)
 {
     struct builder *builder = import->builder;
-    AUTO(folded_deinit) struct folded folded = { .import = import };
+    struct folded folded = { .import = import };
     folded.dialect = survey(input_peek(import->input, DETECT_HEAD_BYTES));
     folded.samples.metric = builder_metric(builder, SLICE("samples"), UNIT_SAMPLES, BASIS_COUNTED);
     if (folded.dialect.has_two_counts) {
@@ -421,16 +480,10 @@ static struct error *folded_read(struct import *import)
             builder->profile,
             "counts such as 1,234 were read as %s; if that is wrong, write them without a comma",
             folded.dialect.comma == COMMA_IS_THOUSANDS ? "1234" : "1.234");
-    size_t titles = folded.dialect.stacks ? folded.dialect.titles : 0;
-    for (struct slice line; import_line(import, &line);) {
-        if (is_comment(line)) {
-            read_comment(builder->profile, line);
-        } else if (titles && titles-- && (!is_chain(line) || text_is_prompt(line))) {
-            import_skip_title(import);
-        } else {
-            TRY(read_line(&folded, line));
-        }
-    }
+    folded.titles_left = folded.dialect.stacks ? folded.dialect.titles : 0;
+    AUTO(folded_lane_deinit) struct folded_lane first = { .folded = &folded }, second = first;
+    TRY(import_blocks(import,
+                      &(struct block_reader){ scan_block, read_block, { &first, &second } }));
     flag_functions(builder->profile);
     return NULL;
 }

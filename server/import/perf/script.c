@@ -1,9 +1,10 @@
 // The text of `perf script`, and of simpleperf's report_sample.py: a heading for each sample, then
 // its frames, leaf first. A record ends at the next heading, so blank lines need not be exact.
+#include "import/blocks.h"
 #include "import/frame_cache.h"
 #include "import/perf/metrics.h"
 #include "import/perf/script_branches.h"
-#include "import/repeated_callers.h"
+#include "import/perf/script_chains.h"
 #include "import/text.h"
 
 enum { SNIFFED_LINES = 400 };
@@ -28,7 +29,6 @@ struct perf {
     struct builder *builder;
     struct perf_events events;
     struct frame_cache cache;
-    struct repeated_callers repeats;
     struct script_branches branches;
     struct map processes; // From pid.
     bool is_timed, has_data, has_modules, is_cut;
@@ -126,7 +126,6 @@ static void close_record(struct perf *perf)
     if (record->event.periods != METRIC_NONE)
         perf->builder->profile->samples.weight[record->event.periods][row] = record->period;
     perf->frames.count = 0;
-    repeated_callers_end_stack(&perf->repeats);
     record->is_open = false;
 }
 
@@ -261,10 +260,6 @@ static bool read_frame(struct perf *perf, struct slice line, bool follows_blank)
     if (!*known)
         *known = add_frame(perf, frame, has_module);
     vec_push(&perf->frames, *known);
-    if (*known && *line.at == '\t') {
-        repeated_callers_follow(&perf->repeats, perf->import->input, line, &perf->frames);
-        perf->last_line_number = input_line_number(perf->import->input);
-    }
     return true;
 }
 
@@ -348,10 +343,96 @@ static void read_line(struct perf *perf, struct slice line)
         open_bare_record(perf);
 }
 
+struct perf_lane {
+    struct perf *perf;
+    struct script_chains chains;
+};
+
+static void scan_block(void *lane, struct slice text)
+{
+    script_chains_scan(&((struct perf_lane *)lane)->chains, text);
+}
+
+static const char *place_of_reading(struct perf *perf)
+{
+    return input_peek(perf->import->input, 0).at;
+}
+
+/** Reads the lines that start before `place`, and one more after a blank one. Null is the end. */
+static struct error *read_up_to(struct perf *perf, const char *place)
+{
+    for (struct slice line;
+         (!place || place_of_reading(perf) < place) && import_line(perf->import, &line);) {
+        read_line(perf, line);
+        TRY(import_check_depth(perf->import, perf->frames.count));
+    }
+    return NULL;
+}
+
+/** Takes the next lines for as long as all that read_frame would do is to add a known frame. */
+static size_t take_known_frames(struct perf_lane *lane, const struct piece *lines, size_t count)
+{
+    struct perf *perf = lane->perf;
+    struct input *input = perf->import->input;
+    bool follows_blank = input_line_number(input) > perf->last_line_number;
+    if (!perf->record.is_open || (follows_blank && !perf->record.has_heading))
+        return 0;
+    count = MIN(count, perf->builder->max_depth - perf->frames.count);
+    vec_reserve(&perf->frames, perf->frames.count + count);
+    frame_id *frames = perf->frames.at + perf->frames.count;
+    size_t taken = 0;
+    while (taken < count && (frames[taken] = *frame_cache_at(&lane->chains.cache, &lines[taken])))
+        taken++;
+    if (taken) {
+        perf->frames.count += taken;
+        input_skip_lines(input, (size_t)(slice_end(lines[taken - 1].text) - lines->text.at), taken);
+        perf->last_line_number = input_line_number(input);
+    }
+    return taken;
+}
+
+static struct error *read_chain(struct perf_lane *lane, const struct script_chain *chain)
+{
+    struct perf *perf = lane->perf;
+    const struct piece *first = &lane->chains.lines.at[chain->first], *end = first + chain->count;
+    for (const struct piece *line = first; line < end;) {
+        const char *place = chain->at + (line->text.at - first->text.at);
+        TRY(read_up_to(perf, place));
+        size_t taken = place_of_reading(perf) == place
+                           ? take_known_frames(lane, line, (size_t)(end - line))
+                           : 0;
+        if (!taken) {
+            TRY(read_up_to(perf, place + 1));
+            if (place_of_reading(perf) == place + line->text.length)
+                *frame_cache_at(&lane->chains.cache, line) =
+                    *frame_cache_slot(&perf->cache, slice_trim_end(line->text));
+        }
+        line += MAX(taken, 1);
+    }
+    return NULL;
+}
+
+static struct error *read_block(void *context)
+{
+    struct perf_lane *lane = context;
+    vec_each (chain, &lane->chains.each)
+        TRY(read_chain(lane, chain));
+    return read_up_to(lane->perf, NULL);
+}
+
+static struct error *read_blocks(struct perf *perf)
+{
+    struct perf_lane first = { .perf = perf }, second = first;
+    struct error *error = import_blocks(
+        perf->import, &(struct block_reader){ scan_block, read_block, { &first, &second } });
+    script_chains_deinit(&first.chains);
+    script_chains_deinit(&second.chains);
+    return error;
+}
+
 static void perf_deinit(struct perf *perf)
 {
     frame_cache_deinit(&perf->cache);
-    repeated_callers_deinit(&perf->repeats);
     script_branches_deinit(&perf->branches);
     map_deinit(&perf->processes);
     vec_deinit(&perf->frames);
@@ -367,11 +448,7 @@ static struct error *perf_read(struct import *import)
                                            .builder = builder,
                                            .events.builder = builder };
     perf.is_timed = has_timed_heading(input_peek(import->input, 0));
-    for (struct slice line; import_line(import, &line);) {
-        read_line(&perf, line);
-        if (perf.frames.count > builder->max_depth)
-            return import_check_depth(import, perf.frames.count);
-    }
+    TRY(read_blocks(&perf));
     // A last line that is blank and has no ending is the indent of a frame.
     bool ends_in_an_indent = input_line_is_unterminated(import->input) &&
                              input_line_number(import->input) == perf.last_line_number + 1;
