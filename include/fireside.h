@@ -166,7 +166,7 @@ FIRESIDE_V1_FUNCTION __attribute__((noinline)) void fireside_v1_write(const char
     uint64_t ticket = 0;
     struct fireside_v1_mark *mark = fireside_v2_take(&ticket, now_ns);
     size_t i;
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
     /* The note's type is the version, and it holds the distance from there to the switch. */
     __asm__(".pushsection .note.fireside, \"a\", @note\n"
             ".balign 4\n"

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { CHECK_EVERY_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20, PAGE_BYTES = 4096 };
+enum { CHECK_EVERY_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 
 static _Atomic uint64_t budget_bytes, unchecked_bytes;
 static atomic_int budget_exit_status = 2;
@@ -75,7 +75,7 @@ static void *prepare(void *block, size_t bytes)
     if (!block)
         out_of_memory();
     if (bytes >= (size_t)2 * HUGE_PAGE_BYTES) {
-        size_t lead = (uintptr_t)block % PAGE_BYTES;
+        size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
         madvise((char *)block - lead, bytes + lead, MADV_HUGEPAGE);
     }
     return block;

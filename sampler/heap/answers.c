@@ -6,14 +6,20 @@ static struct heap_rule replayable(const struct rule *rule)
     if (rule->kind == RULE_OUTERMOST)
         return (struct heap_rule){ .kind = HEAP_RULE_OUTERMOST };
     if (rule->kind != RULE_OFFSETS || rule->interrupted || rule->returns_by_register ||
-        (rule->clobbers && !rule->keeps_fp) || (rule->base != cpu.sp && rule->base != cpu.fp))
+        rule->return_word != (int16_t)rule->return_word || (rule->clobbers && !rule->keeps_fp) ||
+        (rule->base != cpu.sp && rule->base != cpu.fp))
         return only_here;
-    struct heap_rule made = { rule->offset, rule->return_word,
+    struct heap_rule made = { rule->offset, (int16_t)rule->return_word,
                               .kind =
                                   rule->base == cpu.sp ? HEAP_RULE_FROM_SP : HEAP_RULE_FROM_FP };
-    for (unsigned i = 0; i < rule->saved_count; i++)
-        if (rule->saved[i].number == cpu.fp)
-            made.fp_word = rule->saved[i].word;
+    for (unsigned i = 0; i < rule->saved_count; i++) {
+        int word = rule->saved[i].word - rule->return_word;
+        if (rule->saved[i].number != cpu.fp)
+            continue;
+        if (word != (int8_t)word)
+            return only_here;
+        made.fp_word = (int8_t)word;
+    }
     return made;
 }
 

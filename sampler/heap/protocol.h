@@ -34,7 +34,8 @@ enum heap_rule_kind {
 /** What the library needs of an unwinding rule (unwind/rule.h) to replay it. */
 struct heap_rule {
     _Alignas(8) int32_t offset;
-    int8_t return_word, fp_word; // An `fp_word` of 0 leaves the frame pointer as it is.
+    int16_t return_word;
+    int8_t fp_word; // From the return address; 0 leaves the frame pointer as it is.
     uint8_t kind;
 };
 

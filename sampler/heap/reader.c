@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "fireside/base/units.h"
 #include "heap/answers.h"
@@ -172,6 +173,15 @@ static void read_events(struct heap_reader *reader, struct heap_process *process
         futex_wake(&process->channel->read);
 }
 
+/** Where pages are larger than its alignment, to give them back would wipe its neighbours too. */
+static bool wipe(struct heap_sampler *sampler)
+{
+    if ((size_t)getpagesize() <= _Alignof(struct heap_sampler))
+        return madvise(sampler, sizeof *sampler, MADV_REMOVE) == 0;
+    memset(sampler, 0, sizeof *sampler);
+    return true;
+}
+
 /** The memory of a process that has ended is emptied for the next. */
 static void close_process(struct heap_reader *reader, struct heap_process *process)
 {
@@ -186,7 +196,7 @@ static void close_process(struct heap_reader *reader, struct heap_process *proce
     heap_ledger_close(&reader->ledger, &process->account, shared->samplers);
     if (process->has_ended) {
         vec_each (i, &samplers)
-            if (madvise(&shared->samplers[*i], sizeof *shared->samplers, MADV_REMOVE) == 0)
+            if (wipe(&shared->samplers[*i]))
                 shared->sampler_channel[*i] = 0;
         process->channel->written = process->channel->read = 0;
         process->channel->is_waiting = false;

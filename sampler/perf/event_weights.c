@@ -5,6 +5,8 @@
 #include "fireside/base/units.h"
 
 #define RESCALE_INTERVAL_NS (100 * NS_PER_MS)
+// Events take turns of a few milliseconds. Until each has had some, their shares mean nothing.
+#define FIRST_RESCALE_NS (20 * NS_PER_MS)
 
 void event_weights_init(struct event_weights *weights, struct perf_counters *counters)
 {
@@ -75,13 +77,22 @@ static void describe(const struct event_account *account, uint64_t occurrences,
 void event_weights_weigh(struct event_weights *weights, const struct perf_counter *counter,
                          struct observation *seen)
 {
-    if (seen->time_ns - weights->scaled_at_ns > RESCALE_INTERVAL_NS) {
+    if (!weights->first_sample_ns)
+        weights->first_sample_ns = weights->scaled_at_ns = seen->time_ns;
+    int64_t age_ns = weights->scaled_at_ns - weights->first_sample_ns;
+    if (seen->time_ns - weights->scaled_at_ns >
+        MIN(FIRST_RESCALE_NS + age_ns / 4, RESCALE_INTERVAL_NS)) {
         weights->scaled_at_ns = seen->time_ns;
         rescale(weights);
     }
     struct event_account *account = account_of(weights, counter);
-    account->sampled += account->period;
     describe(account, account->period, seen);
+    // Earlier samples had a rougher scale. What they were given too much or too little is made up.
+    double owed = (double)account->sampled * account->scale - account->given,
+           most = (double)seen->count / 2;
+    seen->count += (int64_t)MIN(MAX(owed, -most), most);
+    account->given += (double)seen->count;
+    account->sampled += account->period;
 }
 
 int64_t event_weights_missing(const struct event_weights *weights)

@@ -11,6 +11,7 @@ struct event_account {
     uint64_t period;
     double scale;
     uint64_t sampled; // Occurrences that samples have stood for, unscaled.
+    double given;     // What they have been weighed as, in all.
     metric_id metric; // Of an event.
     size_t cpu_count; // How many CPUs have a hardware event.
 };
@@ -19,7 +20,7 @@ struct event_weights {
     const struct perf_plan *plan;
     struct perf_counters *counters;
     VEC(struct event_account) accounts; // The plan's events, in order, and then breakpoints.
-    int64_t scaled_at_ns;
+    int64_t first_sample_ns, scaled_at_ns;
 };
 
 void event_weights_init(struct event_weights *weights, struct perf_counters *counters);

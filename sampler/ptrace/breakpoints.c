@@ -133,6 +133,18 @@ void breakpoints_clear(struct tracee *tracee)
     tracee->has_breakpoints = tracee->needs_breakpoints = false;
 }
 
+int breakpoints_step_past(struct tracee *tracee)
+{
+    if (!cpu.repeats_breakpoints)
+        return 0;
+    pid_t tid = tracee->task.tid;
+    const address_list *addresses = &tracee->process->breakpoints;
+    cpu_set_breakpoints(tid, NULL, 0);
+    int signal = stopped_thread_step(tid);
+    cpu_set_breakpoints(tid, addresses->at, addresses->count);
+    return signal;
+}
+
 static void reach_entry(struct breakpoints *breakpoints, struct tracee_table *table,
                         struct tracee *tracee)
 {

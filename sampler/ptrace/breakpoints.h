@@ -36,6 +36,8 @@ void breakpoints_await_entry(struct tracee *tracee);
 void breakpoints_update(struct breakpoints *breakpoints, struct tracee *tracee,
                         const struct stopped_thread *thread);
 void breakpoints_clear(struct tracee *tracee);
+/** Takes it past the one that it has hit. Returns a signal that this raised, or 0. */
+int breakpoints_step_past(struct tracee *tracee);
 /** It has stopped at one of them. */
 void breakpoints_hit(struct breakpoints *breakpoints, struct tracee_table *table,
                      struct tracee *tracee, const struct stopped_thread *thread);

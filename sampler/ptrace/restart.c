@@ -5,9 +5,6 @@
 #include "fireside/base/units.h"
 #include "process/process_memory.h"
 
-// From the kernel's errno.h. With this result a call starts again unless a signal handler runs, in
-// which case it fails with EINTR, just as it would have without a tracer.
-enum { ERESTARTNOHAND = 514 };
 // A time-out may always end this late, as the kernel rounds it up and then has to find a CPU.
 #define USUAL_LATENESS_NS (2 * NS_PER_MS)
 #define TIMEOUT_SLACK_NS (15 * NS_PER_MS)
@@ -15,7 +12,7 @@ enum { ERESTARTNOHAND = 514 };
 static void set_result(struct stopped_thread *thread, int64_t result)
 {
     thread->in.call.result = result;
-    cpu_write_syscall(thread->in.tid, &thread->in.call);
+    cpu_write_result(thread->in.tid, &thread->in.call);
 }
 
 /** False if the call's time is up. */
@@ -43,7 +40,8 @@ static void start_again(struct restart *restart, struct stopped_thread *thread,
 {
     bool has_time = set_deadline(restart, thread, start);
     set_result(thread, has_time ? -ERESTARTNOHAND : call_timeout_result(thread->in.call.number));
-    if (has_time && restart->deadline_ns)
+    // A kernel that has forgotten the call cannot make it fail if a handler is to run first.
+    if (has_time && (restart->deadline_ns || cpu.forgets_calls))
         restart->phase = RESTART_AWAITED;
 }
 
@@ -52,7 +50,8 @@ static bool start_remainder(struct restart *restart, struct stopped_thread *thre
 {
     pid_t tid = thread->in.tid;
     if (!call_find_remainder(&thread->in, &restart->remainder) ||
-        !set_deadline(restart, thread, start) || !registers_save(tid, &restart->saved))
+        !set_deadline(restart, thread, start) ||
+        !cpu_save_registers(tid, &thread->in.call, &restart->saved))
         return false;
     restart->original = thread->in.call;
     restart->phase = RESTART_AWAITED;
@@ -79,8 +78,9 @@ static void conclude_remainder(struct restart *restart, struct stopped_thread *t
     if (length_addr && read_process_memory(tid, length_addr, &length, sizeof length))
         write_thread_memory(tid, length_addr, &(uint32_t){ length + (uint32_t)done },
                             sizeof length);
-    registers_restore(tid, &restart->saved);
-    stopped_thread_read(thread->in.pid, tid, thread);
+    cpu_restore_registers(tid, &restart->saved);
+    cpu_read_thread(tid, false, NULL, &thread->registers, NULL);
+    thread->in.call = restart->original;
     set_result(thread, restart->original.result + (length_addr ? 0 : done));
     restart->does_remainder = false;
 }
@@ -125,5 +125,6 @@ void restart_cancel(struct restart *restart, struct stopped_thread *thread)
 
 bool restart_needs_tracer(const struct restart *restart)
 {
-    return restart->phase && (restart->does_remainder || restart->late_ns > USUAL_LATENESS_NS);
+    return restart->phase && (restart->does_remainder ||
+                              (restart->deadline_ns && restart->late_ns > USUAL_LATENESS_NS));
 }

@@ -1,6 +1,5 @@
 #include "ptrace/stopped_thread.h"
 
-#include <elf.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -9,25 +8,12 @@
 
 #include "process/procfs.h"
 
-bool stopped_thread_read(pid_t pid, pid_t tid, struct stopped_thread *out)
+bool stopped_thread_read(pid_t pid, pid_t tid, bool is_at_call,
+                         const struct syscall_registers *last, struct stopped_thread *out)
 {
     out->in.pid = pid;
     out->in.tid = tid;
-    return cpu_read_thread(tid, &out->registers, &out->in.call);
-}
-
-bool registers_save(pid_t tid, struct saved_registers *out)
-{
-    struct iovec room = { out->words, sizeof out->words };
-    bool is_saved = ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS, &room) == 0;
-    out->bytes = room.iov_len;
-    return is_saved;
-}
-
-bool registers_restore(pid_t tid, const struct saved_registers *saved)
-{
-    struct iovec room = { (void *)saved->words, saved->bytes };
-    return ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &room) == 0;
+    return cpu_read_thread(tid, is_at_call, last, &out->registers, &out->in.call);
 }
 
 uint64_t signal_mask_read(pid_t tid)
@@ -71,7 +57,8 @@ bool stopped_thread_inject(const struct stopped_thread *thread,
     pid_t tid = thread->in.tid;
     struct saved_registers saved;
     uint64_t mask = signal_mask_read(tid);
-    if (!registers_save(tid, &saved) || !cpu_rewind_syscall(tid, call, return_addr))
+    if (!cpu_save_registers(tid, &thread->in.call, &saved) ||
+        !cpu_rewind_syscall(tid, call, return_addr))
         return false;
     signal_mask_write(tid, UINT64_MAX);
     int signal = 0, syscall_stops = 0;
@@ -83,7 +70,23 @@ bool stopped_thread_inject(const struct stopped_thread *thread,
         signal = stop == SIGSTOP ? SIGSTOP : 0; // It cannot be blocked.
     }
     struct syscall_registers made = { .result = -1 };
-    cpu_read_thread(tid, NULL, &made);
+    cpu_read_thread(tid, true, call, NULL, &made);
     signal_mask_write(tid, mask);
-    return registers_restore(tid, &saved) && syscall_stops == 2 && made.result == 0;
+    return cpu_restore_registers(tid, &saved) && syscall_stops == 2 && made.result == 0;
+}
+
+int stopped_thread_step(pid_t tid)
+{
+    // The kernel resets the handler of a signal that it forces on a thread that has it blocked.
+    uint64_t forced =
+        signal_bit(SIGTRAP) | signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL);
+    uint64_t mask = signal_mask_read(tid);
+    signal_mask_write(tid, mask | ~forced);
+    int stop = 0;
+    do {
+        long signal = stop == SIGSTOP ? SIGSTOP : 0; // It cannot be blocked.
+        stop = ptrace(PTRACE_SINGLESTEP, tid, NULL, signal) == 0 ? await_next_stop(tid) : 0;
+    } while (stop == SIGSTOP || stop >> 8);
+    signal_mask_write(tid, mask);
+    return stop == SIGTRAP ? 0 : stop;
 }

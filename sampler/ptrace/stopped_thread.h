@@ -8,17 +8,11 @@ struct stopped_thread {
     struct registers registers;
 };
 
-/** All of its general registers, whatever the processor. */
-struct saved_registers {
-    uint64_t words[64];
-    size_t bytes;
-};
-
 // On failure the thread has been killed, and its end will be reported next.
 
-bool stopped_thread_read(pid_t pid, pid_t tid, struct stopped_thread *out);
-bool registers_save(pid_t tid, struct saved_registers *out);
-bool registers_restore(pid_t tid, const struct saved_registers *saved);
+/** `is_at_call` and `last` are as for cpu_read_thread. */
+bool stopped_thread_read(pid_t pid, pid_t tid, bool is_at_call,
+                         const struct syscall_registers *last, struct stopped_thread *out);
 
 /** A bit for each blocked signal, from bit 0 for signal 1. */
 uint64_t signal_mask_read(pid_t tid);
@@ -32,3 +26,5 @@ bool write_thread_memory(pid_t tid, uint64_t runtime_addr, const void *bytes, si
  */
 bool stopped_thread_inject(const struct stopped_thread *thread,
                            const struct syscall_registers *call, uint64_t return_addr);
+/** Has it run one instruction, and waits. Returns the signal if that faults, and otherwise 0. */
+int stopped_thread_step(pid_t tid);

@@ -8,7 +8,7 @@
 #include "ptrace/sigtrap.h"
 #include "ptrace/syscall_log.h"
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80 };
+enum { SYSCALL_STOP = SIGTRAP | 0x80, MOST_CALLS_IN_HANDLER = 256 };
 
 void stops_forget(struct stop_handler *handler, struct tracee *tracee)
 {
@@ -84,9 +84,26 @@ static void resume(struct stop_handler *handler, struct tracee *tracee,
     ptrace(call->is_watched ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, NULL, (long)signal);
 }
 
+static bool read_stop(const struct tracee *tracee, bool is_at_call, struct stopped_thread *thread)
+{
+    const struct call_state *call = &tracee->call;
+    return stopped_thread_read(tracee->task.pid, tracee->task.tid, is_at_call,
+                               call->is_inside || call->has_left ? &call->last : NULL, thread);
+}
+
 static bool read_thread(const struct tracee *tracee, struct stopped_thread *thread)
 {
-    return stopped_thread_read(tracee->task.pid, tracee->task.tid, thread);
+    return read_stop(tracee, false, thread);
+}
+
+/**
+ * Where the kernel forgets calls, a thread that is back from a handler looks as if it had just left
+ * the call that the signal broke. So it is watched until it has returned, and made another.
+ */
+static void await_sigreturn(struct tracee *tracee)
+{
+    tracee->call.awaits_sigreturn = true;
+    tracee->call.credit = MOST_CALLS_IN_HANDLER; // It may leave by longjmp instead.
 }
 
 static void note_entry(struct stop_handler *handler, struct tracee *tracee,
@@ -98,6 +115,7 @@ static void note_entry(struct stop_handler *handler, struct tracee *tracee,
     call->may_be_disturbed = tracee->is_interrupted;
     call->has_stack = false;
     call->registers = thread->registers;
+    call->last = thread->in.call;
     call->entered_ns = clock_now_ns();
     call->credit -= call->credit > 0;
     restart_at_entry(&tracee->restart);
@@ -135,6 +153,11 @@ static void handle_syscall_exit(struct stop_handler *handler, struct tracee *tra
         call->entered_ns = clock_now_ns();
     call->is_inside = call->may_be_disturbed = false;
     call->has_left = true;
+    call->last = thread->in.call;
+    if (call->awaits_sigreturn && thread->in.call.number < 0) {
+        call->awaits_sigreturn = false;
+        tracee_watch_calls(tracee);
+    }
     if (tracee->has_breakpoints)
         sigtrap_note_call_exit(tracee, thread);
     resume(handler, tracee, thread, 0);
@@ -154,7 +177,7 @@ static bool is_at_entry(const struct tracee *tracee, const struct stopped_thread
 static void handle_syscall(struct stop_handler *handler, struct tracee *tracee)
 {
     struct stopped_thread thread;
-    if (!read_thread(tracee, &thread))
+    if (!read_stop(tracee, true, &thread))
         return;
     if (!is_at_entry(tracee, &thread)) {
         handle_syscall_exit(handler, tracee, &thread);
@@ -195,7 +218,9 @@ static void handle_signal(struct stop_handler *handler, struct tracee *tracee, i
         return;
     if (sigtrap_is_breakpoint(tracee, &thread, &signal)) {
         ticks_note_stop(&handler->ticker, tracee, &thread);
+        int fault = breakpoints_step_past(tracee);
         breakpoints_hit(&handler->breakpoints, &handler->tracees, tracee, &thread);
+        signal = signal ?: fault;
         resume(handler, tracee, signal ? NULL : &thread, signal);
         return;
     }
@@ -212,6 +237,8 @@ static void handle_signal(struct stop_handler *handler, struct tracee *tracee, i
         stops_catch_woken_threads(handler, tracee->task.pid, signal);
     syscall_log_signal(&handler->tracees, tracee);
     ticks_note_stop(&handler->ticker, tracee, &thread);
+    if (cpu.forgets_calls && !is_harmless && thread.in.call.number >= 0)
+        await_sigreturn(tracee);
     if (tracee->has_breakpoints)
         sigtrap_note_delivery(tracee, signal);
     resume(handler, tracee, NULL, signal);

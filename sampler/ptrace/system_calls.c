@@ -17,12 +17,7 @@
 #include "process/process_memory.h"
 
 // From the kernel's own headers.
-enum {
-    ERESTARTSYS = 512,
-    ERESTART_RESTARTBLOCK = 516,
-    MAX_RW_COUNT = 0x7ffff000,
-    PAGE_BYTES = 4096
-};
+enum { MAX_RW_COUNT = 0x7ffff000, PAGE_BYTES = 4096 };
 
 /** How a call that can return part of the way through is told what to do. */
 enum shape {
@@ -111,11 +106,6 @@ static const struct known_call *find_call(int64_t number)
         if (strcmp(known_calls[i].name, name) == 0)
             return &known_calls[i];
     return NULL;
-}
-
-bool result_asks_for_restart(int64_t result)
-{
-    return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
 }
 
 bool call_is_known_to_wait(int64_t number)

@@ -19,8 +19,6 @@ struct call_remainder {
 
 enum { TIMEOUT_UNKNOWN = -1 };
 
-/** Whether a result is one of the kernel's own codes for "start this call again". */
-bool result_asks_for_restart(int64_t result);
 /** Whether the call is known to fail with EINTR only because a signal is pending. */
 bool call_is_known_to_wait(int64_t number);
 /** Whether the result could be that of a call that was cut short. It asks the kernel nothing. */

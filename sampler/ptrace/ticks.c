@@ -158,7 +158,8 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
     } else if (ticker->takes_samples) {
         tracee_watch_calls(tracee); // Its next calls may be long too.
         tracee_read_call_stack(ticker->tracees, tracee);
-        if (tracee->end == STACK_CUT_UNREADABLE && tracee->frames.count <= 1)
+        size_t in_registers = cpu.link_register ? 2 : 1;
+        if (tracee->end == STACK_CUT_UNREADABLE && tracee->frames.count <= in_registers)
             return; // Its memory has gone, in exit or exec.
         if (is_wall(ticker))
             credit_pending(ticker, tracee, false);

@@ -194,7 +194,8 @@ void tracee_interrupt(struct tracee *tracee)
 
 void tracee_watch_calls(struct tracee *tracee)
 {
-    tracee->call.credit = CALLS_TO_WATCH;
+    tracee->call.credit =
+        tracee->call.awaits_sigreturn ? MAX(tracee->call.credit, CALLS_TO_WATCH) : CALLS_TO_WATCH;
 }
 
 void tracee_read_stack(struct tracee_table *table, struct tracee *tracee,

@@ -72,7 +72,9 @@ struct call_state {
     bool has_stack;        // The tracee's stack is that of this call.
     int credit;            // How many more calls to watch, if nothing else asks for that.
     int64_t entered_ns;
-    struct registers registers; // At the entry.
+    struct registers registers;    // At the entry.
+    struct syscall_registers last; // As it was at the last entry or exit.
+    bool awaits_sigreturn;         // It is watched until a signal handler has returned.
 };
 
 /** syscall_log.c's part. */

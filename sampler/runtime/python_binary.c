@@ -52,11 +52,9 @@ static void find_evaluator(const struct elf_image *image, struct code_range *out
 {
     GElf_Sym symbol;
     csh capstone;
-    if (!elf_image_export(image, EVALUATOR, &symbol) ||
-        cs_open(cpu.capstone_architecture, cpu.capstone_mode, &capstone) != CS_ERR_OK)
+    if (!elf_image_export(image, EVALUATOR, &symbol) || !cpu_open_disassembler(&capstone))
         return;
     out[0] = (struct code_range){ symbol.st_value, symbol.st_value + symbol.st_size };
-    cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
     cs_insn *instruction = cs_malloc(capstone);
     struct slice code =
         elf_image_bytes(image, symbol.st_value, MIN(symbol.st_size, LONGEST_EVALUATOR));

@@ -1,12 +1,11 @@
 #include "runtime/python_frames.h"
 
 #include "process/binary.h"
+#include "unwind/cpu.h"
 
 enum { PAGE_BYTES = 4096, PAGE_COUNT = 8 };
 enum { MAX_FRAMES = 25000, MAX_THREAD_STATES = 20000, MAX_KNOWN_THREADS = 1 << 16 };
 enum { THREAD_NEXT = 8, FIRST_OWNER_ON_C_STACK = 3, POINTER_TAGS = 3 };
-// Where each C library keeps a thread's id in what pthread_self points to.
-enum { GLIBC_TID = 0x2d0, MUSL_TID = 0x30 };
 
 struct known_thread {
     pid_t pid, inner_tid;
@@ -89,8 +88,8 @@ static bool is_state_of(struct python_reader *reader, uint64_t state, pid_t inne
     uint64_t field = state + reader->layout->thread_id, pthread = read_word(reader, field),
              tid = (uint64_t)inner_tid;
     return (reader->layout->minor >= 11 && read_word(reader, field + sizeof pthread) == tid) ||
-           read_number(reader, pthread + GLIBC_TID, sizeof inner_tid) == tid ||
-           read_number(reader, pthread + MUSL_TID, sizeof inner_tid) == tid;
+           read_number(reader, pthread + CPU_GLIBC_TID, sizeof inner_tid) == tid ||
+           read_number(reader, pthread + CPU_MUSL_TID, sizeof inner_tid) == tid;
 }
 
 /** Other threads may change the lists meanwhile, which at worst loses this one sample's frames. */

@@ -87,7 +87,7 @@ bool recorder_check_machine(check_listener *listener, void *context)
 {
     const struct checker *checker = &(struct checker){ listener, context };
     if (!cpu.can_record) {
-        report(checker, "processor", false, "recording needs an x86-64 CPU");
+        report(checker, "processor", false, "recording needs an x86-64 or aarch64 CPU");
         return false;
     }
     AUTO(error_free) struct error *perf_refusal = check_perf(checker);

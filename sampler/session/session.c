@@ -86,8 +86,9 @@ static struct error *start(struct session *session, const struct signal_state *s
     const struct recording_options *options = session->options;
     struct recording_status *status = &session->writer.status;
     if (!cpu.can_record)
-        return error_new(ERROR_SYSTEM, "recording needs an x86-64 CPU; record there, or open a "
-                                       "profile made by perf");
+        return error_new(ERROR_SYSTEM,
+                         "recording needs an x86-64 or aarch64 CPU; record there, or open a "
+                         "profile made by perf");
     if (!options->command)
         TRY(own_proc_ensure());
     TRY(sources_prepare(&session->sources, options, &session->observer));

@@ -140,17 +140,17 @@ static void disassemble(struct disassembler *disassembler, const struct hot_code
         if (!decoded)
             next = next_sure_start(code, near, at);
         if (whole || next + CONTEXT_BYTES > code_address_offset(code->locations[near].address))
-            write_instruction(disassembler, code, at, decoded ? disassembler->instruction : NULL);
+            write_instruction(disassembler, code, at,
+                              decoded && disassembler->instruction->id ? disassembler->instruction
+                                                                       : NULL);
     }
 }
 
 void add_disassembly(const struct locations *locations)
 {
     struct disassembler disassembler = { .builder = locations->builder };
-    if (!locations->all.count ||
-        cs_open(cpu.capstone_architecture, cpu.capstone_mode, &disassembler.capstone) != CS_ERR_OK)
+    if (!locations->all.count || !cpu_open_disassembler(&disassembler.capstone))
         return;
-    cs_option(disassembler.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     disassembler.instruction = cs_malloc(disassembler.capstone);
     const struct instruction_table *held = &locations->builder->profile->instructions;
     for (uint32_t row = 0; row < held->count; row++) // A profile that is named again has some.

@@ -1,5 +1,6 @@
 #include "symbols/module.h"
 
+#include "unwind/rule_source.h"
 #include <inttypes.h>
 
 #include "fireside/profile/names.h"
@@ -58,6 +59,8 @@ struct code_extent module_extent(const struct module *module, uint64_t elf_addr)
     struct go_function go;
     if (go_table_find(&module->go, elf_addr, &go))
         return (struct code_extent){ go.start, go.end, go.name, false };
+    if (module->has_code && is_signal_return(module->image, elf_addr))
+        return (struct code_extent){ .symbol = "[signal]" };
     const struct symbol *symbol = symbol_table_find(&module->symbols, elf_addr);
     if (symbol && !symbol->unsized)
         return (struct code_extent){ symbol->start, symbol->end, symbol->name, symbol->exported };

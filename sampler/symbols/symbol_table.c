@@ -70,7 +70,8 @@ static void add_section(struct symbol_table *table, const struct elf_image *imag
             !(home.sh_flags & SHF_EXECINSTR))
             continue;
         const char *text = elf_strptr(image->elf, section.header.sh_link, entry.st_name);
-        if (text && text[0])
+        // ARM's assemblers mark where code and data begin with labels such as $x and $d.
+        if (text && text[0] && !(type == STT_NOTYPE && text[0] == '$'))
             vec_push(&table->symbols, (struct symbol){
                                           .start = entry.st_value,
                                           .end = entry.st_size ? entry.st_value + entry.st_size

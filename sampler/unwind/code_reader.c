@@ -23,6 +23,7 @@ struct path {
     struct value sp_at_call; // At the last call on it, if any.
     uint64_t popped, overwritten;
     struct value slot[CPU_MAX_REGISTERS]; // Of those that were popped.
+    struct value home[CPU_MAX_REGISTERS]; // Where the path saved what they held at its start.
 };
 
 struct search {
@@ -75,13 +76,44 @@ static void assign(struct path *path, unsigned number, struct value value)
     path->popped &= ~register_bit(number);
 }
 
+static void load(struct path *path, unsigned number, struct value slot)
+{
+    struct value home = path->home[number];
+    bool is_back = home.known && slot.known && home.base == slot.base && home.offset == slot.offset;
+    path->slot[number] = slot;
+    assign(path, number, (struct value){ is_back, number, 0 });
+    path->overwritten &= ~register_bit(number);
+    path->popped |= is_back ? 0 : register_bit(number);
+}
+
 static void pop(struct path *path, unsigned number)
 {
-    path->slot[number] = path->sp;
+    struct value slot = path->sp;
     path->sp.offset += WORD_BYTES;
-    assign(path, number, (struct value){ 0 });
-    path->overwritten &= ~register_bit(number);
-    path->popped |= register_bit(number);
+    load(path, number, slot);
+}
+
+static void transfer(struct path *path, struct effect effect)
+{
+    const unsigned numbers[] = { effect.target, effect.second };
+    struct value slot = value_of(path, effect.source, effect.value);
+    if (effect.advance)
+        assign(path, effect.source, value_of(path, effect.source, effect.advance));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++, slot.offset += WORD_BYTES) {
+        if (numbers[i] == NO_REGISTER)
+            continue;
+        if (effect.kind == EFFECT_LOAD)
+            load(path, numbers[i], slot);
+        else if (!((path->popped | path->overwritten) & register_bit(numbers[i])) &&
+                 !path->home[numbers[i]].known)
+            path->home[numbers[i]] = slot;
+    }
+}
+
+static void note_call(struct path *path)
+{
+    if (cpu.link_register)
+        assign(path, cpu.link_register, (struct value){ 0 });
 }
 
 /** True if the path comes to a return. */
@@ -94,11 +126,12 @@ static bool follow(struct search *search, struct path *path)
         case EFFECT_UNKNOWN:
             return false;
         case EFFECT_RETURN:
-            return true;
+            return effect.source == cpu.link_register;
         case EFFECT_NONE:
             break;
         case EFFECT_CALL:
             path->sp_at_call = path->sp;
+            note_call(path);
             break;
         case EFFECT_BRANCH:
             vec_push(&search->paths, *path);
@@ -113,6 +146,10 @@ static bool follow(struct search *search, struct path *path)
             break;
         case EFFECT_POP:
             pop(path, effect.target);
+            break;
+        case EFFECT_LOAD:
+        case EFFECT_STORE:
+            transfer(path, effect);
             break;
         case EFFECT_COPY:
             assign(path, effect.target, value_of(path, effect.source, effect.value));
@@ -133,8 +170,18 @@ static bool is_plausible(const struct path *path, struct value sp_at_call)
 {
     if (!sp_at_call.known || sp_at_call.base != path->sp.base)
         return true;
-    int64_t frame_bytes = path->sp.offset + WORD_BYTES - sp_at_call.offset;
+    int64_t frame_bytes = path->sp.offset + call_bytes() - sp_at_call.offset;
     return frame_bytes > 0 && frame_bytes % cpu.call_alignment == 0;
+}
+
+/** False if the path has lost what the link register held. */
+static bool add_link_register(const struct path *path, struct rule *rule)
+{
+    struct value slot = path->slot[cpu.link_register];
+    if (path->popped & register_bit(cpu.link_register))
+        return slot.known && slot.base == rule->base &&
+               rule_add_saved(rule, cpu.pc, slot.offset - rule->offset);
+    return !(path->overwritten & register_bit(cpu.link_register));
 }
 
 static struct rule rule_of_path(const struct path *path, bool after_call)
@@ -145,6 +192,8 @@ static struct rule rule_of_path(const struct path *path, bool after_call)
         return (struct rule){ .kind = RULE_NONE };
     struct rule rule = rule_above_sp((int32_t)path->sp.offset);
     rule.base = (uint8_t)path->sp.base;
+    if (cpu.link_register && !add_link_register(path, &rule))
+        return (struct rule){ .kind = RULE_NONE };
     rule.clobbers = path->overwritten & cpu.preserved_registers;
     rule.keeps_fp = !((path->overwritten | path->popped) & register_bit(cpu.fp)) ||
                     (path->popped & register_bit(cpu.fp) && path->slot[cpu.fp].known &&
@@ -163,12 +212,13 @@ struct rule rule_from_code(const struct mapping *mapping, pid_t tid, uint64_t ru
 {
     struct rule rule = { .kind = RULE_NONE };
     struct search search = { .mapping = mapping, .tid = tid };
-    if (cs_open(cpu.capstone_architecture, cpu.capstone_mode, &search.capstone) != CS_ERR_OK)
+    if (!cpu_open_disassembler(&search.capstone))
         return rule;
-    cs_option(search.capstone, CS_OPT_DETAIL, CS_OPT_ON);
     search.instruction = cs_malloc(search.capstone);
     vec_push(&search.paths,
              (struct path){ runtime_addr, .sp = { true, cpu.sp, 0 }, .fp = { true, cpu.fp, 0 } });
+    if (after_call)
+        note_call(search.paths.at);
     while (search.paths.count && rule.kind == RULE_NONE) {
         struct path path = vec_pop(&search.paths);
         if (follow(&search, &path))
@@ -190,12 +240,18 @@ struct slice read_code(const struct mapping *mapping, pid_t tid, uint64_t runtim
                                  : read_process_memory(tid, runtime_addr, out, length) };
 }
 
+bool is_return_address(struct mapping_list mappings, pid_t tid, uint64_t value)
+{
+    value = cpu_plain_return_addr(value);
+    const struct mapping *mapping = mapping_list_find(mappings, value);
+    char code[8];
+    return mapping &&
+           cpu_ends_with_call(read_code(mapping, tid, value - sizeof code, code, sizeof code));
+}
+
 bool holds_return_address(struct mapping_list mappings, struct stack_memory *memory, uint64_t slot)
 {
     uint64_t value = 0;
-    const struct mapping *mapping =
-        stack_memory_read(memory, slot, &value) ? mapping_list_find(mappings, value) : NULL;
-    char code[8];
-    return mapping && cpu_ends_with_call(read_code(mapping, memory->sample->tid,
-                                                   value - sizeof code, code, sizeof code));
+    return stack_memory_read(memory, slot, &value) &&
+           is_return_address(mappings, memory->sample->tid, value);
 }

@@ -16,5 +16,7 @@ struct rule rule_from_code(const struct mapping *mapping, pid_t tid, uint64_t ru
 /** Fills as much of `out` as it can with the code at an address in that mapping. */
 struct slice read_code(const struct mapping *mapping, pid_t tid, uint64_t runtime_addr, char *out,
                        size_t length);
-/** Whether the word at `slot` on the stack points just past a call instruction. */
+/** Whether the value points just past a call instruction. */
+bool is_return_address(struct mapping_list mappings, pid_t tid, uint64_t value);
+/** The same, of the word at `slot` on the stack. */
 bool holds_return_address(struct mapping_list mappings, struct stack_memory *memory, uint64_t slot);

@@ -1,13 +1,13 @@
 // Stands in on processors that cannot record, so that everything else builds there.
-#include "unwind/cpu.h"
+#include "unwind/rule.h"
 
-#if !CPU_IS_SUPPORTED
+#ifdef CPU_IS_OTHER
 
 #include <errno.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-const struct cpu_description cpu = { .can_record = false };
+const struct cpu_description cpu = { .can_record = false, .instruction_alignment = 1 };
 
 static bool unsupported(void)
 {
@@ -26,12 +26,13 @@ void cpu_registers_from_sp_pc(uint64_t sp, uint64_t pc, struct registers *out)
     out->known = 0;
 }
 
-bool cpu_read_thread(pid_t tid, struct registers *registers, struct syscall_registers *call)
+bool cpu_read_thread(pid_t tid, bool is_at_call, const struct syscall_registers *last,
+                     struct registers *registers, struct syscall_registers *call)
 {
     return unsupported();
 }
 
-bool cpu_write_syscall(pid_t tid, const struct syscall_registers *call)
+bool cpu_write_result(pid_t tid, const struct syscall_registers *call)
 {
     return unsupported();
 }
@@ -51,9 +52,15 @@ bool cpu_set_breakpoints(pid_t tid, const uint64_t *runtime_addrs, size_t count)
     return unsupported();
 }
 
-const char *cpu_syscall_name(int64_t number)
+bool cpu_save_registers(pid_t tid, const struct syscall_registers *call,
+                        struct saved_registers *out)
 {
-    return NULL;
+    return unsupported();
+}
+
+bool cpu_restore_registers(pid_t tid, const struct saved_registers *saved)
+{
+    return unsupported();
 }
 
 unsigned cpu_plt_frame_bytes(struct slice section, uint64_t offset)
@@ -92,6 +99,26 @@ bool cpu_is_clone_tail(struct slice code, size_t offset)
 }
 
 bool cpu_is_clone_child(const struct registers *registers)
+{
+    return false;
+}
+
+bool cpu_is_signal_return(struct slice code, size_t offset)
+{
+    return false;
+}
+
+size_t cpu_bytes_since_write(struct slice code, unsigned number)
+{
+    return 0;
+}
+
+void cpu_go_rule(int32_t frame_bytes, bool is_injected, struct rule *out)
+{
+    *out = (struct rule){ .kind = RULE_NONE };
+}
+
+bool cpu_open_disassembler(size_t *capstone)
 {
     return false;
 }

@@ -1,5 +1,5 @@
 // Everything that is specific to x86-64.
-#include "unwind/cpu.h"
+#include "unwind/rule.h"
 
 #if defined(__x86_64__)
 
@@ -31,9 +31,8 @@ const struct cpu_description cpu = {
     .register_count = COUNT,
     .preserved_registers = BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
     .call_alignment = 16,
+    .instruction_alignment = 1,
     .elf_machine = EM_X86_64,
-    .capstone_architecture = CS_ARCH_X86,
-    .capstone_mode = CS_MODE_64,
 };
 
 bool cpu_registers_from_perf(uint64_t abi, const uint64_t *values, struct registers *out)
@@ -54,7 +53,9 @@ void cpu_registers_from_sp_pc(uint64_t sp, uint64_t pc, struct registers *out)
     *out = (struct registers){ .known = BIT(RSP) | BIT(RIP), .value = { [RSP] = sp, [RIP] = pc } };
 }
 
-bool cpu_read_thread(pid_t tid, struct registers *registers, struct syscall_registers *call)
+bool cpu_read_thread(pid_t tid, __attribute__((unused)) bool is_at_call,
+                     __attribute__((unused)) const struct syscall_registers *last,
+                     struct registers *registers, struct syscall_registers *call)
 {
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
@@ -82,14 +83,24 @@ static void set_arguments(struct user_regs_struct *r, const struct syscall_regis
         *arguments[i] = call->arguments[i];
 }
 
-bool cpu_write_syscall(pid_t tid, const struct syscall_registers *call)
+bool cpu_write_result(pid_t tid, const struct syscall_registers *call)
 {
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
         return false;
-    set_arguments(&r, call);
     r.rax = (uint64_t)call->result;
     return ptrace(PTRACE_SETREGS, tid, NULL, &r) == 0;
+}
+
+bool cpu_save_registers(pid_t tid, __attribute__((unused)) const struct syscall_registers *call,
+                        struct saved_registers *out)
+{
+    return ptrace(PTRACE_GETREGS, tid, NULL, out->words) == 0;
+}
+
+bool cpu_restore_registers(pid_t tid, const struct saved_registers *saved)
+{
+    return ptrace(PTRACE_SETREGS, tid, NULL, saved->words) == 0;
 }
 
 #define SYSCALL "\x0f\x05"
@@ -127,14 +138,6 @@ bool cpu_set_breakpoints(pid_t tid, const uint64_t *runtime_addrs, size_t count)
         control |= BIT(2 * i); // Enabled; type and length 0 mean "on execution".
     }
     return set_debug_register(tid, DEBUG_CONTROL, control);
-}
-
-const char *cpu_syscall_name(int64_t number)
-{
-    static const char *const names[] = {
-#include "../../build/generated/syscall_names.inc"
-    };
-    return (uint64_t)number < COUNT_OF(names) ? names[number] : NULL;
 }
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
@@ -221,6 +224,36 @@ bool cpu_is_clone_child(const struct registers *registers)
     return registers->known & BIT(RAX) && registers->value[RAX] == 0;
 }
 
+/** libc's has a table. */
+bool cpu_is_signal_return(__attribute__((unused)) struct slice code,
+                          __attribute__((unused)) size_t offset)
+{
+    return false;
+}
+
+/** Instructions of varying length cannot be read backwards. */
+size_t cpu_bytes_since_write(__attribute__((unused)) struct slice code,
+                             __attribute__((unused)) unsigned number)
+{
+    return 0;
+}
+
+void cpu_go_rule(int32_t frame_bytes, __attribute__((unused)) bool is_injected, struct rule *out)
+{
+    *out = rule_above_sp(frame_bytes);
+    out->clobbers = frame_bytes > 0;
+    if (frame_bytes > 0)
+        rule_add_saved(out, RBP, -2 * WORD_BYTES);
+}
+
+bool cpu_open_disassembler(size_t *capstone)
+{
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, capstone) != CS_ERR_OK)
+        return false;
+    cs_option(*capstone, CS_OPT_DETAIL, CS_OPT_ON);
+    return true;
+}
+
 /** The stack pointer or preserved register that this is, or is part of; otherwise RAX. */
 static unsigned followed_register(x86_reg name)
 {
@@ -245,12 +278,12 @@ static struct effect effect_of_write(unsigned id, unsigned target, const cs_x86_
 {
     if ((id == X86_INS_ADD || id == X86_INS_SUB) && source->type == X86_OP_IMM)
         return (struct effect){ EFFECT_COPY, target, target,
-                                id == X86_INS_ADD ? source->imm : -source->imm };
+                                .value = id == X86_INS_ADD ? source->imm : -source->imm };
     if (id == X86_INS_MOV && register_of(source) != RAX)
-        return (struct effect){ EFFECT_COPY, target, register_of(source), 0 };
+        return (struct effect){ EFFECT_COPY, target, register_of(source), .value = 0 };
     if (id == X86_INS_LEA && !source->mem.index && followed_register(source->mem.base) != RAX)
         return (struct effect){ EFFECT_COPY, target, followed_register(source->mem.base),
-                                source->mem.disp };
+                                .value = source->mem.disp };
     return (struct effect){ .kind = EFFECT_WRITE, .target = target };
 }
 
@@ -274,7 +307,7 @@ struct effect cpu_instruction_effect(const cs_insn *instruction)
         return (struct effect){ .kind = detail->x86.op_count ? EFFECT_UNKNOWN : EFFECT_RETURN };
     case X86_INS_PUSH:
     case X86_INS_PUSHFQ:
-        return (struct effect){ EFFECT_COPY, RSP, RSP, -8 };
+        return (struct effect){ EFFECT_COPY, RSP, RSP, .value = -8 };
     case X86_INS_POP:
     case X86_INS_POPFQ:
         return (struct effect){ EFFECT_POP, .target = target };

@@ -26,12 +26,11 @@ struct rule go_rule(const struct go_table *table, const struct go_function *func
     int32_t bytes = go_function_frame_bytes(table, function, elf_addr);
     if (bytes < 0)
         return (struct rule){ .kind = RULE_NONE };
-    struct rule rule = rule_above_sp(bytes);
-    rule.clobbers = bytes > 0;
-    if (bytes > 0)
-        rule_add_saved(&rule, cpu.fp, -2 * WORD_BYTES);
-    // A signal handler fakes a call to this, from wherever the goroutine was.
-    rule.interrupted = strcmp(function->name, "runtime.asyncPreempt") == 0;
+    // A signal handler fakes a call to these, from wherever the goroutine was.
+    bool preempts = strcmp(function->name, "runtime.asyncPreempt") == 0;
+    struct rule rule;
+    cpu_go_rule(bytes, preempts || strcmp(function->name, "runtime.sigpanic") == 0, &rule);
+    rule.interrupted |= preempts;
     return rule;
 }
 
@@ -56,6 +55,18 @@ static bool find_in_kernel_chain(struct chain *chain)
             !stack_memory_read(chain->memory, fp, &fp))
             break;
     }
+    return false;
+}
+
+/** Where Go saves it below the stack pointer, the copy lacks the first link. */
+static bool find_after_return_address(struct chain *chain, uint64_t returns_to)
+{
+    const struct raw_sample *sample = chain->memory->sample;
+    if (sample->registers.value[cpu.fp] + WORD_BYTES != sample->registers.value[cpu.sp])
+        return false;
+    for (chain->next = 1; chain->next < sample->chain_count;)
+        if (sample->frame_pointer_chain[chain->next++] == returns_to)
+            return true;
     return false;
 }
 
@@ -139,11 +150,14 @@ enum stack_end go_follow_switch(const struct go_switch *from, struct stack_memor
     if (!go_table_find(from->table, from->elf_addr, &function) ||
         !is_one_of(function.name, returning))
         return STACK_CUT_UNREADABLE;
-    if (!(from->registers->known & register_bit(cpu.fp)))
-        return STACK_CUT_NO_REGISTER;
     struct chain chain = { memory, .fp = from->registers->value[cpu.fp] };
-    if (!memory->sample->live && !find_in_kernel_chain(&chain))
-        return STACK_CUT_UNREADABLE;
+    if (memory->sample->live ||
+        !find_after_return_address(&chain, from->mapping->bias + from->elf_addr + 1)) {
+        if (!(from->registers->known & register_bit(cpu.fp)))
+            return STACK_CUT_NO_REGISTER;
+        if (!memory->sample->live && !find_in_kernel_chain(&chain))
+            return STACK_CUT_UNREADABLE;
+    }
 
     for (uint64_t returns_to;
          out->count < MAX_CALLERS && next_return_address(&chain, &returns_to);) {

@@ -2,9 +2,9 @@
 build/generated/syscall_names.inc: sampler/unwind/rules.mk | packages-present
 	@mkdir -p $(@D)
 	@echo '#include <asm/unistd.h>' | $(CC) -dM -E - | \
-		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@
+		sed -n '/__NR_syscalls \|__NR_arch_specific/d; s/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' >$@
 
-$(VARIANTS:%=build/%/sampler/unwind/cpu_x86_64.o) build/tidy/sampler/unwind/cpu_x86_64.c.ok: \
+$(VARIANTS:%=build/%/sampler/unwind/syscall_names.o) build/tidy/sampler/unwind/syscall_names.c.ok: \
 	build/generated/syscall_names.inc
 
 # A plain char is unsigned on aarch64. With this, the same source means the same on both.

@@ -1,6 +1,6 @@
 #include "unwind/stepper.h"
 
-#if CPU_IS_SUPPORTED
+#if CPU_USES_LIBUNWIND
 
 #include <libunwind.h>
 

@@ -28,6 +28,7 @@ struct walk {
     struct mapping_list mappings;
     const struct mapping *mapping; // That of the current frame.
     bool interrupted;              // The frame's address is exact, and no return address.
+    bool has_lost_sp;              // It is only the lowest that it can be.
     enum stack_end end;
     bool mappings_in_doubt;
     const struct mapping *checked[MAX_CHECKED_MAPPINGS];
@@ -117,7 +118,8 @@ static inline bool apply_offsets(struct walk *walk, struct stack_memory *memory,
     for (unsigned i = 0; i < rule->saved_count; i++) {
         unsigned number = rule->saved[i].number;
         uint64_t slot = frame + (uint64_t)(rule->saved[i].word * WORD_BYTES);
-        if (slot < sp) // An epilogue has popped it, so the register has its value back.
+        // An epilogue has popped it, so the register has its value back.
+        if (slot < sp && !rule->saves_below_sp)
             continue;
         if (stack_memory_read(memory, slot, &registers->value[number]))
             known |= register_bit(number);
@@ -127,9 +129,35 @@ static inline bool apply_offsets(struct walk *walk, struct stack_memory *memory,
     uint64_t slot = frame + (uint64_t)(rule->return_word * WORD_BYTES);
     if (!rule->returns_by_register && !stack_memory_read(memory, slot, &registers->value[cpu.pc]))
         return stop(walk, stack_memory_diagnose(memory, slot));
+    registers->value[cpu.pc] = cpu_plain_return_addr(registers->value[cpu.pc]);
     registers->value[cpu.sp] = frame;
     registers->known = known | register_bit(cpu.sp) | register_bit(cpu.pc);
     return true;
+}
+
+static bool apply_signal_frame(struct walk *walk, struct stack_memory *memory)
+{
+    struct registers *registers = &walk->registers;
+    uint64_t slot = registers->value[cpu.sp] + cpu.signal_registers_offset;
+    for (unsigned number = 0; number < cpu.register_count; number++, slot += WORD_BYTES)
+        if (!stack_memory_read(memory, slot, &registers->value[number]))
+            return stop(walk, stack_memory_diagnose(memory, slot));
+    registers->known = register_bit(cpu.register_count) - 1;
+    return walk->interrupted = true;
+}
+
+/** Makes a rule go by the frame pointer, which points to where it and the return address are saved.
+ */
+static bool rebase_on_fp(struct rule *rule)
+{
+    for (unsigned i = 0; i < rule->saved_count && !rule->returns_by_register; i++) {
+        if (rule->saved[i].number == cpu.fp && rule->saved[i].word + 1 == rule->return_word) {
+            rule->base = (uint8_t)cpu.fp;
+            rule->offset = -rule->saved[i].word * WORD_BYTES;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool apply_expression(struct unwinder *unwinder, struct walk *walk, code_address address)
@@ -169,9 +197,14 @@ static struct rule checked_rule_from_code(struct unwinder *unwinder, struct walk
     *map_slot(&unwinder->rule_of_code, address) = index; // For when the process has gone.
     struct rule rule = unwinder->rules.at[index - 1];
     // No compiler vouches for this rule, so what it finds must follow a call.
-    uint64_t return_slot = walk->registers.value[rule.base] + (uint64_t)rule.offset - WORD_BYTES;
-    if (walk->registers.known & register_bit(rule.base) &&
-        !holds_return_address(walk->mappings, &unwinder->memory, return_slot))
+    const struct registers *registers = &walk->registers;
+    unsigned source = rule.returns_by_register ? rule.return_register : rule.base;
+    uint64_t value = registers->value[source];
+    uint64_t slot_offset = (uint64_t)(rule.offset + (int64_t)rule.return_word * WORD_BYTES);
+    if (registers->known & register_bit(source) &&
+        !(rule.returns_by_register
+              ? is_return_address(walk->mappings, unwinder->memory.sample->tid, value)
+              : holds_return_address(walk->mappings, &unwinder->memory, value + slot_offset)))
         rule.kind = RULE_NONE;
     return rule;
 }
@@ -222,6 +255,9 @@ static bool step(struct unwinder *unwinder, struct walk *walk, code_address addr
     case RULE_EXPRESSION:
         walk->interrupted = rule->interrupted;
         return apply_expression(unwinder, walk, address);
+    case RULE_SIGNAL_RETURN:
+        return walk->has_lost_sp ? stop(walk, STACK_CUT_NO_RULE)
+                                 : apply_signal_frame(walk, &unwinder->memory);
     case RULE_CLONE_TAIL:
         if (cpu_is_clone_child(&walk->registers))
             return stop(walk, STACK_WHOLE);
@@ -241,6 +277,13 @@ static bool step(struct unwinder *unwinder, struct walk *walk, code_address addr
         rule = &made;
         break;
     }
+    if (walk->has_lost_sp && rule->base == cpu.sp) {
+        made = *rule;
+        if (!rebase_on_fp(&made))
+            return stop(walk, STACK_CUT_NO_RULE);
+        rule = &made;
+    }
+    walk->has_lost_sp = rule->loses_sp;
     walk->interrupted = rule->interrupted;
     return apply_offsets(walk, &unwinder->memory, rule);
 }
@@ -266,6 +309,15 @@ static bool enter_mapping(struct walk *walk, const struct raw_sample *sample, ui
     else if (sample->live)
         check_mapping(walk, sample->tid);
     return walk->mapping;
+}
+
+static bool is_at_entry(struct mapping_list mappings, const struct raw_sample *sample)
+{
+    enum { FIRST_BYTES = 16 };
+    uint64_t pc = sample->registers.value[cpu.pc];
+    const struct mapping *mapping = mapping_list_find(mappings, pc);
+    const struct elf_image *image = mapping ? mapping->binary->image : NULL;
+    return image && pc - mapping->bias - image->header.e_entry < FIRST_BYTES;
 }
 
 /** Fills `frames`. Sets `*mappings_in_doubt` if fresher mappings might give another answer. */
@@ -294,6 +346,10 @@ static enum stack_end walk_stack(struct unwinder *unwinder, const struct raw_sam
             more = step(unwinder, &walk, address);
         }
     }
+    // A program starts with an empty link register, a moment before its table says so.
+    if (cpu.link_register && unwinder->frames.count == 1 && !walk.registers.value[cpu.pc] &&
+        is_at_entry(walk.mappings, sample))
+        return STACK_WHOLE;
     *mappings_in_doubt = walk.mappings_in_doubt;
     return walk.end;
 }

@@ -113,7 +113,7 @@ static pid_t take_samples(char **command)
         usleep(500);
         struct raw_sample sample = { .pid = pid, .tid = pid, .stack_requested = STACK_BYTES };
         if (ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0 || waitpid(pid, &status, 0) != pid ||
-            !cpu_read_thread(pid, &sample.registers, NULL))
+            !cpu_read_thread(pid, false, NULL, &sample.registers, NULL))
             return -1;
         char *stack = mem_alloc(STACK_BYTES, 1);
         sample.stack_bytes =

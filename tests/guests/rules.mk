@@ -4,3 +4,5 @@ build/roots/%.ready: .make/fetch-root
 	@echo "  FETCH $(PACKAGES)"
 	@.make/fetch-root $(if $(filter linux-%,$*),--alone) build/roots/$* $(PACKAGES)
 	@touch $@
+
+include tests/guests/arm64.mk

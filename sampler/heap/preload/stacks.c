@@ -94,8 +94,8 @@ INLINE uint64_t replay(struct heap_rule rule, struct heap_caller *frame)
         return 0;
     uint64_t slot = above + (uint64_t)(rule.return_word * (int)sizeof above);
     if (rule.fp_word)
-        frame->fp = stack_word(above + (uint64_t)(rule.fp_word * (int)sizeof above));
-    frame->return_addr = plain_return_addr(stack_word(slot));
+        frame->fp = stack_word(slot + (uint64_t)(rule.fp_word * (int)sizeof above));
+    frame->return_addr = cpu_plain_return_addr(stack_word(slot));
     frame->sp = above;
     return slot;
 }

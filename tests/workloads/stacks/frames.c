@@ -94,7 +94,11 @@ DISTINCT __attribute__((aligned(PAGE_BYTES))) static void through_stubs(void)
 {
     static const char *volatile text = "";
     char *stub;
+#ifdef __x86_64__
     __asm__("lea strlen@PLT(%%rip), %0" : "=r"(stub));
+#else
+    stub = NULL; // Stubs of several instructions are caught without that.
+#endif
     for (double until = CPU_MS() + 400; CPU_MS() < until;) {
         struct timespec now;
         for (int i = 0; i < 100; i++)
@@ -102,7 +106,9 @@ DISTINCT __attribute__((aligned(PAGE_BYTES))) static void through_stubs(void)
         madvise(stub - (size_t)stub % PAGE_BYTES, PAGE_BYTES, MADV_DONTNEED);
         __asm__ volatile("" : : "r"(strlen(text)) : "memory");
     }
+#ifdef __x86_64__
     __asm__ volatile("jmp 1f; .balign 4096; 1:"); // lld puts the stubs after the last function.
+#endif
 }
 
 static void coroutine(void)
