@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "fireside/base/sink.h"
 #include "fireside/base/units.h"
 #include "store/indexes.h"
 #include "store/local/blobs.h"

@@ -96,15 +96,19 @@ const breakpoints = recording('--calls=FUNC is exact', '--calls=counted counts c
 });
 
 const ON_EACH_ENGINE = [
-  recording('a known split is within 3 points, with its assembly', 'split 400', (t, { file, stdout, all }) => {
-    for (const [name, truth] of Object.entries(JSON.parse(stdout))) {
-      t.diagnostic(`${name}: ${share(all, name).toFixed(3)} for ${truth}`);
-      assertNear(share(all, name), truth, 0.03, name);
-    }
-    const assembly = ok(['report', file, '--view', 'lines', '--function', 'large']);
-    assert.match(assembly, /\d%.* add x\d+, x\d+, x\d+, lsl #1$/m);
-    assert.match(assembly, /bl #0x\w+ <clock_gettime@plt>/);
-  }),
+  recording(
+    'a known split is within 3 points, with its assembly',
+    'split 400',
+    (t, { file, stdout, all }) => {
+      for (const [name, truth] of Object.entries(JSON.parse(stdout))) {
+        t.diagnostic(`${name}: ${share(all, name).toFixed(3)} for ${truth}`);
+        assertNear(share(all, name), truth, 0.03, name);
+      }
+      const assembly = ok(['report', file, '--view', 'lines', '--function', 'large']);
+      assert.match(assembly, /\d%.* add x\d+, x\d+, x\d+, lsl #1$/m);
+      assert.match(assembly, /bl #0x\w+ <clock_gettime@plt>/);
+    },
+  ),
   graph('graph'),
   graph('graph-protected'),
   containers('containers'),
@@ -117,11 +121,16 @@ const ON_EACH_ENGINE = [
   ),
 ];
 
-const HEAP_MODES = ['family', 'forks', 'threads 20', 'stacks'].map((mode) => `allocations ${mode}`).join(' && ');
+const HEAP_MODES = ['family', 'forks', 'threads 20', 'stacks']
+  .map((mode) => `allocations ${mode}`)
+  .join(' && ');
 const heap = recording('--heap', `--heap=exact --no-source env sh -c '${HEAP_MODES}'`, (t, { file }) => {
   const bytes = stacks(file, '--metric', 'alloc-bytes');
   const sites = ['family', 'in_child', 'at_thread_end', 'on_coroutine', 'interrupted', '[cut]'];
-  assert.deepEqual(sites.map((name) => weight(bytes, name)), [2_306_000, 60_000, 1000, 11_000, 1300, 0]);
+  assert.deepEqual(
+    sites.map((name) => weight(bytes, name)),
+    [2_306_000, 60_000, 1000, 11_000, 1300, 0],
+  );
 });
 
 const harmless = (flags, mode = '') =>
@@ -143,7 +152,10 @@ const ON_PERF = [
     assertCallers(all, 'leaf', /^[^;[]+;coroutine$/),
   ),
   recording('counters are within 1%', '--event instructions,cycles known-loop 600', (t, { file }) => {
-    for (const [metric, truth] of [['instructions', 6e8], ['cycles', 6e8 * CYCLES_PER_INSTRUCTION]]) {
+    for (const [metric, truth] of [
+      ['instructions', 6e8],
+      ['cycles', 6e8 * CYCLES_PER_INSTRUCTION],
+    ]) {
       const found = weight(stacks(file, '--metric', metric), 'counted_loop');
       t.diagnostic(`${metric}: ${found} for ${truth}`);
       assertNear(found / truth, 1, 0.01, metric);
@@ -239,7 +251,13 @@ const GUESTS = {
     kernel: 'linux-6.12-arm64-16k',
     roots: ['bookworm-arm64', 'trixie-arm64'],
     cases: [
-      ...onBoth([graph('graph-protected'), containers('containers-protected'), ...python, signalFrame, goSystemStack]),
+      ...onBoth([
+        graph('graph-protected'),
+        containers('containers-protected'),
+        ...python,
+        signalFrame,
+        goSystemStack,
+      ]),
       ...on('perf', [heap, breakpoints]),
       ...on('ptrace', [pythonFrames, breakpoints, harmless('--mode wall', 'threads')]),
     ],

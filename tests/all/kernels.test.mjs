@@ -53,7 +53,8 @@ const steps = {
   'start-foreign': { root: 'crowd 1 600000 & echo $! >foreign.pid' },
   ...record('foreign', '--pid $(cat foreign.pid) --duration 2'),
   'foreign-cured': {
-    root: 'fireside record -o foreign-cured.json --pid $(cat foreign.pid) --duration 2 && kill $(cat foreign.pid)',
+    root: `fireside record -o foreign-cured.json --pid $(cat foreign.pid) --duration 2 &&
+      kill $(cat foreign.pid)`,
   },
 
   'set-yama-1': set('yama.ptrace_scope=1'),

@@ -20,6 +20,7 @@ export function adviceFor(meta) {
   const symbolize = meta.header.range
     ? 'fireside push --symbols DEBUG-FILE'
     : 'fireside symbolize FILE --symbols DEBUG-FILE';
+  const higherRate = Math.min(10_000, Math.max(4000, 4 * (meta.header.rate_hz ?? 0)));
   /** @type {[number, string, string][]} */
   const gaps = [
     isOwn
@@ -37,7 +38,7 @@ export function adviceFor(meta) {
     [
       unsampled,
       'ran between samples, as short-lived threads and processes do. Sample more often:',
-      `fireside ${meta.header.range ? 'watch' : 'record'} --rate ${Math.min(10_000, Math.max(4000, 4 * (meta.header.rate_hz ?? 0)))}`,
+      `fireside ${meta.header.range ? 'watch' : 'record'} --rate ${higherRate}`,
     ],
     [
       kernel,
