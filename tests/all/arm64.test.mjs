@@ -144,7 +144,8 @@ const harmless = (flags, mode = '') =>
     },
   );
 
-const MANY_EVENTS = Array.from({ length: 10 }, (_, zeros) => `r${'0'.repeat(zeros)}8`); // All are instructions.
+// Each of these counts instructions.
+const MANY_EVENTS = Array.from({ length: 10 }, (_, zeros) => `r${'0'.repeat(zeros)}8`);
 
 const ON_PERF = [
   ...['graph-static', 'graph-no-tables', 'graph-clang'].map(graph),
