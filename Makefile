@@ -18,7 +18,9 @@ UNWIND := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),-lunwi
 # pkg-config gives nothing if one is missing; then those that are there must still be found.
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null || \
 	for name in $(LIBRARIES); do pkg-config --cflags $$name 2>/dev/null; done))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(UNWIND) -liberty -lunistring -lm -ldl -pthread
+# No library may see our functions: Kerberos, which libpq calls, has a profile_release of its own.
+UNEXPORTED := -Wl,--exclude-libs=libfireside.a:libfireside-core.a
+LDLIBS := $(UNEXPORTED) $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(UNWIND) -liberty -lunistring -lm -ldl -pthread
 
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread $(LIBRARY_FLAGS)

@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import { root, scratch } from '../support/fireside.mjs';
+import { binary, root, scratch } from '../support/fireside.mjs';
 
 const copy = scratch();
 for (const name of ['Makefile', '.make', 'include', 'server/main.c', 'server/cli']) {
@@ -34,4 +34,10 @@ test("a warning stops our own build, and not a user's, with gcc or clang", () =>
     assert.equal(status, 0, stderr);
     assert.match(stderr, /warning: .*never_used/);
   }
+});
+
+test("none of our functions can take the place of a library's", () => {
+  const { stdout } = spawnSync('nm', ['--dynamic', binary], { encoding: 'utf8' });
+  assert.match(stdout, / U PQconnectdbParams/);
+  assert.deepEqual(stdout.match(/ T .*/g), null);
 });
