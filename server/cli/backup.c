@@ -29,6 +29,7 @@ static struct error *run_backup(const struct arguments *arguments,
         return error_new(ERROR_USAGE, "backup takes one destination, as in "
                                       "'fireside backup --dir STORE DESTINATION'");
     const char *destination = arguments_text(arguments, "output", arguments->operands.at[0]);
+    TRY(serving_require_one_store(arguments));
     AUTO(store_location_deinit) struct store_location location = { 0 };
     TRY(serving_store_location(arguments, &location));
     signal(SIGXFSZ, SIG_IGN);

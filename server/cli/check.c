@@ -22,6 +22,7 @@ static struct error *run_check(const struct arguments *arguments,
     if (arguments->operands.count >
         (arguments_has(arguments, "dir") || arguments_has(arguments, "database") ? 0 : 1))
         return error_new(ERROR_USAGE, "check takes one store");
+    TRY(serving_require_one_store(arguments));
     AUTO(store_location_deinit) struct store_location location = { 0 };
     if (arguments->operands.count)
         location.root = mem_strdup(arguments->operands.at[0]);

@@ -15,6 +15,8 @@ extern const struct flag token_flags[];
 MUST_USE struct error *serving_store_root(const struct arguments *arguments, char **out);
 /** From --database or FIRESIDE_DATABASE, to free; null if there is neither. */
 char *serving_database(const struct arguments *arguments);
+/** For a command that keeps no cache, and so would pass over a --dir beside FIRESIDE_DATABASE. */
+MUST_USE struct error *serving_require_one_store(const struct arguments *arguments);
 /** The store that the flags and the environment name, which may be a shared one. */
 MUST_USE struct error *serving_store_location(const struct arguments *arguments,
                                               struct store_location *out);

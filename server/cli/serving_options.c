@@ -62,6 +62,16 @@ char *serving_database(const struct arguments *arguments)
     return flag_or_variable(arguments, "database", "FIRESIDE_DATABASE");
 }
 
+struct error *serving_require_one_store(const struct arguments *arguments)
+{
+    AUTO(free) char *database = serving_database(arguments);
+    if (!database || arguments_has(arguments, "database") || !arguments_has(arguments, "dir"))
+        return NULL;
+    return error_new(ERROR_USAGE,
+                     "--dir names a local store, and FIRESIDE_DATABASE a shared one; "
+                     "unset FIRESIDE_DATABASE and FIRESIDE_BUCKET, or leave out --dir");
+}
+
 struct error *serving_store_location(const struct arguments *arguments, struct store_location *out)
 {
     out->database = serving_database(arguments);

@@ -80,12 +80,18 @@ static struct error *run_action(const struct arguments *arguments, const struct 
         return error_new(ERROR_USAGE, action->run == add
                                           ? "say what it may do, with --role upload or --role write"
                                           : "--role is for 'token add'");
+    TRY(serving_require_one_store(arguments));
     AUTO(store_location_deinit) struct store_location location = { 0 };
     AUTO(backend_deinit) struct backend backend = { 0 };
     location.database = serving_database(arguments); // Tokens need no bucket.
     if (!location.database)
         TRY(serving_store_root(arguments, &location.root));
+    AUTO(free) char *path = location.root ? mem_format("%s/" STORE_CATALOGUE, location.root) : NULL;
+    bool is_new = path && access(path, F_OK) < 0;
     TRY(backend_open(&location, action->mode, &backend));
+    if (is_new)
+        terminal_warn("%s held no store, so this is a new one; give the --dir that the server has",
+                      location.root);
     return action->run(arguments, backend.blobs.catalogue);
 }
 

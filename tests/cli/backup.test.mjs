@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import test from 'node:test';
-import { ok, run, scratch, scratchFile } from '../support/fireside.mjs';
+import { environment, ok, run, scratch, scratchFile } from '../support/fireside.mjs';
 import { filesBelow, foldedStacks, runAsync, serverFor } from '../support/server.mjs';
 
 test('a backup taken amid uploads and deletions is a sound store', async (t) => {
@@ -59,4 +59,16 @@ test('check names a damaged profile, backup keeps its good copy, and uploading a
     assert.match(ok(['check', '--dir', server.dir]), /sound: 1 profile\./);
   }
   assert.match(run(['check', scratch()]).stderr, /is not a store/);
+});
+
+test('a command never works on another store than the one that --dir names', () => {
+  const dir = scratch();
+  assert.match(run(['token', 'add', 'ada', '--role', 'write', '--dir', dir]).stderr, /held no store/);
+  assert.doesNotMatch(run(['token', 'add', 'bob', '--role', 'write', '--dir', dir]).stderr, /no store/);
+  const env = { ...environment, FIRESIDE_DATABASE: `postgresql:///none?host=${scratch()}` };
+  for (const args of [['check'], ['backup', scratch()], ['token', 'list']]) {
+    const { status, stderr } = run([...args, '--dir', dir], { env });
+    assert.equal(status, 2);
+    assert.match(stderr, /--dir names a local store, and FIRESIDE_DATABASE a shared one/);
+  }
 });
