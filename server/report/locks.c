@@ -146,8 +146,9 @@ static void list_stacks(struct side *side, uint32_t lock, stack_rows *rows)
 }
 
 /** The frames from the lock down, without the libraries' that lead to the first of its own. */
-static char *stack_text(const struct side *side, uint32_t box, bool is_for_people)
+static char *stack_text(const struct side *side, uint32_t box, size_t most_frames)
 {
+    bool is_for_people = most_frames < SIZE_MAX;
     const struct box *boxes = side->graph.boxes.at;
     AUTO(vec_deinit) VEC(const char *) names = { 0 };
     size_t shown = 0;
@@ -158,15 +159,32 @@ static char *stack_text(const struct side *side, uint32_t box, bool is_for_peopl
     }
     names.count = is_for_people && shown ? shown : names.count;
     struct sink text = { 0 };
-    if (is_for_people && names.count > FRAMES_FOR_PEOPLE) {
+    if (names.count > most_frames) {
         sink_text(&text, "… > ");
-        names.count = FRAMES_FOR_PEOPLE;
+        names.count = most_frames;
     }
     while (names.count) {
         sink_text(&text, vec_pop(&names));
         sink_text(&text, !names.count ? "" : is_for_people ? " > " : ";");
     }
     return sink_take_string(&text);
+}
+
+/** How many frames people must see of a row to tell it from the others that are listed. */
+static size_t frames_to_tell_apart(const struct side *side, const stack_rows *rows, size_t listed,
+                                   size_t row)
+{
+    const struct box *boxes = side->graph.boxes.at;
+    size_t most = FRAMES_FOR_PEOPLE;
+    for (size_t other = 0; other < listed; other++) {
+        size_t frames = 1;
+        for (uint32_t a = rows->at[row].box, b = rows->at[other].box;
+             a != b && boxes[a].subject == boxes[b].subject;
+             a = boxes[a].parent, b = boxes[b].parent)
+            frames++;
+        most = MAX(most, frames);
+    }
+    return most;
 }
 
 static uint32_t find_lock(const struct side *side, const struct map *box_of_subject,
@@ -192,7 +210,10 @@ static void add_stacks(struct report *report, struct text_table *table, struct s
         const struct stack_row *row = &rows.at[i];
         if (is_for_people && i && row->total * 200 < total_of(side, lock))
             break;
-        AUTO(free) char *stack = stack_text(side, row->box, is_for_people);
+        AUTO(free) char *stack = stack_text(
+            side, row->box,
+            is_for_people ? frames_to_tell_apart(side, &rows, MIN(limit, STACKS_OF_A_LOCK), i)
+                          : SIZE_MAX);
         if (report->format == FORMAT_JSON) {
             text_table_cell(&nested, subject_of(side, row->box)->name);
             text_table_cell(&nested, stack);

@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { test } from 'node:test';
 import { fixture, ok, report, run, scratch } from '../support/fireside.mjs';
+import { madeProfile } from '../support/made-profile.mjs';
 import {
   assertNear,
   commandLine,
@@ -116,6 +117,17 @@ test("Rust's locks show their waiters, and say that the holder is unknown", trac
 
   execFileSync('strip', [program]);
   assert.match(recordOk(['--locks', '--', program]).stderr, /some waits in accounts are left out/);
+});
+
+test('rows that end alike show enough callers to be told apart', () => {
+  const metrics = ['lock-wait', 'lock-held'].map((name) => ({ name, unit: 'nanoseconds', basis: 'exact' }));
+  const samples = ['update', 'remove'].map((caller) => ({
+    stack: ['[mutex m]', 'main', 'serve', caller, 'a', 'b', 'c', 'take'],
+    weights: [5e6, 5e6],
+  }));
+  const text = ok(['report', madeProfile({ metrics, samples }), '--view', 'locks']);
+  assert.match(text, /waiter +… > update > a > b > c > take\n/);
+  assert.match(text, /waiter +… > remove > a > b > c > take\n/);
 });
 
 test('what cannot show locks says so', () => {
