@@ -15,6 +15,12 @@ struct flag {
     const char *help; // A phrase with no full stop; it gives the default, if there is one.
 };
 
+/** Ends a list in place of `{ 0 }`, and gives it a heading in --help. Lists may share one. */
+#define FLAGS_UNDER(heading)                                                                       \
+    {                                                                                              \
+        .help = heading                                                                            \
+    }
+
 struct given_flag {
     const struct flag *flag;
     const char *value; // "" for a switch, or for an optional value that was left out.
@@ -26,7 +32,7 @@ struct arguments {
     VEC(char *) operands;         // A null follows the last, as exec wants.
 };
 
-enum { MAX_FLAG_LISTS = 10 };
+enum { MAX_FLAG_LISTS = 12 };
 
 /** To add a command: define this struct in a file of cli/, and add its row to main.c. */
 struct command {
@@ -35,7 +41,7 @@ struct command {
     const char *operands;    // As "FILE...", for the usage line.
     const char *description; // Paragraphs, wrapped when shown.
     const char *examples;    // Whole command lines, one to a line.
-    const struct flag *flags[MAX_FLAG_LISTS];
+    const struct flag *flags[MAX_FLAG_LISTS]; // The commonest first.
     bool runs_a_program;    // Flags end at the first operand; failures exit with 125.
     bool single_dash_flags; // Long flags may take one dash, as macOS's do.
     /** `*status` starts at 0. If it is still 0 with an error, the usual failure status is used. */

@@ -218,6 +218,6 @@ const struct command convert_command = {
                 "fireside convert fireside.json --to folded --focus main --no-idle\n"
                 "fireside convert --merge fireside-runs -o runs.svg\n"
                 "fireside convert fireside.json --redact -o bug-report.html",
-    .flags = { convert_flags, merge_flags, picture_flags, flame_flags, query_flags, import_flags },
+    .flags = { convert_flags, merge_flags, query_flags, picture_flags, flame_flags, import_flags },
     .run = run_convert,
 };

@@ -15,8 +15,9 @@ const struct flag picture_flags[] = {
     { "fontsize", 0, "PIXELS", "the size of its text (default 12)" },
     { "minwidth", 0, "PIXELS", "leave out narrower boxes (default 0.1); or a share, as 0.5%" },
     { "countname", 0, "WORD", "what the SVG calls the unit of weight, as 'bytes'" },
-    { "inverted", 0, NULL, "draw an icicle graph, with the root at the top" },
-    { "reverse", 0, NULL, "merge stacks from the leaf, so that callers stand on callees" },
+    { "invert", 0, NULL, "start at the functions that samples end in, as report and the page do" },
+    { "reverse", 0, NULL, "flamegraph.pl's name for --invert" },
+    { "inverted", 0, NULL, "put the root at the top, as flamegraph.pl does; this is not --invert" },
     { "negate", 0, NULL, "swap the red and blue of a diff, or of a file with two counts a line" },
     { "bgcolors", 0, "COLOUR", "the SVG's background: yellow, blue, green, grey or #rrggbb" },
     { "fonttype", 0, "FONT", "the SVG's font" },
@@ -24,7 +25,7 @@ const struct flag picture_flags[] = {
     { "nametype", 0, "WORD", "what goes before a box's name under the graph, as 'Function:'" },
     { "notes", 0, "TEXT", "a description, kept in the SVG and not drawn" },
     { "encoding", 0, "NAME", "the SVG's encoding, which can only be UTF-8" },
-    { 0 },
+    FLAGS_UNDER("Pictures"),
 };
 
 struct error *arguments_threshold(const struct arguments *arguments, const char *name,
@@ -97,7 +98,7 @@ struct error *picture_options(const struct arguments *arguments, struct export_o
     out->subtitle = arguments_text(arguments, "subtitle", NULL);
     out->count_name = arguments_text(arguments, "countname", NULL);
     out->icicle = arguments_has(arguments, "inverted");
-    out->reverse = arguments_has(arguments, "reverse");
+    out->reverse = arguments_has(arguments, "invert") || arguments_has(arguments, "reverse");
     TRY(read_pixels(arguments, "width", 100, 100000, &out->width));
     TRY(read_pixels(arguments, "height", 2, 200, &out->row_height));
     TRY(read_pixels(arguments, "fontsize", 4, 100, &out->font_size));

@@ -26,7 +26,7 @@ const struct flag delivery_flags[] = {
     { "cacert", 0, "FILE", "trust this certificate; by default CURL_CA_BUNDLE or SSL_CERT_FILE" },
     { "spool", 0, "DIR", "where windows wait to be sent; by default in $XDG_DATA_HOME" },
     { "max-spool", 0, "SIZE", "past this the oldest waiting windows are dropped (default 256M)" },
-    { 0 },
+    FLAGS_UNDER("The server"),
 };
 
 static struct formatted format_clock(int64_t unix_seconds)

@@ -35,7 +35,8 @@ const struct flag diff_flags[] = {
       "what can fail, of elapsed, cpu, memory and functions, joined by commas (default: "
       "elapsed,cpu,functions); alone, it means --fail-above 0" },
     { "format", 0, "text|markdown|csv|json", "how to print the result (default: text)" },
-    { "limit", 'n', "N", "list at most this many functions (default: 20; all in CSV and JSON)" },
+    { "top", 0, "N", "list at most N functions (default: 20; all in CSV and JSON); 0 lists all" },
+    { "limit", 'n', "N", "the same as --top" },
     { "all", 0, NULL, "list every function, those within noise too" },
     { "open", 0, NULL, "then open the diff in a browser" },
     { "push", 0, NULL,
@@ -91,7 +92,10 @@ struct error *diff_options_read(const struct arguments *arguments, struct diff_o
     TRY(read_gate(arguments, &out->gate));
     if (arguments_has(arguments, "push"))
         TRY(push_check_flags(arguments));
-    TRY(arguments_integer(arguments, "limit", 1, INT32_MAX, &out->view.limit));
+    const char *top = arguments_has(arguments, "top") ? "top" : "limit";
+    TRY(arguments_integer(arguments, top, 0, INT32_MAX, &out->view.limit));
+    if (arguments_has(arguments, top) && !out->view.limit)
+        out->view.limit = INT32_MAX;
     return query_from_arguments(arguments, &out->query);
 }
 
@@ -320,7 +324,7 @@ const struct command diff_command = {
     .examples = "fireside diff before.json after.json\n"
                 "fireside diff runs/main runs/branch --format markdown --fail-above 1%\n"
                 "fireside diff short.folded long.folded --scale share -o diff.svg",
-    .flags = { diff_flags, output_flags, query_flags, picture_flags, open_flags, server_flags,
+    .flags = { output_flags, diff_flags, query_flags, picture_flags, open_flags, server_flags,
                token_flags, import_flags },
     .run = run_diff,
 };

@@ -23,7 +23,7 @@ const struct flag flame_flags[] = {
     { "total", 0, "COUNT", "what the full width stands for, to draw several graphs to one scale" },
     { "factor", 0, "NUMBER", "multiply the counts that are shown" },
     { "nameattr", 0, "FILE", "links for boxes, as lines of NAME, a tab and href=URL" },
-    { 0 },
+    FLAGS_UNDER("Pictures"),
 };
 
 /** Keeps each line's name and link, with a tab between them. */

@@ -4,16 +4,18 @@
 #include "import/importer.h"
 
 enum { WIDTH = 88, HELP_COLUMN = 28 };
+#define COMMON_HEADING "Flags"
+
+static const struct flag help_flag = { "help", 'h', NULL, "show this help" };
 
 const struct flag *flag_next(struct flag_cursor *cursor)
 {
-    static const struct flag help = { "help", 'h', NULL, "show this help" };
     for (; cursor->list < MAX_FLAG_LISTS; cursor->list++, cursor->row = 0) {
         const struct flag *list = cursor->command->flags[cursor->list];
         if (list && list[cursor->row].name)
             return &list[cursor->row++];
     }
-    return cursor->row++ ? NULL : &help;
+    return cursor->row++ ? NULL : &help_flag;
 }
 
 bool flag_has_choices(const struct flag *flag)
@@ -52,11 +54,52 @@ static void write_flag(struct sink *sink, const struct command *command, const s
     write_wrapped(sink, slice_of(flag->help), HELP_COLUMN);
 }
 
+static const char *heading_of(const struct flag *flag)
+{
+    if (flag == &help_flag)
+        return COMMON_HEADING;
+    while (flag->name)
+        flag++;
+    return flag->help ?: COMMON_HEADING;
+}
+
+/** The flags with no heading of their own come first, then each heading in the order of its lists.
+ */
+static void write_flags(struct sink *sink, const struct command *command)
+{
+    AUTO(vec_deinit) VEC(const char *) headings = { 0 };
+    vec_push(&headings, COMMON_HEADING);
+    struct flag_cursor cursor = { .command = command };
+    for (const struct flag *flag; (flag = flag_next(&cursor));) {
+        bool is_known = false;
+        vec_each (heading, &headings)
+            is_known |= strcmp(*heading, heading_of(flag)) == 0;
+        if (!is_known)
+            vec_push(&headings, heading_of(flag));
+    }
+    vec_each (heading, &headings) {
+        sink_printf(sink, "\n%s:\n", *heading);
+        cursor = (struct flag_cursor){ .command = command };
+        for (const struct flag *flag; (flag = flag_next(&cursor));)
+            if (strcmp(*heading, heading_of(flag)) == 0)
+                write_flag(sink, command, flag);
+    }
+}
+
+static bool reads_profiles(const struct command *command)
+{
+    struct flag_cursor cursor = { .command = command };
+    for (const struct flag *flag; (flag = flag_next(&cursor));)
+        if (strcmp(flag->name, "from") == 0)
+            return true;
+    return false;
+}
+
 static void write_formats(struct sink *sink)
 {
     sink_text(sink, "\nA FILE may be in any of these formats:\n");
     for (const struct importer *const *importer = importers; *importer; importer++)
-        sink_printf(sink, "  %-12s %s\n", (*importer)->name, (*importer)->summary);
+        sink_printf(sink, "  %-14s %s\n", (*importer)->name, (*importer)->summary);
 }
 
 void help_write_overview(struct sink *sink)
@@ -80,14 +123,8 @@ void help_write_command(struct sink *sink, const struct command *command)
     for (struct slice rest = slice_of(command->description ? command->description : "");
          rest.length;)
         write_wrapped(sink, slice_take_until(&rest, '\n'), 0);
-    sink_text(sink, "\nFlags:\n");
-    struct flag_cursor cursor = { .command = command };
-    bool reads_profiles = false;
-    for (const struct flag *flag; (flag = flag_next(&cursor));) {
-        write_flag(sink, command, flag);
-        reads_profiles |= strcmp(flag->name, "from") == 0;
-    }
-    if (reads_profiles)
+    write_flags(sink, command);
+    if (reads_profiles(command))
         write_formats(sink);
     if (!command->examples)
         return;

@@ -24,7 +24,7 @@ const struct flag import_flags[] = {
     { "max-line", 0, "SIZE", "the longest line of a text format (default: 64M)" },
     { "max-depth", 0, "N", "the most frames in a stack (default: 100000)" },
     { "max-name", 0, "SIZE", "the longest name (default: 64K)" },
-    { 0 },
+    FLAGS_UNDER("Reading the input"),
 };
 
 struct error *load_options(const struct arguments *arguments, struct import_options *out,

@@ -15,7 +15,7 @@ const struct flag open_flags[] = {
     { "listen", 0, "HOST:PORT", "where to serve; by default " DEFAULT_LISTEN },
     { "dir", 0, "DIR", "the store's folder; by default $XDG_DATA_HOME/fireside" },
     { "no-browser", 0, NULL, "print the link, and start no browser" },
-    { 0 },
+    FLAGS_UNDER("Showing it in a browser"),
 };
 
 struct opening {

@@ -16,7 +16,7 @@ const struct flag server_flags[] = {
     { "redact", 0, NULL, "leave out source, arguments, host and user names, and home paths" },
     { "retries", 0, "N", "how often to try again if the server is away or busy; by default 5" },
     { "cacert", 0, "FILE", "trust this certificate; by default CURL_CA_BUNDLE or SSL_CERT_FILE" },
-    { 0 },
+    FLAGS_UNDER("The server"),
 };
 
 static struct error *print_link(__attribute__((unused)) void *context, const char *link)

@@ -25,7 +25,7 @@ const struct flag query_flags[] = {
     { "hide-inlined", 0, NULL, "merge inlined functions into their callers" },
     { "no-idle", 0, NULL, "leave out the samples that wait, unless for a lock, and say how many" },
     { "show-interpreter", 0, NULL, "show the native frames of Python's interpreter too" },
-    { 0 },
+    FLAGS_UNDER("Filters"),
 };
 
 /** The transform that a flag stands for, or null. */

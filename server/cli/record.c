@@ -116,7 +116,7 @@ const struct command record_command = {
                 "fireside record --heap --open -- ./my-program\n"
                 "fireside record --runs 5 -o before -- ./benchmark\n"
                 "fireside record --syscalls --event page-faults --calls=malloc -- ./my-program",
-    .flags = { record_flags, target_flags, recording_flags, open_flags },
+    .flags = { record_flags, recording_flags, target_flags, open_flags },
     .runs_a_program = true,
     .run = run_record,
 };

@@ -9,27 +9,27 @@
 enum { WAIT_INTERVAL_US = 10000 };
 
 const struct flag recording_flags[] = {
-    { "rate", 0, "HZ", "samples a second for each thread (default 997)" },
     { "duration", 0, "SECONDS", "stop after this long; a command that is still running is ended" },
     { "mode", 0, "cpu|wall", "sample threads that are running (the default), or all of them" },
-    { "engine", 0, "auto|perf|ptrace",
-      "how to sample; auto prefers perf, but ptrace for Python, --syscalls or --mode wall" },
-    { "event", 'e', "EVENT,...", "also record stacks for these events; 'list' shows what works" },
-    { "branches", 0, NULL, "also record the branches that are taken, on a CPU with LBR or BRBE" },
-    { "syscalls", 0, NULL, "also record every system call, with its duration, error and stack" },
-    { "locks", 0, NULL, "also record who waits for locks and who holds them; implies --mode wall" },
-    { "calls", 0, "[=FUNC,...]",
-      "count the calls of these functions, or of all in a program built with "
-      "-finstrument-functions" },
     { "heap", 0, "[=exact]",
       "also record who allocates, what is live at the peak and who leaks; exact takes every "
       "stack" },
+    { "locks", 0, NULL, "also record who waits for locks and who holds them; implies --mode wall" },
+    { "syscalls", 0, NULL, "also record every system call, with its duration, error and stack" },
+    { "calls", 0, "[=FUNC,...]",
+      "count the calls of these functions, or of all in a program built with "
+      "-finstrument-functions" },
+    { "event", 'e', "EVENT,...", "also record stacks for these events; 'list' shows what works" },
+    { "branches", 0, NULL, "also record the branches that are taken, on a CPU with LBR or BRBE" },
     { "only-regions", 0, NULL, "keep only the samples inside regions marked with fireside.h" },
+    { "rate", 0, "HZ", "samples a second for each thread (default 997)" },
+    { "engine", 0, "auto|perf|ptrace",
+      "how to sample; auto prefers perf, but ptrace for Python, --syscalls or --mode wall" },
     { "label", 0, "KEY=VALUE", "a label to keep in the profile; may be repeated" },
     { "native-only", 0, NULL, "do not read Python's own frames, or ask Node for names" },
     { "no-source", 0, NULL, "leave source code and assembly out of the profile" },
     { "debuginfod", 0, NULL, "fetch missing debug files from the servers in DEBUGINFOD_URLS" },
-    { 0 },
+    FLAGS_UNDER("What to record"),
 };
 
 const struct flag target_flags[] = {
@@ -40,7 +40,7 @@ const struct flag target_flags[] = {
     { "cgroup", 0, "PATH",
       "attach to all in a cgroup: its path, a systemd unit or a container's id" },
     { "all", 0, NULL, "attach to every process that you may record" },
-    { 0 },
+    FLAGS_UNDER("Attaching"),
 };
 
 static void add_once(string_list *items, struct slice item)

@@ -50,7 +50,7 @@ static const struct flag view_flags[] = {
     { "sort", 0, "self|total|calls|name", "flat: the order of the rows (default self)" },
     { "group", 0, "function|file|module", "flat, tree: what a row stands for (default function)" },
     { "cost", 0, "self|total", "with several files: what their columns hold" },
-    { 0 },
+    FLAGS_UNDER("For some views"),
 };
 
 static bool takes_flag(const struct view *view, const char *name)
@@ -136,7 +136,9 @@ static struct error *load_each(struct runs *runs, const struct arguments *argume
         any_has_all_names |= !vec_last(&runs->each)->notices.count;
     }
     if (!any_has_all_names)
-        return error_new(ERROR_NOT_FOUND, "none of the files has all that the flags name");
+        return error_new(
+            ERROR_NOT_FOUND,
+            "every file lacks something that the filters name; see the warnings above");
     return NULL;
 }
 

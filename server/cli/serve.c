@@ -23,6 +23,10 @@ static const struct flag serve_flags[] = {
       "delete windows, and profiles with no pin or note, older than this (90d)" },
     { "keep-trash", 0, "TIME", "how long what is deleted can be restored; by default 30d" },
     { "quiet", 'q', NULL, "log only the requests that fail on the server" },
+    { 0 },
+};
+
+static const struct flag limit_flags[] = {
     { "max-upload", 0, "SIZE", "the largest upload; by default 1G" },
     { "max-window", 0, "SIZE", "the largest window of a service, decompressed; by default 16M" },
     { "max-series", 0, "N",
@@ -39,7 +43,7 @@ static const struct flag serve_flags[] = {
       "memory for them all; by default --cache-memory, and at least 128M" },
     { "cache-memory", 0, "SIZE", "memory for the profiles that are open; by default 1G" },
     { "cache-disk", 0, "SIZE", "what a shared store may keep in --dir; by default 10G" },
-    { 0 },
+    FLAGS_UNDER("Limits"),
 };
 
 static struct error *read_proxy_options(const struct arguments *arguments,
@@ -178,6 +182,7 @@ const struct command serve_command = {
                 "fireside serve --listen 0.0.0.0:3473 --token-file token --dir /srv/profiles\n"
                 "fireside serve --base-url https://example.com/fireside --token-file token "
                 "--private --keep 90d\n",
-    .flags = { store_flags, shared_store_flags, token_flags, serve_flags, import_flags },
+    .flags = { store_flags, shared_store_flags, token_flags, serve_flags, limit_flags,
+               import_flags },
     .run = run_serve,
 };

@@ -24,12 +24,12 @@ const struct flag store_flags[] = {
 const struct flag shared_store_flags[] = {
     { "database", 0, "URL", "a shared store's PostgreSQL; by default $FIRESIDE_DATABASE" },
     { "bucket", 0, "URL", "its files, as s3://BUCKET/PREFIX; by default $FIRESIDE_BUCKET" },
-    { 0 },
+    FLAGS_UNDER("A shared store"),
 };
 
 const struct flag token_flags[] = {
     { "token-file", 0, "FILE", "read the server's token from a file, and not FIRESIDE_TOKEN" },
-    { 0 },
+    FLAGS_UNDER("The server"),
 };
 
 struct error *serving_store_root(const struct arguments *arguments, char **out)

@@ -27,6 +27,23 @@ test('every command has help with an example, and the examples use its real flag
   }
 });
 
+test('help lists each flag once, under a heading, with the common ones first', () => {
+  const headings = (command) => ok([command, '--help']).match(/^[A-Z][\w ]+(?=:\n {2}(-\w,| {3}) -)/gm);
+  assert.deepEqual(headings('convert'), ['Flags', 'Filters', 'Pictures', 'Reading the input']);
+  assert.deepEqual(headings('record').slice(0, 3), ['Flags', 'What to record', 'Attaching']);
+  for (const command of commands) assert.deepEqual(flagsOf(command), [...new Set(flagsOf(command))]);
+});
+
+test("report's --invert and --top mean the same in convert and diff", () => {
+  const base = scratchFile('base.folded', 'main;a 1000\nmain;b 1000\nmain;c 1000\nmain;d 90000\n');
+  const next = scratchFile('new.folded', 'main;a 9000\nmain;b 8000\nmain;c 7000\nmain;d 90000\n');
+  const picture = (...flags) => ok(['convert', base, '--to', 'svg', ...flags]);
+  assert.equal(picture('--invert'), picture('--reverse'));
+  assert.notEqual(picture('--invert'), picture());
+  const listed = (top) => ok(['diff', base, next, '--top', top]).match(/slower +[abc]$/gm).length;
+  assert.deepEqual(['2', '0'].map(listed), [2, 3]);
+});
+
 test('a slip gets one line, with a suggestion and the right status', () => {
   const profile = scratchFile('a.folded', 'main 1\n');
   const cases = [
@@ -68,7 +85,7 @@ test('bash completes commands, flags and choices', () => {
   const program = '. "$0"; COMP_WORDS=(fireside "$@"); COMP_CWORD=$#; _fireside; echo "${COMPREPLY[*]}"';
   const complete = (...words) => shell('bash', ['-c', program, script, ...words]).trim();
   assert.equal(complete('re'), 'record report');
-  assert.equal(complete('diff', '--fail'), '--fail-above');
+  assert.equal(complete('diff', '--fail'), '--fail-above --fail-on');
   assert.equal(complete('record', '--mode', ''), 'cpu wall');
   assert.equal(complete('report', 'some-file'), '');
 });

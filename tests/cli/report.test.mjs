@@ -35,25 +35,46 @@ test('calls, cost per call and ratios appear where they are known', () => {
 
 test('rows can stand for modules', () => {
   const { functions } = report(recorded, '--group', 'module', '--metric', 'samples');
-  assert.deepEqual(pick(functions, 'self', 'total'), [[75, 100], [25, 25]]);
+  assert.deepEqual(pick(functions, 'self', 'total'), [
+    [75, 100],
+    [25, 25],
+  ]);
 });
 
 test('the tree goes either way, and --top keeps its heaviest rows', () => {
   const rows = (...flags) => pick(report(folded, '--view', 'tree', ...flags).tree, 'depth', 'name', 'total');
   assert.deepEqual(rows(), [
-    [0, 'main', 10], [1, 'walk', 9], [2, 'walk', 6], [3, 'leaf', 6], [1, 'emit', 1], [2, 'leaf', 1],
+    [0, 'main', 10],
+    [1, 'walk', 9],
+    [2, 'walk', 6],
+    [3, 'leaf', 6],
+    [1, 'emit', 1],
+    [2, 'leaf', 1],
   ]);
   assert.deepEqual(rows('--invert', '--depth', '2'), [
-    [0, 'leaf', 7], [1, 'walk', 6], [1, 'emit', 1], [0, 'walk', 3], [1, 'main', 3],
+    [0, 'leaf', 7],
+    [1, 'walk', 6],
+    [1, 'emit', 1],
+    [0, 'walk', 3],
+    [1, 'main', 3],
   ]);
-  assert.deepEqual(rows('--top', '2'), [[0, 'main', 10], [1, 'walk', 9]]);
+  assert.deepEqual(rows('--top', '2'), [
+    [0, 'main', 10],
+    [1, 'walk', 9],
+  ]);
   assert.equal(rows('--min-share', '20').length, 4);
-  assert.match(ok(['report', folded, '--view', 'tree']), /main\n.*├ walk\n.*│ └ walk\n.*│ {3}└ leaf\n.*└ emit\n/);
+  assert.match(
+    ok(['report', folded, '--view', 'tree']),
+    /main\n.*├ walk\n.*│ └ walk\n.*│ {3}└ leaf\n.*└ emit\n/,
+  );
 });
 
 test('the callers view shows both sides of a function', () => {
   const sides = report(folded, '--view', 'callers', '--function', 'leaf');
-  assert.deepEqual(pick(sides.callers, 'name', 'total'), [['walk', 6], ['emit', 1]]);
+  assert.deepEqual(pick(sides.callers, 'name', 'total'), [
+    ['walk', 6],
+    ['emit', 1],
+  ]);
   assert.deepEqual(pick(sides.functions, 'name', 'self'), [['leaf', 7]]);
   assert.deepEqual(sides.callees, []);
   assert.deepEqual(pick(report(recorded, '--function', 'parse').callers, 'name', 'calls'), [['main', 10]]);
@@ -62,8 +83,18 @@ test('the callers view shows both sides of a function', () => {
 test('the lines view puts cost beside source and assembly', () => {
   const flags = ['--view', 'lines', '--function', 'parse', '--metric', 'samples'];
   const { lines, instructions } = report(recorded, ...flags);
-  assert.deepEqual(pick(lines.filter(({ line }) => line === 11), 'self', 'total'), [[50, 50]]);
-  assert.deepEqual(pick(instructions.slice(0, 2), 'address', 'self'), [['0x1100', 0], ['0x1104', 50]]);
+  assert.deepEqual(
+    pick(
+      lines.filter(({ line }) => line === 11),
+      'self',
+      'total',
+    ),
+    [[50, 50]],
+  );
+  assert.deepEqual(pick(instructions.slice(0, 2), 'address', 'self'), [
+    ['0x1100', 0],
+    ['0x1104', 50],
+  ]);
   const text = ok(['report', recorded, ...flags]);
   assert.match(text, /50 +job\.c:11 {6}while \(\*text\)/);
   assert.match(text, /50 +job\.c:11 +0x1104 +add eax, ecx/);
@@ -71,19 +102,24 @@ test('the lines view puts cost beside source and assembly', () => {
   assert.match(ok(['report', folded, '--view', 'lines']), /no line numbers/);
 });
 
-test('the stacks view names each stack\'s thread and says whether it waits', () => {
+test("the stacks view names each stack's thread and says whether it waits", () => {
   const { stacks } = report(recorded, '--view', 'stacks', '--top', '2', '--metric', 'samples');
   assert.deepEqual(pick(stacks, 'weight', 'waiting', 'threads'), [
-    [50, 0, ['job (70)']], [25, 25, ['loader (71)']],
+    [50, 0, ['job (70)']],
+    [25, 25, ['loader (71)']],
   ]);
-  assert.deepEqual(pick(stacks[0].frames, 'name', 'line'), [['parse', 11], ['main', 20]]);
+  assert.deepEqual(pick(stacks[0].frames, 'name', 'line'), [
+    ['parse', 11],
+    ['main', 20],
+  ]);
   assert.match(ok(['report', recorded, '--view', 'stacks']), /25 samples, waiting, in thread loader \(71\)/);
 });
 
 test('system calls and regions have counts and durations', () => {
   const { syscalls } = report(recorded, '--view', 'syscalls');
   assert.deepEqual(pick(syscalls, 'name', 'calls', 'errors', 'total'), [
-    ['read', 1, 0, 25e6], ['openat', 2, 1, 4000],
+    ['read', 1, 0, 25e6],
+    ['openat', 2, 1, 4000],
   ]);
   assert.equal(report(recorded, '--view', 'syscalls', '--thread', 'loader').syscalls.length, 1);
   assert.equal(report(recorded, '--view', 'syscalls', recorded).syscalls[1].calls, 4);
@@ -95,7 +131,8 @@ test('system calls and regions have counts and durations', () => {
 test('several files get a column each, with mean and spread, or are summed', () => {
   const folder = scratch();
   ['main;f 2\n', 'main;f 4\nmain;g 3\n', 'main;f 6\n'].forEach((text, index) =>
-    fs.writeFileSync(path.join(folder, `run${index}`), text));
+    fs.writeFileSync(path.join(folder, `run${index}`), text),
+  );
   const [f, g] = report(folder).functions;
   assert.deepEqual(pick([f], 'runs', 'mean', 'spread'), [[[2, 4, 6], 4, 2]]);
   assert.deepEqual(g.runs, [0, 3, 0]);
@@ -103,7 +140,11 @@ test('several files get a column each, with mean and spread, or are summed', () 
   assert.deepEqual(report(folder, '--view', 'tree').tree[0].runs, [2, 7, 6]);
   assert.deepEqual(report(folder, '--focus', 'g').functions[0].runs, [0, 3, 0]);
   const merged = report(folder, '--merge').functions;
-  assert.deepEqual(pick(merged, 'name', 'self'), [['f', 12], ['g', 3], ['main', 0]]);
+  assert.deepEqual(pick(merged, 'name', 'self'), [
+    ['f', 12],
+    ['g', 3],
+    ['main', 0],
+  ]);
   assert.match(run(['report', recorded, folded]).stderr, /a\.folded: .*time/);
 });
 
@@ -133,11 +174,16 @@ test('hostile names stay text', () => {
 test('text fits a terminal, and is whole in a pipe', () => {
   const long = `${'ns::'.repeat(40)}漢字${'漢'.repeat(60)}`;
   const file = scratchFile('long.folded', `${Array(40).fill(long).join(';')} 5\nmain;${long} 3\n`);
-  const columnsOf = (line) => [...line].reduce((sum, character) => sum + (/[漢字]/.test(character) ? 2 : 1), 0);
+  const columnsOf = (line) =>
+    [...line].reduce((sum, character) => sum + (/[漢字]/.test(character) ? 2 : 1), 0);
   const cases = [[file], [file, '--view', 'tree'], [file, '--view', 'stacks'], [file, file], [recorded]];
   for (const args of cases)
     for (const width of [50, 80]) {
-      const widest = Math.max(...onTerminal(['report', ...args], width).split('\n').map(columnsOf));
+      const widest = Math.max(
+        ...onTerminal(['report', ...args], width)
+          .split('\n')
+          .map(columnsOf),
+      );
       assert.ok(widest <= width && widest > width / 2, `${args} is ${widest} wide on ${width}`);
     }
   assert.ok(ok(['report', file]).includes(long));
@@ -152,7 +198,7 @@ test('a wrong request names the way out', () => {
     [[folded, '--view', 'flat', '--invert'], /try --view tree/],
     [[folded, '--view', 'syscalls'], /record --syscalls/],
     [[folded, '--view', 'regions'], /fireside_region_begin/],
-    [[folded, folded, '--focus', 'absent'], /none of the files/],
+    [[folded, folded, '--focus', 'absent'], /every file lacks something that the filters name/],
   ];
   for (const [args, message] of cases) {
     const { status, stdout, stderr } = run(['report', ...args]);
