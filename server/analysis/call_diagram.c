@@ -242,6 +242,42 @@ static struct diagram_edge edge_at(size_t count, size_t index)
                                   .skips_frames = index >= count * count };
 }
 
+/**
+ * The heaviest way into each node of a cycle may come from within it. This adds to `is_needed` the
+ * heaviest edges that lead to such nodes from those that nothing calls.
+ */
+static void tie_cycles_in(size_t count, const ranking *edges, const bool *has_way_in,
+                          bool *is_needed)
+{
+    AUTO(free) bool *is_reached = NEW_ARRAY(bool, count);
+    for (size_t node = 0; node < count; node++)
+        is_reached[node] = !has_way_in[node];
+    for (;;) {
+        size_t best = edges->count;
+        for (size_t i = 0; i < edges->count; i++) {
+            struct diagram_edge edge = edge_at(count, edges->at[i].index);
+            if (is_reached[edge.caller] && !is_reached[edge.callee] &&
+                (best == edges->count || is_needed[i] > is_needed[best]))
+                best = i;
+        }
+        if (best == edges->count)
+            return;
+        is_needed[best] = is_reached[edge_at(count, edges->at[best].index).callee] = true;
+    }
+}
+
+/** Adds to `is_needed` the heaviest call of each node that would have no edge. */
+static void tie_lone_nodes_in(size_t count, const ranking *edges, bool *is_needed)
+{
+    AUTO(free) bool *has_edge = NEW_ARRAY(bool, count);
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < edges->count; i++) {
+            struct diagram_edge edge = edge_at(count, edges->at[i].index);
+            if (edge.caller != edge.callee && (is_needed[i] || (pass && !has_edge[edge.caller])))
+                is_needed[i] = has_edge[edge.caller] = has_edge[edge.callee] = true;
+        }
+}
+
 /** Keeps the centre's edges and those that tie each node in, then the heaviest that fit. */
 static void thin_edges(struct drawing *drawing, ranking *edges)
 {
@@ -257,8 +293,11 @@ static void thin_edges(struct drawing *drawing, ranking *edges)
                                      (drawing->out->has_centre && !has_way_out[edge.caller])));
         has_way_in[edge.callee] |= !is_loop;
         has_way_out[edge.caller] |= !is_loop;
-        needed += is_needed[i];
     }
+    tie_cycles_in(count, edges, has_way_in, is_needed);
+    tie_lone_nodes_in(count, edges, is_needed);
+    for (size_t i = 0; i < edges->count; i++)
+        needed += is_needed[i];
     size_t room = (size_t)(EDGES_PER_NODE * (double)MAX(count, (size_t)LEAST_NODES));
     bool all_fit = edges->count <= room && drawing->out->function_count == count;
     for (size_t i = 0; i < edges->count; i++) {

@@ -69,6 +69,20 @@ for (const [name, file, params, flags] of [
   });
 }
 
+test('light edges stay where they alone lead into a cycle, or from a second root', async () => {
+  const fill = times(300, (n) => `main;by${n};leaf 100`);
+  const intoCycle = times(3, (n) => `main;door${n};ping;pong;ping 150`);
+  const doors = times(3, (n) => `main;door${n} 2000`);
+  const { nodes, edges } = await graphOf(
+    folded([...fill, ...intoCycle, ...doors, 'main;door0;ping;pong 90', 'other 3000', 'other;leaf 1']),
+  );
+  const reached = new Set(['main', 'other']);
+  for (const name of reached) for (const { from, to } of edges) if (from.name === name) reached.add(to.name);
+  assert.deepEqual([...reached].sort(), nodes.map(({ name }) => name).sort());
+  assert.ok(reached.has('pong'));
+  assert.ok(edges.some(({ from, to }) => from.name === 'other' && to.name === 'leaf'));
+});
+
 test('a dotted edge carries what passes through the functions that are not drawn', async () => {
   const { nodes, edges } = await graphOf(folded([...times(300, (n) => `main;by${n};leaf 2`), 'main;leaf 7']));
   assert.deepEqual(nodes.map(({ name }) => name).sort(), ['leaf', 'main']);

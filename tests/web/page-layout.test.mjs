@@ -1,10 +1,11 @@
 // The call graph's layers, the arrows beside assembly, and the numbers of the activity strip.
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { clockTime, scaleTop, timesOfDrag } from '../../web/model/activity.js';
+import { clockTime, highestRate, scaleTop, timesOfDrag } from '../../web/model/activity.js';
 import { adviceFor } from '../../web/model/advice.js';
 import { MOST_TRACKS, jumpsOf } from '../../web/model/jumps.js';
 import { layOutInLayers } from '../../web/model/layers.js';
+import { threadCount } from '../../web/model/threads.js';
 import { seeded } from '../support/fireside.mjs';
 
 const random = seeded(15);
@@ -62,6 +63,27 @@ test('the lightest call of a cycle points up, and a tree has no crossings', () =
   );
 });
 
+test('a cycle hangs below the caller that enters it, however heavy its way back', () => {
+  const sizes = times(3, () => ({ width: 80, height: 40 }));
+  const links = [
+    { from: 0, to: 1, weight: 0.3 },
+    { from: 1, to: 2, weight: 0.1 },
+    { from: 2, to: 1, weight: 0.2 },
+  ];
+  assert.deepEqual(
+    layOutInLayers(sizes, links).nodes.map(({ layer }) => layer),
+    [0, 1, 2],
+  );
+});
+
+test('the strip counts a renamed thread once, and never reads as more threads than ran', () => {
+  const threads = { ref: ['a', 'b', 'c'], pid: [1, 1, 1], tid: [1, 1, 2] };
+  const meta = { threads, header: { engine: 'ptrace', mode: 'wall' } };
+  assert.equal(threadCount(meta), 2);
+  assert.equal(highestRate({ metric: 'time' }, meta), 2e9);
+  assert.equal(highestRate({ metric: 'samples' }, meta), Infinity);
+});
+
 const listing = (...texts) => [
   { heading: 'f' },
   ...texts.map((text, index) => ({ values: { address: `0x${(0x10 + index).toString(16)}`, text } })),
@@ -109,6 +131,10 @@ test('each large gap in a profile comes with a command, and a small one with not
   for (const [given, advice] of [
     [meta({ unnamed: 0.6, unnamedModule: '/bin/app' }), /^60.0% has no function name.* app.*symbolize/],
     [meta({}, { cut_samples: 30 }), /^30.0% .*cut.*--engine ptrace/],
+    [
+      meta({}, { cut_samples: 30, warnings: ['30% of the time is under [cut]: a register was unknown'] }),
+      /^30.0% has a stack that was cut short: a register was unknown\. $/,
+    ],
     [meta({ unsampled: 0.5 }), /^50.0% .*--rate 4000/],
     [
       { ...meta({ unnamed: 0.6 }, { engine: '', range: {} }), unnamed: ['app (build id 12)'] },

@@ -1,5 +1,7 @@
 // The numbers behind the activity strip: its scale, the heat map's cells, and the time of day.
+import { rowsOf } from './answers.js';
 import { formatAmount } from './format.js';
+import { threadCount } from './threads.js';
 
 /** @import { Answer, HeatAnswer, Meta } from './answers.js' */
 /** @import { Interval } from './state.js' */
@@ -14,6 +16,17 @@ export function scaleTop(peak) {
   if (!(peak > 0)) return 0;
   const power = 10 ** Math.floor(Math.log10(peak / WOBBLE));
   return Number((power * (ROUND_TOPS.find((top) => top * power * WOBBLE >= peak) ?? 10)).toPrecision(2));
+}
+
+/**
+ * The most weight that a second can hold. On a busy machine wall-clock samples come in heaps, which would
+ * otherwise read as more threads than there are.
+ * @param {Pick<Answer, 'metric'>} answer @param {Pick<Meta, 'header' | 'threads'>} meta
+ */
+export function highestRate({ metric }, meta) {
+  const { mode, engine, range } = meta.header;
+  const isOneRun = engine && !range && rowsOf(meta.threads).every(({ tid }) => tid);
+  return isOneRun && mode === 'wall' && metric === 'time' ? threadCount(meta) * SECOND : Infinity;
 }
 
 /**

@@ -10,6 +10,21 @@ const MUCH = 0.15;
 /** Whether `fireside record` made it, so that its flags apply. @param {Meta} meta */
 export const isOwnRecording = ({ header }) => Boolean(header.engine);
 
+/** Why stacks were cut, if the recorder said so. @param {Meta} meta */
+export function causeOfCuts({ header: { warnings } }) {
+  const said = (Array.isArray(warnings) ? warnings : []).map((text) => /under \[cut\]: (.+)/.exec(`${text}`));
+  return said.find(Boolean)?.[1];
+}
+
+/** What to do about cut stacks, and with which command. @param {Meta} meta @returns {[string, string]} */
+function cureForCuts(meta) {
+  const cause = causeOfCuts(meta);
+  if (cause) return [`: ${cause}.`, ''];
+  return isOwnRecording(meta) && meta.header.engine !== 'ptrace'
+    ? ['. If the stacks are deep:', 'fireside record --engine ptrace']
+    : ['. If the code that it stops in has no unwind tables, build it with:', '-funwind-tables'];
+}
+
 /** The largest gap first. @param {Meta} meta @returns {Advice[]} */
 export function adviceFor(meta) {
   const { unnamed = 0, unnamedModule = '', unsampled = 0, kernel = 0 } = meta.gaps ?? {};
@@ -21,6 +36,7 @@ export function adviceFor(meta) {
     ? 'fireside push --symbols DEBUG-FILE'
     : 'fireside symbolize FILE --symbols DEBUG-FILE';
   const higherRate = Math.min(10_000, Math.max(4000, 4 * (meta.header.rate_hz ?? 0)));
+  const [cure, cureCommand] = cureForCuts(meta);
   /** @type {[number, string, string][]} */
   const gaps = [
     isOwn
@@ -32,9 +48,7 @@ export function adviceFor(meta) {
       : meta.unnamed?.some((line) => line.includes('(build id '))
         ? [unnamed, `has no function name${where}. Name it from its debug files:`, symbolize]
         : [unnamed, `has no function name${where}. Record it where its debug files are:`, recordAgain],
-    isOwn && meta.header.engine !== 'ptrace'
-      ? [cut, 'has a stack that was cut short. If the stacks are deep:', 'fireside record --engine ptrace']
-      : [cut, 'has a stack that was cut short. Build the code that it stops in with:', '-funwind-tables'],
+    [cut, `has a stack that was cut short${cure}`, cureCommand],
     [
       unsampled,
       'ran between samples, as short-lived threads and processes do. Sample more often:',

@@ -34,7 +34,21 @@ const ORDERING_SWEEPS = 12;
 const PLACING_SWEEPS = 24;
 
 /**
- * Each link as [upper, lower]. The lightest link of a cycle is the one that points up.
+ * The links' indexes, heaviest first, but led by those that reach each node from the ones that nothing calls.
+ * @param {number} count @param {Link[]} links
+ */
+function inOrderOfClaim(count, links) {
+  const heaviest = [...links.keys()].sort((a, b) => links[b].weight - links[a].weight);
+  const reached = new Set(Array(count).keys());
+  for (const { from, to } of links) if (from !== to) reached.delete(to);
+  const leadsOn = (/** @type {number} */ at) => reached.has(links[at].from) && !reached.has(links[at].to);
+  const tree = [];
+  for (let next; (next = heaviest.find(leadsOn)) !== undefined; reached.add(links[next].to)) tree.push(next);
+  return new Set([...tree, ...heaviest]);
+}
+
+/**
+ * Each link as [upper, lower]. A cycle starts where it is entered, and otherwise its lightest link points up.
  * @param {number} count @param {Link[]} links
  */
 function pointDownward(count, links) {
@@ -48,7 +62,7 @@ function pointDownward(count, links) {
   }
   /** @type {[number, number][]} */
   const pairs = [];
-  for (const index of [...links.keys()].sort((a, b) => links[b].weight - links[a].weight)) {
+  for (const index of inOrderOfClaim(count, links)) {
     const { from, to } = links[index];
     const [upper, lower] = (pairs[index] = reaches(to, from) ? [to, from] : [from, to]);
     if (upper !== lower) below[upper].push(lower);

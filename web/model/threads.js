@@ -31,6 +31,10 @@ export function busyCount(threads) {
   return Math.min(busy.length, MOST_OPEN_AT_FIRST);
 }
 
+/** A thread that changed its name has a row for each, and counts once. @param {Pick<Meta, 'threads'>} meta */
+export const threadCount = ({ threads }) =>
+  new Set(rowsOf(threads).map(({ pid, tid, ref }) => (tid ? `${pid} ${tid}` : ref))).size;
+
 /** @param {Thread} thread */
 export const threadName = ({ name, process, tid }) => name || process || (tid ? 'Thread' : 'All samples');
 

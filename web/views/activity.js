@@ -1,8 +1,9 @@
 // The activity strip: cost over the whole run. Dragging across it picks the range that every view shows.
-import { clockTime, formatRate, scaleTop } from '../model/activity.js';
+import { clockTime, formatRate, highestRate, scaleTop } from '../model/activity.js';
 import { metricNamed } from '../model/answers.js';
 import { formatDuration, formatMoment, formatPercent, plural } from '../model/format.js';
 import { formatTimes, parseTimes } from '../model/state.js';
+import { threadCount } from '../model/threads.js';
 import { paintActivity, paintAxis, paintScale } from '../render/activity.js';
 import { currentTheme, darkScheme, prepareCanvas } from '../render/canvas.js';
 import { button, iconButton } from '../ui/controls.js';
@@ -151,7 +152,7 @@ function describeStep({ meta, state }, answer, /** @type {number} */ step) {
     );
   return [
     h('strong', null, when.filter(Boolean).join(' · ')),
-    h('p', null, formatRate((all[step] * 1e9) / length, answer, meta)),
+    h('p', null, formatRate(Math.min((all[step] * 1e9) / length, highestRate(answer, meta)), answer, meta)),
     part('selected', state.fn, selected),
     part('matched', `Matches of ${state.q}`, matched),
     !state.range && h('p', 'muted', 'Drag to pick a time range.'),
@@ -172,7 +173,7 @@ function overallPlot(app) {
     const { all, selected, matched, end } = shown;
     const rect = { x: 0, y: AXIS_HEIGHT + 2, width, height: height - AXIS_HEIGHT - 2 };
     const stepsInSecond = (all.length * 1e9) / end;
-    const top = scaleTop(Math.max(...all) * stepsInSecond);
+    const top = scaleTop(Math.min(Math.max(...all) * stepsInSecond, highestRate(shown, app.meta)));
     const isMarked = Boolean(selected || matched);
     paintActivity(context, rect, all, top / stepsInSecond, theme.heat, isMarked ? 0.12 : 0.22);
     if (selected) paintActivity(context, rect, selected, top / stepsInSecond, theme.heatStrong, 0.6);
@@ -218,7 +219,7 @@ export function activityStrip(app) {
   const { hasTimes, duration, threads, memory } = app.meta;
   const isTimed = hasTimes && duration > 0;
   const count = threads.ref.length;
-  const toggle = button(plural(count, 'thread'), () => app.set({ lanes: !app.state.lanes }), {
+  const toggle = button(plural(threadCount(app.meta), 'thread'), () => app.set({ lanes: !app.state.lanes }), {
     kind: 'small quiet disclosure',
     icon: 'right',
     title: 'Show a lane for each thread',

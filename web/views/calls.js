@@ -1,6 +1,6 @@
 // The call graph: the functions where cost ends, divides or joins, or the selected one among its neighbours.
 import { entriesOf, isMatch, rowsOf, shareOf } from '../model/answers.js';
-import { formatCount, formatPercent, formatValue, plural } from '../model/format.js';
+import { baseName, formatCount, formatPercent, formatValue, plural } from '../model/format.js';
 import { selectionOf } from '../model/state.js';
 import { drawCallGraph } from '../render/call-graph.js';
 import { coloursOf, currentTheme, darkScheme } from '../render/canvas.js';
@@ -80,6 +80,12 @@ const COST_STYLE = {
 };
 
 const callsRemark = (calls = 0) => (calls ? plural(calls, 'call') : '');
+
+/** Namesakes, such as the `main` of two programs, say where they are. @param {Entry['subject']} subject */
+function nameAmong({ short, module }, /** @type {Entry[]} */ entries) {
+  const hasNamesake = entries.some(({ subject }) => subject.short === short && subject.module !== module);
+  return hasNamesake && module ? `${short} [${baseName(module)}]` : short;
+}
 
 /** What the picture leaves out. @param {CallsAnswer} answer */
 function describeExtent({ nodes, edges, hasCentre, count, callerCount, calleeCount, edgesLeftOut, total }) {
@@ -178,7 +184,7 @@ class CallsView {
     if (!answer) return;
     const theme = currentTheme();
     const cards = entries.map((entry, node) => ({
-      name: entry.subject.short,
+      name: nameAmong(entry.subject, entries),
       figure: style.figure(entry),
       size: shareOf(entry.values.self, answer),
       colours: isMatch(answer, entry.values.subject)

@@ -1,4 +1,5 @@
 // The top bar of one profile: what it is, what may be wrong with it, and what can be done with it.
+import { causeOfCuts } from '../model/advice.js';
 import { metricNamed } from '../model/answers.js';
 import { formatCount, formatDuration, formatPercent, plural } from '../model/format.js';
 import { h } from '../ui/dom.js';
@@ -48,10 +49,11 @@ export function caveatsOf(meta) {
     );
   }
   if (cut > 0) {
+    const mayBeDepth = meta.header.engine === 'perf' && !causeOfCuts(meta);
+    const cure = mayBeDepth ? ' If the stacks are very deep, --engine ptrace gets them whole.' : '';
     add(
       `${part(cut, samples)} cut`,
-      `${plural(cut, 'sample has', 'samples have')} an incomplete stack, shown ` +
-        'under [cut]. If the stacks are very deep, --engine ptrace gets them whole.',
+      `${plural(cut, 'sample has', 'samples have')} an incomplete stack, shown under [cut].${cure}`,
     );
   }
   if (meta.estimated) {

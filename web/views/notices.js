@@ -51,7 +51,7 @@ export function nothingToShow(app, answer) {
 function adviceLines(app) {
   return adviceFor(app.meta).map(({ text, command }) => {
     const dismiss = iconButton('close', 'Dismiss', () => line.remove(), 'small');
-    const words = h('span', 'spacer', `${text} `, h('code', null, command));
+    const words = h('span', 'spacer', `${text} `, command && h('code', null, command));
     /** @type {HTMLElement} */
     const line = h('div', { class: 'notice advice', role: 'note' }, icon('info'), words, dismiss);
     return line;
