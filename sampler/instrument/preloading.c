@@ -1,5 +1,7 @@
 #include "instrument/preloading.h"
 
+#include <unistd.h>
+
 /** Of two settings of a name, the later one holds. */
 static void prepend(string_list *settings, const char *name, const char *addition)
 {
@@ -16,6 +18,10 @@ static void prepend(string_list *settings, const char *name, const char *additio
 struct error *preload_library(struct shared_file *file, const char *name, struct slice bytes,
                               string_list *settings)
 {
+    if (access("/proc/self/fd", F_OK) != 0)
+        return error_new(ERROR_DENIED,
+                         "the program must load a library through /proc, which is absent; mount "
+                         "one here, as 'unshare --mount-proc' does");
     TRY(shared_file_init(file, name, bytes.length));
     memcpy(file->bytes, bytes.at, bytes.length);
     prepend(settings, "LD_PRELOAD", file->path);

@@ -4,6 +4,7 @@
 #include "perf/events.h"
 #include "perf/rings.h"
 #include "session/cpu_share.h"
+#include "session/own_proc.h"
 
 struct checker {
     check_listener *listener;
@@ -88,6 +89,11 @@ bool recorder_check_machine(check_listener *listener, void *context)
     const struct checker *checker = &(struct checker){ listener, context };
     if (!cpu.can_record) {
         report(checker, "processor", false, "recording needs an x86-64 or aarch64 CPU");
+        return false;
+    }
+    AUTO(error_free) struct error *proc_refusal = own_proc_ensure();
+    if (proc_refusal) {
+        report(checker, "processes", false, proc_refusal->message);
         return false;
     }
     AUTO(error_free) struct error *perf_refusal = check_perf(checker);

@@ -70,6 +70,16 @@ test('its other commands work there too', { skip: isolation.skip || engines[0].s
   assert.match(fs.readFileSync(path.join(folder, 'page.html'), 'utf8'), /^<!doctype html>/i);
 });
 
+test('what needs a /proc that cannot be had says so', isolation, () => {
+  const { folder, inside } = emptyRoot({ app: fs.readFileSync('/bin/true') });
+  assert.throws(() => inside('record', '--heap', '--', '/app'), /through \/proc, which is absent/);
+  // With no pid namespace of its own, it may not mount one.
+  const command = ['--map-root-user', `--root=${folder}`, '/fireside', 'doctor'];
+  const { status, stdout } = spawnSync('unshare', command, { encoding: 'utf8', ...unprivileged });
+  assert.equal(status, 2);
+  assert.match(stdout, /^processes +no +\/proc is absent/);
+});
+
 test("it reads UTF-16 and Latin-1 without libc's converters", isolation, () => {
   const { inside } = emptyRoot({
     wide: Buffer.from('\ufeffmain;größe𝄞 3\n', 'utf16le'),
