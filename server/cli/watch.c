@@ -12,6 +12,7 @@
 #include "cli/terminal.h"
 #include "fireside/base/escape.h"
 #include "fireside/base/units.h"
+#include "series/window.h"
 
 enum { DEFAULT_RATE_HZ = 99, DEFAULT_WINDOW_SECONDS = 10, MAX_WINDOW_SECONDS = 600 };
 #define LOOK_AGAIN_NS (200 * NS_PER_MS)
@@ -172,7 +173,12 @@ static struct error *read_options(const struct arguments *arguments, struct watc
     TRY(record_choose_target(arguments, options));
     const char *service = arguments_text(arguments, "service", NULL);
     watch->service = service ? mem_strdup(service) : default_service(arguments, options);
-    return *watch->service ? NULL : error_new(ERROR_USAGE, "--service needs a name");
+    if (strchr(watch->service, '{'))
+        return error_new(ERROR_USAGE,
+                         "a service's name cannot have a '{', as '%s' does; name it with "
+                         "--service, and give labels with --label",
+                         watch->service);
+    return error_wrap(window_check_service(watch->service), "--service");
 }
 
 static struct error *run_watch(const struct arguments *arguments, int *exit_status)

@@ -59,6 +59,14 @@ static struct error *check_whole(const struct profile *profile)
     return NULL;
 }
 
+struct error *window_check_service(const char *name)
+{
+    if (strlen(name) <= MAX_SERVICE_BYTES && name[strspn(name, ".")])
+        return NULL;
+    return error_new(ERROR_USAGE, "a service needs a name of 1 to %d bytes, and not only dots",
+                     MAX_SERVICE_BYTES);
+}
+
 static struct error *check_labels(json_t *labels)
 {
     if (json_object_size(labels) > MAX_SERIES_LABELS)
@@ -285,10 +293,7 @@ static struct error *read_profile(const struct window *window, struct slice byte
 static struct error *convert(const struct window *window, const struct ingest_limits *limits,
                              json_t **facts, struct sink *block)
 {
-    if (!*window->service || strlen(window->service) > MAX_SERVICE_BYTES ||
-        window->service[strspn(window->service, ".")] == '\0')
-        return error_new(ERROR_USAGE, "its service needs a name of 1 to %d bytes",
-                         MAX_SERVICE_BYTES);
+    TRY(window_check_service(window->service));
     AUTO(sink_deinit) struct sink plain = { 0 };
     AUTO(builder_destroy) struct builder *builder = NULL;
     AUTO(json_decref) json_t *kind = json_object();

@@ -34,6 +34,7 @@ enum {
     OUTCOME_BLOCK = 2,
 };
 
+MUST_USE struct error *window_check_service(const char *name);
 /** Appends the window's outcome, and never fails, so that a bad one harms no other. */
 void window_convert(const struct window *window, const struct ingest_limits *limits,
                     struct sink *out);

@@ -166,6 +166,8 @@ describe('watch', { concurrency: 3 }, () => {
       [['--window', '0.5', '--', 'true'], /whole number of seconds/],
       [['--server', 'http://127.0.0.1:1', '--dir', 'x', '--', 'true'], /with no --server/],
       [['--server', 'http://127.0.0.1:1', '--spool', '/dev/null/x', '--', 'true'], /--spool: /],
+      [['--service', 'shop{region=eu}', '--', 'true'], /give labels with --label/],
+      [['--service', '..', '--', 'true'], /--service: a service needs a name/],
       [[], /needs a command/],
     ]) {
       const { status, stderr } = run(['watch', ...flags]);
