@@ -141,7 +141,9 @@ struct error *range_from_request(const struct request *request, const char *pref
                              .from = json_integer_value(json_object_get(out->service, "from")),
                              .until = json_integer_value(json_object_get(out->service, "until")) };
     TRY(choose_metric(params_text(&request->params, "metric"), out));
+    int64_t first = range->from;
     TRY(read_choice(&request->params, prefix, range));
+    range->from = range->from ?: MIN(first, range->until); // 0 means all, and not since 1970.
     size_t by = 0;
     TRY(params_choice(&request->params, "by", (const char *[]){ "window", "second" }, 2, &by));
     range->cuts_windows =

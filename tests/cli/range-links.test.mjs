@@ -31,6 +31,7 @@ test('report and convert read the times and labels of a link', async () => {
   for (const [link, expected] of cases)
     assert.equal(await output('convert', link, '--to', 'folded'), expected);
   assert.equal(JSON.parse(await output('report', page, '--format', 'json')).total, 8);
+  assert.ok((await output('report', `${page}?from=0`)).includes(clock(start).replace('T', ' ')));
   assert.match((await runAsync(['report', `${page}?t=focus:late`])).stderr, /other filters are not/);
   assert.match((await runAsync(['report', `${server.url}s/nobody`])).stderr, /'nobody' has no windows/);
   assert.match((await runAsync(['report', `${page}/diff`])).stderr, /link to a diff/);
