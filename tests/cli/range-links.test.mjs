@@ -74,6 +74,20 @@ test('a spike is compared with the seconds before it, inside one window', async 
   assert.match(await page.text(), /spike/);
 });
 
+test('a verdict begins with a great change of load or length, and minutes are not hours', async () => {
+  const start = now() - 1000;
+  for (let window = 0; window < 30; window++)
+    await send(server, 'rush', start + 10 * window, `main;work ${window < 25 ? 100 : 700}\n`);
+  const link = (first, last) => `${server.url}s/rush?from=${start + 10 * first}&until=${start + 10 * last}`;
+  const diff = async (...operands) => JSON.parse(await output('diff', ...operands, '--format', 'json'));
+  const { summary, note } = await diff(link(20, 25), link(25, 30));
+  assert.match(summary, /^The new range cost 7\.0 times as much a second; no change found in the shares/);
+  assert.doesNotMatch(note, /different hours/);
+  assert.match((await diff(link(15, 20), link(20, 25))).summary, /^No change found[;.]/);
+  const unequal = await diff(link(0, 20), link(20, 25), '--scale', 'absolute');
+  assert.match(unequal.summary, /^The ranges last 3\.33 min and 50\.0 s, so their amounts are unlike; /);
+});
+
 test('diff cuts ranges into periods, scales them, and says when they are short or unlike', async () => {
   const linkTo = await sendTrial(server, 'shop', 1, { seconds: 6 * HOUR, correlation: 0.8 });
   const diff = async (...operands) => JSON.parse(await output('diff', ...operands, '--format', 'json'));

@@ -4,6 +4,7 @@
 #include "analysis/diff/caveats.h"
 #include "analysis/diff/moved.h"
 #include "analysis/diff/netting.h"
+#include "analysis/diff/ranges.h"
 #include "analysis/diff/renames.h"
 #include "analysis/diff/reshape.h"
 #include "analysis/scope.h"
@@ -196,6 +197,7 @@ struct error *comparison_create(const struct comparison_request *request, struct
     describe_scope(comparison, request);
     judge_measures(comparison, request);
     caveats_of_runs(&design, request->runs, &comparison->caveats);
+    comparison->first_clause = ranges_first_clause(&design, request->runs);
     *out = TAKE(comparison);
     return NULL;
 }

@@ -57,6 +57,7 @@ void comparison_release(struct comparison *comparison)
     diff_metric_deinit(&comparison->metric);
     measures_deinit(&comparison->measures);
     free(comparison->scope);
+    free(comparison->first_clause);
     matching_deinit(&comparison->matching);
     noise_model_deinit(&comparison->model);
     string_list_deinit(&comparison->notices);

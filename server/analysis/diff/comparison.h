@@ -46,6 +46,7 @@ struct comparison {
 
     string_list notices; // Parts of the query that name nothing in any run.
     string_list caveats; // Sentences about the runs.
+    char *first_clause;  // Of the verdict; or null.
     atomic_uint references;
 };
 

@@ -7,6 +7,8 @@
 enum { HOUR = 3600, DAY = 24 * HOUR };
 /** The ratios from which two sides' lengths and loads are unlike. */
 static const double UNLIKE_LENGTH = 1.02, UNLIKE_LOAD = 1.25;
+/** From this ratio on, a verdict that left it out would mislead. */
+static const double FAR_APART = 2;
 
 static const json_t *field_of(const struct profile *run, const char *name)
 {
@@ -49,14 +51,33 @@ static bool differ_by(double a, double b, double ratio)
     return fmax(a, b) > ratio * fmin(a, b);
 }
 
-/** Whether at least half of the longer side is at hours of the day that the other has too. */
+/** Whether they lie within one hour of the day, or share at least half of the longer one's. */
 static bool share_hours(struct extent base, struct extent new)
 {
     if (fmin(base.seconds, new.seconds) >= DAY)
         return true;
     double apart = fabs(remainder(new.from + new.seconds / 2 - base.from - base.seconds / 2, DAY));
     double longer = fmax(base.seconds, new.seconds), shorter = fmin(base.seconds, new.seconds);
-    return fmin(shorter, (longer + shorter) / 2 - apart) >= longer / 2;
+    return apart + (longer + shorter) / 2 <= HOUR ||
+           fmin(shorter, (longer + shorter) / 2 - apart) >= longer / 2;
+}
+
+char *ranges_first_clause(const struct design *design, struct profile *const *runs)
+{
+    if (!ranges_need_scaling(runs, design_run_count(design)))
+        return NULL;
+    struct extent base = extent_of(runs, design->runs[SIDE_BASE]);
+    struct extent new = extent_of(runs + design->runs[SIDE_BASE], design->runs[SIDE_NEW]);
+    if (!design->by_share && differ_by(base.seconds, new.seconds, FAR_APART))
+        return mem_format("the ranges last %s and %s, so their amounts are unlike",
+                          format_duration(base.seconds * NS_PER_SECOND).text,
+                          format_duration(new.seconds *NS_PER_SECOND).text);
+    if (design->by_share && fmin(base.load, new.load) > 0 &&
+        differ_by(base.load, new.load, FAR_APART))
+        return mem_format("the %s range cost %.1f times as much a second",
+                          new.load > base.load ? "new" : "base",
+                          fmax(base.load, new.load) / fmin(base.load, new.load));
+    return NULL;
 }
 
 void caveats_of_ranges(const struct design *design, struct profile *const *runs,

@@ -12,3 +12,5 @@ bool ranges_need_scaling(struct profile *const *runs, size_t count);
 /** If they all are, says where the sides are too short or too unlike to judge. */
 void caveats_of_ranges(const struct design *design, struct profile *const *runs,
                        string_list *caveats);
+/** If they all are, what sets the sides so far apart that a verdict must begin with it; or null. */
+char *ranges_first_clause(const struct design *design, struct profile *const *runs);

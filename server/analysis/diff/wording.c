@@ -273,6 +273,8 @@ static void write_no_change(struct sentence *sentence, const struct comparison *
         return;
     }
     struct sink *text = start_clause(sentence, "no change found");
+    sink_text(text, comparison->first_clause && comparison->model.design.by_share ? " in the shares"
+                                                                                  : "");
     sink_text(text, has_moves ? ", apart from cost that moved or changed its name" : "");
     struct limit {
         const struct change *change;
@@ -327,6 +329,8 @@ char *wording_verdict(const struct comparison *comparison, enum cost_kind kind,
     struct sentence sentence = { 0 };
     if (comparison->scope)
         sink_printf(&sentence.text, "Filtered (%s): ", comparison->scope);
+    if (comparison->first_clause)
+        start_clause(&sentence, comparison->first_clause);
     bool has_measures = counted(comparison, MEASURE_ELAPSED) || counted(comparison, MEASURE_CPU);
     if (whole->base + whole->new <= 0 && !has_measures)
         start_clause(&sentence, "there is nothing to compare: neither side has any samples");
