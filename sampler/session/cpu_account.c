@@ -185,9 +185,10 @@ static char *cut_cause(const struct account *account)
             (observer->cut_stack_bytes + 512) / 1024,
             observer->has_small_rings ? ", and perf copies more under a higher ulimit -l" : "");
     case STACK_CUT_NO_REGISTER:
-        return mem_strdup("the callers could be found only with a register of a thread that was "
-                          "asleep in a call, and waking it would have changed that call; code "
-                          "built with -fomit-frame-pointer needs none");
+        return mem_strdup(
+            "finding those callers needs a sleeping thread's frame pointer, and waking "
+            "the thread to read it would have disturbed its system call; build with "
+            "-fomit-frame-pointer to avoid this");
     case STACK_CUT_NO_RULE:
         return mem_strdup("those stacks reach code that has no unwind information, such as a JIT's "
                           "or assembly, or whose file could not be read; build it with "

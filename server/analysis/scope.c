@@ -99,11 +99,22 @@ char *scope_filters(const struct query *query, const struct profile *profile)
     return sink_take_string(&words);
 }
 
-char *scope_sentence(const char *filters, const struct profile *profile, metric_id metric,
-                     int64_t kept, int64_t whole)
+/** Whether an amount such as "3 MiB" leaves open which of the profile's metrics it is of. */
+static bool needs_naming(const struct profile *profile, metric_id metric)
 {
-    if (!filters)
-        return NULL;
+    const char *unit = profile_metric_unit(profile, metric);
+    if ((strcmp(unit, UNIT_BYTES) != 0 && strcmp(unit, UNIT_NANOSECONDS) != 0) ||
+        strcmp(profile_metric_name(profile, metric), "time") == 0)
+        return false;
+    for (metric_id other = 0; other < profile->metric_count; other++)
+        if (other != metric && strcmp(profile_metric_unit(profile, other), unit) == 0)
+            return true;
+    return false;
+}
+
+static char *filter_sentence(const char *filters, const struct profile *profile, metric_id metric,
+                             int64_t kept, int64_t whole)
+{
     AUTO(free) char *all = amount_with_unit(profile, metric, (double)whole);
     if (profile->lender)
         return mem_format("Filters: %s. They keep %s of the %s that was live then.", filters,
@@ -113,4 +124,15 @@ char *scope_sentence(const char *filters, const struct profile *profile, metric_
     return mem_format("Filters: %s. They keep %s of %s (%s).", filters,
                       amount_format(profile, metric, (double)kept).text, all,
                       format_share((double)kept, (double)whole).text);
+}
+
+char *scope_sentence(const char *filters, const struct profile *profile, metric_id metric,
+                     int64_t kept, int64_t whole)
+{
+    AUTO(free) char *sentence =
+        filters ? filter_sentence(filters, profile, metric, kept, whole) : NULL;
+    if (!needs_naming(profile, metric))
+        return TAKE(sentence);
+    return mem_format("Metric: %s.%s%s", profile_metric_name(profile, metric), sentence ? " " : "",
+                      sentence ?: "");
 }

@@ -11,7 +11,8 @@
 char *scope_filters(const struct query *query, const struct profile *profile);
 
 /**
- * As "Filters: focus on parse. They keep 600 ms of 1.00 s (60.0%).", to free; null if `filters` is.
+ * As "Filters: focus on parse. They keep 600 ms of 1.00 s (60.0%).", to free. It starts with the
+ * metric if its unit does not tell, and is null if there is nothing to say.
  */
 char *scope_sentence(const char *filters, const struct profile *profile, metric_id metric,
                      int64_t kept, int64_t whole);

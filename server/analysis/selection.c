@@ -214,6 +214,16 @@ int64_t selection_margin(const struct selection *selection, int64_t weight, doub
     return (int64_t)fmin(round(1.96 * sqrt(selection_variance(selection, weight, summed))), 0x1p61);
 }
 
+const char *selection_caveat(const struct selection *selection)
+{
+    struct cost all = selection_cost(selection, 0);
+    if (!selection->profile->lender || !selection->variance_before ||
+        2 * selection_margin(selection, all.total, all.total_variance) < all.total)
+        return NULL;
+    return "Few of the sampled blocks were live at the end of this range, so a slow leak may be "
+           "missing. Widen the range, or record with --heap=exact";
+}
+
 struct error *selection_create(const struct profile *profile, const struct query *query,
                                struct selection **out)
 {

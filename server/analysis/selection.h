@@ -73,6 +73,8 @@ struct cost {
 double selection_variance(const struct selection *selection, int64_t weight, double summed);
 /** Half the width of its 95% interval, in weights. */
 int64_t selection_margin(const struct selection *selection, int64_t weight, double summed);
+/** Why a range of a sampled heap may mislead, with no full stop; or null. */
+const char *selection_caveat(const struct selection *selection);
 
 static inline struct cost selection_cost(const struct selection *selection, node_id node)
 {

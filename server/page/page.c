@@ -69,7 +69,10 @@ static void describe_selection(struct reply *reply, const struct selection *sele
         json_put_text(json, "samples", NULL);
     reply_weight(reply, "unfilteredTotal", selection->unfiltered_total);
     reply_weight(reply, "idleHidden", selection->idle_hidden);
-    reply_texts(reply, "notices", &selection->notices);
+    const char *caveat = selection_caveat(selection);
+    const string_list *notices = &selection->notices;
+    json_put_column (json, "notices", i, notices->count + (caveat != NULL))
+        json_put_text(json, NULL, i < notices->count ? notices->at[i] : caveat);
     AUTO(free) char *scope = selection_scope(selection);
     json_put_text(json, "scope", scope);
 }

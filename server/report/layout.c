@@ -117,6 +117,8 @@ static void say_caveats(struct report *report)
     else if (total != selection->unfiltered_total)
         report_say(report, "The filters keep %s of the profile; shares are of that part.",
                    format_share((double)total, (double)selection->unfiltered_total).text);
+    if (selection_caveat(selection))
+        report_say(report, "%s.", selection_caveat(selection));
     if (bare)
         report_say(report, "%s of the total has no stack.",
                    format_share((double)bare, (double)total).text);

@@ -5,7 +5,7 @@ import { after, test } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { graphDrawn, launchBrowser, withPage } from '../support/browser.mjs';
 import { ok, root, scratch, scratchFile } from '../support/fireside.mjs';
-import { hostileNames, hostileProfile, recordedProfile } from '../support/made-profile.mjs';
+import { hostileNames, hostileProfile, madeProfile, recordedProfile } from '../support/made-profile.mjs';
 
 const browser = await launchBrowser();
 after(() => browser.close());
@@ -24,17 +24,23 @@ const boxesOf = (page) =>
     [...document.querySelectorAll('#frames g')].flatMap(({ children: [title, rect] }) => {
       const { x, y, width, height } = rect.getBoundingClientRect();
       return width ? { title: title.textContent, x: Math.round(x), y, width: Math.round(width), height } : [];
-    }));
+    }),
+  );
 
-test('the SVG shows without scripts, at flamegraph.pl\'s sizes', () =>
-  withPage(browser, exported(folded, 'a.svg'), async (page) => {
-    const [all, main, walk] = await boxesOf(page);
-    assert.deepEqual([all.x, all.width, all.height, all.y - main.y], [10, 1180, 15, 16]);
-    assert.deepEqual([walk.title, walk.width], ['walk (9 samples, 90.00%)', 1062]);
-    assert.equal(await page.locator('#search').count(), 0);
-  }, { javaScriptEnabled: false }));
+test("the SVG shows without scripts, at flamegraph.pl's sizes", () =>
+  withPage(
+    browser,
+    exported(folded, 'a.svg'),
+    async (page) => {
+      const [all, main, walk] = await boxesOf(page);
+      assert.deepEqual([all.x, all.width, all.height, all.y - main.y], [10, 1180, 15, 16]);
+      assert.deepEqual([walk.title, walk.width], ['walk (9 samples, 90.00%)', 1062]);
+      assert.equal(await page.locator('#search').count(), 0);
+    },
+    { javaScriptEnabled: false },
+  ));
 
-test('the SVG takes flamegraph.pl\'s flags', () => {
+test("the SVG takes flamegraph.pl's flags", () => {
   const flags = ['--title', 'T', '--subtitle', 'S', '--width', '420', '--minwidth', '15%'];
   flags.push('--countname', 'ticks', '--inverted', '--reverse');
   return withPage(browser, exported(folded, 'a.svg', ...flags), async (page) => {
@@ -87,10 +93,23 @@ test('the HTML draws from a file, searches and inverts, and keeps hostile names 
     await graphDrawn(page, 2);
     await page.keyboard.press('/');
     await page.keyboard.type('script');
-    await page.getByText(/1 match/).first().waitFor();
+    await page
+      .getByText(/1 match/)
+      .first()
+      .waitFor();
     assert.equal(await page.getByText(/Pruned/).count(), 0);
     assert.equal(await page.evaluate(() => window.hacked), undefined);
   }));
+
+test('the HTML shows a deadlock, with the line at which each thread waits', () => {
+  const thread = { tid: 7, thread: 'io', holds: 'a', waits_for: 'b', function: 'f', file: '/x.c', line: 9 };
+  const header = { deadlocks: [{ threads: [thread] }, null, { threads: 3 }] };
+  const file = madeProfile({ header, samples: [{ stack: ['main', 'f'], weights: [1] }] });
+  return withPage(browser, exported(file, 'a.html'), async (page) => {
+    await page.getByRole('button', { name: 'Deadlock' }).click();
+    await page.getByText('thread 7 (io) holds a and waits for b in f (x.c:9)').waitFor();
+  });
+});
 
 test('a large HTML is pruned to about 5 MB, and says so', async () => {
   const lines = Array.from({ length: 6000 }, (_, row) => `main;f${row}_${'x'.repeat(900)} ${row + 1}\n`);
@@ -111,12 +130,15 @@ test('speedscope reads the same total and top function', async () => {
   await page.getByText('parse', { exact: true }).waitFor();
   const rows = await page.locator('tr').allInnerTexts();
   const words = rows.map((row) => row.trim().split(/\s+/).join(' '));
-  assert.deepEqual(words.filter((row) => /^\d/.test(row)), [
-    '1job (70)75.00ms',
-    '2loader (71)25.00ms',
-    '70.00ms (93%) 50.00ms (67%) parse',
-    '20.00ms (27%) 20.00ms (27%) digit',
-    '75.00ms (100%) 5.00ms (6.7%) main',
-  ]);
+  assert.deepEqual(
+    words.filter((row) => /^\d/.test(row)),
+    [
+      '1job (70)75.00ms',
+      '2loader (71)25.00ms',
+      '70.00ms (93%) 50.00ms (67%) parse',
+      '20.00ms (27%) 20.00ms (27%) digit',
+      '75.00ms (100%) 5.00ms (6.7%) main',
+    ],
+  );
   await page.close();
 });

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import test, { after } from 'node:test';
 import { assertAccessible, launchBrowser, settled, withPage } from '../support/browser.mjs';
+import { ok, scratchFile } from '../support/fireside.mjs';
 import { serverFor } from '../support/server.mjs';
 
 const browser = await launchBrowser();
@@ -44,6 +45,19 @@ const profile = {
     },
   ],
 };
+
+test('a range with few sampled blocks says that it may miss a leak, and exports name the metric', async (t) => {
+  const file = scratchFile('heap.json', JSON.stringify(profile));
+  const live = (range) => ok(['report', file, '--metric', 'leak-bytes', '--range', range]);
+  assert.match(live('3:9'), /slow leak may be missing.*--heap=exact/);
+  assert.doesNotMatch(live('2:6'), /may be missing/);
+  assert.match(ok(['convert', file, '--metric', 'peak-bytes', '--to', 'svg']), />Metric: peak-bytes\.</);
+  const server = await serverFor(t);
+  const id = await server.upload(JSON.stringify(profile));
+  await withPage(browser, `${server.url}p/${id}?metric=leak-bytes&range=3:9`, (page) =>
+    page.getByText('a slow leak may be missing').waitFor(),
+  );
+});
 
 test('a range on the heap shows what stayed live, and the peak is a button', async (t) => {
   const server = await serverFor(t);

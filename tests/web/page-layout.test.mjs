@@ -76,6 +76,10 @@ test('a cycle hangs below the caller that enters it, however heavy its way back'
   );
 });
 
+test('a scale of bytes is round in the unit that it is shown in', () => {
+  assert.equal(scaleTop(9.4 * 2 ** 20, 'bytes'), 10 * 2 ** 20);
+});
+
 test('the strip counts a renamed thread once, and never reads as more threads than ran', () => {
   const threads = { ref: ['a', 'b', 'c'], pid: [1, 1, 1], tid: [1, 1, 2] };
   const meta = { threads, header: { engine: 'ptrace', mode: 'wall' } };

@@ -5,7 +5,7 @@ import { selectionOf } from '../model/state.js';
 import { fill, h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 import { toast } from '../ui/popup.js';
-import { placeOf } from '../views/figures.js';
+import { listedName, placeOf } from '../views/figures.js';
 import { changeOf, costKind, formatSides, stepThrough } from './changes.js';
 import { rowFigures } from './figures.js';
 import { measureCards } from './measures.js';
@@ -74,8 +74,7 @@ function changeRow(app, entry, largest) {
   return h(
     'button',
     attributes,
-
-    h('span', 'ellipsis spacer', subject.ref === subject.name ? subject.short : subject.ref),
+    h('span', 'ellipsis spacer', listedName(subject.ref === subject.name ? subject.short : subject.ref)),
     values.move && h('span', 'muted', values.move),
     rowFigures(entry, costKind(app)),
   );

@@ -11,9 +11,10 @@ const ROUND_TOPS = [1, 1.5, 2, 3, 4, 5, 6, 8, 10];
 /** Sampling makes a steady rate wobble, so a peak may pass the top of the scale by this much. */
 const WOBBLE = 1.1;
 
-/** A round number for the top of a scale. @param {number} peak */
-export function scaleTop(peak) {
+/** A round number for the top of a scale. @param {number} peak @returns {number} */
+export function scaleTop(peak, unit = '') {
   if (!(peak > 0)) return 0;
+  if (unit === 'bytes' && peak >= 1024 && peak < Infinity) return 1024 * scaleTop(peak / 1024, unit);
   const power = 10 ** Math.floor(Math.log10(peak / WOBBLE));
   return Number((power * (ROUND_TOPS.find((top) => top * power * WOBBLE >= peak) ?? 10)).toPrecision(2));
 }
@@ -35,7 +36,8 @@ export function highestRate({ metric }, meta) {
  * @param {{ header: { mode?: string } }} meta
  */
 export function formatRate(rate, { unit, metric }, meta) {
-  if (unit !== 'nanoseconds') return `${formatAmount(Number(rate.toPrecision(3)), unit, metric)}/s`;
+  if (unit !== 'nanoseconds')
+    return `${formatAmount(unit === 'bytes' ? rate : Number(rate.toPrecision(3)), unit, metric)}/s`;
   const count = Number((rate / SECOND).toPrecision(2));
   const word = meta.header.mode === 'cpu' && /^(cpu|time)/.test(metric) ? 'CPU' : 'thread';
   return `${count} ${word}${count === 1 ? '' : 's'}`;

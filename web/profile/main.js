@@ -45,7 +45,7 @@ function header(app) {
     title,
     headline(app.meta),
     iconButton('info', 'Profile details', details, 'small'),
-    lockChips(app, details),
+    lockChips(app),
     caveatBadges(app.meta, details),
     h('span', 'spacer'),
     notesButton(app),

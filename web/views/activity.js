@@ -173,7 +173,10 @@ function overallPlot(app) {
     const { all, selected, matched, end } = shown;
     const rect = { x: 0, y: AXIS_HEIGHT + 2, width, height: height - AXIS_HEIGHT - 2 };
     const stepsInSecond = (all.length * 1e9) / end;
-    const top = scaleTop(Math.min(Math.max(...all) * stepsInSecond, highestRate(shown, app.meta)));
+    const top = scaleTop(
+      Math.min(Math.max(...all) * stepsInSecond, highestRate(shown, app.meta)),
+      shown.unit,
+    );
     const isMarked = Boolean(selected || matched);
     paintActivity(context, rect, all, top / stepsInSecond, theme.heat, isMarked ? 0.12 : 0.22);
     if (selected) paintActivity(context, rect, selected, top / stepsInSecond, theme.heatStrong, 0.6);

@@ -1,5 +1,6 @@
 // The details dialog: everything in a profile's header.
 import { formatAmount, formatBytes, formatCount, formatDuration, plural } from '../model/format.js';
+import { threadCount } from '../model/threads.js';
 import { h } from '../ui/dom.js';
 import { openDialog } from '../ui/popup.js';
 import { caveatsOf } from './header.js';
@@ -29,6 +30,7 @@ const HEADER_FIELDS = {
   cpu_ns: ['CPU time', asDuration],
   peak_rss_bytes: ['Peak memory', (bytes) => formatBytes(Number(bytes))],
   merged_runs: ['Runs merged', asCount],
+  stopped: ['Ran to its end', (isStopped) => (isStopped ? 'not while it was recorded' : 'yes')],
   exit_status: ['Exit status'],
   signal: ['Signal'],
   host: ['Host'],
@@ -37,6 +39,7 @@ const HEADER_FIELDS = {
   cpu: ['CPU'],
   engine: ['Engine'],
   mode: ['Mode', (mode) => (mode === 'wall' ? 'wall clock' : mode === 'cpu' ? 'CPU time' : asText(mode))],
+  heap: ['Heap'],
   rate_hz: ['Rate', (rate) => `${asCount(rate)} Hz`],
   interval_ns: ['Interval', asDuration],
   lost_samples: ['Lost samples', asCount],
@@ -66,7 +69,7 @@ export function showDetails(meta, labels) {
       return [label, format(header[name])];
     });
   if (command) run.unshift(['Command', h('code', null, command)]);
-  if (threads.ref.length) run.push(['Threads', formatCount(threads.ref.length)]);
+  if (threads.ref.length) run.push(['Threads', formatCount(threadCount(meta))]);
   if (!meta.hasTimes) run.push(['Times', 'None in this file, so there is no activity strip or timeline.']);
   openDialog(
     'Profile details',

@@ -23,6 +23,12 @@ export function swatch(subject, emphasis) {
   return h('span', { class: `swatch ${subject.kind}`, style: { '--light': light, '--dark': dark } });
 }
 
+/** A name in a list. Unnamed code is told apart by its address, so the module gives way. */
+export function listedName(/** @type {string} */ name) {
+  const at = name.search(/\+0x[\da-f]+$/);
+  return at > 0 ? h('span', 'unnamed', h('span', 'ellipsis', name.slice(0, at)), name.slice(at)) : name;
+}
+
 /** "libc.so.6 · malloc.c:3281". @param {Subject} subject */
 export function placeOf({ module, file, line }) {
   const source = file && baseName(file) + (line ? `:${line}` : '');

@@ -1,11 +1,13 @@
 // The top bar of one profile: what it is, what may be wrong with it, and what can be done with it.
 import { causeOfCuts } from '../model/advice.js';
 import { metricNamed } from '../model/answers.js';
-import { formatCount, formatDuration, formatPercent, plural } from '../model/format.js';
+import { baseName, formatCount, formatDuration, formatPercent, plural } from '../model/format.js';
 import { h } from '../ui/dom.js';
 import { icon } from '../ui/icons.js';
 
 /** @import { Meta } from '../model/answers.js' */
+
+const DEADLOCK = 'Deadlock';
 
 /** The few facts that tell one run from another. @param {Meta} meta @param {string} [name] shown beside it */
 export function headline(meta, name) {
@@ -31,6 +33,17 @@ export function headline(meta, name) {
   );
 }
 
+/** A sentence for each thread of each cycle. The header is a file's own, and may hold anything. */
+function deadlockSentences(/** @type {Meta} */ { header }) {
+  const list = (/** @type {unknown} */ value) => (Array.isArray(value) ? value.filter(Boolean) : []);
+  return list('deadlocks' in header && header.deadlocks)
+    .flatMap(({ threads }) => list(threads))
+    .map(({ tid, thread, holds, waits_for: wanted, function: name, file, line }) => {
+      const place = line ? ` (${baseName(`${file}`)}:${line})` : '';
+      return `Deadlock: thread ${tid} (${thread}) holds ${holds} and waits for ${wanted} in ${name}${place}.`;
+    });
+}
+
 /** What a reader must know before trusting the numbers: a label and a sentence each. @param {Meta} meta */
 export function caveatsOf(meta) {
   const { lost_samples: lost = 0, cut_samples: cut = 0, signal, warnings } = meta.header;
@@ -41,6 +54,8 @@ export function caveatsOf(meta) {
   const caveats = [];
   const add = (/** @type {string} */ label, /** @type {string[]} */ ...sentences) =>
     caveats.push({ label, sentences });
+  const cycles = deadlockSentences(meta);
+  if (cycles.length) add(DEADLOCK, ...cycles);
   if (lost > 0) {
     add(
       `${part(lost, samples && samples + lost)} lost`,
@@ -65,8 +80,10 @@ export function caveatsOf(meta) {
   }
   if (meta.unnamed?.length) add('Names are missing', ...meta.unnamed);
   if (signal) add(`Ended by signal ${signal}`, `The program was ended by signal ${signal}.`);
-  if (Array.isArray(warnings) && warnings.length)
-    add(plural(warnings.length, 'warning'), ...warnings.map(String));
+  const others = (Array.isArray(warnings) ? warnings : [])
+    .map(String)
+    .filter((text) => !cycles.length || !text.startsWith('deadlock: '));
+  if (others.length) add(plural(others.length, 'warning'), ...others);
   return caveats;
 }
 
@@ -75,7 +92,11 @@ export function caveatBadges(meta, showDetails) {
   const badges = caveatsOf(meta).map(({ label, sentences }) =>
     h(
       'button',
-      { class: 'chip warning', title: sentences.join('\n'), onclick: showDetails },
+      {
+        class: `chip ${label === DEADLOCK ? 'danger' : 'warning'}`,
+        title: sentences.join('\n'),
+        onclick: showDetails,
+      },
       icon('warning'),
       label,
     ),

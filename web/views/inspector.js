@@ -8,7 +8,7 @@ import { WITHOUT_PATHS, selectionOf } from '../model/state.js';
 import { button, emptyState, iconButton } from '../ui/controls.js';
 import { fill, h } from '../ui/dom.js';
 import { toast } from '../ui/popup.js';
-import { costSentence, describeCost, placeOf, shareBar, swatch } from './figures.js';
+import { costSentence, describeCost, listedName, placeOf, shareBar, swatch } from './figures.js';
 import { openFunctionMenu, transformSelection } from './filters.js';
 
 /** @import { Entry, FunctionAnswer, SourceAnswer, Subject } from '../model/answers.js' */
@@ -51,7 +51,12 @@ function nameAmong(subject, listed) {
     (other) => other.subject !== subject && other.subject.short === subject.short,
   );
   const place = subject.file ? placeOf({ ...subject, module: '' }) : placeOf(subject);
-  return h('span', 'ellipsis spacer', subject.short, hasNamesake && h('span', 'muted', ` ${place}`));
+  return h(
+    'span',
+    'ellipsis spacer',
+    listedName(subject.short),
+    hasNamesake && h('span', 'muted', ` ${place}`),
+  );
 }
 
 /**

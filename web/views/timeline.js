@@ -284,10 +284,14 @@ class TimelineView {
     const name = threadName(thread);
     const process = thread.process && thread.process !== name && `in ${thread.process}`;
     const { total, running } = thread;
+    const { state, metric } = this.app.state;
     const figures = [
       this.threads.length > 1 &&
         `${formatPercent(total / this.total)} of ${this.app.state.range ? 'the range' : 'the run'}`,
-      running < total && !this.app.state.state && `running ${formatPercent(running / total)} of its time`,
+      running < total &&
+        !state &&
+        !metric.startsWith('lock-') &&
+        `running ${formatPercent(running / total)} of its time`,
     ];
     return [name, [thread.tid, process].filter(Boolean).join(' '), figures.filter(Boolean).join(' · ')];
   }
