@@ -333,7 +333,10 @@ struct error *report_locks(struct report *report)
     if (count || !text_format_is_for_people(report->format))
         report_write_table(report, "locks", &table);
     else
-        report_say(report, "\nNo thread was found waiting for a lock.");
+        report_say(
+            report,
+            "\nNo thread was found waiting for a lock. Semaphores, condition variables and the "
+            "locks of Python, Go and Java do not count; --view stacks shows every wait.");
     report_say_left_out(report, count - limit, "lock");
     write_deadlocks(report, json_object_get(profile->header, "deadlocks"));
     return NULL;

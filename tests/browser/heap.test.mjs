@@ -46,7 +46,7 @@ const profile = {
   ],
 };
 
-test('a range with few sampled blocks says that it may miss a leak, and exports name the metric', async (t) => {
+test('a thinly sampled range says that it may miss a leak, and exports name the metric', async (t) => {
   const file = scratchFile('heap.json', JSON.stringify(profile));
   const live = (range) => ok(['report', file, '--metric', 'leak-bytes', '--range', range]);
   assert.match(live('3:9'), /slow leak may be missing.*--heap=exact/);

@@ -16,7 +16,7 @@ const RETRY_MS = 2000;
 export function notice(text, action, kind = 'warning') {
   const role = kind === 'danger' ? 'alert' : 'status';
   const words = text
-    .split(/(?<= )(--[a-z][\w-]*)/)
+    .split(/(?<= )(--[a-z][\w=-]*)/)
     .map((part, index) => (index % 2 ? h('code', null, part) : part));
   return h('div', { class: `notice ${kind}`, role }, icon('warning'), h('span', 'spacer', words), action);
 }
