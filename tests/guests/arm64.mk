@@ -4,9 +4,9 @@ ARM_ROOT := build/roots/bookworm-arm64
 ARM_CC := aarch64-linux-gnu-gcc
 ARM_CXX := aarch64-linux-gnu-g++
 
-$(ARM_ROOT).ready: .make/packages
+$(ARM_ROOT).ready: .make/libraries
 $(ARM_ROOT).ready: PACKAGES = bookworm arm64 busybox-static python3-minimal libstdc++-12-dev \
-	$(filter %-dev,$(shell sed -n 's/^build //p' .make/packages))
+	$(filter %-dev,$(shell awk '!/^\#/ { print $$2 }' .make/libraries))
 # Debian 13's libc and Python are built with branch protection, and it has a kernel with large pages.
 build/roots/trixie-arm64.ready: PACKAGES := trixie arm64 python3-minimal libstdc++6
 build/roots/linux-6.1-arm64.ready: PACKAGES := bookworm arm64 linux-image-arm64
