@@ -26,7 +26,8 @@ function assertValid(document, name) {
 
 test('every fixture, converted to JSON, fits the schema', () => {
   assertValid(readJson(frozen), frozen);
-  for (const format of fs.readdirSync(fixture('.'))) {
+  // perf-records holds bare records for the unit tests, which are no profiles.
+  for (const format of fs.readdirSync(fixture('.')).filter((name) => name !== 'perf-records')) {
     const folder = fixture(format);
     const names = fs.statSync(folder).isDirectory() ? fs.readdirSync(folder) : [];
     const isProfile = (name) =>
