@@ -2,6 +2,7 @@
 #include "http/questions.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 
 #include "export/diff_export.h"
 #include "http/links.h"
@@ -25,7 +26,13 @@ struct page_question {
     struct job_run **stream; // Gets a job whose answer is too long to keep.
 };
 
-/** The answer is kept as it is sent, in a jansson string for the sake of its reference count. */
+/** As it is sent. */
+struct kept_answer {
+    atomic_uint references;
+    size_t length;
+    char bytes[];
+};
+
 static struct error *create_answer(const void *context, void **value, size_t *bytes)
 {
     const struct page_question *question = context;
@@ -41,19 +48,25 @@ static struct error *create_answer(const void *context, void **value, size_t *by
     }
     struct slice answer;
     TRY(job_read(run, &answer));
-    *value = json_stringn_nocheck(answer.at, *bytes = answer.length);
-    return *value ? NULL : error_new(ERROR_UNAVAILABLE, "the server is out of memory");
+    struct kept_answer *kept = *value = mem_alloc(1, sizeof *kept + answer.length);
+    atomic_init(&kept->references, 1);
+    kept->length = *bytes = answer.length;
+    memcpy(kept->bytes, answer.at, answer.length);
+    return NULL;
 }
 
 static void *retain_answer(void *answer)
 {
-    return json_incref(answer);
+    atomic_fetch_add(&((struct kept_answer *)answer)->references, 1);
+    return answer;
 }
 
 static void release_answer(void *answer)
 {
-    json_decref(answer);
+    if (answer && atomic_fetch_sub(&((struct kept_answer *)answer)->references, 1) == 1)
+        free(answer);
 }
+DEFINE_AUTO(struct kept_answer, release_answer)
 
 /** A key names content and not ids, so an answer goes stale only when debug files arrive. */
 static void write_key(struct sink *key, const struct entry_list *side)
@@ -75,7 +88,7 @@ static struct error *reply_answer(struct request *request, const struct entry_li
     write_key(&text, new);
     sink_printf(&text, "%zu:%s?%s", strlen(name), name, request->query);
     AUTO(free) char *key = sink_take_string(&text);
-    AUTO(json_decref) json_t *answer = NULL;
+    AUTO(release_answer) struct kept_answer *answer = NULL;
     struct job_run *stream = NULL;
     AUTO(error_free) struct error *error =
         cache_get(request_takes_gzip(request) ? request->site->answers : NULL, &kind, key,
@@ -83,7 +96,7 @@ static struct error *reply_answer(struct request *request, const struct entry_li
     if (stream)
         return reply_job(request, stream, MEDIA_JSON);
     TRY(TAKE(error));
-    struct slice bytes = { json_string_value(answer), json_string_length(answer) };
+    struct slice bytes = { answer->bytes, answer->length };
     reply_bytes(request, MHD_HTTP_OK, MEDIA_JSON, bytes);
     if (slice_starts_with(bytes, "\x1f\x8b"))
         reply_header(request, "Content-Encoding", "gzip");

@@ -85,13 +85,16 @@ test('work stops when its client goes, whether it runs or waits', async (t) => {
   const id = await server.upload(SMALL);
   const pid = await stopWorker(server, id);
   const side = Array(100).fill(id).join(',');
-  const clients = [];
-  for (let effect = 0; effect < 8; effect++) {
-    clients.push(await askWithoutReading(server, `ui/diff/${side}/${side}/summary?effect=${effect}`));
-  }
+  const ask = (effect) => askWithoutReading(server, `ui/diff/${side}/${side}/summary?effect=${effect}`);
+  await running(server, 0);
+  const first = await ask(0);
+  await running(server, 1);
+  const waiting = await Promise.all([1, 2, 3, 4, 5, 6, 7].map(ask));
   await eventually(async () => (await metric(server, 'fireside_queries_waiting')) === 7);
-  clients.forEach(({ socket }) => socket.destroy());
   const abandoned = 'fireside_http_requests_total{method="GET",route="/ui/diff/*/*/*",code="499"}';
+  waiting.forEach(({ socket }) => socket.destroy());
+  await eventually(async () => (await metric(server, abandoned)) === 7);
+  first.socket.destroy();
   await eventually(async () => (await metric(server, abandoned)) === 8);
   assert.ok(!fs.existsSync(`/proc/${pid}`));
   assert.equal(await totalOf(server, id), 7);
