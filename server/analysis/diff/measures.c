@@ -59,7 +59,8 @@ static bool add_measure(const struct design *design, enum measure_kind kind, con
                       .label = mem_format("%s%s", measure_rules[kind].label, region),
                       .unit = measure_rules[kind].unit,
                       .row = row,
-                      .test = { measure_rules[kind].alpha, measure_rules[kind].least_change },
+                      .test = { .alpha = measure_rules[kind].alpha,
+                                .least_change = measure_rules[kind].least_change },
                       .counts = true,
                   });
     return false;
