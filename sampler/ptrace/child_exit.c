@@ -76,6 +76,22 @@ static bool are_all_watched(const struct tracee_table *table, const struct trace
     return !table->is_detaching;
 }
 
+/**
+ * The thread that forked may stop just as the signal is sent, and another then wakes. Its call can
+ * be repaired only if it is traced. Says whether all are, and has the rest seized.
+ */
+static bool seize_sleepers(struct tracee_table *table, const struct traced_process *process)
+{
+    bool are_all_seized = true;
+    vec_each (tracee, &table->all) {
+        if ((*tracee)->process == process && !(*tracee)->is_seized && !table->is_detaching) {
+            vec_push(&table->woken, (*tracee)->task.tid);
+            are_all_seized = false;
+        }
+    }
+    return are_all_seized;
+}
+
 static bool should_hold(struct held_child *held, struct tracee_table *table,
                         const struct traced_process *child)
 {
@@ -92,7 +108,8 @@ static bool should_hold(struct held_child *held, struct tracee_table *table,
                                      .since_ns = clock_now_ns(),
                                      .parent_runtime_ns = schedule_read(parent).runtime_ns };
     return clock_now_ns() - held->since_ns < MAX_HOLD_NS &&
-           (signals.pending || !can_take_signal(held, parent));
+           (!seize_sleepers(table, parent->process) || signals.pending ||
+            !can_take_signal(held, parent));
 }
 
 bool child_may_be_reaped(struct held_child *held, struct tracee_table *table,
