@@ -11,13 +11,13 @@ enum { MOST_NAMED_THREADS = 4 };
 static const struct {
     const char *before, *alone;
 } transform_words[TRANSFORM_KIND_COUNT] = {
-    [TRANSFORM_FOCUS] = { "focus on" },
-    [TRANSFORM_MERGE] = { "merge" },
-    [TRANSFORM_DROP] = { "drop" },
-    [TRANSFORM_COLLAPSE] = { "collapse" },
-    [TRANSFORM_COLLAPSE_LIBRARY] = { "collapse library" },
-    [TRANSFORM_HIDE_FILE] = { "hide files matching" },
-    [TRANSFORM_ONLY_FILE] = { "only files matching" },
+    [TRANSFORM_FOCUS] = { .before = "focus on" },
+    [TRANSFORM_MERGE] = { .before = "merge" },
+    [TRANSFORM_DROP] = { .before = "drop" },
+    [TRANSFORM_COLLAPSE] = { .before = "collapse" },
+    [TRANSFORM_COLLAPSE_LIBRARY] = { .before = "collapse library" },
+    [TRANSFORM_HIDE_FILE] = { .before = "hide files matching" },
+    [TRANSFORM_ONLY_FILE] = { .before = "only files matching" },
     [TRANSFORM_FOLD_RECURSION] = { "fold the recursion of", "fold all recursion" },
     [TRANSFORM_HIDE_INLINED] = { .alone = "hide inlined frames" },
     [TRANSFORM_HIDE_IDLE] = { .alone = "hide idle stacks" },

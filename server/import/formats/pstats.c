@@ -70,7 +70,7 @@ static int take_type(struct pstats *reader, size_t *slot)
 {
     int type = (int)take_unsigned(reader, 1);
     if (type & IS_REMEMBERED)
-        vec_push(&reader->remembered, (struct value){ INVALID });
+        vec_push(&reader->remembered, (struct value){ .kind = INVALID });
     *slot = type & IS_REMEMBERED ? reader->remembered.count : 0;
     return type & ~IS_REMEMBERED;
 }
@@ -85,7 +85,7 @@ static struct value take_long(struct pstats *reader)
     int32_t digits = (int32_t)take_unsigned(reader, 4);
     double value = 0;
     if (digits < 0 || digits > 64 / LONG_DIGIT_BITS + 1)
-        return (struct value){ INVALID };
+        return (struct value){ .kind = INVALID };
     for (int i = 0; i < digits; i++)
         value += ldexp((double)take_unsigned(reader, 2), i * LONG_DIGIT_BITS);
     return number(value);
@@ -137,7 +137,7 @@ static struct value remember(struct pstats *reader, size_t slot, struct value va
 {
     if (slot)
         reader->remembered.at[slot - 1] = value;
-    return reader->is_cut ? (struct value){ INVALID } : value;
+    return reader->is_cut ? (struct value){ .kind = INVALID } : value;
 }
 
 static struct value take_item(struct pstats *reader)
@@ -157,7 +157,7 @@ static struct value take_function(struct pstats *reader)
 {
     struct value file = take_item(reader), line = take_item(reader), name = take_item(reader);
     if (file.kind != TEXT || line.kind != NUMBER || name.kind != TEXT)
-        return (struct value){ INVALID };
+        return (struct value){ .kind = INVALID };
     struct call_graph *graph = &reader->graph;
     bool is_built_in = slice_is(profile_slice(graph->builder->profile, file.id), "~");
     struct function_row function = {
