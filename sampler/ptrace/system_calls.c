@@ -17,7 +17,8 @@
 #include "process/process_memory.h"
 
 // From the kernel's own headers.
-enum { MAX_RW_COUNT = 0x7ffff000, PAGE_BYTES = 4096 };
+#define PAGE_BYTES getpagesize()
+#define MAX_RW_COUNT (INT_MAX & -PAGE_BYTES)
 
 /** How a call that can return part of the way through is told what to do. */
 enum shape {

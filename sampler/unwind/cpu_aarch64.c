@@ -13,12 +13,11 @@
 #include <elf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
-
-#include "process/procfs.h"
 
 // DWARF's numbering, which is also the order of perf, of ptrace and of a signal's frame.
 enum { DIRECTION = 7, NUMBER = 8, FIRST_PRESERVED = 19, FP = 29, LR, SP, PC, COUNT };
@@ -106,15 +105,22 @@ static bool is_syscall_instruction(pid_t tid, uint64_t runtime_addr)
     return (uint32_t)(word >> within * 8) == SVC;
 }
 
-/** The kernel keeps it, but shows it only in /proc, and only for a thread that is in a call. */
+/**
+ * The kernel keeps it, but reports it only at an entry or a seccomp stop, which it tells by the
+ * stop's siginfo. /proc needs the call's number put back, and on recent kernels that overwrites it.
+ */
 static bool read_first_argument(pid_t tid, uint64_t *out)
 {
-    size_t length = 0;
-    AUTO(free) char *line = procfs_read(&length, "/proc/%d/syscall", tid);
-    struct slice text = { line ?: "", line ? length : 0 };
-    slice_take_word(&text);
-    struct slice word = slice_take_word(&text);
-    return slice_take_hex(&word, out);
+    siginfo_t real,
+        seccomp = { .si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8 };
+    struct __ptrace_syscall_info info = { 0 };
+    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &real) != 0 ||
+        ptrace(PTRACE_SETSIGINFO, tid, NULL, &seccomp) != 0)
+        return false;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info);
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &real);
+    *out = info.seccomp.args[0];
+    return info.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
 /** Finds the call that a thread has just left, once the kernel has forgotten it. */
@@ -122,13 +128,10 @@ static void recall_finished_call(pid_t tid, const struct user_regs_struct *r,
                                  const struct syscall_registers *last,
                                  struct syscall_registers *call)
 {
-    if (last) {
+    if (last)
         *call = *last;
-    } else if ((int)r->regs[NUMBER] >= 0 && put_number(tid, (int)r->regs[NUMBER])) {
-        if (read_first_argument(tid, &call->arguments[0]))
-            call->number = (int)r->regs[NUMBER];
-        put_number(tid, -1);
-    }
+    else if ((int)r->regs[NUMBER] >= 0 && read_first_argument(tid, &call->arguments[0]))
+        call->number = (int)r->regs[NUMBER];
     call->result = (int64_t)r->regs[0];
 }
 
