@@ -394,6 +394,12 @@ int64_t call_timeout_result(int64_t number)
     return kind ? -kind->timeout_errno : -EINTR;
 }
 
+bool call_only_invites_switch(int64_t number)
+{
+    return number == SYS_clock_gettime || number == SYS_getrusage || number == SYS_times ||
+           number == SYS_sched_yield;
+}
+
 bool call_is_restarted_by_kernel(int64_t number)
 {
     const char *name = cpu_syscall_name(number);

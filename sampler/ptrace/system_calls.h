@@ -38,3 +38,5 @@ bool call_is_restarted_by_kernel(int64_t number);
  * calls that are listed can: a thread in any other is never woken.
  */
 bool call_can_start_again(const struct thread_call *in);
+/** Whether it is brief, but runs the scheduler, so that a tracer with no CPU gets one there. */
+bool call_only_invites_switch(int64_t number);

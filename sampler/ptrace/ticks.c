@@ -447,6 +447,12 @@ void ticker_finish(struct ticker *ticker)
                       "ptrace could not stop every thread at every tick: %.0f%% of the samples "
                       "repeat the stack of a later one; totals are right, but shares are rougher",
                       100.0 * (double)ticker->ticks_merged / (double)ticker->ticks_taken);
+    if (ticker->ticks_drawn > MAX(ticker->ticks_taken / 20, 10))
+        observer_warn(ticker->tracees->plan->observer,
+                      "ptrace had to wait for a CPU, and got one where the program read its CPU "
+                      "time or yielded: about %.0f%% of the samples are in those calls, but belong "
+                      "to the code before them; lower --rate, or use the perf engine",
+                      100.0 * (double)ticker->ticks_drawn / (double)ticker->ticks_taken);
 }
 
 void ticks_begin(struct tracee *tracee)
@@ -501,6 +507,8 @@ static void take_sample(struct ticker *ticker, struct tracee *tracee,
         credit_pending(ticker, tracee, true);
     if (thread && thread->in.call.number < 0) // However long a call ran, its stack was the same.
         ticker->ticks_merged += MAX(ticker->ticks_taken - taken_before - 1, 0);
+    else if (thread && call_only_invites_switch(thread->in.call.number))
+        ticker->ticks_drawn += MAX(ticker->ticks_taken - taken_before - 1, 0);
     if (now_ns - ticks->credited_at_ns >= ticks->credit_interval_ns) {
         ticks->credit_interval_ns = MIN(MAX(2 * ticks->credit_interval_ns, MIN_NS_PER_WATCHED_CALL),
                                         MAX_NS_PER_WATCHED_CALL);

@@ -13,6 +13,7 @@ struct ticker {
     int64_t interval_ns;
     int64_t last_tick_ns, next_tick_ns;
     int64_t ticks_taken, ticks_merged; // Of CPU time; and those that had no stop of their own.
+    int64_t ticks_drawn;               // Those without one that went to a call which let it run.
     int64_t balance_ns;                // The CPU time of all threads, less that of all ticks.
 };
 
