@@ -65,11 +65,20 @@ const graph = (name) =>
   });
 
 const containers = (name) =>
-  recording(`${name}: C++ is whole`, `--rate 2000 --no-source ${name} 200`, (t, { all }) => {
+  recording(`${name}: C++ is whole`, `--rate 400 --no-source ${name} 800`, (t, { all }) => {
     assertWhole(t, all);
     assertNoneWrong(all, { main: ['dispatch', LIBRARY], dispatch: ['Count::run'], 'Count::run': [LIBRARY] });
-    assert.ok(share(all, 'Count::run') > 0.8);
+    assert.ok(share(all, 'Count::run') > 0.8, shown(all));
   });
+
+// An emulated tracer cannot keep this rate, and gets the CPU when the program reads its CPU time.
+const starved = recording(
+  'a share is right, or is said to be wrong',
+  '--rate 2000 --no-source containers-protected 200 1',
+  (t, { stderr, all }) => {
+    if (share(all, 'clock_gettime') > 0.15) assert.match(stderr, /had to wait for a CPU/);
+  },
+);
 
 const PYTHON = '--no-source python3 -S /guest/known.py switching 0.3';
 const python = [
@@ -121,17 +130,18 @@ const ON_EACH_ENGINE = [
   ),
 ];
 
-const HEAP_MODES = ['family', 'forks', 'threads 20', 'stacks']
-  .map((mode) => `allocations ${mode}`)
-  .join(' && ');
-const heap = recording('--heap', `--heap=exact --no-source env sh -c '${HEAP_MODES}'`, (t, { file }) => {
-  const bytes = stacks(file, '--metric', 'alloc-bytes');
-  const sites = ['family', 'in_child', 'at_thread_end', 'on_coroutine', 'interrupted', '[cut]'];
-  assert.deepEqual(
-    sites.map((name) => weight(bytes, name)),
-    [2_306_000, 60_000, 1000, 11_000, 1300, 0],
-  );
-});
+const heap = Object.entries({
+  family: { family: 2_306_000 },
+  forks: { before_fork: 200_000, in_child: 60_000 },
+  'threads 20': { at_thread_end: 1000 },
+  stacks: { on_coroutine: 11_000, interrupted: 1300 },
+}).map(([mode, sites]) =>
+  recording(`--heap is exact: ${mode}`, `--heap=exact --no-source allocations ${mode}`, (t, { file }) => {
+    const bytes = stacks(file, '--metric', 'alloc-bytes');
+    for (const [name, truth] of Object.entries(sites)) assert.equal(weight(bytes, name), truth, name);
+    assert.equal(shown(bytes.filter((stack) => !isWhole(stack))), '');
+  }),
+);
 
 const harmless = (flags, mode = '') =>
   recording(
@@ -143,6 +153,23 @@ const harmless = (flags, mode = '') =>
       assert.ok(calls > 100, `${calls} calls`);
     },
   );
+
+// What a kernel shows of a stopped thread's call differs by version, so every guest runs these.
+const UNDISTURBED = [
+  recording(
+    'attaching and detaching change no system call',
+    '--no-source --duration 0.1 --pid $!; exec 3>&-; wait $!',
+    (t, { stdout }) => assert.deepEqual(JSON.parse(stdout.replace('ready', '')).faults, []),
+    `set -e; mkfifo /tmp/input; every_call 5 threads </tmp/input & exec 3>/tmp/input; sleep 0.2
+    for flags in --syscalls --mode=wall --locks; do
+      fireside record --no-source --engine ptrace -o /tmp/$flags.json $flags --duration 0.1 --pid $!
+    done;`,
+  ),
+  harmless('--mode wall'),
+  harmless('--mode wall', 'threads'),
+  harmless('--mode cpu', 'threads'),
+  harmless('--syscalls', 'threads'),
+];
 
 // Each of these counts instructions.
 const MANY_EVENTS = Array.from({ length: 10 }, (_, zeros) => `r${'0'.repeat(zeros)}8`);
@@ -185,7 +212,7 @@ const ON_PERF = [
     (t, { file }) => assert.ok(rows(file, 'spans').length > 0),
     'regions forever >/dev/null & sleep 0.2;',
   ),
-  heap,
+  ...heap,
 ];
 
 const ON_PTRACE = [
@@ -213,29 +240,24 @@ const ON_PTRACE = [
       assert.equal(report(file, '--metric', 'calls').total, 3),
     ),
   ),
-  recording(
-    'attaching and detaching change no system call',
-    '--no-source --duration 0.1 --pid $! && wait',
-    (t, { stdout }) => assert.deepEqual(JSON.parse(stdout.replace('ready', '')).faults, []),
-    `set -e; sleep 3 | every_call 5 threads & sleep 0.2
-    for flags in --syscalls --mode=wall --locks; do
-      fireside record --no-source --engine ptrace -o /tmp/$flags.json $flags --duration 0.1 --pid $!
-    done;`,
-  ),
-  harmless('--mode wall'),
-  harmless('--mode cpu', 'threads'),
-  harmless('--syscalls', 'threads'),
+  ...UNDISTURBED,
 ];
 
+// This kernel's chain of frame pointers stops where it would lead to a lower address. So perf may
+// lose the goroutine, but only at the switch of stacks.
+const isCutAtSwitch = ({ frames }) => /^\[cut\];runtime\.(systemstack|nanotime1)\b/.test(frames.join(';'));
 const goSystemStack = recording(
-  "Go's work on its system stack is under its caller",
+  "Go's work on its system stack is never under the wrong caller, and is whole with ptrace",
   "--no-source sh -c 'timeout 0.7 names-go-newest collect; true'",
-  (t, { all }) => {
-    const worker = /^runtime\.goexit;([^;]*gowrap\d;)?runtime\.gcBgMarkWorker;runtime\.systemstack$/;
+  (t, { file, all }) => {
+    const mayBeCut = header(file).engine === 'perf';
+    const whole = /runtime\.goexit;([^;]*gowrap\d;)?runtime\.gcBgMarkWorker/.source;
+    const worker = new RegExp(`^(${whole}${mayBeCut ? '|\\[cut\\]' : ''});runtime\\.systemstack$`);
     assertCallers(all, 'runtime.gcBgMarkWorker.func2', worker, 0.99);
     assertCallers(all, 'main.grow', /^runtime\.goexit;runtime\.main;main\.main;main\.collect$/);
     t.diagnostic(`${weight(all, '[cut]')} of ${weight(all)} stacks are cut`);
-    assert.ok(share(all, '[cut]') < 0.05, shown(all.filter((stack) => !isWhole(stack))));
+    const cut = all.filter((stack) => !isWhole(stack) && !(mayBeCut && isCutAtSwitch(stack)));
+    assert.ok(weight(cut) < 0.05 * weight(all), shown(cut));
   },
 );
 
@@ -259,8 +281,8 @@ const GUESTS = {
         signalFrame,
         goSystemStack,
       ]),
-      ...on('perf', [heap, breakpoints]),
-      ...on('ptrace', [pythonFrames, breakpoints, harmless('--mode wall', 'threads')]),
+      ...on('perf', [...heap, breakpoints]),
+      ...on('ptrace', [pythonFrames, breakpoints, starved, ...UNDISTURBED]),
     ],
   },
 };

@@ -1,4 +1,5 @@
-// containers MILLISECONDS: spends its time in templates, virtual calls, libstdc++ and malloc.
+// containers MILLISECONDS [JOBS]: spends its time in templates, virtual calls, libstdc++ and
+// malloc. It reads its CPU time after that many jobs.
 #include <map>
 #include <memory>
 #include <string>
@@ -28,7 +29,9 @@ DISTINCT static size_t dispatch(Job &job)
 int main(int argc, char **argv)
 {
     auto job = std::make_unique<Count>();
+    long jobs = number_argument(argc, argv, 2, 50);
     for (double until = CPU_MS() + (double)number_argument(argc, argv, 1, 100); CPU_MS() < until;)
-        dispatch(*job);
+        for (long i = 0; i < jobs; i++)
+            dispatch(*job);
     return 0;
 }

@@ -10,7 +10,7 @@ const MACHINES = {
   // With -icount, time in the guest is a count of its instructions, so the host's load changes nothing.
   arm64: {
     qemu: 'qemu-system-aarch64',
-    options: '-M virt -cpu max,pauth-impdef=on,sve=off -smp 1 -icount shift=2,sleep=off',
+    options: '-M virt -cpu max,pauth-impdef=on,sve=off -smp 1 -icount shift=2,sleep=off -seed 1',
     console: 'ttyAMA0',
   },
   amd64: { qemu: 'qemu-system-x86_64', options: '-accel tcg -cpu max -smp 2', console: 'ttyS0' },
