@@ -47,7 +47,7 @@ const steps = {
   ...record('wall', '--mode wall -- waits 3 100 20'),
   ...record('syscalls', '--syscalls -- counts syscalls 77'),
   ...record('locks', '--locks -- locks 2'),
-  ...record('heap', '--heap -- allocations'),
+  ...record('heap', '--heap -- allocations sites'),
   seccomp: `deny perf /guest/fireside record -o seccomp.json ${WORK}`,
 
   'start-foreign': { root: 'crowd 1 600000 & echo $! >foreign.pid' },
@@ -87,7 +87,8 @@ for (const version of ['5.10', '6.12']) {
       const machine = {
         architecture: 'amd64',
         kernel: `linux-${version}`,
-        options: ['-smp', '2,maxcpus=64'],
+        options: ['-smp', '64'],
+        append: 'maxcpus=2', // Linux 6.12 ignores the empty sockets of an emulated machine.
       };
       guest = runInGuest({ ...machine, roots: ['amd64'], files, steps });
     });
