@@ -13,7 +13,12 @@ const MACHINES = {
     options: '-M virt -cpu max,pauth-impdef=on,sve=off -smp 1 -icount shift=2,sleep=off -seed 1',
     console: 'ttyAMA0',
   },
-  amd64: { qemu: 'qemu-system-x86_64', options: '-accel tcg -cpu max -smp 2', console: 'ttyS0' },
+  // With a thread for each CPU, QEMU can run code that the kernel has patched since, and crash it.
+  amd64: {
+    qemu: 'qemu-system-x86_64',
+    options: '-accel tcg,thread=single -cpu max -smp 2',
+    console: 'ttyS0',
+  },
 };
 
 const INIT = `#!/bin/busybox sh
@@ -79,7 +84,7 @@ export function runInGuest({ architecture, kernel, roots, files = {}, steps, opt
     [
       ...`${machine.options} -m 1536 -nodefaults -nic none -display none -serial stdio -no-reboot`.split(' '),
       ...['-kernel', path.join(rootFolder(kernel), 'vmlinuz'), '-initrd', makeInitramfs(roots, files, steps)],
-      ...['-append', `console=${machine.console} quiet panic=-1 ${append}`, ...options],
+      ...['-append', `console=${machine.console} quiet panic=-1 no_timer_check ${append}`, ...options],
     ],
     { encoding: 'latin1', maxBuffer: 1 << 28, timeout: 20 * 60_000, stdio: ['ignore', 'pipe', 'pipe'] },
   );
