@@ -261,6 +261,20 @@ const goSystemStack = recording(
   },
 );
 
+const portable = {
+  ...recording(
+    'the portable recorder works alone in an empty root',
+    '/graph-static 300',
+    (t, { all }) => {
+      assertWhole(t, all);
+      assertCallers(all, 'small_frame', /^_start;.*;main;turn;moving_frame;large_frame$/);
+    },
+    `cd $(mktemp -d); cp /guest/portable /guest/graph-static .
+    fireside() { chroot . /portable "$@" && cp *.json /out; };`,
+  ),
+  isRoot: true,
+};
+
 const on = (engine, cases) => cases.map((each) => ({ ...each, engine }));
 const onBoth = (cases) => [...on('perf', cases), ...on('ptrace', cases)];
 
@@ -268,7 +282,7 @@ const GUESTS = {
   'Debian 12, 4 KiB pages': {
     kernel: 'linux-6.1-arm64',
     roots: ['bookworm-arm64'],
-    cases: [...onBoth(ON_EACH_ENGINE), ...on('perf', ON_PERF), ...on('ptrace', ON_PTRACE)],
+    cases: [...onBoth([...ON_EACH_ENGINE, portable]), ...on('perf', ON_PERF), ...on('ptrace', ON_PTRACE)],
   },
   'Debian 13, with branch protection throughout, 16 KiB pages': {
     kernel: 'linux-6.12-arm64-16k',
@@ -290,6 +304,7 @@ const GUESTS = {
 const programs = path.join(root, 'build/arm64/programs');
 const files = {
   fireside: 'build/arm64/build/fireside',
+  portable: 'build/arm64/build/fireside-portable',
   'known.py': 'tests/workloads/stacks/known.py',
   ...Object.fromEntries(fs.readdirSync(programs).map((name) => [name, path.join(programs, name)])),
 };
@@ -297,8 +312,9 @@ const files = {
 for (const [name, { kernel, roots, cases }] of Object.entries(GUESTS)) {
   test(name, async (guestTest) => {
     const steps = { permit: { root: 'sysctl kernel.perf_event_paranoid=2 kernel.yama.ptrace_scope=0' } };
-    cases.forEach(({ engine, args, before }, at) => {
-      steps[`case-${at}`] = `${before} fireside record --engine ${engine} -o ${at}.json ${args}`;
+    cases.forEach(({ engine, args, before, isRoot }, at) => {
+      const script = `${before} fireside record --engine ${engine} -o ${at}.json ${args}`;
+      steps[`case-${at}`] = isRoot ? { root: script } : script;
     });
     const guest = runInGuest({ architecture: 'arm64', kernel, roots, files, steps });
     for (const [at, { engine, title, check }] of cases.entries()) {

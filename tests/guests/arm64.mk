@@ -13,7 +13,7 @@ build/roots/linux-6.1-arm64.ready: PACKAGES := bookworm arm64 linux-image-arm64
 build/roots/linux-6.12-arm64-16k.ready: PACKAGES := trixie arm64 linux-image-arm64-16k
 
 $(ARM)/build/fireside: $(ARM_ROOT).ready always
-	+@.make/cross-build $(ARM) aarch64-linux-gnu $(ARM_ROOT) CFLAGS=-O1 build/fireside
+	+@.make/cross-build $(ARM) aarch64-linux-gnu $(ARM_ROOT) CFLAGS=-O1 WERROR=-Werror build/fireside portable
 
 # $(call arm_program,NAME,SOURCE,COMPILER AND FLAGS,LIBRARIES)
 define arm_program

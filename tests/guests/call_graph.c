@@ -5,15 +5,17 @@
 #include "../workloads/stacks/burn.h"
 
 #define USE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
+#define LINGER() __asm__ volatile(".rept 12; nop; .endr") // So that it is sure to be sampled.
 
 DISTINCT static void frameless(void)
 {
-    __asm__ volatile("nop; nop; nop; nop; nop; nop; nop; nop");
+    LINGER();
 }
 
 DISTINCT static void leaf_with_locals(void)
 {
     char locals[64];
+    LINGER();
     USE(locals);
 }
 
@@ -40,6 +42,7 @@ DISTINCT static void moving_frame(size_t bytes)
 
 DISTINCT static int compare(const void *a, const void *b)
 {
+    LINGER();
     return *(const int *)a - *(const int *)b;
 }
 
@@ -59,7 +62,9 @@ DISTINCT static void through_vdso(void)
 
 DISTINCT static void turn(size_t bytes)
 {
-    for (int i = 0; i < 4; i++)
+    static unsigned seed; // Turns of one length could keep step with the samples.
+    seed = seed * 1103515245 + 12345;
+    for (unsigned i = 0; i < 2 + (seed >> 30); i++)
         moving_frame(bytes);
     through_libc();
     through_vdso();
