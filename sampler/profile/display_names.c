@@ -96,5 +96,6 @@ void builder_add_display_names(struct builder *builder)
         if ((functions->display[f] || functions->signature[f]) &&
             *map_find(&of_display, functions->display[f] ?: functions->name[f]) == SEVERAL)
             vec_push(&clashes, (struct clash){ .function = f });
-    resolve_clashes(builder, clashes.at, clashes.count);
+    if (clashes.count)
+        resolve_clashes(builder, clashes.at, clashes.count);
 }
