@@ -11,3 +11,6 @@ build/roots/linux-6.12.ready: PACKAGES := trixie amd64 linux-image-amd64
 build/roots/amd64.ready: PACKAGES = $(shell . /etc/os-release && echo $$VERSION_CODENAME) amd64 busybox-static libc6
 build/roots/old-sqlite.ready: PACKAGES = bullseye $(shell dpkg --print-architecture) libsqlite3-0
 test-all-programs: $(patsubst %,build/roots/%.ready,linux-5.10 linux-6.12 amd64 old-sqlite)
+
+build/roots/systemd.ready: PACKAGES = $(shell . /etc/os-release && echo $$VERSION_CODENAME) amd64 busybox-static systemd
+test-all-programs: build/roots/systemd.ready
