@@ -186,9 +186,9 @@ static char *cut_cause(const struct account *account)
             observer->has_small_rings ? ", and perf copies more under a higher ulimit -l" : "");
     case STACK_CUT_NO_REGISTER:
         return mem_strdup(
-            "finding those callers needs a sleeping thread's frame pointer, and waking "
-            "the thread to read it would have disturbed its system call; build with "
-            "-fomit-frame-pointer to avoid this");
+            "finding those callers needs a sleeping thread's frame pointer, as it does in a "
+            "function that uses alloca, and waking the thread to read it would have disturbed "
+            "its system call");
     case STACK_CUT_NO_RULE:
         return mem_strdup("those stacks reach code that has no unwind information, such as a JIT's "
                           "or assembly, or whose file could not be read; build it with "

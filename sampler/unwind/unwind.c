@@ -2,6 +2,7 @@
 
 #include "fireside/profile/profile.h"
 #include "unwind/code_reader.h"
+#include "unwind/frame_size.h"
 #include "unwind/go_frames.h"
 #include "unwind/jit_frames.h"
 #include "unwind/rule_source.h"
@@ -14,7 +15,8 @@ struct unwinder {
     struct stepper *stepper;
     VEC(struct rule_source *) sources; // By binary, loaded when first needed.
     struct map rule_of_address;        // To an index in `rules`.
-    struct map rule_of_code; // The same, for those read from the code at an exact address.
+    struct map rule_of_code;          // The same, for those read from the code at an exact address.
+    struct map frame_size_of_address; // Plus 2, so that one which is unknown is 1.
     VEC(struct rule) rules;
     struct jit_methods jit;
     VEC(code_address) frames;
@@ -50,6 +52,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     vec_deinit(&unwinder->sources);
     map_deinit(&unwinder->rule_of_address);
     map_deinit(&unwinder->rule_of_code);
+    map_deinit(&unwinder->frame_size_of_address);
     vec_deinit(&unwinder->rules);
     jit_methods_deinit(&unwinder->jit);
     vec_deinit(&unwinder->frames);
@@ -158,6 +161,27 @@ static bool rebase_on_fp(struct rule *rule)
         }
     }
     return false;
+}
+
+/** Makes a rule that goes by the frame pointer go by the stack pointer, if its frame is fixed. */
+static bool rebase_on_sp(struct unwinder *unwinder, const struct walk *walk, code_address address,
+                         struct rule *rule)
+{
+    const struct mapping *mapping = walk->mapping;
+    const struct rule_source *source = source_of(unwinder, mapping->binary);
+    uint64_t *size = map_slot(&unwinder->frame_size_of_address, address);
+    struct eh_frame_function function;
+    if (!*size && source &&
+        eh_frame_find(&source->eh_frame, code_address_offset(address), &function))
+        *size = 2 + (uint64_t)frame_size_at(source->image, &function,
+                                            walk->registers.value[cpu.pc] - mapping->bias);
+    if (*size < 2 || rule->returns_by_register)
+        return false;
+    rule->base = (uint8_t)cpu.sp;
+    rule->offset = (int32_t)*size - 2 + call_bytes();
+    uint64_t above_sp = (uint64_t)(rule->offset + (int64_t)rule->return_word * WORD_BYTES);
+    return holds_return_address(walk->mappings, &unwinder->memory,
+                                walk->registers.value[cpu.sp] + above_sp);
 }
 
 static bool apply_expression(struct unwinder *unwinder, struct walk *walk, code_address address)
@@ -281,6 +305,11 @@ static bool step(struct unwinder *unwinder, struct walk *walk, code_address addr
         made = *rule;
         if (!rebase_on_fp(&made))
             return stop(walk, STACK_CUT_NO_RULE);
+        rule = &made;
+    } else if (rule->base == cpu.fp && !(walk->registers.known & register_bit(cpu.fp))) {
+        made = *rule;
+        if (walk->has_lost_sp || !rebase_on_sp(unwinder, walk, address, &made))
+            return stop(walk, STACK_CUT_NO_REGISTER);
         rule = &made;
     }
     walk->has_lost_sp = rule->loses_sp;

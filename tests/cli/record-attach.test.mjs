@@ -94,6 +94,21 @@ for (const program of ['deadlock', 'deadlock-fp']) {
   });
 }
 
+test('a sleeper that may not be woken is unwound by the size of its frame, or cut', ptrace, async (t) => {
+  const program = await startReady(t, [workload('sleepers-fp')]);
+  const tasks = `/proc/${program.pid}/task`;
+  const isAsleep = (tid) => /\) S /.test(fs.readFileSync(`${tasks}/${tid}/stat`, 'utf8'));
+  await until('their sleep', () => fs.readdirSync(tasks).every(isAsleep));
+  const all = stacks(recordOk(['--mode', 'wall', '--duration', '0.3', '--pid', `${program.pid}`]).file);
+  const callersOf = (name) => {
+    const found = all.filter(({ frames }) => frames.includes(name));
+    return [...new Set(found.map(({ frames }) => frames[frames.indexOf(name) - 1]))];
+  };
+  assert.deepEqual(callersOf('in_fixed_frame'), ['main']);
+  assert.deepEqual(callersOf('in_growing_frame'), ['[cut]']);
+  assert.ok(all.every(({ frames }) => frames.includes('in_growing_frame') || frames[0] !== '[cut]'));
+});
+
 test('an ambiguous name lists the candidates, and a missing process is named', async (t) => {
   const program = uniquely('deadlock');
   const twins = [await startReady(t, [program]), await startReady(t, [program])];

@@ -2,7 +2,7 @@
 # with the suffix -fp keeps them.
 WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -O2 -g -fno-optimize-sibling-calls -Wall -Wextra -Werror
 WORKLOADS := $(patsubst tests/%.c,build/%,$(wildcard tests/workloads/*.c)) \
-	build/workloads/waits-fp build/workloads/deadlock-fp
+	build/workloads/waits-fp build/workloads/deadlock-fp build/workloads/sleepers-fp
 
 build/workloads/%-fp: tests/workloads/%.c tests/workloads/workload.h
 	@mkdir -p $(@D)
