@@ -17,6 +17,13 @@ export default [
     files: ['web/**'],
     languageOptions: { globals: globals.browser },
     rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'AwaitExpression:not(:function AwaitExpression)',
+          message: "Debian 11's esbuild cannot bundle an await outside a function.",
+        },
+      ],
       // Text from a profile stays text, so nothing is ever parsed as markup.
       'no-restricted-properties': [
         'error',

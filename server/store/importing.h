@@ -58,7 +58,7 @@ struct import_job {
     struct temp_file index;
     json_t *summary; // Set once the import has succeeded, and the index is complete.
 };
-#define IMPORT_JOB_NONE ((struct import_job){ .reports = -1, .index = TEMP_FILE_NONE })
+#define IMPORT_JOB_NONE ((struct import_job){ .reports = -1, .index.fd = -1 })
 
 /** Waits for a slot, and starts to import `input`. `format` may be "". */
 MUST_USE struct error *import_job_start(struct import_pool *pool, const char *root, int input,

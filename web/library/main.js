@@ -56,7 +56,10 @@ library.load().then(() => performance.mark('library-shown'));
 // Profiles that were pushed from a terminal meanwhile are there when the user comes back.
 document.addEventListener('visibilitychange', () => document.hidden || library.load());
 // If this fails the list does too, and says why.
-const server = await serverFacts().catch(() => null);
-// Someone whom a proxy signed in has no session here to end.
-signOutButton.hidden = !server?.needsToken || Boolean(server.user);
-if (server?.keep) footnote.textContent = retentionNotice(server.keep);
+serverFacts()
+  .catch(() => null)
+  .then((server) => {
+    // Someone whom a proxy signed in has no session here to end.
+    signOutButton.hidden = !server?.needsToken || Boolean(server.user);
+    if (server?.keep) footnote.textContent = retentionNotice(server.keep);
+  });

@@ -12,20 +12,25 @@ import { PROFILE_VIEWS } from './views.js';
 
 /** @import { Embedded } from '../model/embedded.js' */
 
-const embedded = /** @type {Embedded & { name: string }} */ (await readEmbedded());
+/** @typedef {Embedded & { name: string }} EmbeddedProfile */
 
-startShell({
-  source: embeddedSource(embedded),
-  fixed: embedded,
-  views: PROFILE_VIEWS.filter(({ name }) => name !== 'timeline' || embedded.timeline),
-  header: ({ meta }) => [
-    h('h1', 'title ellipsis', embedded.name),
-    headline(meta, embedded.name),
-    iconButton('info', 'Profile details', () => showDetails(meta), 'small'),
-    caveatBadges(meta, () => showDetails(meta)),
-    h('span', 'spacer'),
-    prunedRemark(embedded),
-  ],
-  side: inspectorPanel,
-  legend: colourLegend,
-});
+/** @param {EmbeddedProfile} embedded */
+function show(embedded) {
+  startShell({
+    source: embeddedSource(embedded),
+    fixed: embedded,
+    views: PROFILE_VIEWS.filter(({ name }) => name !== 'timeline' || embedded.timeline),
+    header: ({ meta }) => [
+      h('h1', 'title ellipsis', embedded.name),
+      headline(meta, embedded.name),
+      iconButton('info', 'Profile details', () => showDetails(meta), 'small'),
+      caveatBadges(meta, () => showDetails(meta)),
+      h('span', 'spacer'),
+      prunedRemark(embedded),
+    ],
+    side: inspectorPanel,
+    legend: colourLegend,
+  });
+}
+
+readEmbedded().then((embedded) => show(/** @type {EmbeddedProfile} */ (embedded)));

@@ -158,21 +158,25 @@ const waiting = () =>
     ' sends them, and so do Pyroscope’s clients.',
   ]);
 
-/** @type {ReturnType<typeof open> | null} */
-let takeNews = null;
-for (let isFirst = true; ; isFirst = false) {
-  try {
-    /** @type {{ services: Service[] } | false} */
-    const answer =
-      (isFirst || !document.hidden) && (await requestJson(`api/services${queryString({ service: name })}`));
-    const service = answer && answer.services[0];
-    report(null);
-    if (service && takeNews) takeNews(service);
-    else if (service) takeNews = open(service);
-    else if (answer && !takeNews) fill(body, waiting());
-  } catch (error) {
-    if (takeNews) report(error);
-    else fill(body, errorState('The service did not open', messageOf(error)));
+async function follow() {
+  /** @type {ReturnType<typeof open> | null} */
+  let takeNews = null;
+  for (let isFirst = true; ; isFirst = false) {
+    try {
+      /** @type {{ services: Service[] } | false} */
+      const answer =
+        (isFirst || !document.hidden) && (await requestJson(`api/services${queryString({ service: name })}`));
+      const service = answer && answer.services[0];
+      report(null);
+      if (service && takeNews) takeNews(service);
+      else if (service) takeNews = open(service);
+      else if (answer && !takeNews) fill(body, waiting());
+    } catch (error) {
+      if (takeNews) report(error);
+      else fill(body, errorState('The service did not open', messageOf(error)));
+    }
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   }
-  await new Promise((resolve) => setTimeout(resolve, POLL_MS));
 }
+
+follow();
