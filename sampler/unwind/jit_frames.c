@@ -88,15 +88,5 @@ struct rule jit_rule(struct mapping_list mappings, const struct mapping *mapping
             holds_return_address(mappings, memory, registers->value[cpu.sp]))
             return rule_above_sp(0);
     }
-    struct rule rule = {
-        .kind = RULE_OFFSETS,
-        .clobbers = true,
-        // A function that saves its own return address may do so anywhere in its frame.
-        .loses_sp = cpu.link_register,
-        .base = (uint8_t)cpu.fp,
-        .offset = 2 * WORD_BYTES,
-        .return_word = -1
-    };
-    rule_add_saved(&rule, cpu.fp, -2 * WORD_BYTES);
-    return rule;
+    return rule_by_frame_pointer();
 }

@@ -71,6 +71,22 @@ static inline bool rule_add_saved(struct rule *rule, unsigned number, int64_t by
     return true;
 }
 
+/** For a function whose frame pointer points to its caller's, which the return address follows. */
+static inline struct rule rule_by_frame_pointer(void)
+{
+    struct rule rule = {
+        .kind = RULE_OFFSETS,
+        .clobbers = true,
+        // A function that saves its own return address may do so anywhere in its frame.
+        .loses_sp = cpu.link_register,
+        .base = (uint8_t)cpu.fp,
+        .offset = 2 * WORD_BYTES,
+        .return_word = -1
+    };
+    rule_add_saved(&rule, cpu.fp, -2 * WORD_BYTES);
+    return rule;
+}
+
 static inline uint64_t register_bit(unsigned number)
 {
     return UINT64_C(1) << number;

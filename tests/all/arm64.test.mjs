@@ -80,6 +80,20 @@ const starved = recording(
   },
 );
 
+const vectors = recording("frames that hold SVE's vectors are whole", 'vectors 400', (t, { all }) => {
+  assertWhole(t, all);
+  assertNoneWrong(all, {
+    main: ['turn', LIBRARY],
+    turn: ['keeps_vector'],
+    keeps_vector: ['takes_vector', 'scalar', 'leaf_with_vector'],
+    takes_vector: ['inner_scalar'],
+    scalar: [],
+    inner_scalar: [],
+    leaf_with_vector: [],
+  });
+  for (const leaf of ['scalar', 'inner_scalar', 'leaf_with_vector']) assert.ok(weight(all, leaf), leaf);
+});
+
 const PYTHON = '--no-source python3 -S /guest/known.py switching 0.3';
 const python = [
   recording("Python's native stacks are whole", `--native-only ${PYTHON}`, (t, { all }) => {
@@ -294,6 +308,7 @@ const GUESTS = {
         ...python,
         signalFrame,
         goSystemStack,
+        vectors,
       ]),
       ...on('perf', [...heap, breakpoints]),
       ...on('ptrace', [pythonFrames, breakpoints, starved, ...UNDISTURBED]),

@@ -34,6 +34,7 @@ $(eval $(call arm_program,graph-no-tables,guests/call_graph.c,$(ARM_CC) $(PROTEC
 $(eval $(call arm_program,graph-clang,guests/call_graph.c,clang --target=aarch64-linux-gnu -fuse-ld=lld $(PROTECTED)))
 $(eval $(call arm_program,containers,guests/containers.cc,$(ARM_CXX)))
 $(eval $(call arm_program,containers-protected,guests/containers.cc,$(ARM_CXX) $(PROTECTED)))
+$(eval $(call arm_program,vectors,guests/vectors.c,$(ARM_CC) $(PROTECTED) -march=armv8.2-a+sve))
 $(eval $(call arm_program,known-loop,guests/known_loop.c,$(ARM_CC)))
 $(eval $(call arm_program,split,workloads/stacks/split.c,$(ARM_CC)))
 $(eval $(call arm_program,frames,workloads/stacks/frames.c,$(ARM_CC) $(PROTECTED)))

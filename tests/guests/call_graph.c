@@ -51,6 +51,8 @@ DISTINCT static void through_libc(void)
     int values[] = { 3, 1, 2 };
     qsort(values, 3, sizeof *values, compare);
     USE(values);
+    for (const char *volatile empty = ""; values[0] < 10; values[0]++) // For time in the PLT.
+        USE(strlen(empty));
 }
 
 DISTINCT static void through_vdso(void)

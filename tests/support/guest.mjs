@@ -10,7 +10,7 @@ const MACHINES = {
   // With -icount, time in the guest is a count of its instructions, so the host's load changes nothing.
   arm64: {
     qemu: 'qemu-system-aarch64',
-    options: '-M virt -cpu max,pauth-impdef=on,sve=off -smp 1 -icount shift=2,sleep=off -seed 1',
+    options: '-M virt -cpu max,pauth-impdef=on,sve256=on -smp 1 -icount shift=2,sleep=off -seed 1',
     console: 'ttyAMA0',
   },
   // With a thread for each CPU, QEMU can run code that the kernel has patched since, and crash it.
