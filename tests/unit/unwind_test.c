@@ -19,6 +19,12 @@ __asm__(".text\n"
         "    call saver\n"
         "after_framed: .cfi_endproc\n" // The call does not return, so this is the next function.
 
+        "mover: .cfi_startproc\n" // Only its frame pointer tells the size of its frame.
+        "    push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16\n"
+        "    mov %rsp, %rbp; .cfi_def_cfa_register rbp\n"
+        "    sub %rax, %rsp; call saver\n"
+        "after_mover: hlt; .cfi_endproc\n"
+
         "saver: .cfi_startproc\n"
         "    push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16\n"
         "saver_body: pop %rbp; .cfi_def_cfa_offset 8\n"
@@ -44,7 +50,7 @@ __asm__(".text\n"
         "    ret\n");
 extern const char after_root[], after_framed[], saver[], saver_body[], saver_epilogue[], indirect[],
     bare[], by_hand[], by_hand_loop[], realigner[], realigner_body[], never_returns[],
-    in_register[];
+    in_register[], after_mover[];
 
 #define SP UINT64_C(0x7000)
 #define WORD(index) (SP + 8 * (index))
@@ -98,6 +104,7 @@ TEST(every_instruction_of_a_function_has_the_same_callers)
         { saver_epilogue, WORD(1), { CODE(after_framed), JUNK, CODE(after_root) } },
         { by_hand, WORD(1), { CODE(after_framed), JUNK, CODE(after_root) } },
         { by_hand_loop, JUNK, { JUNK, JUNK, WORD(4), CODE(after_framed), JUNK, CODE(after_root) } },
+        { saver, 0, { CODE(after_framed), JUNK, CODE(after_root) } },
         { realigner, WORD(1), { CODE(after_framed), JUNK, CODE(after_root) } },
         { realigner_body, WORD(1), { JUNK, WORD(3), CODE(after_framed), JUNK, CODE(after_root) } },
         { indirect, WORD(2), { WORD(2), CODE(after_framed), JUNK, CODE(after_root) } },
@@ -196,13 +203,7 @@ TEST(a_stack_that_cannot_be_followed_is_cut_and_says_why)
         size_t words, requested_words, frames;
         enum stack_end end;
     } cases[] = {
-        { saver,
-          0,
-          { CODE(after_framed), JUNK, CODE(after_root) },
-          3,
-          3,
-          2,
-          STACK_CUT_NO_REGISTER },
+        { saver, 0, { CODE(after_mover), JUNK, CODE(after_root) }, 3, 3, 2, STACK_CUT_NO_REGISTER },
         { saver, WORD(1), { CODE(after_framed), JUNK }, 2, 2, 2, STACK_CUT_TOO_DEEP },
         { saver, WORD(1), { CODE(after_framed), JUNK }, 2, 64, 2, STACK_CUT_UNREADABLE },
         { saver, WORD(-9), { CODE(after_framed) }, 3, 3, 2, STACK_CUT_UNREADABLE },
