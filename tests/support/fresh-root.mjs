@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import path from 'node:path';
-import { launchBrowser } from './browser.mjs';
+import { graphDrawn, launchBrowser } from './browser.mjs';
 import { root, scratch } from './fireside.mjs';
 
 export const needsRoot = { skip: process.getuid() !== 0 && 'a fresh root needs root', timeout: 30 * 60_000 };
@@ -43,7 +43,7 @@ export async function firstRun(t, suite, settings) {
     const errors = [];
     page.on('pageerror', (error) => errors.push(error.message));
     await page.goto(link);
-    await page.getByText('find_route').first().waitFor({ state: 'attached', timeout: 120_000 });
+    await graphDrawn(page);
     assert.deepEqual(errors, []);
   }
 
