@@ -5,8 +5,8 @@ portable: build/fireside-portable
 
 PORTABLE_LIBRARIES := jansson libdw libelf capstone zlib libzstd liblzma libpcre2-8 nettle expat
 # libunwind's remote half needs the other one here, so libgcc's _Unwind_* go first.
-PORTABLE_LDLIBS = $(shell pkg-config --static --libs $(PORTABLE_LIBRARIES)) $(if $(UNWIND),$(UNWIND) -lunwind -llzma) \
-	-liberty -lunistring -lm -ldl -pthread
+PORTABLE_LDLIBS = $(shell pkg-config --static --libs $(PORTABLE_LIBRARIES)) \
+	$(if $(UNWIND),-u _Unwind_Resume -lgcc_eh $(UNWIND) -lunwind -llzma) -liberty -lunistring -lm -ldl -pthread
 
 # capstone's table of CPUs would bring in 3 MB of decoders that are never opened. Defining their two
 # entry points keeps them out.

@@ -147,7 +147,8 @@ test('a range of leak-bytes is what was allocated in it and is live at its end',
   );
   const full = levels.filter(({ heap }) => heap === 1_000_777);
   assert.ok(full.length > 1 && full[0].resident > 1e5 && levels.at(-1).heap === 777);
-  const [filled, freed] = [full[0].time, full.at(-1).time];
+  // The filling may take more than one step of time.
+  const [filled, freed] = [levels.find(({ heap }) => heap > 777).time, full.at(-1).time];
   const copy = path.join(scratch(), 'copy.json');
   ok(['convert', file, '-o', copy]);
   for (const each of [file, copy]) {
