@@ -1,6 +1,11 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
+const NOT_IN_NODE_18 = {
+  selector: 'MemberExpression[property.name=/^(toSorted|toReversed|toSpliced)$/]',
+  message: 'The tests run on the Node 18 of Debian 12, which lacks this.',
+};
+
 export default [
   { ignores: ['**/node_modules/', 'build/'] },
   js.configs.recommended,
@@ -10,6 +15,7 @@ export default [
       'no-eval': 'error',
       'no-var': 'error',
       'prefer-const': 'error',
+      'no-restricted-syntax': ['error', NOT_IN_NODE_18],
       'max-len': ['error', { code: 110, ignoreUrls: true, ignoreRegExpLiterals: true }],
     },
   },
@@ -19,6 +25,7 @@ export default [
     rules: {
       'no-restricted-syntax': [
         'error',
+        NOT_IN_NODE_18,
         {
           selector: 'AwaitExpression:not(:function AwaitExpression)',
           message: "Debian 11's esbuild cannot bundle an await outside a function.",

@@ -92,7 +92,7 @@ test("it reads UTF-16 and Latin-1 without libc's converters", isolation, () => {
 test('it lists its own commands, and says where to get each of the others', () => {
   const listed = (help) => help.match(/Commands:\n([^]*?)\n\n/)[1].match(/(?<=^ {2})\w+/gm);
   const own = listed(run('--help').stdout);
-  assert.deepEqual(own.toSorted(), [
+  assert.deepEqual([...own].sort(), [
     'compare',
     'convert',
     'diff',

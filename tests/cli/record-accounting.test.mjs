@@ -46,7 +46,7 @@ const details = {
   },
   'make -j'({ file }) {
     const { processes } = report(file, '--view', 'processes');
-    const [slowest] = processes.toSorted((a, b) => b.total - a.total);
+    const [slowest] = [...processes].sort((a, b) => b.total - a.total);
     assert.match(slowest.command, /cc1 .*\bslow\.c\b/);
   },
   'a time namespace'({ all }) {

@@ -46,7 +46,7 @@ export function measureCards() {
   /** @param {SummaryAnswer} summary */
   function show(summary) {
     const named = [...summary.measures, summary.whole].filter(({ label }) => label);
-    const measures = named.toSorted((a, b) => Number(b.counts) - Number(a.counts));
+    const measures = [...named].sort((a, b) => Number(b.counts) - Number(a.counts));
     fill(cards, measures.length > 1 && measures.map((measure) => card(measure, summary)));
     const counted = measures.filter(({ counts }) => counts);
     const chosen =

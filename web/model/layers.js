@@ -132,7 +132,7 @@ function orderLayers(layers) {
   let best = { count: Infinity, layers };
   for (let sweep = 0; sweep < ORDERING_SWEEPS && best.count; sweep++) {
     const isDownward = sweep % 2 === 0;
-    for (const layer of isDownward ? layers : layers.toReversed()) {
+    for (const layer of isDownward ? layers : [...layers].reverse()) {
       for (const slot of layer) slot.x = pulledTo(slot, isDownward ? slot.above : slot.below);
       number(layer.sort((a, b) => a.x - b.x));
     }
@@ -186,7 +186,7 @@ function placeAcross(layers) {
   const room = Math.max(LAYER_WIDTH * 1.15, ...layers.map(packedWidth));
   for (const slot of layers.flat()) slot.x = 0;
   for (let sweep = 0; sweep < PLACING_SWEEPS; sweep++) {
-    for (const layer of sweep % 2 ? layers.toReversed() : layers) {
+    for (const layer of sweep % 2 ? [...layers].reverse() : layers) {
       placeLayer(layer, ({ above, below }) => (sweep ? [...above, ...below] : above), room);
     }
   }
@@ -200,7 +200,7 @@ function placeAcross(layers) {
 function portOf(slot, /** @type {Segment} */ segment) {
   const isUpper = segment.upper === slot;
   const far = (/** @type {Segment} */ { upper, lower }) => (isUpper ? lower : upper).x;
-  const all = (isUpper ? slot.below : slot.above).toSorted((a, b) => far(a) - far(b));
+  const all = [...(isUpper ? slot.below : slot.above)].sort((a, b) => far(a) - far(b));
   const spacing = Math.min(22, (slot.width * 0.8) / all.length);
   return slot.x + (all.indexOf(segment) - (all.length - 1) / 2) * spacing;
 }

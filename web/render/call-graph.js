@@ -175,6 +175,6 @@ export function drawCallGraph(cards, arrows, theme) {
   });
   const nodes = cards.map((card, node) => drawCard(card, shapes[node], layout.nodes[node], theme));
   const text = { 'font-size': FIGURE_SIZE, 'text-anchor': 'middle', 'pointer-events': 'none' };
-  const calls = svg('g', { 'aria-hidden': true }, edges.toReversed(), svg('g', text, labels));
+  const calls = svg('g', { 'aria-hidden': true }, [...edges].reverse(), svg('g', text, labels));
   return { element: svg('g', { 'font-family': theme.font }, calls, nodes), layout, nodes, edges };
 }

@@ -14,7 +14,7 @@ export function jumpMargin(jumps, row, current, height) {
   const width = HEAD_ROOM + TRACK_GAP * jumps.reduce((most, { track }) => Math.max(most, track), 0) + 2;
   const middle = height / 2 + 0.5;
   const passing = jumps.filter(({ from, to }) => row >= Math.min(from, to) && row <= Math.max(from, to));
-  const paths = passing.toReversed().map(({ from, to, track }) => {
+  const paths = [...passing].reverse().map(({ from, to, track }) => {
     const x = width - HEAD_ROOM - TRACK_GAP * track - 0.5;
     const turn = row === Math.min(from, to) ? 1 : -1;
     const corner = `V${middle + 3 * turn}q0 ${-3 * turn} 3 ${-3 * turn}`;
