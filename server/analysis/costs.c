@@ -67,6 +67,27 @@ void costs_by_subject(const struct source *source, uint32_t subject_count, cost_
         apply_tallies(source, out);
 }
 
+void costs_present(const struct source *source, uint32_t subject_count, cost_rows *out)
+{
+    const struct selection *selection = source->selection;
+    if (selection->profile->tallies.count) {
+        costs_by_subject(source, subject_count, out);
+        return;
+    }
+    AUTO(free) bool *is_present = NEW_ARRAY(bool, subject_count);
+    for (node_id n = 0; n < selection->tree.count; n++) {
+        subject_id subject = source_subject(source, n);
+        if (is_present[subject])
+            continue;
+        is_present[subject] = selection_total(selection, n);
+        if (!is_present[subject])
+            n = selection->tree.end[n] - 1;
+    }
+    start_rows(out, subject_count);
+    vec_each (row, out)
+        row->cost.total = is_present[row->subject];
+}
+
 const char *const row_order_names[ROW_ORDER_COUNT] = { "self",        "total",        "calls",
                                                        "selfPerCall", "totalPerCall", "name",
                                                        "module" };
@@ -129,6 +150,16 @@ struct cost costs_of_marked(const struct source *source, const uint8_t *marks)
         if (marks[source_subject(source, n)])
             cost_add_node(&cost, selection, n, &counted_until);
     return cost;
+}
+
+struct cost costs_total_of_marked(const struct source *source, const uint8_t *marks)
+{
+    const struct selection *selection = source->selection;
+    struct cost cost = { 0 };
+    for (node_id n = 1, counted_until = 0; n < selection->tree.count; n = MAX(n + 1, counted_until))
+        if (marks[source_subject(source, n)])
+            cost_add_node(&cost, selection, n, &counted_until);
+    return (struct cost){ .total = cost.total, .total_samples = cost.total_samples };
 }
 
 void costs_add_counted_edge(const struct selection *selection, uint32_t row, struct cost *cost,

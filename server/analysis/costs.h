@@ -40,6 +40,10 @@ void costs_rank(cost_rows *rows, const struct subjects *subjects, enum row_order
 /** Each subject's self weight in any metric, over the selection's samples. The caller frees it. */
 ALLOCATES int64_t *self_by_subject(const struct source *source, uint32_t subject_count,
                                    metric_id metric);
+/** Rows whose totals say only whether a subject has a cost, which takes far less time to find. */
+void costs_present(const struct source *source, uint32_t subject_count, cost_rows *out);
+/** As costs_of_marked, but with no self cost, so that a match's callees need no look. */
+struct cost costs_total_of_marked(const struct source *source, const uint8_t *marks);
 /** The cost of the marked subjects together, each sample counted once. */
 struct cost costs_of_marked(const struct source *source, const uint8_t *marks);
 

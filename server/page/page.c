@@ -12,9 +12,9 @@ bool answer_search(const struct question *question, const cost_rows *by_subject)
         return false;
     AUTO(vec_deinit) cost_rows rows = { 0 };
     if (!by_subject)
-        costs_by_subject(&question->source, reply->subjects->count, &rows);
+        costs_present(&question->source, reply->subjects->count, &rows);
     reply_search(reply, question->params, by_subject ?: &rows);
-    struct cost cost = costs_of_marked(&question->source, reply->matches);
+    struct cost cost = costs_total_of_marked(&question->source, reply->matches);
     reply_weight(reply, "total", cost.total);
     if (reply->has_samples)
         json_put_int(&reply->json, "samples", cost.total_samples);
