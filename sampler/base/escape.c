@@ -107,7 +107,11 @@ void escape_markdown(struct sink *sink, const char *text)
 
 void escape_terminal(struct sink *sink, const char *text)
 {
-    escape_with(sink, text, replace_control);
+    const char *rest = text;
+    while ((uint8_t)*rest < 0x80 && !is_control((uint8_t)*rest))
+        rest++;
+    sink_write(sink, text, (size_t)(rest - text));
+    escape_with(sink, rest, replace_control);
 }
 
 static bool is_plain(char c, const char *also)

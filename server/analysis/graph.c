@@ -46,6 +46,7 @@ struct walk {
     key_path zoom_path, keep_path;
     uint8_t **leads_to_match; // For each source, a byte for each node; null with no search.
     bool only_toward_matches;
+    bool is_depth_first; // Then `heap` is a stack.
 
     double left, right, min_width; // Of the part in view.
     uint32_t deepest;
@@ -73,6 +74,8 @@ static double priority(const struct candidate *candidate)
 static void heap_push(struct walk *walk, struct candidate candidate)
 {
     vec_push(&walk->heap, candidate);
+    if (walk->is_depth_first)
+        return;
     struct candidate *heap = walk->heap.at;
     size_t i = walk->heap.count - 1;
     for (; i && priority(&heap[(i - 1) / 2]) < priority(&candidate); i = (i - 1) / 2)
@@ -101,9 +104,10 @@ static uint8_t *find_leads(const struct source *source, const uint8_t *matches, 
     uint8_t *leads = NEW_ARRAY(uint8_t, tree->count);
     for (node_id n = 1; inverted && n < tree->count; n++)
         leads[n] = leads[tree->parent[n]] | matches[source_subject(source, n)];
-    for (node_id n = tree->count - 1; !inverted && n > 0; n--) {
-        leads[n] |= matches[source_subject(source, n)] && selection_total(source->selection, n);
-        leads[tree->parent[n]] |= leads[n];
+    for (node_id n = tree->count - 1, next_match = tree->count; !inverted && n > 0; n--) {
+        if (matches[source_subject(source, n)] && selection_total(source->selection, n))
+            next_match = n;
+        leads[n] = next_match < tree->end[n];
     }
     return leads;
 }
@@ -258,11 +262,10 @@ static void expand(struct walk *walk, struct candidate *parent, uint32_t index)
         walk->group_of[group->subject - walk->subjects->at] = 0;
 }
 
-/** Forms the next box, and returns its index. */
-static uint32_t form_widest(struct walk *walk)
+/** Returns the index of the box. */
+static uint32_t form(struct walk *walk, struct candidate candidate)
 {
     struct graph *graph = walk->graph;
-    struct candidate candidate = heap_pop(walk);
     uint32_t index = (uint32_t)graph->boxes.count;
     vec_resize(&walk->costs, (index + 1) * graph->source_count);
     candidate.box.inlined = index > 0;
@@ -385,7 +388,7 @@ struct error *graph_build(const struct source *sources, size_t source_count,
     TRY(path_parse(request->zoom, &walk.zoom_path));
     TRY(path_parse(request->keep, &walk.keep_path));
     walk_start(&walk);
-    for (uint32_t formed = 0; walk.heap.count; form_widest(&walk))
+    for (uint32_t formed = 0; walk.heap.count; form(&walk, heap_pop(&walk)))
         if (isfinite(priority(&walk.heap.at[0])) && request->max_boxes &&
             (++formed >= request->max_boxes || walk.steps_left < 0))
             break;
@@ -393,6 +396,72 @@ struct error *graph_build(const struct source *sources, size_t source_count,
     vec_each (candidate, &walk.heap)
         note_left_out(&walk, candidate->box.parent, candidate->box.hidden_matches);
     arrange(&walk);
+    return NULL;
+}
+
+/** Only the boxes on the way to the present one are held, so a box's index is its depth. */
+static void visit_depth_first(struct walk *walk, struct graph_visitor visitor, bool *is_pruned)
+{
+    struct graph *graph = walk->graph;
+    for (walk_start(walk); walk->heap.count;) {
+        struct candidate candidate = vec_pop(&walk->heap);
+        size_t depth = candidate.box.depth, waiting = walk->heap.count;
+        graph->boxes.count = walk->ranks.count = depth;
+        walk->costs.count = depth * graph->source_count;
+        form(walk, candidate);
+        struct candidate *heap = walk->heap.at;
+        for (size_t low = waiting, high = walk->heap.count; low + 1 < high; low++, high--) {
+            struct candidate swapped = heap[low];
+            heap[low] = heap[high - 1];
+            heap[high - 1] = swapped;
+        }
+        *is_pruned |= graph->boxes.at[depth].has_more;
+        visitor.visit(visitor.context,
+                      &(struct graph_row){
+                          .depth = (uint32_t)depth,
+                          .child_count = (uint32_t)(walk->heap.count - waiting),
+                          .subject = candidate.box.subject,
+                          .is_last = !waiting || heap[waiting - 1].box.depth != depth,
+                          .costs = &walk->costs.at[depth * graph->source_count],
+                      });
+    }
+}
+
+static void visit_boxes(const struct graph *graph, struct graph_visitor visitor, bool *is_pruned)
+{
+    const struct box *boxes = graph->boxes.at;
+    AUTO(free) uint32_t *children = NEW_ARRAY(uint32_t, graph->boxes.count);
+    for (size_t box = 1; box < graph->boxes.count; box++)
+        children[boxes[box].parent]++;
+    for (size_t box = 0; box < graph->boxes.count; box++) {
+        *is_pruned |= boxes[box].has_more;
+        visitor.visit(visitor.context, &(struct graph_row){
+                                           .depth = boxes[box].depth,
+                                           .child_count = children[box],
+                                           .subject = boxes[box].subject,
+                                           .is_last = !box || !--children[boxes[box].parent],
+                                           .costs = &graph->costs[box * graph->source_count],
+                                       });
+    }
+}
+
+struct error *graph_visit(const struct source *sources, size_t source_count,
+                          const struct subjects *subjects, const struct graph_request *request,
+                          struct graph_visitor visitor, bool *is_pruned)
+{
+    AUTO(graph_deinit) struct graph graph = { .source_count = source_count };
+    *is_pruned = false;
+    if (request->max_boxes || request->zoom || request->keep) {
+        TRY(graph_build(sources, source_count, subjects, request, &graph));
+        visit_boxes(&graph, visitor, is_pruned);
+        return NULL;
+    }
+    AUTO(walk_deinit) struct walk walk = { .sources = sources,
+                                           .subjects = subjects,
+                                           .request = request,
+                                           .graph = &graph,
+                                           .is_depth_first = true };
+    visit_depth_first(&walk, visitor, is_pruned);
     return NULL;
 }
 
@@ -423,7 +492,7 @@ void graph_locate(const struct source *sources, size_t source_count,
                                            .graph = &graph,
                                            .only_toward_matches = true };
     for (walk_start(&walk); walk.heap.count && paths->count < limit;) {
-        uint32_t box = form_widest(&walk);
+        uint32_t box = form(&walk, heap_pop(&walk));
         if (box && marks[graph.boxes.at[box].subject])
             vec_push(paths, path_of_box(&graph, subjects, box));
     }

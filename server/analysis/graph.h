@@ -46,6 +46,25 @@ MUST_USE struct error *graph_build(const struct source *sources, size_t source_c
 void graph_deinit(struct graph *graph);
 DEFINE_AUTO_IN_PLACE(struct graph, graph_deinit)
 
+/** A box as a row of a tree. The root is one too, at depth 0. */
+struct graph_row {
+    uint32_t depth, child_count;
+    subject_id subject;
+    bool is_last;             // Of its siblings.
+    const struct cost *costs; // One for each source.
+};
+
+struct graph_visitor {
+    void (*visit)(void *context, const struct graph_row *row);
+    void *context;
+};
+
+/** Gives graph_build's boxes in order. With no limit on their number, it holds only one path. */
+MUST_USE struct error *graph_visit(const struct source *sources, size_t source_count,
+                                   const struct subjects *subjects,
+                                   const struct graph_request *request,
+                                   struct graph_visitor visitor, bool *is_pruned);
+
 /** In an inverted graph `total` is the box's width, and `self` is set only in the first row. */
 static inline struct cost graph_cost(const struct graph *graph, uint32_t box, size_t source)
 {

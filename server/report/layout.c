@@ -213,13 +213,28 @@ struct text_table report_table(const struct report *report)
                                 .has_colour = report->has_colour };
 }
 
+static void begin_table(struct report *report, const char *key, const struct text_table *table)
+{
+    if (!table->rows_written && report->format == FORMAT_JSON)
+        sink_printf(report->out, ",\"%s\":", key);
+    if (!table->rows_written && report->format == FORMAT_TEXT)
+        sink_char(report->out, '\n');
+}
+
+bool report_write_part(struct report *report, const char *key, struct text_table *table)
+{
+    enum { PART_CELLS = 200 * 1000 };
+    if (table->width || table->cells.count < PART_CELLS)
+        return false;
+    begin_table(report, key, table);
+    text_table_write_part(table, report->out);
+    return true;
+}
+
 void report_write_table(struct report *report, const char *key, struct text_table *table)
 {
-    if (report->format == FORMAT_JSON)
-        sink_printf(report->out, ",\"%s\":", key);
-    if (report->format == FORMAT_TEXT)
-        sink_char(report->out, '\n');
-    if (table->cells.count || !text_format_is_for_people(report->format))
+    begin_table(report, key, table);
+    if (table->cells.count || table->rows_written || !text_format_is_for_people(report->format))
         text_table_write(table, report->out);
     else
         write_paragraph(report, report_mean_total(report) > 0 ? "None." : "There are no samples.");

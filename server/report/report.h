@@ -49,6 +49,8 @@ PRINTF_LIKE(2) void report_say(struct report *report, const char *format, ...);
 struct text_table report_table(const struct report *report);
 /** In JSON, it is the member called `key`. */
 void report_write_table(struct report *report, const char *key, struct text_table *table);
+/** Between rows: writes out those of a table that has grown long, and says whether it did. */
+bool report_write_part(struct report *report, const char *key, struct text_table *table);
 /** How many of `count` rows to show. Without --top, a terminal gets a screenful and a pipe all. */
 size_t report_row_limit(const struct report *report, size_t count);
 /** Says that `count` rows, each a `noun`, were left out, if any were. */

@@ -48,19 +48,32 @@ void text_table_column(struct text_table *table, struct text_column column)
     vec_push(&table->columns, (struct table_column){ .spec = column,
                                                      .title = keep_text(table, title ? title : ""),
                                                      .is_shown = title != NULL });
+    table->titles_length = table->texts.length;
+}
+
+static void add_cell(struct text_table *table, struct table_cell cell)
+{
+    vec_push(&table->cells, cell);
+    if (++table->next_column == table->columns.count)
+        table->next_column = 0;
 }
 
 void text_table_indented(struct text_table *table, const char *prefix, const char *text)
 {
-    if (!table->columns.at[table->cells.count % table->columns.count].is_shown)
-        prefix = text = "";
-    struct table_cell cell = { .text = table->texts.length };
-    if (text_format_is_for_people(table->format)) {
-        cell.prefix = (uint32_t)strlen(prefix);
-        sink_text(&table->texts, prefix);
+    struct table_cell cell = { .text = table->titles_length - 1 }; // An empty string.
+    if (table->columns.at[table->next_column].is_shown) {
+        cell.text = table->texts.length;
+        cell.prefix = text_format_is_for_people(table->format) ? (uint32_t)strlen(prefix) : 0;
+        sink_write(&table->texts, prefix, cell.prefix);
+        keep_text(table, text);
     }
-    keep_text(table, text);
-    vec_push(&table->cells, cell);
+    add_cell(table, cell);
+}
+
+void text_table_repeat(struct text_table *table, size_t first, size_t count)
+{
+    for (size_t i = first; i < first + count; i++)
+        add_cell(table, table->cells.at[i]);
 }
 
 void text_table_cell(struct text_table *table, const char *text)
@@ -75,6 +88,10 @@ void text_table_value(struct text_table *table, const char *shown, const char *e
 
 void text_table_count(struct text_table *table, int64_t count)
 {
+    if (!table->columns.at[table->next_column].is_shown) {
+        text_table_cell(table, "");
+        return;
+    }
     char exact[24];
     snprintf(exact, sizeof exact, "%" PRId64, count);
     text_table_value(table, format_count(count).text, exact);
@@ -97,12 +114,18 @@ void text_table_deinit(struct text_table *table)
     sink_deinit(&table->texts);
 }
 
-static void measure_columns(struct text_table *table)
+/** With no bound on width, nothing depends on how wide the text at the end of a line is. */
+static bool needs_width(const struct text_table *table, const struct table_column *column)
 {
-    vec_each (column, &table->columns)
-        column->width = text_width(slice_of(text_at(table, column->title)));
-    for (size_t i = 0; i < table->cells.count; i++) {
-        struct table_column *column = &table->columns.at[i % table->columns.count];
+    return column->is_shown && (table->width || column->spec.kind == CELL_NUMBER ||
+                                column != &vec_last(&table->columns));
+}
+
+static void measure_column(const struct text_table *table, struct table_column *column)
+{
+    column->width = MAX(column->width, text_width(slice_of(text_at(table, column->title))));
+    size_t first = (size_t)(column - table->columns.at);
+    for (size_t i = first; i < table->cells.count; i += table->columns.count) {
         const char *text = text_at(table, table->cells.at[i].text);
         size_t width = text_width(slice_of(text));
         size_t indent = text_width((struct slice){ text, table->cells.at[i].prefix });
@@ -212,7 +235,7 @@ static void write_text_cell(const struct text_table *table, const struct table_c
         write_cut(&cut, text.at, cell.prefix, column);
         text = sink_contents(&cut);
     }
-    size_t padding = column->width - MIN(column->width, text_width(text));
+    size_t padding = column->width ? column->width - MIN(column->width, text_width(text)) : 0;
     bool at_right = column->spec.kind == CELL_NUMBER, styled = table->has_colour && cell.style;
     *owed += at_right ? padding : 0;
     if (text.length) {
@@ -275,17 +298,6 @@ static void write_row(const struct text_table *table, const struct table_cell *c
     }
 }
 
-static void write_json(const struct text_table *table, struct sink *sink)
-{
-    sink_char(sink, '[');
-    for (size_t first = 0; first < table->cells.count; first += table->columns.count) {
-        sink_text(sink, first ? ",\n{" : "\n{");
-        write_row(table, table->cells.at + first, sink);
-        sink_char(sink, '}');
-    }
-    sink_text(sink, table->cells.count ? "\n]" : "]");
-}
-
 static void write_markdown_rule(const struct text_table *table, struct sink *sink)
 {
     vec_each (column, &table->columns)
@@ -294,22 +306,42 @@ static void write_markdown_rule(const struct text_table *table, struct sink *sin
     sink_text(sink, "|\n");
 }
 
-void text_table_write(struct text_table *table, struct sink *sink)
+static void write_heading(const struct text_table *table, struct sink *sink)
 {
     if (table->format == FORMAT_JSON) {
-        write_json(table, sink);
+        sink_char(sink, '[');
         return;
     }
-    if (table->format == FORMAT_TEXT)
-        measure_columns(table);
-    if (table->format == FORMAT_TEXT && table->width)
-        fit_columns(table);
     write_row(table, NULL, sink);
     sink_char(sink, '\n');
     if (table->format == FORMAT_MARKDOWN)
         write_markdown_rule(table, sink);
+}
+
+void text_table_write_part(struct text_table *table, struct sink *sink)
+{
+    bool is_json = table->format == FORMAT_JSON;
+    vec_each (column, &table->columns)
+        if (table->format == FORMAT_TEXT && needs_width(table, column))
+            measure_column(table, column);
+    if (table->format == FORMAT_TEXT && table->width)
+        fit_columns(table);
+    if (!table->rows_written)
+        write_heading(table, sink);
     for (size_t first = 0; first < table->cells.count; first += table->columns.count) {
+        if (is_json)
+            sink_text(sink, table->rows_written ? ",\n{" : "\n{");
         write_row(table, table->cells.at + first, sink);
-        sink_char(sink, '\n');
+        sink_char(sink, is_json ? '}' : '\n');
+        table->rows_written++;
     }
+    table->cells.count = 0;
+    table->texts.length = table->titles_length;
+}
+
+void text_table_write(struct text_table *table, struct sink *sink)
+{
+    text_table_write_part(table, sink);
+    if (table->format == FORMAT_JSON)
+        sink_text(sink, table->rows_written ? "\n]" : "]");
 }

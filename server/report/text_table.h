@@ -48,6 +48,8 @@ struct text_table {
     VEC(struct table_column) columns;
     VEC(struct table_cell) cells;
     struct sink texts;
+    size_t titles_length; // In `texts`.
+    size_t next_column, rows_written;
 };
 
 /** "text", "markdown", "csv" or "json"; anything else is text. */
@@ -69,9 +71,16 @@ void text_table_value(struct text_table *table, const char *shown, const char *e
 void text_table_indented(struct text_table *table, const char *prefix, const char *text);
 /** A whole number, with thousands marked for people. */
 void text_table_count(struct text_table *table, int64_t count);
+/** Adds copies of earlier cells, which are numbered from the start of this part. */
+void text_table_repeat(struct text_table *table, size_t first, size_t count);
 /** Colours the cell last added, where the table has colour. */
 void text_table_style(struct text_table *table, enum cell_style style);
 
+/**
+ * Writes the rows so far and forgets them, for a table with no `width` that is too long to hold.
+ * A later part may make a column wider. text_table_write writes the last.
+ */
+void text_table_write_part(struct text_table *table, struct sink *sink);
 /** JSON is an array of objects, with no newline after it. */
 void text_table_write(struct text_table *table, struct sink *sink);
 /** After writing: whether a column was left out for want of room. */

@@ -15,7 +15,9 @@ static size_t take_character(struct slice *text)
 size_t text_width(struct slice text)
 {
     size_t width = 0;
-    while (text.length)
+    while (width < text.length && (uint8_t)text.at[width] < 0x80)
+        width++;
+    for (text = slice_skip(text, width); text.length;)
         width += take_character(&text);
     return width;
 }

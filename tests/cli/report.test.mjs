@@ -206,3 +206,16 @@ test('a wrong request names the way out', () => {
     assert.match(stderr, message);
   }
 });
+
+test('a tree too long to hold is written in parts, and has the rows of a bounded one', () => {
+  const stack = (n) => `main;a${n % 7};b${n % 101};c${n};d${n} ${1 + (n % 11)}\n`;
+  const file = scratchFile('long.folded', Array.from({ length: 20_000 }, (_, n) => stack(n)).join(''));
+  const lines = (...flags) => ok(['report', file, '--view', 'tree', ...flags]).replace(/ +/g, ' ');
+  for (const flags of [[], ['--invert'], ['--format', 'csv'], ['--format', 'markdown']])
+    assert.ok(lines(...flags) === lines(...flags, '--top', '1000000'), `${flags}`);
+  const { tree, total } = report(file, '--view', 'tree');
+  assert.equal(tree.length, 1 + 7 + 707 + 2 * 20_000);
+  const sum = tree.reduce((all, { self }) => all + self, 0);
+  assert.equal(sum, total);
+  assert.equal(lines().match(/self % /g).length, 1);
+});
