@@ -112,6 +112,7 @@ void text_table_deinit(struct text_table *table)
     vec_deinit(&table->columns);
     vec_deinit(&table->cells);
     sink_deinit(&table->texts);
+    table->next_column = table->rows_written = 0;
 }
 
 /** With no bound on width, nothing depends on how wide the text at the end of a line is. */
