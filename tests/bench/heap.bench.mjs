@@ -68,13 +68,18 @@ export default async function (bench) {
     };
     const exact = isReal && { '--heap=exact': paired(recording('--heap=exact', job)) };
     const sampled = commandLine(['record', '--heap', '-o', 'sampled.json', '--', ...job]);
-    const entrants = { '--heap': paired(sampled), ...exact, heaptrack: paired(heaptrack(job)) };
+    const entrants = { '--heap': paired(sampled), ...exact };
     const times = await bench.race(`${name}, through to a finished file`, entrants, {
-      slow: ['--heap=exact', 'heaptrack'],
+      slow: ['--heap=exact'],
     });
+    try {
+      times.heaptrack = paired(heaptrack(job))();
+    } catch (error) {
+      bench.note(`heaptrack failed, so there is nothing to set beside this: ${error.message}`);
+    }
     for (const [entrant, { ratio }] of Object.entries(times))
       bench.target(`${name}, ${entrant}, beside the bare run`, ratio, entrant === '--heap' ? { atMost } : {});
-    if (isReal) agreement(bench, name);
+    if (isReal && times.heaptrack) agreement(bench, name);
   }
 
   const peakOf = (rounds) =>
