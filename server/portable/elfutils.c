@@ -2,6 +2,7 @@
 // They keep the root of a <search.h> tree at the start of the structure that they pass.
 #include <elfutils/version.h>
 #include <search.h>
+#include <stddef.h>
 
 #if _ELFUTILS_VERSION == 192
 
