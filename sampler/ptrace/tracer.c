@@ -263,6 +263,13 @@ static bool has_signal_on_its_way(const struct tracee_table *table)
     return false;
 }
 
+/** By the kernel's account, which holds whatever the tracer's own table says. */
+static bool traces_nothing(void)
+{
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 && errno == ECHILD;
+}
+
 /** Only threads that would miss the tracer are stopped. The rest never notice that it has gone. */
 static void detach_all(struct tracer *tracer)
 {
@@ -279,6 +286,8 @@ static void detach_all(struct tracer *tracer)
         bool was_busy = handle_waiting(tracer, false);
         if (!request_last_stops(&handler->tracees, wants_all) && !was_busy && !tracer->held.pid &&
             !has_signal_on_its_way(&handler->tracees) && !collect_stops(tracer))
+            break;
+        if (!linger_at_ns && traces_nothing())
             break;
         if (linger_at_ns && clock_now_ns() > linger_at_ns) {
             if (observer->target_will_be_ended)
