@@ -18,27 +18,24 @@ import {
   weight,
   workload,
 } from '../support/recording.mjs';
-import { stealMeter } from '../support/steal.mjs';
 
 const [perf] = engines;
 const THREADS = 500;
 const crowd = () => [workload('crowd'), `${THREADS}`, '4'];
 
 /** Checks that the profile's total is the CPU time, and that what was lost is under [unsampled]. */
-function account(file, cpuMs, lessStolen) {
+function account(file, cpuMs) {
   const all = stacks(file);
   const [unsampled, lost] = [weight(all, '[unsampled]'), header(file).lost_samples];
   const taken = weight(all) - unsampled;
   const sums = `${taken} taken, ${unsampled} unsampled and ${lost} lost in ${cpuMs} ms`;
-  const error = lessStolen(taken + unsampled, cpuMs) - cpuMs;
-  assert.ok(Math.abs(error) <= 0.03 * cpuMs && lost <= unsampled + 0.03 * cpuMs, sums);
+  assert.ok(Math.abs(taken + unsampled - cpuMs) <= 0.03 * cpuMs && lost <= unsampled + 0.03 * cpuMs, sums);
   return { taken, lost };
 }
 
 function recordCrowd(engine, options) {
-  const lessStolen = stealMeter();
   const { file, stdout } = recordOk(['--engine', engine.name, ...crowd()], options);
-  return account(file, Number(stdout), lessStolen);
+  return account(file, Number(stdout));
 }
 
 for (const engine of engines) {
@@ -71,7 +68,6 @@ for (const [when, script] of [
 ]) {
   test(`a recorder that is stopped ${when} reports its loss, and not as [kernel]`, perf, async (t) => {
     const file = path.join(scratch(), 'profile.json');
-    const lessStolen = stealMeter();
     const command = ['sh', '-c', `echo $$ $PPID; ${script}`, 'sh', ...crowd()];
     const recorder = start(t, commandLine(['record', '-o', file, ...command]));
     await until('the crowd', () => /\n\d+\n/.test(recorder.out));
@@ -82,7 +78,7 @@ for (const [when, script] of [
       process.kill(session, 'SIGCONT');
     }
     assert.equal(await recorder.ended, 0, recorder.err);
-    const { taken, lost } = account(file, cpuMs, lessStolen);
+    const { taken, lost } = account(file, cpuMs);
     assert.ok(lost > taken, `${taken} taken and ${lost} lost`);
     assert.match(recorder.err, /fell behind and lost samples/);
   });

@@ -8,7 +8,6 @@ import test, { describe } from 'node:test';
 import { binary, environment, report, run, scratch, scratchFile } from '../support/fireside.mjs';
 import { needs, start, until, workload } from '../support/recording.mjs';
 import { filesBelow, listenFor, serverFor } from '../support/server.mjs';
-import { stealMeter } from '../support/steal.mjs';
 
 const BUSY = ['/usr/bin/python3', '-c', 'def spin():\n  while True: pass\nspin()'];
 
@@ -48,7 +47,6 @@ describe('watch', { concurrency: 3 }, () => {
       needs(`${engine} engine`),
       async (t) => {
         const { url, windows } = await collector(t);
-        const lessStolen = stealMeter();
         const script = 'i=0; while [ $i -lt 900000 ]; do i=$((i+1)); done; sleep 1; times >&2';
         const flags = ['--engine', engine, '--label', 'version=1 & 2', '--', 'sh', '-c', script];
         const watching = watch(t, url, flags, { env: { FIRESIDE_TOKEN: 'a-token-for-this-test' } });
@@ -58,8 +56,7 @@ describe('watch', { concurrency: 3 }, () => {
         windows.slice(1).forEach(({ from }) => assert.equal(from % 1000, 0));
         const times = [...watching.err.matchAll(/(\d+)m([\d.]+)s/g)];
         const used = times.reduce((sum, [, minutes, seconds]) => sum + 60 * minutes + +seconds, 0);
-        const totalMs = windows.reduce((sum, window) => sum + tableOf(window).total / 1e6, 0);
-        const sampled = lessStolen(totalMs, 1000 * used) / 1000;
+        const sampled = windows.reduce((sum, window) => sum + tableOf(window).total / 1e9, 0);
         assert.ok(Math.abs(sampled - used) < 0.03 * used + 0.05, `${sampled} s of ${used} s`);
 
         const notes = execFileSync('readelf', ['-n', '/bin/sh'], { encoding: 'utf8' });

@@ -3,7 +3,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { scratch } from './fireside.mjs';
 import { header, recordOk, stacks, weight, workload } from './recording.mjs';
-import { stealMeter } from './steal.mjs';
 
 const INTERVAL_MS = 1000 / 997;
 
@@ -40,10 +39,9 @@ export const hardCases = {
 /** Adds `all`, the stacks, and the fractions by which the total and the header differ from getrusage. */
 export function recordAccounted({ command, under }, engine, options = {}) {
   const flags = ['--no-source', '--engine', engine.name];
-  const lessStolen = stealMeter();
   const result = recordOk([...flags, '--', workload('brief'), 'run', ...command()], { under, ...options });
   const kernelMs = Number(result.stdout.trim().split('\n').at(-1));
   const all = stacks(result.file);
-  const error = lessStolen(weight(all) * INTERVAL_MS, kernelMs) / kernelMs - 1;
+  const error = (weight(all) * INTERVAL_MS) / kernelMs - 1;
   return { ...result, all, error, headerError: header(result.file).cpu_ns / 1e6 / kernelMs - 1 };
 }
