@@ -288,15 +288,20 @@ static void add_warning(struct profile *profile, const char *text)
     header_warn(profile, "%s", text);
 }
 
-void row_builder_add(struct row_builder *rows, const struct observation *seen)
+bool row_builder_admit(struct row_builder *rows, const struct observation *seen)
 {
     // Sources start before the kernel's account is opened, and stop after it is closed.
     if (is_tick(seen) && rows->counts_cpu_time &&
         row_builder_time(rows, seen->time_ns) != seen->time_ns - rows->start_ns)
-        return;
+        return false;
     if (is_tick(seen) || seen->kind == OBSERVED_UNSAMPLED)
         *map_slot(&rows->seen_ns_of_pid, (uint64_t)seen->task.pid) +=
             (uint64_t)(seen->count * rows->interval_ns + seen->duration_ns);
+    return true;
+}
+
+void row_builder_add(struct row_builder *rows, const struct observation *seen)
+{
     if (seen->count && rows->filter && !rows->filter(rows->filter_context, seen)) {
         rows->status->samples_outside_regions += is_tick(seen) ? seen->count : 0;
         return;

@@ -55,6 +55,9 @@ void row_builder_init(struct row_builder *rows, const struct recording_options *
                       struct recording_status *status);
 void row_builder_deinit(struct row_builder *rows);
 
+/** Counts an observation in `seen_ns_of_pid` as it arrives, although its rows may be added later.
+ * False for one that is no part of the recording. */
+bool row_builder_admit(struct row_builder *rows, const struct observation *seen);
 void row_builder_add(struct row_builder *rows, const struct observation *seen);
 /** Adds the rows that were held back, before a chunk is written. */
 void row_builder_flush(struct row_builder *rows, bool is_last);

@@ -7,7 +7,7 @@
 // A share of fewer ticks than this says too little to warn of.
 enum { WARNING_PERCENT = 5, MIN_TICKS_TO_WARN = 5 };
 
-// A process's clock is read a moment before a window ends, so its samples can be ahead of that. A
+// A process's clock is read a while before a window is sent, so its samples can be ahead of that. A
 // greater lead is not carried on, where it would hide a later gap.
 #define MAX_LEAD_NS (10 * NS_PER_SECOND)
 

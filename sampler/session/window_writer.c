@@ -12,7 +12,9 @@
 #include "session/describe.h"
 
 // How long a window stays open for samples that are still on their way. Later ones go to the next.
-#define GRACE_NS (500 * NS_PER_MS)
+// It counts from when the processes' clocks were read: CPU time whose samples have not arrived by
+// then would be taken for unsampled, and so be counted twice.
+#define GRACE_NS (450 * NS_PER_MS)
 #define SUMMARY_INTERVAL_NS NS_PER_SECOND
 enum { CLOCK_STEP_MS = 500 };
 
@@ -28,7 +30,7 @@ static void begin_window(struct window_writer *windows, int64_t start_ns)
     windows->start_ns = start_ns;
     windows->end_ns = start_ns + MAX(window->until_unix_ms - unix_ms, 1) * NS_PER_MS;
     windows->before = *windows->rows->status;
-    windows->has_usage = false;
+    windows->usage_taken_ns = 0;
     windows->usage.count = 0;
     windows->next_summary_ns = start_ns + SUMMARY_INTERVAL_NS;
 }
@@ -89,11 +91,11 @@ static void summarise(struct window_writer *windows, int64_t until_ns)
 
 static void take_usage(struct window_writer *windows)
 {
-    if (windows->has_usage)
+    if (windows->usage_taken_ns)
         return;
-    windows->has_usage = true;
     note_build_id(windows);
     process_log_take_usage(windows->plan->processes, &windows->usage);
+    windows->usage_taken_ns = clock_now_ns();
 }
 
 /** The status as if the window were a whole recording. */
@@ -141,7 +143,7 @@ static void turn_window(struct window_writer *windows)
         window_writer_add(windows, seen);
 }
 
-void window_writer_advance(struct window_writer *windows)
+void window_writer_advance(struct window_writer *windows, int64_t added_until_ns)
 {
     int64_t now_ns = clock_now_ns(), stop_ns = windows->rows->end_ns;
     if (stop_ns && stop_ns <= windows->end_ns)
@@ -150,7 +152,7 @@ void window_writer_advance(struct window_writer *windows)
         take_usage(windows);
     else if (now_ns >= windows->next_summary_ns)
         summarise(windows, now_ns);
-    if (now_ns >= windows->end_ns + GRACE_NS)
+    if (windows->usage_taken_ns && added_until_ns >= windows->usage_taken_ns + GRACE_NS)
         turn_window(windows);
 }
 

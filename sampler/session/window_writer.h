@@ -14,9 +14,9 @@ struct window_writer {
     struct recorded_window current;
     int64_t start_ns, end_ns;
     struct recording_status before; // The counts when it began.
-    bool has_usage;
-    process_usage_list usage; // What the kernel counted up to its end.
-    struct queue later;       // Samples that were taken after its end.
+    int64_t usage_taken_ns;         // Soon after its end; 0 until then.
+    process_usage_list usage;       // What the kernel had counted by then.
+    struct queue later;             // Samples that were taken after its end.
     int64_t next_summary_ns;
 };
 
@@ -28,8 +28,8 @@ void window_writer_deinit(struct window_writer *windows);
 
 /** In place of row_builder_add. */
 void window_writer_add(struct window_writer *windows, const struct observation *seen);
-/** Sends the window if it is complete, and keeps the status's `recent` up to date. Call it often,
- * with every observation so far added. */
-void window_writer_advance(struct window_writer *windows);
+/** Sends the window if it is complete, and keeps the status's `recent` up to date. Call it often.
+ * Every observation that was reported before `added_until_ns` has been added. */
+void window_writer_advance(struct window_writer *windows, int64_t added_until_ns);
 /** Sends what is left, once the sources have stopped. */
 void window_writer_finish(struct window_writer *windows);

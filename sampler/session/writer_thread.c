@@ -72,6 +72,16 @@ static void report_when_due(struct writer_thread *writer)
     }
 }
 
+static void add_observation(struct writer_thread *writer, const struct observation *seen)
+{
+    if (!row_builder_admit(&writer->rows, seen))
+        return;
+    if (writer->options->window_ns)
+        window_writer_add(&writer->windows, seen);
+    else
+        row_builder_add(&writer->rows, seen);
+}
+
 /** Works for one step at most, and says whether it has caught up with the sources. */
 static bool take_step(struct writer_thread *writer)
 {
@@ -81,18 +91,20 @@ static bool take_step(struct writer_thread *writer)
     while (!has_caught_up && clock_now_ns() < deadline_ns) {
         const struct observation *seen = batch_next(&writer->batch);
         has_caught_up = !seen && has_taken;
-        if (seen && writer->options->window_ns) {
-            window_writer_add(&writer->windows, seen);
-        } else if (seen) {
-            row_builder_add(&writer->rows, seen);
-        } else if (!has_taken) {
+        if (seen) {
+            add_observation(writer, seen);
+            continue;
+        }
+        writer->added_until_ns = writer->batch_until_ns;
+        if (!has_taken) {
+            writer->batch_until_ns = clock_now_ns();
             queue_take(&writer->sources->plan.observer->queue, &writer->batch);
             has_taken = true;
         }
     }
     report_when_due(writer);
     if (writer->options->window_ns)
-        window_writer_advance(&writer->windows);
+        window_writer_advance(&writer->windows, writer->added_until_ns);
     return has_caught_up;
 }
 

@@ -17,6 +17,8 @@ struct writer_thread {
     int channel;
     struct sources *sources;
     struct batch batch;
+    int64_t batch_until_ns,
+        added_until_ns; // When it was taken; and the last one that is all added.
     struct sink sink;
     struct profile_writer json;
     struct window_writer windows; // In place of `json`, if the options ask for them.

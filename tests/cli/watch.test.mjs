@@ -5,6 +5,7 @@ import http from 'node:http';
 import os from 'node:os';
 import path from 'node:path';
 import test, { describe } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { binary, environment, report, run, scratch, scratchFile } from '../support/fireside.mjs';
 import { needs, start, until, workload } from '../support/recording.mjs';
 import { filesBelow, listenFor, serverFor } from '../support/server.mjs';
@@ -40,7 +41,32 @@ function assertNoGap(windows) {
 
 const tableOf = ({ body }) => report(scratchFile('window', body), '--top', '1000');
 
+/** Against what the watched shell printed with `times`. */
+function assertTotalIsCpuTime(windows, printed) {
+  const times = [...printed.matchAll(/(\d+)m([\d.]+)s/g)];
+  const used = times.reduce((sum, [, minutes, seconds]) => sum + 60 * minutes + +seconds, 0);
+  const sampled = windows.reduce((sum, window) => sum + tableOf(window).total / 1e9, 0);
+  assert.ok(Math.abs(sampled - used) < 0.03 * used + 0.05, `${sampled} s of ${used} s`);
+}
+
 describe('watch', { concurrency: 3 }, () => {
+  test('a recorder that is late to end a window counts nothing twice', needs('perf engine'), async (t) => {
+    const { url, windows } = await collector(t);
+    const script = 'trap "times >&2; exit" USR1; echo pids $$ $PPID >&2; while kill -0 $PPID; do :; done';
+    const watching = watch(t, url, ['--engine', 'perf', '--', 'sh', '-c', script]);
+    await until('the shell', () => watching.err.includes('pids') && windows.length);
+    const [, shell, recorder] = watching.err.match(/pids (\d+) (\d+)/).map(Number);
+    // Woken just before a window ends, it next looks as long after the end as it can.
+    process.kill(recorder, 'SIGSTOP');
+    await sleep(300);
+    await sleep(1000 - ((Date.now() + 25) % 1000));
+    process.kill(recorder, 'SIGCONT');
+    await sleep(500);
+    process.kill(shell, 'SIGUSR1');
+    await watching.ended;
+    assertTotalIsCpuTime(windows, watching.err);
+  });
+
   for (const engine of ['perf', 'ptrace'])
     test(
       `${engine}: windows have no gap, and add up to the CPU time`,
@@ -54,10 +80,7 @@ describe('watch', { concurrency: 3 }, () => {
 
         assertNoGap(windows);
         windows.slice(1).forEach(({ from }) => assert.equal(from % 1000, 0));
-        const times = [...watching.err.matchAll(/(\d+)m([\d.]+)s/g)];
-        const used = times.reduce((sum, [, minutes, seconds]) => sum + 60 * minutes + +seconds, 0);
-        const sampled = windows.reduce((sum, window) => sum + tableOf(window).total / 1e9, 0);
-        assert.ok(Math.abs(sampled - used) < 0.03 * used + 0.05, `${sampled} s of ${used} s`);
+        assertTotalIsCpuTime(windows, watching.err);
 
         const notes = execFileSync('readelf', ['-n', '/bin/sh'], { encoding: 'utf8' });
         const { params, request } = windows.at(-1);

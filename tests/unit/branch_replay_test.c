@@ -79,7 +79,8 @@ static void replay_sample(struct replay *replay, struct slice branches)
     perf_decoder_read(replay->decoder, &record);
     queue_take(&replay->observer.queue, &batch);
     for (const struct observation *seen; (seen = batch_next(&batch));)
-        row_builder_add(&replay->rows, seen);
+        if (row_builder_admit(&replay->rows, seen))
+            row_builder_add(&replay->rows, seen);
 }
 
 static void replay_destroy(struct replay *replay)
