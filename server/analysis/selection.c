@@ -172,6 +172,12 @@ bool profile_has_interpreter(const struct profile *profile)
     return false;
 }
 
+bool metric_folds_interpreter(const struct profile *profile, metric_id metric)
+{
+    // The heap's stacks have no Python frames to stand for the interpreter's.
+    return profile_has_interpreter(profile) && !profile_metric_is_heap(profile, metric);
+}
+
 static int64_t *running_sums(const struct selection *selection, metric_id metric)
 {
     const struct sample_table *samples = &selection->profile->samples;
@@ -238,9 +244,8 @@ struct error *selection_create(const struct profile *profile, const struct query
             : NULL;
     profile = live ?: profile;
 
-    // The heap's stacks have no Python frames to stand for the interpreter's.
-    bool folds_interpreter = !query_shows_interpreter(query) && profile_has_interpreter(profile) &&
-                             !profile_metric_is_heap(profile, metric);
+    bool folds_interpreter =
+        !query_shows_interpreter(query) && metric_folds_interpreter(profile, metric);
     const struct stack_table *stacks = &profile->stacks;
     struct selection *selection = *out = NEW(struct selection);
     *selection = (struct selection){

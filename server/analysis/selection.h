@@ -142,5 +142,7 @@ static inline subject_id source_subject(const struct source *source, node_id nod
     return source_function(source, source->selection->tree.function[node]);
 }
 
-/** Whether it has frames of Python's interpreter, which a selection folds away by default. */
+/** Whether it has frames of Python's interpreter. */
 bool profile_has_interpreter(const struct profile *profile);
+/** Whether a selection in that metric folds those away by default. */
+bool metric_folds_interpreter(const struct profile *profile, metric_id metric);

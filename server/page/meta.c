@@ -107,13 +107,16 @@ static void put_gaps(const struct profile *profile, struct json_writer *json)
     AUTO(free) int64_t *unnamed_in = NEW_ARRAY(int64_t, profile->modules.count);
     int64_t unnamed = 0, unsampled = 0, kernel = 0;
     module_id worst = 0;
+    unsigned folded_away =
+        metric_folds_interpreter(profile, profile->default_metric) ? FUNCTION_INTERPRETER : 0;
     for (function_id f = 1; f < functions->count; f++) {
         const char *name = self[f] ? profile_function_name(profile, f) : "";
         if (strcmp(name, "[unsampled]") == 0) {
             unsampled += self[f];
         } else if (strcmp(name, "[kernel]") == 0) {
             kernel += self[f];
-        } else if (functions->flags[f] & FUNCTION_UNKNOWN || strcmp(name, "[unknown]") == 0) {
+        } else if (!(functions->flags[f] & folded_away) &&
+                   (functions->flags[f] & FUNCTION_UNKNOWN || strcmp(name, "[unknown]") == 0)) {
             unnamed += self[f];
             unnamed_in[functions->module[f]] += self[f];
             worst =
