@@ -50,3 +50,14 @@ struct builder *rewrite_begin(const struct profile *from, const struct rewrite *
     }
     return builder;
 }
+
+struct error *profile_drop_code(struct profile **profile)
+{
+    if (!(*profile)->sources.count && !(*profile)->instructions.count)
+        return NULL;
+    AUTO(profile_release) struct profile *whole = TAKE(*profile);
+    struct rewrite rewrite = { .left_out = 1U << TABLE_SOURCES | 1U << TABLE_INSTRUCTIONS };
+    AUTO(builder_destroy) struct builder *builder = rewrite_begin(whole, &rewrite);
+    json_object_update(builder->profile->header, whole->header);
+    return builder_finish(builder, profile);
+}

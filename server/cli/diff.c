@@ -17,6 +17,7 @@
 #include "export/diff_picture.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
+#include "fireside/profile/rewrite.h"
 
 const struct flag diff_flags[] = {
     { "cost", 0, "self|total",
@@ -115,6 +116,17 @@ static void profile_list_deinit(profile_list *profiles)
 }
 DEFINE_AUTO_IN_PLACE(profile_list, profile_list_deinit)
 
+static bool has_extension(const char *path, const char *extension)
+{
+    const char *found = path ? strrchr(path, '.') : NULL;
+    return found && strcasecmp(found, extension) == 0;
+}
+
+static bool is_html(const char *path)
+{
+    return has_extension(path, ".html") || has_extension(path, ".htm");
+}
+
 static struct error *load_side(const struct arguments *arguments,
                                const struct diff_options *options, const char *path,
                                profile_list *runs)
@@ -125,6 +137,8 @@ static struct error *load_side(const struct arguments *arguments,
         struct profile *profile = NULL;
         TRY(options->were_warnings_shown ? load_without_warnings(arguments, *file, &profile)
                                          : load_profile(arguments, *file, &profile));
+        // Source and assembly are most of a short run, and only the page shows them.
+        TRY(files.count > 1 && !is_html(options->output) ? profile_drop_code(&profile) : NULL);
         vec_push(runs, profile);
     }
     return NULL;
@@ -160,12 +174,6 @@ static struct error *load_comparison(const struct arguments *arguments,
     return isnan(options->gate.limit) ? NULL : gate_check(&options->gate, *out, &request, gated);
 }
 
-static bool has_extension(const char *path, const char *extension)
-{
-    const char *found = path ? strrchr(path, '.') : NULL;
-    return found && strcasecmp(found, extension) == 0;
-}
-
 static struct error *write_picture(const struct arguments *arguments,
                                    const struct comparison *comparison,
                                    const struct diff_options *options)
@@ -185,8 +193,7 @@ static struct error *write_results(const struct arguments *arguments,
                                    const struct diff_options *options)
 {
     const char *path = options->output;
-    if (has_extension(path, ".svg") || has_extension(path, ".html") ||
-        has_extension(path, ".htm")) {
+    if (has_extension(path, ".svg") || is_html(path)) {
         TRY(write_picture(arguments, comparison, options));
         path = NULL;
     }

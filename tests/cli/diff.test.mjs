@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
 import { ok, run, scratch, scratchFile } from '../support/fireside.mjs';
+import { recordedProfile } from '../support/made-profile.mjs';
 import {
   FIVE_PERCENT,
   diff,
@@ -199,6 +201,16 @@ test('removed and added functions are listed and drawn', () => {
   assert.match(fs.readFileSync(svg, 'utf8'), /legacy&lt;b&gt;[^<]*removed/);
   assert.match(fs.readFileSync(html, 'utf8'), /legacy\\u003cb/);
   assert.doesNotMatch(ok(['diff', ...sides, '--format', 'markdown']), /[^\\]<b>/);
+});
+
+test('folders of runs give one result whether their code is kept, for a page, or dropped', () => {
+  const sides = [scratch(), scratch()];
+  for (const side of sides)
+    for (const name of ['1.json', '2.json']) fs.copyFileSync(recordedProfile(), path.join(side, name));
+  const [html, flags] = [path.join(scratch(), 'diff.html'), ['--all', '--format', 'json']];
+  assert.equal(ok(['diff', ...sides, ...flags, '-o', html]), ok(['diff', ...sides, ...flags]));
+  const [, packed] = fs.readFileSync(html, 'utf8').match(/"packed":"([^"]+)"/);
+  assert.ok(gunzipSync(Buffer.from(packed, 'base64')).includes('secret_formula'));
 });
 
 test('cost that only moved to a caller is said to, and does not fail a build', () => {

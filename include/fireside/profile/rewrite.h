@@ -16,3 +16,5 @@ struct rewrite {
  * those that nothing uses are left behind. Rows added later are not matched with the copied ones.
  */
 ALLOCATES struct builder *rewrite_begin(const struct profile *from, const struct rewrite *rewrite);
+/** Replaces the profile with a copy that has no source or assembly, if it has any. */
+MUST_USE struct error *profile_drop_code(struct profile **profile);
