@@ -400,13 +400,30 @@ bool call_only_invites_switch(int64_t number)
            number == SYS_sched_yield;
 }
 
-bool call_is_restarted_by_kernel(int64_t number)
+static bool is_among(int64_t number, const char *const *names, size_t count)
 {
     const char *name = cpu_syscall_name(number);
-    for (size_t i = 0; name && i < COUNT_OF(restarted_calls); i++)
-        if (strcmp(restarted_calls[i], name) == 0)
+    for (size_t i = 0; name && i < count; i++)
+        if (strcmp(names[i], name) == 0)
             return true;
     return false;
+}
+
+bool call_always_sleeps(int64_t number)
+{
+    return number == SYS_nanosleep || number == SYS_clock_nanosleep;
+}
+
+bool call_does_little_but_wait(int64_t number)
+{
+    static const char *const names[] = { "epoll_pwait", "epoll_pwait2", "epoll_wait", "futex",
+                                         "poll",        "ppoll",        "pselect6",   "select" };
+    return is_among(number, names, COUNT_OF(names));
+}
+
+bool call_is_restarted_by_kernel(int64_t number)
+{
+    return is_among(number, restarted_calls, COUNT_OF(restarted_calls));
 }
 
 bool call_can_start_again(const struct thread_call *in)

@@ -40,3 +40,6 @@ bool call_is_restarted_by_kernel(int64_t number);
 bool call_can_start_again(const struct thread_call *in);
 /** Whether it is brief, but runs the scheduler, so that a tracer with no CPU gets one there. */
 bool call_only_invites_switch(int64_t number);
+bool call_always_sleeps(int64_t number);
+/** Whether it uses hardly any CPU time. It may also return at once, as with a time-out of zero. */
+bool call_does_little_but_wait(int64_t number);

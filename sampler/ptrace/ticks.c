@@ -91,12 +91,13 @@ static void credit(struct ticker *ticker, struct tracee *tracee, int64_t count, 
     if (!count)
         return;
     int64_t now_ns = clock_now_ns();
-    if (tracee->row.waiting != waiting)
+    bool is_marked = waiting || tracee->ticks.stack_is_of_wait;
+    if (tracee->row.waiting != is_marked)
         tracee_flush_row(ticker->tracees, tracee);
     if (!tracee->row.count)
         tracee->row.time_ns = now_ns;
     tracee->row.count += count;
-    tracee->row.waiting = waiting;
+    tracee->row.waiting = is_marked;
     if (waiting)
         lock_watch_note_waiting(ticker->tracees->locks, tracee, count);
     if (now_ns - tracee->row.time_ns >= tracee_table_row_ns(ticker->tracees))
@@ -138,6 +139,20 @@ static void interrupt_for_sample(struct ticker *ticker, struct tracee *tracee)
     ticker->has_interrupted |= tracee->is_interrupted;
 }
 
+/**
+ * A sleep that began and ended between two ticks shows only as a thread that is ready to run. A
+ * call that may return at once counts if that is where the thread was last seen asleep.
+ */
+static void note_sampled_call(struct ticker *ticker, struct tracee *tracee, int64_t number,
+                              const struct registers *registers)
+{
+    const struct sleep *last = &tracee->ticks.sleep;
+    bool slept_here = last->sp == registers->value[cpu.sp] && last->pc == registers->value[cpu.pc];
+    tracee->ticks.stack_is_of_wait =
+        is_wall(ticker) && number >= 0 &&
+        (call_always_sleeps(number) || (slept_here && call_does_little_but_wait(number)));
+}
+
 static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
 {
     struct tick_state *ticks = &tracee->ticks;
@@ -158,6 +173,7 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
     } else if (ticker->takes_samples) {
         tracee_watch_calls(tracee); // Its next calls may be long too.
         tracee_read_call_stack(ticker->tracees, tracee);
+        note_sampled_call(ticker, tracee, tracee->call.last.number, &tracee->call.registers);
         size_t in_registers = cpu.link_register ? 2 : 1;
         if (tracee->end == STACK_CUT_UNREADABLE && tracee->frames.count <= in_registers)
             return; // Its memory has gone, in exit or exec.
@@ -493,10 +509,13 @@ static void take_sample(struct ticker *ticker, struct tracee *tracee,
                         const struct stopped_thread *thread)
 {
     struct tick_state *ticks = &tracee->ticks;
-    if (thread)
+    if (thread) {
         note_stopped_stack(ticker, tracee, thread);
-    else
+        note_sampled_call(ticker, tracee, thread->in.call.number, &thread->registers);
+    } else {
         tracee_read_call_stack(ticker->tracees, tracee);
+        ticks->stack_is_of_wait = false; // It has only just entered the call.
+    }
     lock_watch_note_sample(ticker->tracees->locks, tracee);
     int64_t taken_before = ticker->ticks_taken, now_ns = clock_now_ns();
     if (!is_wall(ticker))

@@ -55,6 +55,7 @@ struct tick_state {
     struct sleep sleep;
     struct map frame_pointers; // Those that it had in earlier sleeps, by their `stack_key`.
     bool resumes_sleep;
+    bool stack_is_of_wait; // It was ready to run when its stack was read, but in a call that waits.
     bool awaits_sample, was_interrupted_asleep, was_stuck,
         may_have_been_woken; // While a stop is on its way.
     int64_t polled_at_ns, credited_at_ns, credit_interval_ns;

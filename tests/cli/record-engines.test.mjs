@@ -141,6 +141,20 @@ for (const program of ['waits', 'waits-fp']) {
   });
 }
 
+test(
+  'a thread that awaits a CPU to leave a brief sleep is waiting, and one that polls is not',
+  ptrace,
+  () => {
+    const { file } = recordOk(['--mode', 'wall', workload('naps')]);
+    const [all, running] = [stacks(file), stacks(file, '--no-idle')];
+    const runningShare = (name) => weight(running, name) / weight(all, name);
+    for (const name of ['in_nanosleep', 'in_select', 'in_ppoll']) {
+      assert.ok(runningShare(name) < 0.2, `${name} runs for ${runningShare(name)} of its time`);
+    }
+    assert.ok(runningShare('stay_busy') > 0.9, `stay_busy runs for ${runningShare('stay_busy')} of its time`);
+  },
+);
+
 test('wall mode sees a busy thread among many that sleep', ptrace, () => {
   const all = stacks(recordOk(['--mode', 'wall', workload('crowd'), '1', '200', '100']).file);
   assert.ok(weight(all, 'stay_busy') >= 150);
