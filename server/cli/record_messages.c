@@ -76,19 +76,21 @@ static void explain_emptiness(const struct recording_options *options,
                               const struct recording_status *status)
 {
     struct formatted interval = format_duration((double)options->interval_ns);
+    bool on_cpu = options->mode == MODE_CPU;
     if (status->samples_outside_regions)
         terminal_say("no sample fell inside a region; mark more of the work, or raise --rate");
     else if (status->has_unrecorded_children)
         terminal_say(
             "no samples with a stack: the work is done by children that were not recorded");
-    else if (options->mode == MODE_CPU && status->cpu_ns >= 5 * options->interval_ns)
+    else if (on_cpu && status->cpu_ns >= 5 * options->interval_ns)
         terminal_say("no samples with a stack, in %s of CPU time",
                      format_duration((double)status->cpu_ns).text);
     else if (status->elapsed_ns < 50 * options->interval_ns)
-        terminal_say("no samples with a stack: the program ran for %s, too short a time for one "
+        terminal_say("no samples with a stack: the program ran for %s%s, too short a time for one "
                      "every %s; give it more work, or raise --rate",
-                     format_duration((double)status->elapsed_ns).text, interval.text);
-    else if (options->mode == MODE_CPU)
+                     format_duration((double)(on_cpu ? status->cpu_ns : status->elapsed_ns)).text,
+                     on_cpu ? " on a CPU" : "", interval.text);
+    else if (on_cpu)
         terminal_say(
             "no samples with a stack: the program used almost no CPU time (%s), and one is "
             "taken every %s of it; --mode wall shows where it waits",

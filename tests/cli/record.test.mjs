@@ -165,7 +165,7 @@ test('the summary gives the file, the counts and the next command; the previous 
 });
 
 test('a program too short for a sample gets an explanation', engines[0], () => {
-  assert.match(recordOk(['--rate', '1', 'true']).stderr, /no samples.*too short.*raise --rate/);
+  assert.match(recordOk(['--rate', '1', 'true']).stderr, /no samples.*on a CPU, too short.*raise --rate/);
 });
 
 test('with -o - the profile has standard output to itself', () => {
