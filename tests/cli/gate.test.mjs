@@ -73,7 +73,9 @@ test('--fail-on chooses what can fail, and says what it cannot judge', () => {
   const fatter = recorded({}, { header: { peak_rss_bytes: 2e8 } });
   assert.match(diff(...fatter).summary, /^Peak memory is 2\.0 times as high/);
   assert.equal(gate(fatter).status, 0);
-  assert.equal(run(['diff', ...fatter, '--fail-on', 'memory']).status, 1);
+  const anyGrowth = run(['diff', ...fatter, '--fail-on', 'memory']);
+  assert.equal(anyGrowth.status, 1);
+  assert.match(anyGrowth.stderr, /peak memory grew by 95\.4 MiB, which is beyond noise/);
   const shifted = withStacks({}, { 'main;read': 2000, 'main;sort': 3000 });
   assert.deepEqual([gate(shifted).status, gate(shifted, '--fail-on', 'elapsed,cpu').status], [1, 0]);
   const folded = simulate(1, { functions: 10, effect: () => 1.5 });
@@ -160,6 +162,14 @@ test('a renamed function is one row, under either name', () => {
   assert.match(ok(['diff', ...sides]), /z +renamed from c/);
   const split = diff(...withStacks(...MOVES['a split']));
   assert.deepEqual([named(split, 'f1').renamed_from, named(split, 'f1').moved], [undefined, true]);
+});
+
+test('code that has no name on one side is not taken for one renamed function', () => {
+  const sides = withStacks({ 'main;[unknown]': 3000 }, { 'main;parse;scan': 2000, 'main;parse;fold': 1000 });
+  for (const order of [sides, [...sides].reverse()]) {
+    const renamed = diff(...order).functions.filter((each) => each.renamed_from);
+    assert.deepEqual([renamed, gate(order).status], [[], 0]);
+  }
 });
 
 test('an addition beside a rename is the one that is blamed', () => {

@@ -19,11 +19,14 @@ bool gate_watches(const struct gate *gate, const struct measure *measure)
 static void check_amount(const struct gate *gate, const char *what, double amount, double base,
                          const char *unit, struct gate_result *out)
 {
-    if (amount > 0 && amount > gate->limit * base)
-        vec_push(&out->failures,
-                 mem_format("%s by %s, which is more than %g%% of the base's total of %s", what,
-                            format_value(amount, unit).text, 100 * gate->limit,
-                            format_value(base, unit).text));
+    if (!(amount > 0 && amount > gate->limit * base))
+        return;
+    struct formatted growth = format_value(amount, unit);
+    vec_push(&out->failures,
+             gate->limit > 0
+                 ? mem_format("%s by %s, which is more than %g%% of the base's total of %s", what,
+                              growth.text, 100 * gate->limit, format_value(base, unit).text)
+                 : mem_format("%s by %s, which is beyond noise", what, growth.text));
 }
 
 static void check_worst_function(const struct gate *gate, const struct comparison *comparison,

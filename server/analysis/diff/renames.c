@@ -140,12 +140,19 @@ static bool is_rename(const struct subject *subjects, const struct candidate *ol
     return costs >= SIMILAR_COST; // A wrong pair would look like a regression.
 }
 
+/** A module's unnamed code is many functions, so no one function can be its other name. */
+static bool has_name(const struct subjects *subjects, const struct candidate *candidate)
+{
+    return subjects->at[candidate->subject].kind != KIND_UNKNOWN;
+}
+
 static bool join_pairs(struct comparison *comparison, candidate_list sides[SIDE_COUNT])
 {
     const struct subjects *subjects = comparison_subjects(comparison);
     vec_each (old, &sides[SIDE_BASE])
         vec_each (new, &sides[SIDE_NEW])
-            if (caller_overlap(old, new) >= SAME_CALLERS) {
+            if (has_name(subjects, old) == has_name(subjects, new) &&
+                caller_overlap(old, new) >= SAME_CALLERS) {
                 double names =
                     name_likeness(subjects->at[old->subject].name, subjects->at[new->subject].name);
                 double score =
