@@ -49,24 +49,35 @@ async function watching(bench, server, pid, use) {
   }
 }
 
-async function slowdown(bench, server, { child: { pid }, load }) {
-  const work = async () => {
-    const before = cpuSeconds([pid]);
-    await load(3e5, 'set,get,zadd');
-    return cpuSeconds([pid]) - before;
-  };
-  const ratios = [];
-  for (let pair = 0; pair < (bench.quick ? 5 : 40); pair++) {
-    const first = pair % 2 ? await work() : 0;
-    const watched = await watching(bench, server, pid, work);
-    ratios.push(watched / (first || (await work())));
+async function cpuForShortLoad({ child: { pid }, load }) {
+  const before = cpuSeconds([pid]);
+  await load(2e4, 'set,get,zadd');
+  return cpuSeconds([pid]) - before;
+}
+
+/**
+ * The machine's speed drifts within seconds, by far more than `watch` costs. So two servers take turns at a
+ * short load while one is watched, and then change roles. These are the logarithms of the pairs' ratios.
+ */
+async function shortPairs(bench, server, twins) {
+  const logs = [];
+  for (const [watched, bare] of [twins, twins.toReversed()]) {
+    await watching(bench, server, watched.child.pid, async () => {
+      for (let pair = 0; pair < (bench.quick ? 100 : 1000); pair++) {
+        const first = pair % 2 ? await cpuForShortLoad(bare) : 0;
+        logs.push(Math.log((await cpuForShortLoad(watched)) / (first || (await cpuForShortLoad(bare)))));
+      }
+    });
   }
-  const mean = sum(ratios) / ratios.length;
-  const error = Math.sqrt(
-    sum(ratios.map((ratio) => (ratio - mean) ** 2)) / (ratios.length - 1) / ratios.length,
-  );
+  return logs;
+}
+
+async function slowdown(bench, server, twins) {
+  const logs = await shortPairs(bench, server, twins);
+  const mean = sum(logs) / logs.length;
+  const error = Math.sqrt(sum(logs.map((log) => (log - mean) ** 2)) / (logs.length - 1) / logs.length);
   const title = `Redis's CPU time for the same work, over the bare run's (± ${(200 * error).toFixed(1)})`;
-  bench.target(title, 100 * (mean - 1), { atMost: 1.5, unit: '%' });
+  bench.target(title, 100 * Math.expm1(mean), { atMost: 1.5, unit: '%' });
 }
 
 async function footprint(bench, server, { child: { pid }, load }) {
@@ -87,12 +98,12 @@ async function footprint(bench, server, { child: { pid }, load }) {
 
 export default async function (bench) {
   const server = await startServer(['--quiet']);
-  const redis = await startRedis();
+  const twins = [await startRedis(), await startRedis()];
   try {
-    await slowdown(bench, server, redis);
-    await footprint(bench, server, redis);
+    await slowdown(bench, server, twins);
+    await footprint(bench, server, twins[0]);
   } finally {
-    redis.child.kill();
+    for (const { child } of twins) child.kill();
     await server.stop();
   }
 }
