@@ -127,6 +127,18 @@ static void fill(struct cache *cache, struct cache_item made)
     unlock(cache);
 }
 
+void *cache_peek(struct cache *cache, const struct cache_kind *kind, const char *key)
+{
+    if (!cache)
+        return NULL;
+    pthread_mutex_lock(&cache->mutex);
+    const struct cache_item *item =
+        find(cache, &(struct cache_item){ kind, hash_bytes(key, strlen(key)), .key = (char *)key });
+    void *reference = item && item->value && !is_stale(item) ? kind->retain(item->value) : NULL;
+    unlock(cache);
+    return reference;
+}
+
 struct error *cache_get(struct cache *cache, const struct cache_kind *kind, const char *key,
                         const void *context, void *out)
 {

@@ -65,7 +65,7 @@ static void add_samples(const struct selection *selection, struct time_window wi
     double steps_per_ns = window.steps / (double)(window.end - window.start);
     bool is_heap = profile_metric_is_heap(selection->profile, selection->metric);
     for (uint32_t i = 0; i < samples->count; i++) {
-        node_id node = selection->node_of_sample[i];
+        node_id node = selection_node(selection, i);
         int64_t start = samples->time[i];
         int64_t stop =
             is_heap ? heap_step_end(selection->profile, start) : start + sample_duration(clock, i);
@@ -130,7 +130,7 @@ struct thread_activity *activity_of_threads(const struct selection *selection)
     struct thread_activity *threads = NEW_ARRAY(struct thread_activity, profile->threads.count);
     for (uint32_t i = 0; i < samples->count; i++) {
         int64_t weight = samples->weight[selection->metric][i], time = samples->time[i];
-        if (selection->node_of_sample[i] == NODE_NONE || !weight)
+        if (selection_node(selection, i) == NODE_NONE || !weight)
             continue;
         struct thread_activity *thread = &threads[samples->thread[i]];
         thread->start = thread->total ? MIN(thread->start, time) : time;
@@ -175,9 +175,9 @@ struct occurrence activity_next_occurrence(const struct selection *selection, co
                                .direction = is_backward ? -1 : 1 };
     // Until the end, an occurrence's `depth` holds its node.
     for (uint32_t i = 0; i < samples->count; i++) {
-        if (selection->node_of_sample[i] == NODE_NONE || !samples->weight[selection->metric][i])
+        if (selection_node(selection, i) == NODE_NONE || !samples->weight[selection->metric][i])
             continue;
-        node_id node = above[selection->node_of_sample[i]];
+        node_id node = above[selection_node(selection, i)];
         struct occurrence *run = &runs[samples->thread[i]];
         if (run->subject != tree->function[node] || samples->time[i] < run->start ||
             samples->time[i] - run->end > LONGEST_PAUSE_NS) {

@@ -121,10 +121,9 @@ static void copy_samples(struct copy *copy)
 {
     const struct call_tree *tree = &copy->selection->tree;
     const struct sample_table *samples = &copy->from->samples;
-    const node_id *node_of_sample = copy->selection->node_of_sample;
     AUTO(free) stack_id *stacks = NEW_ARRAY(stack_id, tree->count); // At first: whether it is used.
     for (uint32_t i = 0; i < samples->count; i++)
-        mark_used(tree, node_of_sample[i], stacks);
+        mark_used(tree, selection_node(copy->selection, i), stacks);
     const struct free_table *frees = &copy->from->frees;
     uint32_t free_count = copy->selection->is_plain && copy->keeps_times ? frees->count : 0;
     for (uint32_t i = 0; i < free_count; i++)
@@ -133,9 +132,10 @@ static void copy_samples(struct copy *copy)
         if (stacks[n])
             stacks[n] = builder_stack(copy->builder, stacks[tree->parent[n]], copy_frame(copy, n));
     for (uint32_t i = 0; i < samples->count; i++) {
-        if (node_of_sample[i] == NODE_NONE)
+        if (selection_node(copy->selection, i) == NODE_NONE)
             continue;
-        struct sample_row row = { stacks[node_of_sample[i]], copy_thread(copy, samples->thread[i]),
+        struct sample_row row = { stacks[selection_node(copy->selection, i)],
+                                  copy_thread(copy, samples->thread[i]),
                                   copy->keeps_times ? samples->time[i] : 0, samples->waiting[i] };
         uint32_t added = builder_sample(copy->builder, row);
         copy_weights(copy, samples->weight, i, copy->builder->profile->samples.weight, added);

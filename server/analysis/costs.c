@@ -74,18 +74,10 @@ void costs_present(const struct source *source, uint32_t subject_count, cost_row
         costs_by_subject(source, subject_count, out);
         return;
     }
-    AUTO(free) bool *is_present = NEW_ARRAY(bool, subject_count);
-    for (node_id n = 0; n < selection->tree.count; n++) {
-        subject_id subject = source_subject(source, n);
-        if (is_present[subject])
-            continue;
-        is_present[subject] = selection_total(selection, n);
-        if (!is_present[subject])
-            n = selection->tree.end[n] - 1;
-    }
+    const bool *has_cost = selection_has_cost(selection);
     start_rows(out, subject_count);
-    vec_each (row, out)
-        row->cost.total = is_present[row->subject];
+    for (subject_id s = 0; s < selection->subjects.count; s++)
+        out->at[source_function(source, s)].cost.total |= has_cost[s];
 }
 
 const char *const row_order_names[ROW_ORDER_COUNT] = { "self",        "total",        "calls",
@@ -156,9 +148,10 @@ struct cost costs_total_of_marked(const struct source *source, const uint8_t *ma
 {
     const struct selection *selection = source->selection;
     struct cost cost = { 0 };
-    for (node_id n = 1, counted_until = 0; n < selection->tree.count; n = MAX(n + 1, counted_until))
-        if (marks[source_subject(source, n)])
-            cost_add_node(&cost, selection, n, &counted_until);
+    node_id count = selection->tree.count;
+    for (node_id n = 1; (n = source_next_marked(source, marks, n, count)) < count;
+         n = selection->tree.end[n])
+        cost_add(&cost, selection_cost(selection, n));
     return (struct cost){ .total = cost.total, .total_samples = cost.total_samples };
 }
 
@@ -234,8 +227,8 @@ int64_t *self_by_subject(const struct source *source, uint32_t subject_count, me
     const struct sample_table *samples = &selection->profile->samples;
     int64_t *self = NEW_ARRAY(int64_t, subject_count);
     for (uint32_t i = 0; i < samples->count; i++)
-        if (selection->node_of_sample[i] != NODE_NONE)
-            self[source_subject(source, selection->node_of_sample[i])] +=
+        if (selection_node(selection, i) != NODE_NONE)
+            self[source_subject(source, selection_node(selection, i))] +=
                 samples->weight[metric][i];
     return self;
 }

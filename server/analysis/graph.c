@@ -18,6 +18,7 @@ struct item {
     uint32_t source;
     int64_t weight, samples;
     float variance;
+    node_id match; // Top down: the first match in its subtree, or NODE_NONE.
 };
 
 /** A box that is wanted and not yet formed. Its x and width are in scaled weight until the end. */
@@ -44,7 +45,7 @@ struct walk {
     const struct graph_request *request;
     struct graph *graph;
     key_path zoom_path, keep_path;
-    uint8_t **leads_to_match; // For each source, a byte for each node; null with no search.
+    uint8_t **is_under_match; // In an inverted search: for each source, a byte for each node.
     bool only_toward_matches;
     bool is_depth_first; // Then `heap` is a stack.
 
@@ -97,19 +98,25 @@ static struct candidate heap_pop(struct walk *walk)
     return top;
 }
 
-/** For each node, whether a match lies at it or beyond it in the direction that boxes grow. */
-static uint8_t *find_leads(const struct source *source, const uint8_t *matches, bool inverted)
+/** For each node, whether a match lies at it or above it. */
+static uint8_t *find_under_match(const struct source *source, const uint8_t *matches)
 {
     const struct call_tree *tree = &source->selection->tree;
-    uint8_t *leads = NEW_ARRAY(uint8_t, tree->count);
-    for (node_id n = 1; inverted && n < tree->count; n++)
-        leads[n] = leads[tree->parent[n]] | matches[source_subject(source, n)];
-    for (node_id n = tree->count - 1, next_match = tree->count; !inverted && n > 0; n--) {
-        if (matches[source_subject(source, n)] && selection_total(source->selection, n))
-            next_match = n;
-        leads[n] = next_match < tree->end[n];
-    }
-    return leads;
+    uint8_t *is_under = NEW_ARRAY(uint8_t, tree->count);
+    for (node_id n = 1; n < tree->count; n++)
+        is_under[n] = is_under[tree->parent[n]] | matches[source_subject(source, n)];
+    return is_under;
+}
+
+/** Each item carries its first match on to its children, so a walk looks at no node twice. */
+static node_id first_match(const struct walk *walk, uint32_t index, node_id from, node_id end)
+{
+    const struct source *source = &walk->sources[index];
+    const uint8_t *matches = walk->request->matches;
+    for (node_id n = from; (n = source_next_marked(source, matches, n, end)) < end; n++)
+        if (selection_total(source->selection, n))
+            return n;
+    return NODE_NONE;
 }
 
 static inline void add_child(struct walk *walk, struct item item)
@@ -122,7 +129,8 @@ static inline void add_child(struct walk *walk, struct item item)
     struct group *group = &walk->groups.at[walk->group_of[subject] - 1];
     group->width += (double)item.weight * scale_of(walk, item.source);
     group->count++;
-    group->leads_to_match |= walk->leads_to_match && walk->leads_to_match[item.source][item.node];
+    group->leads_to_match |= walk->is_under_match ? walk->is_under_match[item.source][item.node]
+                                                  : item.match != NODE_NONE;
     vec_push(&walk->children, item);
     vec_push(&walk->child_subjects, subject);
 }
@@ -134,16 +142,20 @@ static void add_children_of(struct walk *walk, struct item item)
     if (!walk->request->inverted) {
         for (node_id n = item.node + 1; n < tree->end[item.node]; n = tree->end[n]) {
             struct cost cost = selection_cost(selection, n);
+            if (item.match < n)
+                item.match = first_match(walk, item.source, n, tree->end[item.node]);
             if (cost.total)
-                add_child(walk, (struct item){ n, item.source, cost.total, cost.total_samples,
-                                               cost.total_variance });
+                add_child(walk,
+                          (struct item){ n, item.source, cost.total, cost.total_samples,
+                                         cost.total_variance,
+                                         item.match < tree->end[n] ? item.match : NODE_NONE });
         }
     } else if (!item.node) {
         for (node_id n = 1; n < tree->count; n++)
             if (selection_self(selection, n)) {
                 struct cost cost = selection_cost(selection, n);
                 add_child(walk, (struct item){ n, item.source, cost.self, cost.self_samples,
-                                               cost.self_variance });
+                                               cost.self_variance, NODE_NONE });
             }
     } else if ((item.node = tree->parent[item.node])) {
         add_child(walk, item);
@@ -298,27 +310,30 @@ static void walk_start(struct walk *walk)
     struct candidate root = { .on_zoom_path = true, .on_keep_path = true };
     root.items = NEW_ARRAY(struct item, root.item_count = (uint32_t)count);
     walk->group_of = NEW_ARRAY(uint32_t, walk->subjects->count);
-    walk->leads_to_match = walk->request->matches ? NEW_ARRAY(uint8_t *, count) : NULL;
+    const uint8_t *matches = walk->request->matches;
+    walk->is_under_match = matches && walk->request->inverted ? NEW_ARRAY(uint8_t *, count) : NULL;
     walk->steps_left = FREE_STEPS;
     for (uint32_t s = 0; s < count; s++) {
         walk->steps_left += (int64_t)STEPS_PER_NODE * walk->sources[s].selection->tree.count;
         struct cost cost = selection_cost(walk->sources[s].selection, 0);
-        root.items[s] = (struct item){ 0, s, cost.total, cost.total_samples, cost.total_variance };
+        // The root stands as a match, so that the search starts with its first child.
+        root.items[s] = (struct item){
+            0, s, cost.total, cost.total_samples, cost.total_variance, matches ? 0 : NODE_NONE
+        };
         root.box.width += (double)cost.total * scale_of(walk, s);
-        if (walk->leads_to_match)
-            walk->leads_to_match[s] =
-                find_leads(&walk->sources[s], walk->request->matches, walk->request->inverted);
+        if (walk->is_under_match)
+            walk->is_under_match[s] = find_under_match(&walk->sources[s], matches);
     }
     heap_push(walk, root);
 }
 
 static void walk_deinit(struct walk *walk)
 {
-    for (size_t s = 0; walk->leads_to_match && s < walk->graph->source_count; s++)
-        free(walk->leads_to_match[s]);
+    for (size_t s = 0; walk->is_under_match && s < walk->graph->source_count; s++)
+        free(walk->is_under_match[s]);
     vec_each (candidate, &walk->heap)
         free(candidate->items);
-    void *blocks[] = { walk->zoom_path.at, walk->keep_path.at, walk->leads_to_match,
+    void *blocks[] = { walk->zoom_path.at, walk->keep_path.at, walk->is_under_match,
                        walk->heap.at,      walk->costs.at,     walk->ranks.at,
                        walk->children.at,  walk->groups.at,    walk->child_subjects.at,
                        walk->group_of };

@@ -82,12 +82,14 @@ struct error *profile_of_heaviest_stacks(const struct selection *selection, size
         is_kept[ranked[i]] = true;
 
     uint32_t sample_count = selection->profile->samples.count;
-    AUTO(free) node_id *nodes = mem_copy(selection->node_of_sample, sample_count, sizeof *nodes);
-    for (node_id *node = nodes; node < nodes + sample_count; node++)
-        if (*node != NODE_NONE && !(selection_self(selection, *node) && is_kept[path_of[*node]]))
-            *node = NODE_NONE;
+    AUTO(free) stack_id *stacks = mem_copy(selection->kept_stacks, sample_count, sizeof *stacks);
+    for (uint32_t i = 0; i < sample_count; i++) {
+        node_id node = selection_node(selection, i);
+        if (node != NODE_NONE && !(selection_self(selection, node) && is_kept[path_of[node]]))
+            stacks[i] = NODE_NONE;
+    }
     struct selection narrowed = *selection; // Borrows the rest.
-    narrowed.node_of_sample = nodes;
+    narrowed.kept_stacks = stacks;
     narrowed.is_plain = false;
     return profile_from_selections((struct selection *[]){ &narrowed }, 1, out);
 }

@@ -152,10 +152,15 @@ static size_t count_of_kind(const struct query *query, enum transform_kind kind)
     return count;
 }
 
+bool query_filters_samples(const struct query *query)
+{
+    return query->threads.count || query->has_range || query->region || query->state != STATE_ANY ||
+           query_hides_idle(query);
+}
+
 bool query_is_plain(const struct query *query)
 {
-    return !query->threads.count && !query->has_range && !query->region &&
-           query->state == STATE_ANY &&
+    return !query_filters_samples(query) &&
            query->transforms.count == count_of_kind(query, TRANSFORM_SHOW_INTERPRETER);
 }
 

@@ -57,6 +57,8 @@ MUST_USE struct error *query_set(struct query *query, const char *key, const cha
 void query_add_transform(struct query *query, enum transform_kind kind, const char *target);
 /** Whether it asks for no change to any sample or stack. */
 bool query_is_plain(const struct query *query);
+/** Whether it may leave samples out before the tree is reshaped. */
+bool query_filters_samples(const struct query *query);
 bool query_hides_idle(const struct query *query);
 bool query_shows_interpreter(const struct query *query);
 /** A string that equal queries share. The caller frees it. */

@@ -32,7 +32,7 @@ static void filter_samples(struct selection *selection, const struct query *quer
     bool no_idle = query_hides_idle(query);
     AUTO(free) uint8_t *idle = no_idle || query->state ? idleness_of_stacks(profile) : NULL;
     AUTO(free) bool *takes_lock = no_idle ? stacks_taking_locks(profile) : NULL;
-    selection->node_of_sample = mem_alloc(samples->count, sizeof(node_id));
+    selection->kept_stacks = mem_alloc(samples->count, sizeof(stack_id));
     for (uint32_t i = 0; i < samples->count; i++) {
         bool waits = idle && (samples->waiting[i] || idle[samples->stack[i]]);
         bool is_kept = filter_keeps(&filter, samples->thread[i], samples->time[i]) &&
@@ -41,7 +41,7 @@ static void filter_samples(struct selection *selection, const struct query *quer
             selection->idle_hidden += samples->weight[selection->metric][i];
             is_kept = false;
         }
-        selection->node_of_sample[i] = is_kept ? samples->stack[i] : NODE_NONE;
+        selection->kept_stacks[i] = is_kept ? samples->stack[i] : NODE_NONE;
     }
 }
 
@@ -124,15 +124,18 @@ static struct error *mark_targets(const struct selection *selection, const struc
     return NULL;
 }
 
-static void replace_tree(struct selection *selection, struct call_tree tree, const node_id *went)
+/** Takes `went`, which gives each node of the present tree its place in the new one. */
+static void replace_tree(struct selection *selection, struct call_tree tree, node_id *went)
 {
-    if (selection->owns_tree)
+    node_id *nodes = selection->node_of_stack;
+    if (nodes) {
         call_tree_deinit(&selection->tree);
+        for (stack_id s = 0; s < selection->profile->stacks.count; s++)
+            nodes[s] = nodes[s] == NODE_NONE ? NODE_NONE : went[nodes[s]];
+        free(went);
+    }
+    selection->node_of_stack = nodes ?: went;
     selection->tree = tree;
-    selection->owns_tree = true;
-    for (uint32_t i = 0; i < selection->profile->samples.count; i++)
-        if (selection->node_of_sample[i] != NODE_NONE)
-            selection->node_of_sample[i] = went[selection->node_of_sample[i]];
 }
 
 static void apply(struct selection *selection, const struct query *query,
@@ -143,7 +146,7 @@ static void apply(struct selection *selection, const struct query *query,
     if (missing)
         vec_push(&selection->notices, TAKE(missing->message));
     struct call_tree tree;
-    AUTO(free) node_id *went =
+    node_id *went =
         transform_tree(selection->profile, &selection->tree, transform->kind, marks, &tree);
     replace_tree(selection, tree, went);
 }
@@ -159,8 +162,7 @@ static void fold_interpreter(struct selection *selection, const struct query *qu
     for (function_id f = 0; f < functions->count; f++)
         marks[f] = !marks[f] && functions->flags[f] & FUNCTION_INTERPRETER;
     struct call_tree tree;
-    AUTO(free) node_id *went =
-        transform_fold_interpreter(selection->profile, &selection->tree, marks, &tree);
+    node_id *went = transform_fold_interpreter(selection->profile, &selection->tree, marks, &tree);
     replace_tree(selection, tree, went);
 }
 
@@ -178,13 +180,23 @@ bool metric_folds_interpreter(const struct profile *profile, metric_id metric)
     return profile_has_interpreter(profile) && !profile_metric_is_heap(profile, metric);
 }
 
-static int64_t *running_sums(const struct selection *selection, metric_id metric)
+/** Samples lie all over a large tree, so the sums of the whole profile, if given, are far quicker.
+ */
+static int64_t *running_sums(const struct selection *selection, metric_id metric,
+                             const int64_t *whole_before)
 {
     const struct sample_table *samples = &selection->profile->samples;
     int64_t *before = NEW_ARRAY(int64_t, selection->tree.count + (size_t)1);
-    for (uint32_t i = 0; i < samples->count; i++)
-        if (selection->node_of_sample[i] != NODE_NONE)
-            before[selection->node_of_sample[i] + 1] += samples->weight[metric][i];
+    for (uint32_t i = 0; !whole_before && i < samples->count; i++) {
+        node_id node = selection_node(selection, i);
+        if (node != NODE_NONE)
+            before[node + 1] += samples->weight[metric][i];
+    }
+    for (stack_id s = 0; whole_before && s < selection->profile->stacks.count; s++) {
+        node_id node = selection->node_of_stack ? selection->node_of_stack[s] : s;
+        if (node != NODE_NONE)
+            before[node + 1] += whole_before[s + 1] - whole_before[s];
+    }
     int64_t sum = 0;
     for (node_id n = 1; n <= selection->tree.count; n++)
         before[n] = sum += before[n];
@@ -200,8 +212,9 @@ static void sum_variances(struct selection *selection, bool total_is_exact)
     for (uint32_t i = 0; i < samples->count; i++) {
         double error = (double)samples->weight[selection->metric][i] * samples->error[i] / 100;
         selection->unfiltered_variance += error * error;
-        if (selection->node_of_sample[i] != NODE_NONE)
-            before[selection->node_of_sample[i] + 1] += error * error;
+        node_id node = selection_node(selection, i);
+        if (node != NODE_NONE)
+            before[node + 1] += error * error;
     }
     for (node_id n = 1; n <= selection->tree.count; n++)
         before[n] += before[n - 1];
@@ -230,6 +243,47 @@ const char *selection_caveat(const struct selection *selection)
            "missing. Widen the range, or record with --heap=exact";
 }
 
+/** `whole` is as for selection_reshape, or null. */
+static struct selection *create(const struct profile *profile, const struct query *query,
+                                metric_id metric, const struct selection *whole,
+                                bool total_is_exact)
+{
+    bool folds_interpreter =
+        !query_shows_interpreter(query) && metric_folds_interpreter(profile, metric);
+    const struct stack_table *stacks = &profile->stacks;
+    struct selection *selection = NEW(struct selection);
+    *selection = (struct selection){
+        .profile = profile_retain(profile),
+        .tree = { stacks->count, stacks->parent, stacks->end, stacks->frame, stacks->function },
+        .metric = metric,
+        .is_plain = query_is_plain(query) && !folds_interpreter,
+        .kept_stacks = profile->samples.stack,
+        .keeps_span = filter_spans(profile, query),
+        .unfiltered_total = whole ? whole->unfiltered_total : profile_metric_total(profile, metric),
+        .filters = scope_filters(query, profile),
+        .references = 1,
+    };
+    subjects_of_profile(&selection->subjects, profile);
+    if (query_filters_samples(query))
+        filter_samples(selection, query);
+    if (folds_interpreter)
+        fold_interpreter(selection, query);
+    vec_each (transform, &query->transforms)
+        if (transform->kind != TRANSFORM_HIDE_IDLE && transform->kind != TRANSFORM_SHOW_INTERPRETER)
+            apply(selection, query, transform);
+
+    metric_id counts = profile_counts_metric(profile, metric);
+    selection->weight_before = running_sums(selection, metric, whole ? whole->weight_before : NULL);
+    if (counts != METRIC_NONE)
+        selection->samples_before =
+            counts == metric
+                ? selection->weight_before
+                : running_sums(selection, counts, whole ? whole->samples_before : NULL);
+    if (profile_metric_has_errors(profile, metric))
+        sum_variances(selection, total_is_exact);
+    return selection;
+}
+
 struct error *selection_create(const struct profile *profile, const struct query *query,
                                struct selection **out)
 {
@@ -242,40 +296,28 @@ struct error *selection_create(const struct profile *profile, const struct query
         query->has_range && heap_range_means_live(profile, metric)
             ? heap_live_at(profile, query->range_end_ns)
             : NULL;
-    profile = live ?: profile;
-
-    bool folds_interpreter =
-        !query_shows_interpreter(query) && metric_folds_interpreter(profile, metric);
-    const struct stack_table *stacks = &profile->stacks;
-    struct selection *selection = *out = NEW(struct selection);
-    *selection = (struct selection){
-        .profile = profile_retain(profile),
-        .tree = { stacks->count, stacks->parent, stacks->end, stacks->frame, stacks->function },
-        .metric = metric,
-        .is_plain = query_is_plain(query) && !folds_interpreter,
-        .node_of_sample = profile->samples.stack,
-        .keeps_span = filter_spans(profile, query),
-        .unfiltered_total = profile_metric_total(profile, metric),
-        .filters = scope_filters(query, profile),
-        .references = 1,
-    };
-    subjects_of_profile(&selection->subjects, profile);
-    if (!selection->is_plain)
-        filter_samples(selection, query);
-    if (folds_interpreter)
-        fold_interpreter(selection, query);
-    vec_each (transform, &query->transforms)
-        if (transform->kind != TRANSFORM_HIDE_IDLE && transform->kind != TRANSFORM_SHOW_INTERPRETER)
-            apply(selection, query, transform);
-
-    metric_id counts = profile_counts_metric(profile, metric);
-    selection->weight_before = running_sums(selection, metric);
-    if (counts != METRIC_NONE)
-        selection->samples_before =
-            counts == metric ? selection->weight_before : running_sums(selection, counts);
-    if (profile_metric_has_errors(profile, metric))
-        sum_variances(selection, !live);
+    *out = create(live ?: profile, query, metric, NULL, !live);
     return NULL;
+}
+
+struct selection *selection_reshape(const struct selection *whole, const struct query *query)
+{
+    return create(whole->profile, query, whole->metric, whole, true);
+}
+
+const bool *selection_has_cost(const struct selection *selection)
+{
+    bool *known = selection->has_cost;
+    if (known)
+        return known;
+    const struct call_tree *tree = &selection->tree;
+    AUTO(free) bool *found = NEW_ARRAY(bool, selection->subjects.count);
+    for (node_id n = 0; n < tree->count; n++)
+        if (!found[tree->function[n]] &&
+            !(found[tree->function[n]] = selection_total(selection, n)))
+            n = tree->end[n] - 1;
+    _Atomic(bool *) *slot = (_Atomic(bool *) *)&selection->has_cost;
+    return atomic_compare_exchange_strong(slot, &known, found) ? TAKE(found) : known;
 }
 
 char *selection_scope(const struct selection *selection)
@@ -294,10 +336,12 @@ void selection_release(struct selection *selection)
     free(selection->variance_before);
     free(selection->keeps_span);
     free(selection->filters);
-    if (!selection->is_plain)
-        free(selection->node_of_sample);
-    if (selection->owns_tree)
+    free(selection->has_cost);
+    if (selection->kept_stacks != selection->profile->samples.stack)
+        free(selection->kept_stacks);
+    if (selection->node_of_stack)
         call_tree_deinit(&selection->tree);
+    free(selection->node_of_stack);
     string_list_deinit(&selection->notices);
     subjects_deinit(&selection->subjects);
     profile_release(selection->profile);

@@ -11,8 +11,10 @@ struct selection {
     metric_id metric;
     bool is_plain; // The query filtered and reshaped nothing.
 
-    node_id *node_of_sample; // NODE_NONE for a sample that is left out.
-    uint8_t *keeps_span;     // Whether each span starts in the threads, range and region asked for.
+    // Read these two through selection_node.
+    stack_id *kept_stacks;  // For each sample; NODE_NONE if a filter left it out.
+    node_id *node_of_stack; // Null if the tree is the profile's own.
+    uint8_t *keeps_span;    // Whether each span starts in the threads, range and region asked for.
     // Running sums of self weight over the nodes; read them with the functions below.
     int64_t *weight_before;
     int64_t *samples_before;    // Null if the number of samples behind the metric is unknown.
@@ -24,8 +26,8 @@ struct selection {
     string_list notices;      // Parts of the query that name nothing in this profile.
     char *filters;            // The query in words (scope.h); null if it is plain.
 
+    _Atomic(bool *) has_cost; // For each subject; found when selection_has_cost is first called.
     atomic_uint references;
-    bool owns_tree;
 };
 
 /**
@@ -35,7 +37,12 @@ struct selection {
  */
 MUST_USE struct error *selection_create(const struct profile *profile, const struct query *query,
                                         struct selection **out);
-/** The same, through the profile's cache if it has one. */
+/**
+ * The same, sooner, for a query that filters no samples. `whole` is a plain selection in its
+ * metric.
+ */
+struct selection *selection_reshape(const struct selection *whole, const struct query *query);
+/** As selection_create, through the profile's cache if it has one. */
 MUST_USE struct error *selection_get(const struct profile *profile, const struct query *query,
                                      struct selection **out);
 /** Its filters and the share of the run that they keep, to free; null if it is plain. */
@@ -44,6 +51,16 @@ char *selection_scope(const struct selection *selection);
 size_t selection_bytes(const struct selection *selection);
 void selection_release(struct selection *selection);
 DEFINE_AUTO(struct selection, selection_release)
+
+/** For each subject, whether any node of it weighs something. */
+const bool *selection_has_cost(const struct selection *selection);
+
+/** Where a sample ends in the tree, or NODE_NONE if it is left out. */
+static inline node_id selection_node(const struct selection *selection, uint32_t sample)
+{
+    stack_id stack = selection->kept_stacks[sample];
+    return selection->node_of_stack && stack != NODE_NONE ? selection->node_of_stack[stack] : stack;
+}
 
 static inline int64_t selection_self(const struct selection *selection, node_id node)
 {
@@ -140,6 +157,18 @@ static inline subject_id source_function(const struct source *source, subject_id
 static inline subject_id source_subject(const struct source *source, node_id node)
 {
     return source_function(source, source->selection->tree.function[node]);
+}
+
+/** The first node from `node` up to `end` whose subject is marked, or `end`. */
+static inline node_id source_next_marked(const struct source *source, const uint8_t *marks,
+                                         node_id node, node_id end)
+{
+    const subject_id *function = source->selection->tree.function, *subject_of = source->subject_of;
+    while (!subject_of && node < end && !marks[function[node]])
+        node++;
+    while (subject_of && node < end && !marks[subject_of[function[node]]])
+        node++;
+    return node;
 }
 
 /** Whether it has frames of Python's interpreter. */

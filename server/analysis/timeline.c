@@ -114,7 +114,7 @@ static int64_t step_of(struct time_window window)
 /** Whether the sample is a lone "[kernel]", whose callers are not known. */
 static bool lacks_callers(const struct selection *selection, uint32_t row)
 {
-    node_id node = selection->node_of_sample[row];
+    node_id node = selection_node(selection, row);
     return !selection->tree.parent[node] &&
            selection->subjects.at[selection->tree.function[node]].kind == KIND_KERNEL;
 }
@@ -159,7 +159,7 @@ static int64_t gather_samples(const struct selection *selection, thread_id threa
     const struct sample_table *samples = &selection->profile->samples;
     struct sample_clock clock = sample_clock_for(selection);
     for (uint32_t i = 0; i < samples->count; i++) {
-        if (samples->thread[i] != thread || selection->node_of_sample[i] == NODE_NONE)
+        if (samples->thread[i] != thread || selection_node(selection, i) == NODE_NONE)
             continue;
         struct moment moment = { samples->time[i], samples->time[i] + sample_duration(clock, i),
                                  i };
@@ -224,7 +224,7 @@ void timeline_chart(const struct selection *selection, thread_id thread, struct 
     AUTO(vec_deinit) VEC(node_id) stack = { 0 };
     AUTO(vec_deinit) VEC(size_t) open = { 0 }; // The previous sample's box at each depth.
     vec_each (moment, &all) {
-        for (node_id n = selection->node_of_sample[moment->row]; n; n = tree->parent[n])
+        for (node_id n = selection_node(selection, moment->row); n; n = tree->parent[n])
             vec_push(&stack, n);
         size_t skipped = folds_start_up ? start_up_frames(selection, stack.at, stack.count) : 0;
         stack.count -= skipped;

@@ -32,7 +32,7 @@ static inline int64_t sample_duration(struct sample_clock clock, uint32_t sample
 /** Whether a sample that the selection keeps was taken while its thread waited. */
 static inline bool sample_waits(const struct selection *selection, uint32_t sample)
 {
-    subject_id leaf = selection->tree.function[selection->node_of_sample[sample]];
+    subject_id leaf = selection->tree.function[selection_node(selection, sample)];
     return selection->profile->samples.waiting[sample] ||
            selection->subjects.at[leaf].kind == KIND_WAITING;
 }

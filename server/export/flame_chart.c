@@ -49,7 +49,7 @@ void flame_chart_build(const struct selection *selection, const struct graph_req
     AUTO(free) uint32_t *rows = export_samples_by_thread(profile);
     open_box(&chart, 0, false);
     for (const uint32_t *row = rows; row < rows + profile->samples.count; row++) {
-        node_id leaf = selection->node_of_sample[*row];
+        node_id leaf = selection_node(selection, *row);
         int64_t weight = profile->samples.weight[selection->metric][*row];
         if (leaf == NODE_NONE || !weight)
             continue;

@@ -35,7 +35,7 @@ static void add_threads(struct stacks *stacks, const struct selection *selection
     const struct sample_table *samples = &selection->profile->samples;
     AUTO(map_deinit) struct map seen = { 0 };
     for (uint32_t row = 0; row < samples->count; row++) {
-        node_id node = selection->node_of_sample[row];
+        node_id node = selection_node(selection, row);
         int64_t weight = samples->weight[selection->metric][row];
         if (node == NODE_NONE || !rank_of_node[node] || !weight)
             continue;

@@ -86,6 +86,8 @@ test('the function table, both trees, callers, callees and lines equal the repor
       server.json(`ui/p/${id}/${question}?${new URLSearchParams([...params, ...Object.entries(more)])}`);
     const same = (got, wanted) => assert.deepEqual(got, wanted, `round ${round}: ${flags.join(' ')}`);
 
+    // A transform starts from the whole profile's sums if the server has them.
+    if (round % 3) await server.json(`ui/p/${id}/graph`);
     const [table, flat] = [await ask('functions'), report(file, ...flags)];
     same([table.total, table.samples], [flat.total, flat.samples]);
     same(costsIn(table, table.rows), costs(flat.functions));

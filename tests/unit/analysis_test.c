@@ -77,8 +77,13 @@ static struct selection *random_selection(uint64_t *seed, struct model *model)
         transform_model(model, kind, target[0]);
     }
     struct selection *selection = NULL;
-    assert_ok(selection_create(profile, &query, &selection));
-    return selection;
+    if (random_below(seed, 2)) {
+        assert_ok(selection_create(profile, &query, &selection));
+        return selection;
+    }
+    AUTO(selection_release) struct selection *whole = NULL;
+    assert_ok(selection_create(profile, &(struct query){ 0 }, &whole));
+    return selection_reshape(whole, &query);
 }
 
 enum where { ANYWHERE, AT_START, AT_END, WHOLE };
@@ -205,6 +210,50 @@ TEST(boxes_weigh_what_the_model_says_and_a_path_finds_its_box)
     }
 }
 
+/** The child of a box that has the letter, or 0. */
+static uint32_t child_named(const struct graph *graph, const struct subjects *subjects,
+                            uint32_t parent, char letter)
+{
+    for (uint32_t b = 1; b < graph->boxes.count; b++)
+        if (graph->boxes.at[b].parent == parent &&
+            *subjects->at[graph->boxes.at[b].subject].name == letter)
+            return b;
+    return 0;
+}
+
+TEST(a_box_hides_matches_if_a_stack_has_one_past_it)
+{
+    size_t hiding = 0;
+    for (uint64_t round = 0, seed = 4; round < ROUNDS; round++) {
+        struct model model;
+        AUTO(selection_release) struct selection *selection = random_selection(&seed, &model);
+        const struct subjects *subjects = &selection->subjects;
+        char pattern[] = { '^', (char)('a' + random_below(&seed, LETTERS)), '$', 0 };
+        AUTO(free) uint8_t *marks = NEW_ARRAY(uint8_t, subjects->count);
+        assert_ok(subjects_search(subjects, pattern, marks));
+        struct graph_request request = { .max_boxes = 1 + random_below(&seed, 30),
+                                         .matches = marks };
+        AUTO(graph_deinit) struct graph graph = { 0 };
+        assert_ok(
+            graph_build(&(struct source){ .selection = selection }, 1, subjects, &request, &graph));
+
+        AUTO(free) bool *hides = NEW_ARRAY(bool, graph.boxes.count);
+        for (int s = 0; s < STACKS; s++) {
+            const char *rest = model.stacks[s];
+            uint32_t box = 0;
+            for (uint32_t child; *rest && (child = child_named(&graph, subjects, box, *rest));
+                 rest++)
+                box = child;
+            hides[box] |= model.weights[s] && strchr(rest, pattern[1]);
+        }
+        for (uint32_t b = 0; b < graph.boxes.count; b++) {
+            assert_int_equal(graph.boxes.at[b].hidden_matches, hides[b]);
+            hiding += hides[b];
+        }
+    }
+    assert_true(hiding > ROUNDS / 2);
+}
+
 TEST(a_match_too_small_to_draw_is_still_found)
 {
     AUTO(profile_release) struct profile *profile =
@@ -296,6 +345,7 @@ int main(void)
         cmocka_unit_test(transforms_give_the_stacks_of_the_model),
         cmocka_unit_test(a_sample_counts_once_in_a_total_and_in_an_edge),
         cmocka_unit_test(boxes_weigh_what_the_model_says_and_a_path_finds_its_box),
+        cmocka_unit_test(a_box_hides_matches_if_a_stack_has_one_past_it),
         cmocka_unit_test(a_match_too_small_to_draw_is_still_found),
         cmocka_unit_test(a_blocking_call_is_idle_unless_the_profile_knows_what_ran),
         cmocka_unit_test(keys_stay_as_saved_links_hold_them),

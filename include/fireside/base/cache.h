@@ -28,6 +28,8 @@ DEFINE_AUTO(struct cache, cache_destroy)
  */
 MUST_USE struct error *cache_get(struct cache *cache, const struct cache_kind *kind,
                                  const char *key, const void *context, void *out);
+/** A reference to the value if it is at hand, and otherwise null. It never waits or creates. */
+void *cache_peek(struct cache *cache, const struct cache_kind *kind, const char *key);
 /** Drops the values whose keys contain the text. */
 void cache_forget(struct cache *cache, const char *text);
 void cache_forget_stale(struct cache *cache);
