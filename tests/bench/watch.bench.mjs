@@ -61,7 +61,7 @@ async function cpuForShortLoad({ child: { pid }, load }) {
  */
 async function shortPairs(bench, server, twins) {
   const logs = [];
-  for (const [watched, bare] of [twins, twins.toReversed()]) {
+  for (const [watched, bare] of [twins, [twins[1], twins[0]]]) {
     await watching(bench, server, watched.child.pid, async () => {
       for (let pair = 0; pair < (bench.quick ? 100 : 1000); pair++) {
         const first = pair % 2 ? await cpuForShortLoad(bare) : 0;
