@@ -146,12 +146,10 @@ describe('watch', { concurrency: 3 }, () => {
     const program = workload('five_parts', name);
     const launch = () => start(t, [program, '100000']);
     const { url, windows } = await collector(t);
+    // A window can be empty: the first is, if it begins just before a second ends.
+    const processesOf = ({ body }) => report(scratchFile('window', body), '--view', 'processes').processes;
     const hasRun = (child) => () =>
-      windows.some(({ body }) =>
-        report(scratchFile('window', body), '--view', 'processes').processes.some(
-          ({ pid }) => pid === child.pid,
-        ),
-      );
+      windows.some((each) => tableOf(each).total && processesOf(each).some(({ pid }) => pid === child.pid));
     const first = launch();
     const watching = watch(t, url, ['--name', name, '--wait']);
     await until('a window of the first', hasRun(first));
