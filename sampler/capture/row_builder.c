@@ -182,6 +182,24 @@ static function_id leaf_function(const struct profile *profile, stack_id stack)
     return profile->functions.flags[function] & FUNCTION_SYNTHETIC ? 0 : function;
 }
 
+static bool leaf_has(const struct profile *profile, stack_id stack, unsigned flag)
+{
+    return profile->functions.flags[profile->frames.function[profile->stacks.frame[stack]]] & flag;
+}
+
+/** Where a report charges a stack, once it has folded Python's interpreter away. */
+static stack_id without_interpreter(const struct profile *profile, stack_id stack)
+{
+    stack_id first = stack;
+    for (; stack && leaf_has(profile, stack, FUNCTION_INTERPRETER);
+         stack = profile->stacks.parent[stack])
+        first = stack;
+    for (stack_id up = stack; up && first != stack; up = profile->stacks.parent[up])
+        if (leaf_has(profile, up, FUNCTION_PYTHON))
+            return stack;
+    return first;
+}
+
 static void weigh_ticks(struct row_builder *rows, const struct observation *seen, stack_id stack)
 {
     uint32_t sample = row_builder_weigh(rows, seen, stack, rows->samples, seen->count);
@@ -197,7 +215,9 @@ static void add_ticks(struct row_builder *rows, const struct observation *seen)
             builder_stack(builder, 0, row_builder_kernel_frame(rows, "[kernel]", ""));
     stack_id stack = is_kernel ? rows->kernel_stack : row_builder_stack(rows, seen);
     weigh_ticks(rows, seen, stack);
-    function_id leaf = is_kernel ? 0 : leaf_function(builder->profile, stack);
+    function_id leaf =
+        is_kernel ? 0
+                  : leaf_function(builder->profile, without_interpreter(builder->profile, stack));
     vec_resize(&rows->self_ticks, MAX(rows->self_ticks.count, leaf + 1));
     rows->self_ticks.at[leaf] += seen->count;
     rows->cut_ticks[seen->end] += seen->count;
@@ -240,25 +260,43 @@ static void note_unsampled(struct row_builder *rows, const struct observation *s
     vec_push(&rows->unsampled, (struct unsampled_time){ seen->task, seen->time_ns, whole_ns });
 }
 
+/** Those that would read alike, such as overloads, get their parameters. */
+static void name_heaviest(const struct profile *profile, const function_id *functions,
+                          struct heavy_function *out, size_t count)
+{
+    AUTO(string_list_deinit) string_list names = { 0 };
+    for (size_t i = 0; i < count; i++)
+        vec_push(&names, name_shorten(profile_function_name(profile, functions[i])));
+    for (size_t i = 0; i < count; i++) {
+        size_t alike = 0;
+        vec_each (name, &names)
+            alike += strcmp(*name, names.at[i]) == 0;
+        AUTO(free) char *longer =
+            alike > 1 ? name_shorten_signature(profile_function_signature(profile, functions[i]))
+                      : NULL;
+        snprintf(out[i].name, sizeof out[i].name, "%s", longer ?: names.at[i]);
+    }
+}
+
 void row_builder_find_heaviest(const struct row_builder *rows, struct heavy_function *out,
                                size_t count)
 {
     memset(out, 0, count * sizeof *out);
     AUTO(free) bool *is_listed = NEW_ARRAY(bool, rows->self_ticks.count + 1);
-    for (struct heavy_function *heavy = out; heavy < out + count; heavy++) {
-        function_id best = 0;
+    AUTO(free) function_id *best = NEW_ARRAY(function_id, count);
+    size_t found = 0;
+    for (; found < count; found++) {
         for (function_id function = 1; function < rows->self_ticks.count; function++) {
-            if (!is_listed[function] && rows->self_ticks.at[function] > heavy->samples) {
-                heavy->samples = rows->self_ticks.at[function];
-                best = function;
+            if (!is_listed[function] && rows->self_ticks.at[function] > out[found].samples) {
+                out[found].samples = rows->self_ticks.at[function];
+                best[found] = function;
             }
         }
-        if (!best)
-            return;
-        AUTO(free) char *name = name_shorten(profile_function_name(rows->builder->profile, best));
-        snprintf(heavy->name, sizeof heavy->name, "%s", name);
-        is_listed[best] = true;
+        if (!best[found])
+            break;
+        is_listed[best[found]] = true;
     }
+    name_heaviest(rows->builder->profile, best, out, found);
 }
 
 void row_builder_count_calls(struct row_builder *rows, function_id caller, function_id callee,

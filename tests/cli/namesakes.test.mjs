@@ -1,10 +1,11 @@
 // Functions that share a name stay apart, and those that only seem to differ are one.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { ok, scratch } from '../support/fireside.mjs';
-import { assertNear } from '../support/recording.mjs';
+import { assertNear, recordOk } from '../support/recording.mjs';
 import { anyEngine, program, recordable, recordStacks } from '../support/stacks.mjs';
 
 const functionsOf = (file, ...flags) =>
@@ -87,4 +88,17 @@ test('mangled names in an import are shown demangled, and keep their name', () =
   fs.writeFileSync(perf, `app 7 1.000000: 1000 cycles:\n\t1130 ${cases[0][0]}+0x10 (/bin/app)\n\n`);
   ok(['convert', file, '--to', 'pprof', '-o', pprof]);
   for (const other of [perf, pprof]) assert.equal(functionsOf(other)[0].display, 'Mesh::area');
+});
+
+test("a recording's summary tells two overloads apart", recordable, () => {
+  const cwd = scratch();
+  const input = `#include <ctime>
+    #define BURN for (clock_t end = clock() + n * 1000; clock() < end;) for (int i = 0; i < 200000; i++);
+    void parse(int n) { BURN }
+    void parse(long n) { BURN }
+    int main() { parse(60); parse(60L); }`;
+  execFileSync('g++', ['-xc++', '-o', 'overloads', '-'], { cwd, input });
+  const { stderr } = recordOk(['--', path.join(cwd, 'overloads')]);
+  assert.match(stderr, /% +parse\(int\)\n/);
+  assert.match(stderr, /% +parse\(long\)\n/);
 });

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { ok, report, scratchFile } from '../support/fireside.mjs';
 import { known, pythonSamples, testKnownAnswers, traceable } from '../support/python.mjs';
-import { header, needs, recordOk, share, stacks, weight } from '../support/recording.mjs';
+import { assertNear, header, needs, recordOk, share, stacks, weight } from '../support/recording.mjs';
 import { rows } from '../support/stacks.mjs';
 
 const PYTHON = '/usr/bin/python3';
@@ -26,7 +26,10 @@ test("the interpreter's frames are kept, and folded away unless they are asked f
     ),
     text.join('\n'),
   );
-  assert.equal(report(file).functions[0].name, 'burn');
+  const [top] = report(file).functions;
+  assert.equal(top.name, 'burn');
+  const said = Number(stderr.match(/heaviest.*\n +([\d.]+)% +burn\n/)?.[1]);
+  assertNear(said, (100 * top.self) / report(file).total, 0.051, "the summary's share is the report's");
 
   const copy = path.join(path.dirname(file), 'copy.json');
   ok(['convert', file, '-o', copy]);
