@@ -239,6 +239,23 @@ bool name_split_jit(struct slice *name, struct slice *file, uint32_t *line)
     return true;
 }
 
+char *name_jit_path(struct slice name)
+{
+    bool is_url = slice_find(name, " file://");
+    struct slice file = SLICE("");
+    name_split_jit(&name, &file, &(uint32_t){ 0 });
+    struct sink path = { 0 };
+    while (file.length) {
+        struct slice digits = slice_head(slice_skip(file, 1), 2);
+        uint64_t byte = 0;
+        bool is_escape = is_url && *file.at == '%' && run_length(digits, isxdigit) == 2 &&
+                         slice_take_hex(&digits, &byte) && byte;
+        sink_char(&path, is_escape ? (char)byte : *file.at);
+        file = slice_skip(file, is_escape ? 3 : 1);
+    }
+    return sink_take_string(&path);
+}
+
 struct slice module_stem(const char *path)
 {
     static const char *const extensions[] = { ".so", ".dylib", ".dll" };

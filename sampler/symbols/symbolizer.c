@@ -359,9 +359,10 @@ static frame_id jit_function_frame(struct builder *builder, const char *text, mo
 {
     struct function_row function = { .module = module, .flags = FUNCTION_JIT };
     struct slice name = slice_of(text), file = SLICE("");
+    AUTO(free) char *path = name_jit_path(name);
     name_split_jit(&name, &file, &function.line);
     function.name = builder_string(builder, name);
-    function.file = builder_string(builder, file);
+    function.file = builder_string(builder, slice_of(path));
     return builder_frame(builder,
                          (struct frame_row){ builder_function(builder, function),
                                              .file = function.file, .line = function.line });

@@ -17,7 +17,10 @@ char *frame_text_unknown_name(struct frame_text text)
 
 frame_id frame_text_intern(struct builder *builder, struct frame_text text)
 {
+    struct slice whole = text.name;
     bool is_script = name_split_jit(&text.name, &text.file, &text.line);
+    AUTO(free) char *path = is_script ? name_jit_path(whole) : NULL;
+    text.file = path ? slice_of(path) : text.file;
     AUTO(free) char *made_up = text.name.length ? NULL : frame_text_unknown_name(text);
     struct function_row function = {
         .name = builder_string(builder, made_up ? slice_of(made_up) : text.name),

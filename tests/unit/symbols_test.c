@@ -64,6 +64,20 @@ TEST(the_tiers_of_a_javascript_function_share_a_name)
     }
 }
 
+TEST(only_a_url_in_a_javascript_name_is_decoded)
+{
+    static const char *const cases[][2] = {
+        { "JS:*walk file:///my%20app/%C3%A9.mjs:12:7", "/my app/é.mjs" },
+        { "JS:*walk file:///a%00%zz%2:1:1", "/a%00%zz%2" },
+        { "JS:*walk /my%20app/a.js:12:7", "/my%20app/a.js" },
+        { "Builtin:ArrayMap", "" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO(free) char *path = name_jit_path(slice_of(cases[i][0]));
+        assert_string_equal(path, cases[i][1]);
+    }
+}
+
 TEST(a_source_file_has_one_spelling)
 {
     static const char *const cases[][3] = {

@@ -19,6 +19,8 @@ void name_split_location(struct slice *name, struct slice *file);
  * function's tiers share. False, with nothing changed, for any other name.
  */
 bool name_split_jit(struct slice *name, struct slice *file, uint32_t *line);
+/** The file of such a name, to free, with a URL's "%20" decoded. Empty for any other name. */
+ALLOCATES char *name_jit_path(struct slice name);
 /** "libssl" for "/usr/lib/libssl-1.1.so.3". It lies within `path`. */
 struct slice module_stem(const char *path);
 
