@@ -58,6 +58,11 @@ test('text that is mostly unreadable is refused, unless its format is given', ()
   assert.equal(stacksOf(text, '--from', 'folded'), 'main;parse 30000\n');
 });
 
+test("a changelog's quoted code is not taken for DTrace's frames", () => {
+  const entry = '* Fixed a crash\n  (`#12 <https://example.com/12>`_) in ``format``\n  and in `print`.\n\n';
+  assertRefused(`${entry.repeat(20)}  FormatInteger      279865664\n`, /not a profile/);
+});
+
 test('what a store once accepted is still indexed', () => {
   for (const name of ['web-server.txt', 'sales.csv', 'counters.json', 'empty-list.json']) {
     const input = fs.readFileSync(fixture(`ordinary/${name}`));

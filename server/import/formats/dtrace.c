@@ -58,7 +58,8 @@ static enum confidence dtrace_sniff(struct slice head)
         struct slice text = slice_trim_start(line);
         int64_t count;
         counts += take_count(&text, &count);
-        frames += is_code(text) && !slice_find(text, ";") && !slice_starts_with(text, "``") &&
+        bool is_markup = slice_find(text, "`") != slice_find_last(text, "`"); // As in `code`.
+        frames += is_code(text) && !slice_find(text, ";") && !is_markup &&
                   (char_is_space(*line.at) || !slice_find(text, " "));
     }
     bool may_count_later = lines == SNIFFED_LINES;
