@@ -169,6 +169,18 @@ test('a diff is exported under its filters, and keeps its notes when the sides s
     assert.equal(await page.textContent('.note-text'), 'f1 hashes twice');
   }));
 
+test('the CSV of a diff tells overloads apart', async (t) => {
+  const site = await open(writeSides(1, () => 'main;_Z5parsei 900\nmain;_Z5parsed 100\n'));
+  t.after(() => site.stop());
+  await withPage(browser, `${site.url}?view=functions`, async (page) => {
+    await settled(page);
+    const [file] = await Promise.all([page.waitForEvent('download'), click(page, 'button', 'CSV')]);
+    const csv = fs.readFileSync(await file.path(), 'utf8');
+    assert.match(csv, /,900,900,.*,parse\(int\)\s*$/m);
+    assert.match(csv, /,100,100,.*,parse\(double\)\s*$/m);
+  });
+});
+
 test('a swap keeps the zoom, the open rows and the line, though their numbers differ', async (t) => {
   const url = await openBuilds(t, 13);
   const pathOfBig = async (link) =>

@@ -93,6 +93,9 @@ function rowsOfPage(answer) {
   return entries;
 }
 
+/** What tells overloads apart, in a CSV file. @param {Entry} entry */
+const signatureBeyondName = ({ subject }) => (subject.signature === subject.name ? '' : subject.signature);
+
 /** @implements {Part} */
 class FunctionsView {
   /** @type {FunctionsAnswer | null} The first page. */
@@ -276,6 +279,7 @@ class FunctionsView {
     const columns = [
       ...this.costColumns(first).filter(({ csv }) => csv),
       ...(this.options.moreCsv?.() ?? []),
+      { label: 'Signature', csv: signatureBeyondName },
     ];
     /** @type {Parameters<typeof csvText>[0]} */
     let rows = [['Name', 'Module', 'File', 'Unit', ...columns.map(({ label }) => label)]];
