@@ -139,6 +139,10 @@ test('each large gap in a profile comes with a command, and a small one with not
       meta({}, { cut_samples: 30, warnings: ['30% of the time is under [cut]: a register was unknown'] }),
       /^30.0% has a stack that was cut short: a register was unknown\. $/,
     ],
+    [
+      meta({}, { engine: '', cut_samples: 30, warnings: ['its copies of the stack need the programs'] }),
+      /cut short: its copies of the stack need the programs\. $/,
+    ],
     [meta({ unsampled: 0.5 }), /^50.0% .*--rate 4000/],
     [
       { ...meta({ unnamed: 0.6 }, { engine: '', range: {} }), unnamed: ['app (build id 12)'] },

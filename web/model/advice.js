@@ -10,9 +10,10 @@ const MUCH = 0.15;
 /** Whether `fireside record` made it, so that its flags apply. @param {Meta} meta */
 export const isOwnRecording = ({ header }) => Boolean(header.engine);
 
-/** Why stacks were cut, if the recorder said so. @param {Meta} meta */
+/** Why stacks were cut, if the recorder or the reader of perf.data said so. @param {Meta} meta */
 export function causeOfCuts({ header: { warnings } }) {
-  const said = (Array.isArray(warnings) ? warnings : []).map((text) => /under \[cut\]: (.+)/.exec(`${text}`));
+  const cause = /(?:under \[cut\]: |^(?=its copies of the stack ))(.+)/;
+  const said = (Array.isArray(warnings) ? warnings : []).map((text) => cause.exec(`${text}`));
   return said.find(Boolean)?.[1];
 }
 
