@@ -116,6 +116,14 @@ static void write_bare(struct sink *bare, struct slice rest)
     }
 }
 
+/** "Random.next" for "java.util.Random.next". */
+static struct slice without_package(struct slice method)
+{
+    const char *last = slice_find_last(method, ".");
+    const char *dot = last ? slice_find_last(slice_between(method.at, last), ".") : NULL;
+    return dot ? slice_between(dot + 1, slice_end(method)) : method;
+}
+
 char *name_shorten(const char *name)
 {
     struct slice text = name_without_suffixes(slice_of(name));
@@ -138,6 +146,10 @@ char *name_shorten(const char *name)
     write_bare(&sink, text);
     struct slice bare = sink_contents(&sink);
     slice_take_suffix(&bare, "::");
+    // A JVM's map has "int java.util.Random.next(int)".
+    if (!slice_find(text, "::") &&
+        slice_find(slice_between(text.at, slice_find(text, "(") ?: text.at), " "))
+        bare = without_package(bare);
     // The last two parts that have names; a lambda or closure is told apart by what holds it.
     struct slice scopes = bare;
     for (int named = 0; named < 2 && scopes.length;) {
