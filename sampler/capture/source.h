@@ -37,7 +37,7 @@ static inline bool capture_plan_needs(const struct capture_plan *plan, size_t in
  *  1. Define a `struct capture_source` in a file of its own, and leave out the steps that it does
  *     not need. Every source is run in every recording, so look at `plan->options` first.
  *  2. Add it to the table in session/sources.c.
- *  3. Add its flag to `recording_options` and to cli/record_flags.c.
+ *  3. Add its flag to `recording_options` and to cli/recording/record_flags.c.
  * A source gives its data to `plan->observer` from any thread, or adds rows itself in `drain`.
  */
 struct capture_source {

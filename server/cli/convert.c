@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "analysis/amount.h"
-#include "analysis/call_diagram.h"
-#include "analysis/path_tree.h"
 #include "analysis/scope.h"
+#include "analysis/views/call_diagram.h"
+#include "analysis/views/path_tree.h"
 #include "cli/convert_flags.h"
 #include "cli/flame_flags.h"
 #include "cli/load.h"

@@ -11,7 +11,7 @@
 #include "cli/open.h"
 #include "cli/push.h"
 #include "cli/query_flags.h"
-#include "cli/serving.h"
+#include "cli/serving/serving.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
 #include "export/diff_picture.h"

@@ -2,7 +2,7 @@
 #include "cli/push.h"
 
 #include "cli/load.h"
-#include "cli/serving.h"
+#include "cli/serving/serving.h"
 #include "cli/uploader.h"
 
 static const struct flag push_flags[] = {

@@ -7,7 +7,7 @@
 #include "cli/link.h"
 #include "cli/load.h"
 #include "cli/merge.h"
-#include "cli/serving.h"
+#include "cli/serving/serving.h"
 #include "cli/terminal.h"
 #include "codec/output.h"
 #include "export/redact.h"

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analysis/amount.h"
-#include "analysis/call_diagram.h"
+#include "analysis/views/call_diagram.h"
 #include "export/export.h"
 #include "export/palette.h"
 #include "fireside/base/escape.h"

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <strings.h>
 
-#include "analysis/call_diagram.h"
 #include "analysis/copy.h"
+#include "analysis/views/call_diagram.h"
 #include "fireside/profile/header.h"
 
 extern const struct exporter json_exporter;

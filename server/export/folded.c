@@ -1,6 +1,6 @@
 // One "a;b;c COUNT" line for each distinct stack, in the byte order of the stacks.
 #include "analysis/amount.h"
-#include "analysis/path_tree.h"
+#include "analysis/views/path_tree.h"
 #include "export/export.h"
 #include "fireside/base/escape.h"
 

@@ -1,5 +1,5 @@
 // The page of a profile in one file.
-#include "analysis/costs.h"
+#include "analysis/views/costs.h"
 #include "export/html_answers.h"
 #include "export/html_page.h"
 #include "page/page.h"

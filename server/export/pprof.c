@@ -1,8 +1,8 @@
 // pprof's profile.proto, gzipped. Samples of one stack in one thread are summed.
 #include <time.h>
 
-#include "analysis/path_tree.h"
-#include "analysis/timeline.h"
+#include "analysis/views/path_tree.h"
+#include "analysis/views/timeline.h"
 #include "codec/output.h"
 #include "codec/pprof_fields.h"
 #include "codec/protobuf.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "analysis/timeline.h"
+#include "analysis/views/timeline.h"
 #include "export/export.h"
 #include "export/sample_tree.h"
 #include "fireside/base/escape.h"

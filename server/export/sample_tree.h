@@ -3,7 +3,7 @@
 // samples end in.
 #pragma once
 
-#include "analysis/path_tree.h"
+#include "analysis/views/path_tree.h"
 
 /** The frames that one row stands for. */
 struct sample_location {

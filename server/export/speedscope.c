@@ -1,6 +1,6 @@
 // speedscope's own JSON: a sampled profile for each thread, in time order, in the chosen metric.
 #include "analysis/amount.h"
-#include "analysis/timeline.h"
+#include "analysis/views/timeline.h"
 #include "export/export.h"
 #include "fireside/base/escape.h"
 #include "fireside/base/vec.h"

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "analysis/amount.h"
-#include "analysis/costs.h"
 #include "analysis/search.h"
+#include "analysis/views/costs.h"
 #include "export/flame_chart.h"
 #include "export/named_palettes.h"
 #include "export/palette.h"

@@ -1,7 +1,7 @@
 // Draws a graph as a standalone SVG: static boxes, and a script that adds hover, zoom and search.
 #pragma once
 
-#include "analysis/graph.h"
+#include "analysis/views/graph.h"
 #include "export/export.h"
 
 /** Colours are 0xRRGGBB, and light enough for dark text. */

@@ -8,10 +8,10 @@
 #include "fireside/base/units.h"
 #include "http/access.h"
 #include "http/crypto.h"
+#include "http/handlers/upload.h"
 #include "http/metrics.h"
 #include "http/routes.h"
 #include "http/throttle.h"
-#include "http/upload.h"
 
 enum { MAX_BODY_BYTES = 256 << 10, LOGGED_ID_LENGTH = 6, LOGGED_PATH_BYTES = 200 };
 static const int64_t LINGER_NS = 2 * NS_PER_SECOND;

@@ -8,10 +8,10 @@
 #include "fireside/base/units.h"
 #include "http/crypto.h"
 #include "http/exchange.h"
+#include "http/handlers/upload.h"
 #include "http/metrics.h"
 #include "http/roll_ups.h"
 #include "http/throttle.h"
-#include "http/upload.h"
 
 enum {
     CONNECTION_BUFFER_BYTES = 256 << 10, // It bounds a link's length, and sets an upload's stride.

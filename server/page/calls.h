@@ -1,7 +1,7 @@
 // What the call graphs of a profile and of a diff share: all but their costs.
 #pragma once
 
-#include "analysis/call_diagram.h"
+#include "analysis/views/call_diagram.h"
 #include "page/reply.h"
 
 struct calls_context {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "analysis/diff/listing.h"
-#include "analysis/lines.h"
-#include "analysis/path.h"
+#include "analysis/views/lines.h"
+#include "analysis/views/path.h"
 #include "fireside/base/map.h"
 #include "page/diff_questions.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/amount.h"
-#include "analysis/branches.h"
+#include "analysis/views/branches.h"
 #include "page/questions.h"
 
 enum { MAX_NEIGHBOURS = 500, MAX_INSTRUCTIONS = 20000 };

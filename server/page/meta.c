@@ -1,7 +1,7 @@
 // What a profile has, so that the page knows what to offer.
 #include "analysis/amount.h"
 #include "analysis/heap.h"
-#include "analysis/timeline.h"
+#include "analysis/views/timeline.h"
 #include "fireside/base/map.h"
 #include "fireside/profile/header.h"
 #include "fireside/profile/schema.h"

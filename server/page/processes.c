@@ -1,5 +1,5 @@
 // The `processes` question: the process tree, with each one's cost under the query.
-#include "analysis/processes.h"
+#include "analysis/views/processes.h"
 
 #include "page/questions.h"
 

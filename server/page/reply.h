@@ -1,8 +1,8 @@
 // The parts that answers share, for one profile or for a diff (docs/page-protocol.md).
 #pragma once
 
-#include "analysis/costs.h"
-#include "analysis/graph.h"
+#include "analysis/views/costs.h"
+#include "analysis/views/graph.h"
 #include "codec/json_writer.h"
 #include "page/params.h"
 

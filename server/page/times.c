@@ -1,9 +1,9 @@
 // The activity strip, the heat map, the threads and the timeline.
 #include <math.h>
 
-#include "analysis/activity.h"
 #include "analysis/amount.h"
 #include "analysis/search.h"
+#include "analysis/views/activity.h"
 #include "fireside/base/units.h"
 #include "page/questions.h"
 

@@ -5,7 +5,7 @@
 #include "cli/link.h"
 #include "cli/open.h"
 #include "cli/push.h"
-#include "cli/serving.h"
+#include "cli/serving/serving.h"
 
 #define UNUSED __attribute__((unused))
 #define WHERE_TO_GET_IT "the full fireside, which 'make' or 'make deb' builds from the same source"

@@ -1,5 +1,5 @@
 // The view that ranks the branches that were taken.
-#include "analysis/branches.h"
+#include "analysis/views/branches.h"
 
 #include <inttypes.h>
 

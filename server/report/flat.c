@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "analysis/amount.h"
-#include "analysis/costs.h"
+#include "analysis/views/costs.h"
 #include "fireside/profile/header.h"
 #include "report/report.h"
 

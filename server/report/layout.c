@@ -1,6 +1,6 @@
 // The words and the JSON around a report's tables.
 #include "analysis/amount.h"
-#include "analysis/timeline.h"
+#include "analysis/views/timeline.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/heap.h"
 #include "report/report.h"

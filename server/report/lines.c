@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/amount.h"
-#include "analysis/branches.h"
+#include "analysis/views/branches.h"
 #include "fireside/base/map.h"
 #include "report/report.h"
 

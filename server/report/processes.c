@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/processes.h"
+#include "analysis/views/processes.h"
 #include "fireside/base/units.h"
 #include "report/report.h"
 

@@ -1,8 +1,8 @@
 // What the views of `fireside report` share. A view fills tables; this writes them in any format.
 #pragma once
 
-#include "analysis/costs.h"
-#include "analysis/graph.h"
+#include "analysis/views/costs.h"
+#include "analysis/views/graph.h"
 #include "report/runs.h"
 #include "report/text_table.h"
 

@@ -1,7 +1,7 @@
 // System calls and marked regions, each with its count and duration.
 #include <inttypes.h>
 
-#include "analysis/timeline.h"
+#include "analysis/views/timeline.h"
 #include "fireside/base/units.h"
 #include "report/report.h"
 

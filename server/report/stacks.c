@@ -1,7 +1,7 @@
 // The most common whole stacks, innermost frame first, as a debugger would show them.
 #include "analysis/amount.h"
-#include "analysis/path_tree.h"
-#include "analysis/timeline.h"
+#include "analysis/views/path_tree.h"
+#include "analysis/views/timeline.h"
 #include "fireside/base/escape.h"
 #include "fireside/profile/header.h"
 #include "report/report.h"

@@ -1,5 +1,5 @@
 // The call tree, from the root down or from the leaves up.
-#include "analysis/graph.h"
+#include "analysis/views/graph.h"
 #include "fireside/profile/header.h"
 #include "report/report.h"
 

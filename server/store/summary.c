@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "analysis/amount.h"
-#include "analysis/costs.h"
-#include "analysis/graph.h"
 #include "analysis/trend/run_costs.h"
+#include "analysis/views/costs.h"
+#include "analysis/views/graph.h"
 #include "fireside/profile/header.h"
 #include "fireside/symbolize.h"
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "analysis/costs.h"
-#include "analysis/graph.h"
+#include "analysis/views/costs.h"
+#include "analysis/views/graph.h"
 #include "fireside/profile/index.h"
 
 #include "import/import.h"

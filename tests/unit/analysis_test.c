@@ -1,8 +1,8 @@
 // The query layer, against a plain model in which a profile is a list of stacks of letters.
 #include "analysis/copy.h"
-#include "analysis/costs.h"
-#include "analysis/graph.h"
-#include "analysis/path.h"
+#include "analysis/views/costs.h"
+#include "analysis/views/graph.h"
+#include "analysis/views/path.h"
 #include "fireside/base/sink.h"
 #include "fireside/profile/header.h"
 #include "fireside/profile/names.h"

@@ -2,7 +2,7 @@
 
 #include "analysis/diff/boxes.h"
 #include "analysis/diff/compare.h"
-#include "analysis/diff/distribution.h"
+#include "analysis/statistics/distribution.h"
 #include "fireside/base/sink.h"
 #include "fireside/profile/names.h"
 #include "support/unit.h"

@@ -1,9 +1,9 @@
 // Filters, lines, the timeline and the index, on a small profile that has what a recording has.
 #include <sys/mman.h>
 
-#include "analysis/activity.h"
-#include "analysis/costs.h"
-#include "analysis/lines.h"
+#include "analysis/views/activity.h"
+#include "analysis/views/costs.h"
+#include "analysis/views/lines.h"
 #include "fireside/profile/builder.h"
 #include "fireside/profile/index.h"
 #include "fireside/profile/writer.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/diff/comparison.h"
-#include "analysis/graph.h"
+#include "analysis/views/graph.h"
 
 struct box_change {
     struct change cost[COST_KIND_COUNT]; // Judged alone, so the same at any zoom.

@@ -1,7 +1,7 @@
 // What a reader must know about the runs before trusting a verdict on them.
 #pragma once
 
-#include "analysis/diff/noise.h"
+#include "analysis/statistics/noise.h"
 #include "fireside/base/vec.h"
 #include "fireside/profile/profile.h"
 

@@ -1,6 +1,5 @@
 #include "analysis/diff/compare.h"
 
-#include "analysis/costs.h"
 #include "analysis/diff/caveats.h"
 #include "analysis/diff/moved.h"
 #include "analysis/diff/netting.h"
@@ -8,6 +7,7 @@
 #include "analysis/diff/renames.h"
 #include "analysis/diff/reshape.h"
 #include "analysis/scope.h"
+#include "analysis/views/costs.h"
 #include "fireside/profile/header.h"
 
 /** Each level of renamed functions that call each other takes a pass over the stacks. */

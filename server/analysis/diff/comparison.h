@@ -4,9 +4,9 @@
 
 #include "analysis/diff/measures.h"
 #include "analysis/diff/metric.h"
-#include "analysis/diff/statistics.h"
 #include "analysis/match.h"
 #include "analysis/selection.h"
+#include "analysis/statistics/statistics.h"
 
 enum cost_kind { COST_SELF, COST_TOTAL, COST_KIND_COUNT };
 enum presence { PRESENCE_NEITHER, PRESENCE_REMOVED, PRESENCE_ADDED, PRESENCE_BOTH };

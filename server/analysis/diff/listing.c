@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/lines.h"
+#include "analysis/views/lines.h"
 #include "fireside/base/map.h"
 
 /** Past this many pairs of rows, they are lined up by position. */

@@ -2,7 +2,7 @@
 // its regions lasted.
 #pragma once
 
-#include "analysis/diff/statistics.h"
+#include "analysis/statistics/statistics.h"
 #include "fireside/base/vec.h"
 #include "fireside/profile/profile.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/amount.h"
-#include "analysis/timeline.h"
+#include "analysis/views/timeline.h"
 #include "fireside/profile/heap.h"
 
 /** Rates this close are one rate. */

@@ -1,7 +1,7 @@
 // Chooses what to compare: one metric from each run, and how to bring them to one unit.
 #pragma once
 
-#include "analysis/diff/noise.h"
+#include "analysis/statistics/noise.h"
 #include "fireside/base/units.h"
 #include "fireside/base/vec.h"
 #include "fireside/profile/profile.h"

@@ -2,7 +2,7 @@
 // `range`.
 #pragma once
 
-#include "analysis/diff/noise.h"
+#include "analysis/statistics/noise.h"
 #include "fireside/base/vec.h"
 #include "fireside/profile/profile.h"
 

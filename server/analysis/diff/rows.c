@@ -1,6 +1,6 @@
 #include "analysis/diff/rows.h"
 
-#include "analysis/costs.h"
+#include "analysis/views/costs.h"
 
 void rows_of_functions(const struct comparison *comparison, const subject_list *functions,
                        change_rows *out)

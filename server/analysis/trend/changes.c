@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/diff/fitting.h"
+#include "analysis/statistics/fitting.h"
 #include "analysis/trend/history.h"
 #include "analysis/trend/steps.h"
 

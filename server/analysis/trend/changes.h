@@ -1,7 +1,7 @@
 // The commits of a series at which its total, or the self cost of a function, stepped beyond noise.
 #pragma once
 
-#include "analysis/diff/statistics.h"
+#include "analysis/statistics/statistics.h"
 #include "analysis/trend/series.h"
 
 /** Means over a few commits on each side. */

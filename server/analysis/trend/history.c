@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/diff/fitting.h"
+#include "analysis/statistics/fitting.h"
 #include "fireside/base/map.h"
 
 enum { MAX_FUNCTIONS = 200 };

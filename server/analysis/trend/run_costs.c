@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "analysis/costs.h"
 #include "analysis/match.h"
+#include "analysis/views/costs.h"
 #include "fireside/base/decimal.h"
 #include "fireside/base/map.h"
 #include "fireside/base/sink.h"

@@ -3,8 +3,8 @@
 // is then written again.
 #pragma once
 
-#include "analysis/diff/noise.h"
 #include "analysis/selection.h"
+#include "analysis/statistics/noise.h"
 
 /** Why a run's cost cannot be trusted. These numbers are stored. */
 enum run_flaw { FLAW_NONE, FLAW_CUT_SHORT, FLAW_LOST_SAMPLES, FLAW_FAILED, FLAW_COUNT };

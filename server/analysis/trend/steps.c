@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/diff/distribution.h"
-#include "analysis/diff/fitting.h"
+#include "analysis/statistics/distribution.h"
+#include "analysis/statistics/fitting.h"
 
 // A step is judged on a few commits each side, so that a machine's slow drift does not add up to
 // one. The short windows find a change that was soon taken back.
