@@ -36,15 +36,30 @@ static struct error *check_operands(const struct arguments *arguments)
     return NULL;
 }
 
-/** The new file is whole on disk before the original gives up its name. */
-static struct error *write_profile(const struct profile *profile, const char *path,
-                                   bool keeps_original)
+/** PATH.old may be all that is left of a perf.data, so one that exists stays. The caller frees it.
+ */
+static char *unused_old_name(const char *path)
+{
+    char *name = mem_format("%s.old", path);
+    struct stat status;
+    for (int number = 2; lstat(name, &status) == 0; number++) {
+        free(name);
+        name = mem_format("%s.%d.old", path, number);
+    }
+    return name;
+}
+
+/**
+ * Unless `kept_as` is null, the original is kept under the name that this gets, for the caller to
+ * free. The new file is whole on disk before the original gives up its own.
+ */
+static struct error *write_profile(const struct profile *profile, const char *path, char **kept_as)
 {
     AUTO(output_destroy) struct output *output = NULL;
     TRY(output_open(path, &output));
     TRY(profile_write_json(profile, output_sink(output)));
-    AUTO(free) char *real = keeps_original ? realpath(path, NULL) : NULL;
-    AUTO(free) char *old = real ? mem_format("%s.old", real) : NULL;
+    AUTO(free) char *real = kept_as ? realpath(path, NULL) : NULL;
+    const char *old = real ? (*kept_as = unused_old_name(real)) : NULL;
     if (old && rename(real, old) != 0)
         return error_from_errno("cannot keep the original as %s", old);
     struct error *error = output_finish(output);
@@ -53,7 +68,7 @@ static struct error *write_profile(const struct profile *profile, const char *pa
     return error;
 }
 
-static void say_named(const string_list *named, const char *path, bool kept_original)
+static void say_named(const string_list *named, const char *path, const char *kept_as)
 {
     enum { MAX_LISTED = 5 };
     AUTO(sink_deinit) struct sink line = { 0 };
@@ -62,8 +77,8 @@ static void say_named(const string_list *named, const char *path, bool kept_orig
     if (named->count > MAX_LISTED)
         sink_printf(&line, " and %zu more", named->count - MAX_LISTED);
     sink_printf(&line, "; wrote %s", strcmp(path, "-") == 0 ? "standard output" : path);
-    if (kept_original)
-        sink_printf(&line, ", and kept the original as %s.old", path);
+    if (kept_as)
+        sink_printf(&line, ", and kept the original as %s", path_basename(kept_as));
     terminal_say("named %.*s", SLICE_ARGS(sink_contents(&line)));
 }
 
@@ -93,13 +108,14 @@ static struct error *symbolize(const struct arguments *arguments,
         if (say_advice(profile, input) || result.problems.count)
             return error_new(ERROR_NOT_FOUND, "found no names for %s, and wrote nothing", input);
         terminal_say("found nothing to add to %s", input);
-        return in_place ? NULL : write_profile(profile, path, false);
+        return in_place ? NULL : write_profile(profile, path, NULL);
     }
     for (size_t i = json_array_size(json_object_get(profile->header, "warnings"));
          header_warning(result.profile, i); i++)
         terminal_warn("%s", header_warning(result.profile, i));
-    TRY(write_profile(result.profile, path, in_place));
-    say_named(&result.named, path, in_place);
+    AUTO(free) char *kept_as = NULL;
+    TRY(write_profile(result.profile, path, in_place ? &kept_as : NULL));
+    say_named(&result.named, path, kept_as);
     say_advice(result.profile, path);
     return NULL;
 }

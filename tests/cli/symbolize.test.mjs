@@ -301,3 +301,12 @@ for (const flags of [[], ['-no-pie'], ['-fuse-ld=lld']]) {
     }
   });
 }
+
+test('an original that was kept earlier is not written over', recordable, () => {
+  const { file, debug } = recordStripped();
+  const original = fs.readFileSync(file);
+  fs.writeFileSync(`${file}.old`, 'an earlier one');
+  assert.match(run(['symbolize', file, '--symbols', debug]).stderr, /kept the original as \S+\.2\.old/);
+  assert.equal(fs.readFileSync(`${file}.old`, 'utf8'), 'an earlier one');
+  assert.deepEqual(fs.readFileSync(`${file}.2.old`), original);
+});
