@@ -48,7 +48,9 @@ char *amount_with_unit(const struct profile *profile, metric_id metric, double w
     if (strcmp(unit, UNIT_NANOSECONDS) == 0 || strcmp(unit, UNIT_BYTES) == 0)
         return mem_strdup(amount.text);
     bool is_bare = !*unit || strcmp(unit, UNIT_COUNT) == 0;
-    return mem_format("%s %s", amount.text, is_bare ? profile_metric_name(profile, metric) : unit);
+    const char *word = is_bare ? profile_metric_name(profile, metric) : unit;
+    bool is_one_sample = strcmp(amount.text, "1") == 0 && strcmp(word, UNIT_SAMPLES) == 0;
+    return mem_format("%s %s", amount.text, is_one_sample ? "sample" : word);
 }
 
 void amount_write(struct sink *sink, const struct metric *metric, int64_t weight)

@@ -219,3 +219,7 @@ test('a tree too long to hold is written in parts, and has the rows of a bounded
   assert.equal(sum, total);
   assert.equal(lines().match(/self % /g).length, 1);
 });
+
+test('one sample is not "1 samples"', () => {
+  assert.match(ok(['report', scratchFile('one.folded', 'main;work 1\n')]), /Total: 1 sample\./);
+});
