@@ -82,13 +82,13 @@ static void say_metric(struct report *report)
     const struct profile *profile = first->profile;
     const char *unit = profile_metric_unit(profile, first->metric);
     double weight = report_mean_total(report) / report->runs.sources[0].scale;
-    bool unit_is_shown = strcmp(unit, UNIT_NANOSECONDS) == 0 || strcmp(unit, UNIT_BYTES) == 0 ||
-                         strcmp(unit, UNIT_COUNT) == 0 || !*unit;
+    // A bare count's word is the metric's name, which has just been said.
+    AUTO(free) char *total = !*unit || strcmp(unit, UNIT_COUNT) == 0
+                                 ? mem_strdup(amount_format(profile, first->metric, weight).text)
+                                 : amount_with_unit(profile, first->metric, weight);
     AUTO(sink_deinit) struct sink line = { 0 };
-    sink_printf(&line, "Metric: %s. %s: %s%s%s", profile_metric_name(profile, first->metric),
-                report_has_many_runs(report) ? "Mean total" : "Total",
-                amount_format(profile, first->metric, weight).text, unit_is_shown ? "" : " ",
-                unit_is_shown ? "" : unit);
+    sink_printf(&line, "Metric: %s. %s: %s", profile_metric_name(profile, first->metric),
+                report_has_many_runs(report) ? "Mean total" : "Total", total);
     write_sampling(report, &line);
     for (metric_id metric = 0, listed = 0; metric < profile->metric_count; metric++)
         if (metric != first->metric)
