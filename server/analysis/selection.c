@@ -127,6 +127,10 @@ static struct error *mark_targets(const struct selection *selection, const struc
 /** Takes `went`, which gives each node of the present tree its place in the new one. */
 static void replace_tree(struct selection *selection, struct call_tree tree, node_id *went)
 {
+    unsigned drops = 0;
+    for (node_id n = 0, count = selection->tree.count; n < count; n++)
+        drops |= went[n] == NODE_NONE;
+    selection->drops_stacks |= drops;
     node_id *nodes = selection->node_of_stack;
     if (nodes) {
         call_tree_deinit(&selection->tree);

@@ -14,6 +14,7 @@ struct selection {
     // Read these two through selection_node.
     stack_id *kept_stacks;  // For each sample; NODE_NONE if a filter left it out.
     node_id *node_of_stack; // Null if the tree is the profile's own.
+    bool drops_stacks;      // Some of those are NODE_NONE.
     uint8_t *keeps_span;    // Whether each span starts in the threads, range and region asked for.
     // Running sums of self weight over the nodes; read them with the functions below.
     int64_t *weight_before;
@@ -60,6 +61,13 @@ static inline node_id selection_node(const struct selection *selection, uint32_t
 {
     stack_id stack = selection->kept_stacks[sample];
     return selection->node_of_stack && stack != NODE_NONE ? selection->node_of_stack[stack] : stack;
+}
+
+/** Whether it has a node. That is mostly known without a look at the tree, which is slow. */
+static inline bool selection_keeps(const struct selection *selection, uint32_t sample)
+{
+    return (selection->drops_stacks ? selection_node(selection, sample)
+                                    : selection->kept_stacks[sample]) != NODE_NONE;
 }
 
 static inline int64_t selection_self(const struct selection *selection, node_id node)

@@ -105,6 +105,8 @@ test('the function table, both trees, callers, callees and lines equal the repor
     same(costsIn(around, around.callers).sort(), costs(callers).sort());
     same(costsIn(around, around.callees).sort(), costs(callees).sort());
     same((await ask('graph', { q: `^${name}$` })).search.total, total);
+    const { all, matched } = await ask('activity', { steps: 1, q: `^${name}$` });
+    same([all, matched], [[flat.total], [total]]);
 
     const source = (await ask('source', { function: name })).lines;
     const { lines } = report(file, '--view', 'lines', '--function', name, ...flags);

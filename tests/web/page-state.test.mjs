@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import { boxColours } from '../../web/model/colours.js';
 import { csvText } from '../../web/model/csv.js';
-import { latestOnly } from '../../web/model/data-source.js';
+import { latestOnly, serverSource } from '../../web/model/data-source.js';
 import { formatAmount, formatMargin, formatMoment, formatPercent } from '../../web/model/format.js';
 import { SOURCE_TOKENS, tokenise } from '../../web/model/listing.js';
 import { keysOfPath, pathFromKeys } from '../../web/model/paths.js';
@@ -145,4 +145,22 @@ test('overtaken answers are dropped, and questions that were never due are not s
   for (const question of ['b', 'd', 'a']) await answer(question);
   assert.deepEqual([...pending.keys()], ['a', 'b', 'd']);
   assert.deepEqual(shown, ['d']);
+});
+
+test('the activity is asked for once the graph has come, or failed', async (t) => {
+  const asked = [];
+  let failGraph;
+  t.mock.method(globalThis, 'fetch', (url) => {
+    asked.push(`${url}`.split('/').at(-1));
+    return asked.length > 1
+      ? Promise.resolve(new Response('{}'))
+      : new Promise((_, reject) => (failGraph = reject));
+  });
+  const source = serverSource('ui');
+  const [graph, activity] = [source.ask('graph', {}), source.ask('activity', {})];
+  await source.ask('functions', {});
+  assert.deepEqual(asked, ['graph', 'functions']);
+  failGraph(new TypeError('no network'));
+  await Promise.all([assert.rejects(graph), activity]);
+  assert.deepEqual(asked, ['graph', 'functions', 'activity']);
 });

@@ -11,6 +11,8 @@ import { queryString, requestJson, statusOf } from './request.js';
 const REMEMBERED_ANSWERS = 48;
 /** One slow question does not hold up the next, yet a drag cannot bury the server. */
 const MOST_IN_FLIGHT = 2;
+/** These read every sample. Asked beside the graph, they would take its worker or its core. */
+const AFTER_THE_GRAPH = ['activity', 'heat'];
 
 /**
  * A stored profile never changes, so recent answers are kept and Back costs nothing.
@@ -19,10 +21,15 @@ const MOST_IN_FLIGHT = 2;
 export function serverSource(prefix) {
   /** @type {Map<string, Promise<unknown>>} */
   const recent = new Map();
+  /** @type {Promise<unknown>} */
+  let graphAnswered = Promise.resolve();
   return {
     ask(question, params) {
       const url = `${prefix}/${question}${queryString(params)}`;
-      const answer = recent.get(url) ?? requestJson(url);
+      const send = () => requestJson(url);
+      const answer =
+        recent.get(url) ?? (AFTER_THE_GRAPH.includes(question) ? graphAnswered.then(send) : send());
+      if (question === 'graph') graphAnswered = Promise.allSettled([answer]);
       recent.delete(url);
       recent.set(url, answer);
       answer.catch(() => recent.delete(url));

@@ -51,8 +51,8 @@ static void step_sums_finish(struct step_sums *sums)
 }
 
 struct tally {
-    const node_id *marked_above; // Null counts every sample.
-    struct step_sums *together;  // Or null.
+    const bool *is_marked;      // For each of the profile's stacks. Null counts every sample.
+    struct step_sums *together; // Or null.
     struct step_sums *by_thread;
     thread_id first, end;
 };
@@ -65,12 +65,11 @@ static void add_samples(const struct selection *selection, struct time_window wi
     double steps_per_ns = window.steps / (double)(window.end - window.start);
     bool is_heap = profile_metric_is_heap(selection->profile, selection->metric);
     for (uint32_t i = 0; i < samples->count; i++) {
-        node_id node = selection_node(selection, i);
         int64_t start = samples->time[i];
         int64_t stop =
             is_heap ? heap_step_end(selection->profile, start) : start + sample_duration(clock, i);
-        if (node == NODE_NONE || stop <= window.start || start >= window.end ||
-            (tally.marked_above && !tally.marked_above[node]))
+        if (!selection_keeps(selection, i) || stop <= window.start || start >= window.end ||
+            (tally.is_marked && !tally.is_marked[selection->kept_stacks[i]]))
             continue;
         double from = (double)(start - window.start) * steps_per_ns;
         double to = (double)(stop - window.start) * steps_per_ns;
@@ -114,12 +113,32 @@ static node_id *outermost_marked(const struct call_tree *tree, const uint8_t *ma
     return above;
 }
 
+/** For each of the profile's stacks, whether its node has a marked one at or above it. */
+static bool *marked_stacks(const struct selection *selection, const uint8_t *marks)
+{
+    const struct call_tree *tree = &selection->tree;
+    struct source source = { .selection = selection };
+    AUTO(free) bool *of_node = NEW_ARRAY(bool, tree->count);
+    for (node_id n = 1; (n = source_next_marked(&source, marks, n, tree->count)) < tree->count;
+         n = tree->end[n])
+        memset(of_node + n, true, tree->end[n] - n);
+    const node_id *nodes = selection->node_of_stack;
+    if (!nodes)
+        return TAKE(of_node);
+    bool *of_stack = mem_alloc(selection->profile->stacks.count, sizeof *of_stack);
+    for (stack_id s = 0; s < selection->profile->stacks.count; s++)
+        of_stack[s] = nodes[s] != NODE_NONE && of_node[nodes[s]];
+    return of_stack;
+}
+
 void activity_of_marked(const struct selection *selection, struct time_window window,
                         const uint8_t *marks, double *steps)
 {
-    AUTO(free) node_id *above = outermost_marked(&selection->tree, marks);
+    // Samples look it up at random, so it is a byte for each stack, and not a step through the
+    // tree.
+    AUTO(free) bool *is_marked = marked_stacks(selection, marks);
     struct step_sums sums = step_sums_over(steps, window);
-    add_samples(selection, window, (struct tally){ .marked_above = above, .together = &sums });
+    add_samples(selection, window, (struct tally){ .is_marked = is_marked, .together = &sums });
 }
 
 struct thread_activity *activity_of_threads(const struct selection *selection)
@@ -130,7 +149,7 @@ struct thread_activity *activity_of_threads(const struct selection *selection)
     struct thread_activity *threads = NEW_ARRAY(struct thread_activity, profile->threads.count);
     for (uint32_t i = 0; i < samples->count; i++) {
         int64_t weight = samples->weight[selection->metric][i], time = samples->time[i];
-        if (selection_node(selection, i) == NODE_NONE || !weight)
+        if (!selection_keeps(selection, i) || !weight)
             continue;
         struct thread_activity *thread = &threads[samples->thread[i]];
         thread->start = thread->total ? MIN(thread->start, time) : time;
@@ -175,7 +194,7 @@ struct occurrence activity_next_occurrence(const struct selection *selection, co
                                .direction = is_backward ? -1 : 1 };
     // Until the end, an occurrence's `depth` holds its node.
     for (uint32_t i = 0; i < samples->count; i++) {
-        if (selection_node(selection, i) == NODE_NONE || !samples->weight[selection->metric][i])
+        if (!selection_keeps(selection, i) || !samples->weight[selection->metric][i])
             continue;
         node_id node = above[selection_node(selection, i)];
         struct occurrence *run = &runs[samples->thread[i]];

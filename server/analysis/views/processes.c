@@ -99,7 +99,7 @@ static void add_samples(struct grouping_state *state, const struct selection *se
     AUTO(map_deinit) struct map row_of = { 0 };
     for (uint32_t i = 0; i < samples->count; i++) {
         int64_t weight = samples->weight[selection->metric][i];
-        if (!weight || selection_node(selection, i) == NODE_NONE)
+        if (!weight || !selection_keeps(selection, i))
             continue;
         thread_id thread = samples->thread[i];
         uint32_t process = process_at(state, profile->threads.process[thread], samples->time[i]);

@@ -159,7 +159,7 @@ static int64_t gather_samples(const struct selection *selection, thread_id threa
     const struct sample_table *samples = &selection->profile->samples;
     struct sample_clock clock = sample_clock_for(selection);
     for (uint32_t i = 0; i < samples->count; i++) {
-        if (samples->thread[i] != thread || selection_node(selection, i) == NODE_NONE)
+        if (samples->thread[i] != thread || !selection_keeps(selection, i))
             continue;
         struct moment moment = { samples->time[i], samples->time[i] + sample_duration(clock, i),
                                  i };
