@@ -72,7 +72,7 @@ async function page(bench) {
         await besideTiny(
           `${name} at`,
           sides.map((side) => side[name]),
-          6,
+          11,
           4,
         );
       }

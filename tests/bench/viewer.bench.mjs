@@ -104,7 +104,8 @@ export async function interactions(server, id, timedId, redraw) {
   };
   return {
     zoom: () => redraw(link, selectThen('Enter')),
-    search: () => redraw(link, (page) => page.getByRole('searchbox').fill(`a.*${round++ % 10}`)),
+    search: () =>
+      redraw(link, (page) => page.getByRole('searchbox').fill(heaviest[round++ % heaviest.length])),
     invert: () => redraw(link, (page) => page.keyboard.press('i')),
     range: () => redraw(`${timedLink}?range=${(++round / 1e4).toFixed(4)}:`, narrowRange),
     transform: () =>
