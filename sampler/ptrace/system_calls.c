@@ -400,30 +400,56 @@ bool call_only_invites_switch(int64_t number)
            number == SYS_sched_yield;
 }
 
-static bool is_among(int64_t number, const char *const *names, size_t count)
-{
-    const char *name = cpu_syscall_name(number);
-    for (size_t i = 0; name && i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return true;
-    return false;
-}
-
 bool call_always_sleeps(int64_t number)
 {
     return number == SYS_nanosleep || number == SYS_clock_nanosleep;
 }
 
-bool call_does_little_but_wait(int64_t number)
+/** The calls that wait for descriptors, and which of their arguments is the time-out. */
+static const struct polling_call {
+    const char *name;
+    unsigned timeout;
+    bool is_pointer; // To two words, which the kernel may count down; otherwise it is milliseconds.
+} polling_calls[] = {
+    { "epoll_wait", 3, false }, { "epoll_pwait", 3, false }, { "epoll_pwait2", 3, true },
+    { "poll", 2, false },       { "ppoll", 2, true },        { "select", 4, true },
+    { "pselect6", 4, true },
+};
+
+static const struct polling_call *find_polling_call(int64_t number)
 {
-    static const char *const names[] = { "epoll_pwait", "epoll_pwait2", "epoll_wait", "futex",
-                                         "poll",        "ppoll",        "pselect6",   "select" };
-    return is_among(number, names, COUNT_OF(names));
+    const char *name = cpu_syscall_name(number);
+    for (size_t i = 0; name && i < COUNT_OF(polling_calls); i++)
+        if (strcmp(polling_calls[i].name, name) == 0)
+            return &polling_calls[i];
+    return NULL;
+}
+
+bool call_has_no_time_left(const struct thread_call *in)
+{
+    const struct polling_call *kind = find_polling_call(in->call.number);
+    if (!kind)
+        return false;
+    uint64_t timeout = in->call.arguments[kind->timeout], words[2];
+    return kind->is_pointer
+               ? timeout && peek(in, timeout, words, sizeof words) && !(words[0] | words[1])
+               : !(int)timeout;
+}
+
+bool call_may_have_waited(const struct syscall_registers *call)
+{
+    const struct polling_call *kind = find_polling_call(call->number);
+    return kind ? kind->is_pointer || (int)call->arguments[kind->timeout]
+                : call->number == SYS_futex;
 }
 
 bool call_is_restarted_by_kernel(int64_t number)
 {
-    return is_among(number, restarted_calls, COUNT_OF(restarted_calls));
+    const char *name = cpu_syscall_name(number);
+    for (size_t i = 0; name && i < COUNT_OF(restarted_calls); i++)
+        if (strcmp(restarted_calls[i], name) == 0)
+            return true;
+    return false;
 }
 
 bool call_can_start_again(const struct thread_call *in)

@@ -41,5 +41,7 @@ bool call_can_start_again(const struct thread_call *in);
 /** Whether it is brief, but runs the scheduler, so that a tracer with no CPU gets one there. */
 bool call_only_invites_switch(int64_t number);
 bool call_always_sleeps(int64_t number);
-/** Whether it uses hardly any CPU time. It may also return at once, as with a time-out of zero. */
-bool call_does_little_but_wait(int64_t number);
+/** Whether it is a call that does little but wait, and is not known to have been told not to. */
+bool call_may_have_waited(const struct syscall_registers *call);
+/** Whether a call that a stop has broken into will return at once when it starts again. */
+bool call_has_no_time_left(const struct thread_call *in);

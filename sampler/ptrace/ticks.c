@@ -143,14 +143,15 @@ static void interrupt_for_sample(struct ticker *ticker, struct tracee *tracee)
  * A sleep that began and ended between two ticks shows only as a thread that is ready to run. A
  * call that may return at once counts if that is where the thread was last seen asleep.
  */
-static void note_sampled_call(struct ticker *ticker, struct tracee *tracee, int64_t number,
+static void note_sampled_call(struct ticker *ticker, struct tracee *tracee,
+                              const struct syscall_registers *call,
                               const struct registers *registers)
 {
     const struct sleep *last = &tracee->ticks.sleep;
     bool slept_here = last->sp == registers->value[cpu.sp] && last->pc == registers->value[cpu.pc];
     tracee->ticks.stack_is_of_wait =
-        is_wall(ticker) && number >= 0 &&
-        (call_always_sleeps(number) || (slept_here && call_does_little_but_wait(number)));
+        is_wall(ticker) && call->number >= 0 &&
+        (call_always_sleeps(call->number) || (slept_here && call_may_have_waited(call)));
 }
 
 static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t wall_ticks)
@@ -173,7 +174,7 @@ static void poll_running(struct ticker *ticker, struct tracee *tracee, int64_t w
     } else if (ticker->takes_samples) {
         tracee_watch_calls(tracee); // Its next calls may be long too.
         tracee_read_call_stack(ticker->tracees, tracee);
-        note_sampled_call(ticker, tracee, tracee->call.last.number, &tracee->call.registers);
+        note_sampled_call(ticker, tracee, &tracee->call.last, &tracee->call.registers);
         size_t in_registers = cpu.link_register ? 2 : 1;
         if (tracee->end == STACK_CUT_UNREADABLE && tracee->frames.count <= in_registers)
             return; // Its memory has gone, in exit or exec.
@@ -511,7 +512,7 @@ static void take_sample(struct ticker *ticker, struct tracee *tracee,
     struct tick_state *ticks = &tracee->ticks;
     if (thread) {
         note_stopped_stack(ticker, tracee, thread);
-        note_sampled_call(ticker, tracee, thread->in.call.number, &thread->registers);
+        note_sampled_call(ticker, tracee, &thread->in.call, &thread->registers);
     } else {
         tracee_read_call_stack(ticker->tracees, tracee);
         ticks->stack_is_of_wait = false; // It has only just entered the call.
@@ -542,9 +543,9 @@ void ticks_note_stop(struct ticker *ticker, struct tracee *tracee,
     struct tick_state *ticks = &tracee->ticks;
     bool is_sample = ticks->awaits_sample && ticker->takes_samples;
     ticks->state = THREAD_UNKNOWN;
-    ticks->resumes_sleep = thread && thread->in.call.number >= 0 &&
-                           !tracee->restart.does_remainder &&
-                           result_asks_for_restart(thread->in.call.result);
+    ticks->resumes_sleep =
+        thread && thread->in.call.number >= 0 && !tracee->restart.does_remainder &&
+        result_asks_for_restart(thread->in.call.result) && !call_has_no_time_left(&thread->in);
     if (ticks->resumes_sleep)
         lock_watch_note_call(ticker->tracees->locks, tracee, &thread->in.call);
     if (is_sample || ticks->resumes_sleep)

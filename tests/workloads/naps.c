@@ -1,5 +1,6 @@
 // naps [MS]: on one CPU, a thread spins while three others take sleeps that are far shorter than a
 // tick. So those three spend most of their time woken, and queued for the CPU inside their call.
+// A fifth only computes, so that the first must queue too, after each stop.
 #include <poll.h>
 #include <sched.h>
 #include <sys/select.h>
@@ -35,6 +36,13 @@ static void *keep_napping(void *which)
     return NULL;
 }
 
+static void *compete(void *unused)
+{
+    for (;;)
+        __asm__ volatile("");
+    return unused;
+}
+
 static DISTINCT void stay_busy(double ms)
 {
     for (double end_ms = clock_ms(CLOCK_MONOTONIC) + ms; clock_ms(CLOCK_MONOTONIC) < end_ms;)
@@ -49,5 +57,6 @@ int main(int argc, char **argv)
     require(!sched_setaffinity(0, sizeof cpus, &cpus), "sched_setaffinity");
     for (size_t i = 0; i < sizeof naps / sizeof *naps; i++)
         start_thread(keep_napping, &naps[i]);
+    start_thread(compete, NULL);
     stay_busy((double)number_argument(argc, argv, 1, 1000));
 }
