@@ -32,9 +32,10 @@ static void put_measures(struct json_writer *json, const struct comparison *comp
         json_close_object(json);
     }
     AUTO(free) char *label = wording_total(comparison);
+    AUTO(free) struct reading *totals = readings_row(&comparison->readings[COST_TOTAL], 0);
     json_open_object(json, "whole");
-    put_measure(json, label, comparison->metric.unit, &comparison->whole,
-                comparison_row(comparison, 0, COST_TOTAL), comparison->run_count);
+    put_measure(json, label, comparison->metric.unit, &comparison->whole, totals,
+                comparison->run_count);
     json_put_bool(json, "counts", !comparison->whole_is_covered);
     json_close_object(json);
 }
@@ -183,10 +184,10 @@ struct error *diff_answer_function(const struct diff_question *question)
     json_open_object(json, "cost");
     diff_put_cost(json, comparison->functions[subject].cost);
     json_put_text(json, "note", note);
-    put_runs(json, "runsSelf", comparison_row(comparison, subject, COST_SELF),
-             comparison->run_count);
-    put_runs(json, "runsTotal", comparison_row(comparison, subject, COST_TOTAL),
-             comparison->run_count);
+    for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++) {
+        AUTO(free) struct reading *row = readings_row(&comparison->readings[kind], subject);
+        put_runs(json, kind == COST_SELF ? "runsSelf" : "runsTotal", row, comparison->run_count);
+    }
     json_close_object(json);
 
     AUTO(vec_deinit) change_rows callers = { 0 };

@@ -85,13 +85,20 @@ TEST(any_readings_give_finite_bounds_that_agree_with_the_verdict)
             design.runs[SIDE_BASE] == design.runs[SIDE_NEW] && random_below(&seed, 2);
         size_t runs = design_run_count(&design), rows = 1 + random_below(&seed, ROWS);
         struct reading readings[ROWS * MOST_RUNS], whole[MOST_RUNS] = { 0 };
+        AUTO(readings_deinit) struct readings table = { 0 };
+        readings_reset(&table, rows, runs);
         for (size_t i = 0; i < rows * runs; i++) {
             double value = random_below(&seed, 3) * pow(10, random_below(&seed, 1 + trial % 16));
             readings[i] = (struct reading){ value, design.noise == NOISE_SAMPLED ? value : 0 };
             whole[i % runs].value += value;
+            readings_set(&table, i / runs, i % runs, readings[i]);
+        }
+        for (size_t row = 0; row < rows; row++) {
+            AUTO(free) struct reading *kept = readings_row(&table, row);
+            assert_memory_equal(kept, readings + row * runs, runs * sizeof *kept);
         }
         AUTO(noise_model_deinit) struct noise_model model;
-        noise_model_fit(&design, readings, rows, &model);
+        noise_model_fit(&design, &table, &model);
         struct change total = change_judge_whole(&model, whole);
         for (size_t row = 0; row <= rows && design_knows_noise(&design); row++) {
             struct change change =

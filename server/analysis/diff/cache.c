@@ -20,10 +20,11 @@ static struct error *create(const void *request, void **value, size_t *bytes)
 {
     struct comparison *comparison = NULL;
     TRY(comparison_create(request, &comparison));
-    size_t per_run = COST_KIND_COUNT * sizeof(struct reading) + sizeof(subject_id);
-    *bytes =
-        comparison_subjects(comparison)->count *
-        (sizeof(struct function_change) + sizeof(struct subject) + comparison->run_count * per_run);
+    *bytes = comparison_subjects(comparison)->count *
+             (sizeof(struct function_change) + sizeof(struct subject) +
+              comparison->run_count * sizeof(subject_id));
+    for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
+        *bytes += readings_bytes(&comparison->readings[kind]);
     // It keeps its selections, even once the cache has dropped them.
     for (size_t run = 0; run < comparison->run_count; run++)
         *bytes += selection_bytes(comparison->sources[run].selection);

@@ -66,16 +66,14 @@ static void read_costs(struct comparison *comparison)
 {
     uint32_t count = comparison_subjects(comparison)->count;
     AUTO(vec_deinit) cost_rows rows = { 0 };
+    for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
+        readings_reset(&comparison->readings[kind], count, comparison->run_count);
     for (size_t run = 0; run < comparison->run_count; run++) {
         costs_by_subject(&comparison->sources[run], count, &rows);
-        for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++) {
-            if (!comparison->readings[kind])
-                comparison->readings[kind] =
-                    NEW_ARRAY(struct reading, count * comparison->run_count);
+        for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
             for (subject_id s = 0; s < count; s++)
-                comparison->readings[kind][s * comparison->run_count + run] =
-                    comparison_reading(comparison, run, rows.at[s].cost, kind);
-        }
+                readings_set(&comparison->readings[kind], s, run,
+                             comparison_reading(comparison, run, rows.at[s].cost, kind));
     }
 }
 
@@ -84,7 +82,8 @@ static void size_families(struct comparison *comparison)
     const struct design *design = &comparison->model.design;
     for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
         for (subject_id s = kind == COST_TOTAL; s < comparison_subjects(comparison)->count; s++) {
-            struct change means = change_unjudged(design, comparison_row(comparison, s, kind));
+            AUTO(free) struct reading *row = readings_row(&comparison->readings[kind], s);
+            struct change means = change_unjudged(design, row);
             comparison->family[kind] += means.base + means.new;
         }
     // Boxes differ from functions only in that recursion counts at every level.
@@ -102,13 +101,15 @@ static void judge_functions(struct comparison *comparison)
     uint32_t count = comparison_subjects(comparison)->count;
     for (subject_id s = 0; s < count; s++) {
         struct function_change *function = &comparison->functions[s];
-        for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
-            function->cost[kind] = change_judge(
-                &comparison->model, comparison_row(comparison, s, kind), comparison->family[kind]);
+        for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++) {
+            AUTO(free) struct reading *row = readings_row(&comparison->readings[kind], s);
+            function->cost[kind] = change_judge(&comparison->model, row, comparison->family[kind]);
+        }
         function->presence = presence_of(&function->cost[COST_TOTAL]);
     }
+    AUTO(free) struct reading *totals = readings_row(&comparison->readings[COST_TOTAL], 0);
     comparison->whole = comparison->functions[0].cost[COST_TOTAL] =
-        change_judge_whole(&comparison->model, comparison_row(comparison, 0, COST_TOTAL));
+        change_judge_whole(&comparison->model, totals);
     comparison_find_moves(comparison);
     comparison_net_by_caller(comparison);
 }
@@ -181,8 +182,7 @@ struct error *comparison_create(const struct comparison_request *request, struct
         NEW_ARRAY(struct function_change, comparison_subjects(comparison)->count);
     for (int level = 0; level < MOST_RENAMED_LEVELS && comparison_join_renames(comparison); level++)
         read_costs(comparison);
-    noise_model_fit(&design, comparison->readings[COST_SELF],
-                    comparison_subjects(comparison)->count, &comparison->model);
+    noise_model_fit(&design, &comparison->readings[COST_SELF], &comparison->model);
     size_families(comparison);
     AUTO(free) struct source *recorded =
         mem_copy(comparison->sources, comparison->run_count, sizeof *recorded);

@@ -50,7 +50,7 @@ void comparison_release(struct comparison *comparison)
     for (size_t run = 0; run < comparison->run_count; run++)
         selection_release((struct selection *)comparison->sources[run].selection);
     for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++)
-        free(comparison->readings[kind]);
+        readings_deinit(&comparison->readings[kind]);
     free(comparison->sources);
     free(comparison->factors);
     free(comparison->functions);

@@ -40,7 +40,7 @@ struct comparison {
 
     struct change whole;
     struct function_change *functions;         // For each matched subject; row 0 is the whole.
-    struct reading *readings[COST_KIND_COUNT]; // A row for each matched subject.
+    struct readings readings[COST_KIND_COUNT]; // A row for each matched subject.
     double family[COST_KIND_COUNT];            // See change_judge.
     double box_family;                         // The same for the totals of all boxes.
 
@@ -57,12 +57,6 @@ DEFINE_AUTO(struct comparison, comparison_release)
 static inline const struct subjects *comparison_subjects(const struct comparison *comparison)
 {
     return &comparison->matching.subjects;
-}
-
-static inline const struct reading *comparison_row(const struct comparison *comparison,
-                                                   subject_id subject, enum cost_kind kind)
-{
-    return comparison->readings[kind] + subject * comparison->run_count;
 }
 
 /** One run's cost of anything, as the statistics want it. */

@@ -89,7 +89,7 @@ static bool cancels_out(const struct comparison *comparison, const subject_id *m
     double gained = 0, lost = 0;
     for (size_t i = 0; i < count; i++) {
         const struct change *change = &comparison->functions[members[i]].cost[COST_SELF];
-        const struct reading *row = comparison_row(comparison, members[i], COST_SELF);
+        AUTO(free) struct reading *row = readings_row(&comparison->readings[COST_SELF], members[i]);
         double amount = change->new / comparison->model.shift - change->base;
         *(amount > 0 ? &gained : &lost) += fabs(amount);
         for (size_t run = 0; run < comparison->run_count; run++) {

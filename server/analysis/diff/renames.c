@@ -39,9 +39,10 @@ static int heaviest_first(const void *left, const void *right)
 static void find_candidates(const struct comparison *comparison, const struct design *design,
                             candidate_list sides[SIDE_COUNT])
 {
-    struct change whole = change_unjudged(design, comparison_row(comparison, 0, COST_TOTAL));
+    AUTO(free) struct reading *totals = readings_row(&comparison->readings[COST_TOTAL], 0);
+    struct change whole = change_unjudged(design, totals);
     for (subject_id s = 1; s < comparison_subjects(comparison)->count; s++) {
-        const struct reading *row = comparison_row(comparison, s, COST_TOTAL);
+        AUTO(free) struct reading *row = readings_row(&comparison->readings[COST_TOTAL], s);
         struct change means = change_unjudged(design, row);
         double samples = 0, total = means.base + means.new;
         for (size_t run = 0; run < comparison->run_count; run++)

@@ -59,7 +59,7 @@ double median_of(double *values, size_t count);
 
 /** The heaviest rows, heaviest first: the rest say next to nothing about drift or jitter. */
 struct heavy_rows {
-    const struct reading **rows;
+    struct reading **rows;
     size_t count;
 };
 

@@ -73,7 +73,7 @@ double median_of(double *values, size_t count)
 
 struct weighed_row {
     double weight;
-    const struct reading *row;
+    size_t row;
 };
 
 static int by_weight(const void *a, const void *b)
@@ -83,33 +83,38 @@ static int by_weight(const void *a, const void *b)
     return order ? order : COMPARE(left->row, right->row);
 }
 
-/** The caller frees `rows`. */
-static struct heavy_rows heavy_rows_choose(const struct design *design, const struct reading *rows,
-                                           size_t count)
+static struct heavy_rows heavy_rows_choose(const struct design *design, const struct readings *rows)
 {
     AUTO(vec_deinit) VEC(struct weighed_row) weighed = { 0 };
-    for (size_t i = 0; i < count; i++) {
-        const struct reading *row = rows + i * design_run_count(design);
+    for (size_t i = 0; i < rows->row_count; i++) {
+        AUTO(free) struct reading *row = readings_row(rows, i);
         struct change means = change_unjudged(design, row);
         if (means.base + means.new > 0)
-            vec_push(&weighed, (struct weighed_row){ means.base + means.new, row });
+            vec_push(&weighed, (struct weighed_row){ means.base + means.new, i });
     }
     vec_sort(&weighed, by_weight);
     struct heavy_rows heavy = { .count = MIN(weighed.count, (size_t)MOST_HEAVY_ROWS) };
-    heavy.rows = NEW_ARRAY(const struct reading *, heavy.count);
+    heavy.rows = NEW_ARRAY(struct reading *, heavy.count);
     for (size_t i = 0; i < heavy.count; i++)
-        heavy.rows[i] = weighed.at[i].row;
+        heavy.rows[i] = readings_row(rows, weighed.at[i].row);
     return heavy;
 }
 
-static void measure_totals(struct noise_model *model, const struct reading *rows, size_t count)
+static void heavy_rows_deinit(struct heavy_rows *heavy)
+{
+    for (size_t i = 0; i < heavy->count; i++)
+        free(heavy->rows[i]);
+    free(heavy->rows);
+}
+
+static void measure_totals(struct noise_model *model, const struct readings *rows)
 {
     const struct design *design = &model->design;
     struct reading sums[SIDE_COUNT] = { 0 };
-    for (size_t i = 0; i < count * design_run_count(design); i++) {
-        struct reading *sum = &sums[design_side(design, i % design_run_count(design))];
-        sum->value += rows[i].value;
-        sum->samples += rows[i].samples;
+    vec_each (kept, &rows->kept) {
+        struct reading *sum = &sums[design_side(design, kept->run)];
+        sum->value += kept->reading.value;
+        sum->samples += kept->reading.samples;
     }
     model->base_total = sums[SIDE_BASE].value / (double)design->runs[SIDE_BASE];
     for (int side = 0; side < SIDE_COUNT; side++) {
@@ -141,16 +146,16 @@ static void infer_per_sample(struct noise_model *model, const struct heavy_rows 
             model->per_sample[side] = inferred;
 }
 
-void noise_model_fit(const struct design *design, const struct reading *rows, size_t count,
+void noise_model_fit(const struct design *design, const struct readings *rows,
                      struct noise_model *out)
 {
     *out = (struct noise_model){ .design = *design, .shift = 1 };
     out->drift = NEW_ARRAY(double, design_run_count(design));
     for (size_t run = 0; run < design_run_count(design); run++)
         out->drift[run] = 1;
-    measure_totals(out, rows, count);
+    measure_totals(out, rows);
 
-    struct heavy_rows heavy = heavy_rows_choose(design, rows, count);
+    struct heavy_rows heavy = heavy_rows_choose(design, rows);
     if (design_is_repeated(design)) {
         drift_fit(out, &heavy);
         infer_per_sample(out, &heavy);
@@ -163,7 +168,7 @@ void noise_model_fit(const struct design *design, const struct reading *rows, si
         jitter_fit_unrepeated(out, &heavy);
         shift_fit(out, &heavy);
     }
-    free(heavy.rows);
+    heavy_rows_deinit(&heavy);
 }
 
 void noise_model_deinit(struct noise_model *model)

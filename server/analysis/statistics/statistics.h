@@ -3,10 +3,10 @@
 // one cost (a function, a box, a line) without regard to which others are judged.
 #pragma once
 
-#include "analysis/statistics/noise.h"
+#include "analysis/statistics/readings.h"
 
-/** `rows` holds `count` costs that do not overlap and add up to the whole run. */
-void noise_model_fit(const struct design *design, const struct reading *rows, size_t count,
+/** The rows are costs that do not overlap and add up to the whole run. */
+void noise_model_fit(const struct design *design, const struct readings *rows,
                      struct noise_model *out);
 void noise_model_deinit(struct noise_model *model);
 DEFINE_AUTO_IN_PLACE(struct noise_model, noise_model_deinit)
