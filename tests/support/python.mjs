@@ -89,7 +89,7 @@ export function testKnownAnswers(title, python, user = {}) {
   test(`${title}: a stack that changes every few microseconds is never mixed`, traceable, () => {
     let file;
     const once = (times) => pythonSamples((file = record('switching', 0.4 * times, '--rate', '4000').file));
-    const samples = gather(once, 400, 'switching');
+    const samples = gather(once, 400, '<lambda>');
     assertOnly(samples, 'switching', sides('<module>;switching;repeat;<lambda>'), 200);
     assertNear(weight(samples, 'left') / weight(samples, '<lambda>'), 0.5, 0.12, 'left');
 
@@ -109,7 +109,8 @@ export function testKnownAnswers(title, python, user = {}) {
     const root = '<module>;layers;repeat;<lambda>;<lambda>;__init__';
     assertOnly(samples, 'repeat', [`${root};numbers;burn`, `${root};weigh;burn`]);
     for (const name of ['numbers', 'weigh']) {
-      const under = samples.filter(({ python: names }) => names.includes(name));
+      // The call that only makes the generator comes before sorted, and never reaches burn.
+      const under = samples.filter(({ python: names }) => names.includes(name) && names.includes('burn'));
       assert.ok(under.length >= 20, name);
       const order = [
         /^repeat$/,
