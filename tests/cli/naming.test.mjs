@@ -6,7 +6,16 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { buildSplit, separateDebugFile, serveDebugFiles } from '../support/debug-files.mjs';
 import { scratch } from '../support/fireside.mjs';
-import { commandLine, header, share, stacks, start, unprivileged, weight } from '../support/recording.mjs';
+import {
+  commandLine,
+  header,
+  otherWarnings,
+  share,
+  stacks,
+  start,
+  unprivileged,
+  weight,
+} from '../support/recording.mjs';
 import { anyEngine, assertCallers, program, recordable, recordStacks, rows } from '../support/stacks.mjs';
 
 const record = (...args) => recordStacks(args, anyEngine);
@@ -148,9 +157,7 @@ test('the file holds the source and assembly of hot functions', recordable, () =
   assert.ok(instructions.some((row) => sampled.has(row.address) && row.line === hottest.line));
   assert.ok(instructions.filter(within('run')).some((row) => /^call 0x\w+ <large>$/.test(row.text)));
   assert.ok(instructions.filter(within('run')).some((row) => row.text.endsWith('<printf@plt>')));
-  // Start-up and reading the clock can put 5% of so short a run in the kernel, which is rightly said.
-  const isOfKernelTime = (warning) => /^\d+% of the time is \[(kernel|unsampled)\]/.test(warning);
-  assert.deepEqual(header(file).warnings?.filter((warning) => !isOfKernelTime(warning)) ?? [], []);
+  assert.deepEqual(otherWarnings(header(file)), []);
 
   const bare = record('--no-source', '--', path.join(folder, 'split'), '30').file;
   assert.deepEqual([...rows(bare, 'sources'), ...rows(bare, 'instructions')], []);

@@ -144,6 +144,10 @@ export function header(file) {
   return Object.assign(profile.header, ...profile.chunks.map((chunk) => chunk.header));
 }
 
+/** Start-up and reading the clock can put 5% of a short run in the kernel. These are its other warnings. */
+export const otherWarnings = ({ warnings = [] }) =>
+  warnings.filter((warning) => !/^\d+% of the time is \[(kernel|unsampled)\]/.test(warning));
+
 export function assertNear(actual, expected, tolerance, what) {
   assert.ok(Math.abs(actual - expected) <= tolerance, `${what}: ${actual} is not ${expected} ± ${tolerance}`);
 }

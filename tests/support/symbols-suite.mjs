@@ -6,7 +6,7 @@ import path from 'node:path';
 import test from 'node:test';
 import { buildIdOf, buildSplit, framesByAddress, separateDebugFile } from './debug-files.mjs';
 import { scratch, scratchFile } from './fireside.mjs';
-import { recordOk } from './recording.mjs';
+import { otherWarnings, recordOk } from './recording.mjs';
 import { assertRefused, runAsync, serverFor } from './server.mjs';
 import { anyEngine, recordable, rows } from './stacks.mjs';
 import { okOn, serve, TOKEN } from './store-suite.mjs';
@@ -34,7 +34,7 @@ const folded = (server, id) => text(server, `ui/p/${id}/export?to=folded`);
 const push = (server, ...paths) =>
   runAsync(['push', '--symbols', ...paths, '--server', server.url], { FIRESIDE_TOKEN: TOKEN });
 const warnings = async (server, id) =>
-  ((await server.json(`ui/p/${id}/meta`)).header.warnings ?? []).join('\n');
+  otherWarnings((await server.json(`ui/p/${id}/meta`)).header).join('\n');
 
 async function uploadStripped(server, folder) {
   const { file } = recordOk(['--', separateDebugFile(folder)], anyEngine);
