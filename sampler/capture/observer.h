@@ -47,6 +47,7 @@ struct observation {
 struct observer {
     struct queue queue; // Of struct observation.
     atomic_llong lost_samples;
+    atomic_llong lost_ticks;         // The part of those that was worked out from perf's clock.
     _Atomic(struct error *) failure; // What should end the recording, for the reader to take.
     bool wants_python;               // Frames, wherever a thread is stopped.
 

@@ -319,7 +319,9 @@ static void recount_lost_samples(struct perf_decoder *decoder)
     if (decoder->plan->clock == ENGINE_PERF) {
         int64_t cpu_ns = (int64_t)perf_counters_total(decoder->counters, COUNTER_CLOCK, 0).count;
         int64_t due = cpu_ns / decoder->plan->options->interval_ns;
-        missing += MAX(due - decoder->ticks - decoder->kernel_ticks, 0);
+        int64_t ticks = MAX(due - decoder->ticks - decoder->kernel_ticks, 0);
+        decoder->plan->observer->lost_ticks = MIN(decoder->lost_records, ticks);
+        missing += ticks;
     }
     int64_t lost = MIN(decoder->lost_records, missing);
     decoder->plan->observer->lost_samples += lost - decoder->lost_samples;

@@ -245,6 +245,9 @@ void cpu_account_settle(const struct capture_plan *plan, const struct rusage *us
         rows->unsampled.count = account.tail_count;
     if (!rows->filter) // Nothing tells whether that time was in a region.
         add_unsampled(&account, is_wall ? tails_ns : status->cpu_ns - sampled_ns);
+    // perf's clock can run ahead of the kernel's account, which has room for only so many ticks.
+    int64_t room = MAX(status->cpu_ns - sampled_ns, 0) / account.interval_ns;
+    status->lost_samples -= MAX(plan->observer->lost_ticks - room, 0);
     if (!is_wall && sampled_ns > status->cpu_ns + status->cpu_ns / 20 +
                                      20 * MAX(account.interval_ns, NS_PER_MS))
         header_warn(rows->builder->profile,
