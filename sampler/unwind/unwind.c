@@ -228,8 +228,11 @@ static struct rule checked_rule_from_code(struct unwinder *unwinder, struct walk
     if (registers->known & register_bit(source) &&
         !(rule.returns_by_register
               ? is_return_address(walk->mappings, unwinder->memory.sample->tid, value)
-              : holds_return_address(walk->mappings, &unwinder->memory, value + slot_offset)))
+              : holds_return_address(walk->mappings, &unwinder->memory, value + slot_offset))) {
+        // Generated code may have been called from more of it, in a mapping that is not yet known.
+        walk->mappings_in_doubt |= rule.kind != RULE_NONE && !walk->mapping->binary->image;
         rule.kind = RULE_NONE;
+    }
     return rule;
 }
 
