@@ -46,7 +46,7 @@ for (const [version, setting] of [
   for (const flags of [[], ['--native-only']]) {
     test(`${version} with ${setting} ${flags} has whole stacks`, traceable, (t) => {
       const { file } = recordOk(
-        [...flags, '--', 'env', setting, ...known(python(version), 'switching', 0.5)],
+        [...flags, '--', 'env', setting, ...known(python(version), 'switching', 2)],
         asOwner,
       );
       const { pid } = JSON.parse(fs.readFileSync(file, 'utf8')).chunks.find(
