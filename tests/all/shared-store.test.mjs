@@ -128,7 +128,8 @@ test('a server that wakes after its lease has run out acknowledges nothing', asy
   store.sql('UPDATE objects SET lease_ends = now()');
   await eventually(() => store.files().length === 0);
   sleeper.child.kill('SIGCONT');
-  await assertRefused(await reply, 503, /stalled/);
+  // If its clean-up was in a transaction as it stopped, PostgreSQL has hung up on it since.
+  await assertRefused(await reply, 503, /stalled|database is unavailable/);
   assert.equal((await sleeper.json('api/profiles')).total, 0);
 });
 
