@@ -36,8 +36,7 @@ static struct error *check_operands(const struct arguments *arguments)
     return NULL;
 }
 
-/** PATH.old may be all that is left of a perf.data, so one that exists stays. The caller frees it.
- */
+/** An existing PATH.old stays: it may be all that is left of a perf.data. The caller frees it. */
 static char *unused_old_name(const char *path)
 {
     char *name = mem_format("%s.old", path);
@@ -78,7 +77,7 @@ static void say_named(const string_list *named, const char *path, const char *ke
         sink_printf(&line, " and %zu more", named->count - MAX_LISTED);
     sink_printf(&line, "; wrote %s", strcmp(path, "-") == 0 ? "standard output" : path);
     if (kept_as)
-        sink_printf(&line, ", and kept the original as %s", path_basename(kept_as));
+        sink_printf(&line, ", and kept the original as %s", kept_as);
     terminal_say("named %.*s", SLICE_ARGS(sink_contents(&line)));
 }
 

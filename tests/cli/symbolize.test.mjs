@@ -310,3 +310,13 @@ test('an original that was kept earlier is not written over', recordable, () => 
   assert.equal(fs.readFileSync(`${file}.old`, 'utf8'), 'an earlier one');
   assert.deepEqual(fs.readFileSync(`${file}.2.old`), original);
 });
+
+test('the message finds an original that was kept behind a link', recordable, () => {
+  const { file, debug } = recordStripped();
+  const original = fs.readFileSync(file);
+  const link = path.join(scratch(), 'link.json');
+  fs.symlinkSync(file, link);
+  const { stderr } = run(['symbolize', link, '--symbols', debug]);
+  const [, kept] = stderr.match(/kept the original as (\S+)/);
+  assert.deepEqual(fs.readFileSync(kept), original);
+});
