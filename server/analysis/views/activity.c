@@ -134,8 +134,7 @@ static bool *marked_stacks(const struct selection *selection, const uint8_t *mar
 void activity_of_marked(const struct selection *selection, struct time_window window,
                         const uint8_t *marks, double *steps)
 {
-    // Samples look it up at random, so it is a byte for each stack, and not a step through the
-    // tree.
+    // Samples look it up at random, so it is a byte for each stack, and not a walk up the tree.
     AUTO(free) bool *is_marked = marked_stacks(selection, marks);
     struct step_sums sums = step_sums_over(steps, window);
     add_samples(selection, window, (struct tally){ .is_marked = is_marked, .together = &sums });
