@@ -2,6 +2,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,16 +62,25 @@ DISTINCT static void untouched_buffer(size_t size)
     __asm__ volatile("" : : "r"(buffer) : "memory");
 }
 
+/** Asks of every page, since starting the program has already touched the top of the stack. */
+static bool is_mapped(const char *buffer, size_t size)
+{
+    size_t page_bytes = (size_t)getpagesize();
+    for (size_t page = (size_t)buffer & -page_bytes; page < (size_t)buffer + size;
+         page += page_bytes) {
+        unsigned char state = 0;
+        if (mincore((void *)page, 1, &state) != 0 || !(state & 1))
+            return false;
+    }
+    return true;
+}
+
 /** Burns until something has mapped the buffer's pages, for 5 s at most, and then under `leaf`. */
 DISTINCT static void buffer_mapped_later(size_t size)
 {
     char *buffer = alloca(size);
-    void *last_page = (void *)(((size_t)buffer + size - 4096) & ~(size_t)4095);
-    unsigned char mapped = 0;
-    for (int turn = 0; turn < 500 && !(mapped & 1); turn++) {
+    for (int turn = 0; turn < 500 && !is_mapped(buffer, size); turn++)
         BURN(10);
-        mincore(last_page, 1, &mapped);
-    }
     leaf();
     __asm__ volatile("" : : "r"(buffer) : "memory");
 }
