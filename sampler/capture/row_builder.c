@@ -206,6 +206,16 @@ static void weigh_ticks(struct row_builder *rows, const struct observation *seen
     rows->builder->profile->samples.weight[rows->time][sample] += seen->count * rows->interval_ns;
 }
 
+static void add_weight(struct row_builder *rows, const struct observation *seen)
+{
+    struct profile *profile = rows->builder->profile;
+    metric_id metric = (metric_id)seen->number, counts = profile->metrics[metric].counts;
+    uint32_t sample =
+        row_builder_weigh(rows, seen, row_builder_stack(rows, seen), metric, seen->count);
+    if (counts != METRIC_NONE)
+        profile->samples.weight[counts][sample]++;
+}
+
 static void add_ticks(struct row_builder *rows, const struct observation *seen)
 {
     struct builder *builder = rows->builder;
@@ -239,13 +249,21 @@ stack_id row_builder_unsampled_stack(struct row_builder *rows)
     return builder_stack(builder, 0, frame);
 }
 
-void row_builder_add_unsampled(struct row_builder *rows, const struct task_identity *task,
-                               int64_t time_ns, int64_t ticks)
+/** Time with no known moment is spread evenly, since in one piece it would read as a spike. */
+void row_builder_add_unsampled(struct row_builder *rows, const struct unsampled_time *part,
+                               int64_t ticks)
 {
-    // It ends then, and a sample's time is where its weight starts.
-    struct observation seen = { OBSERVED_TICKS, .task = *task,
-                                .time_ns = time_ns - ticks * rows->interval_ns, .count = ticks };
-    weigh_ticks(rows, &seen, row_builder_unsampled_stack(rows));
+    enum { MOST_PIECES = 4096 };
+    stack_id stack = row_builder_unsampled_stack(rows);
+    int64_t pieces = part->span_ns > 0 ? MIN(ticks, MOST_PIECES) : 1;
+    // A sample's time is where its weight starts.
+    int64_t span_ns = MAX(part->span_ns, ticks * rows->interval_ns);
+    for (int64_t i = 0; i < pieces; i++) {
+        struct observation seen = { OBSERVED_TICKS, .task = part->task,
+                                    .time_ns = part->time_ns - span_ns + span_ns / pieces * i,
+                                    .count = ticks * (i + 1) / pieces - ticks * i / pieces };
+        weigh_ticks(rows, &seen, stack);
+    }
     rows->status->unsampled_ticks += ticks;
 }
 
@@ -257,7 +275,8 @@ static void note_unsampled(struct row_builder *rows, const struct observation *s
     if (whole_ns <= 0 || seen->duration_ns <= 0)
         return;
     rows->unsampled_carry_ns -= whole_ns;
-    vec_push(&rows->unsampled, (struct unsampled_time){ seen->task, seen->time_ns, whole_ns });
+    vec_push(&rows->unsampled,
+             (struct unsampled_time){ seen->task, seen->time_ns, .duration_ns = whole_ns });
 }
 
 /** Those that would read alike, such as overloads, get their parameters. */
@@ -353,8 +372,7 @@ void row_builder_add(struct row_builder *rows, const struct observation *seen)
         note_unsampled(rows, seen);
         break;
     case OBSERVED_WEIGHT:
-        row_builder_weigh(rows, seen, row_builder_stack(rows, seen), (metric_id)seen->number,
-                          seen->count);
+        add_weight(rows, seen);
         break;
     case OBSERVED_CALLS:
         add_calls(rows, seen);

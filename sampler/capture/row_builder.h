@@ -15,7 +15,8 @@ struct pending_region {
 
 struct unsampled_time {
     struct task_identity task;
-    int64_t time_ns, duration_ns;
+    int64_t time_ns, duration_ns; // When it ended, and how much it is.
+    int64_t span_ns; // It ran at unknown moments in this long before its end; 0 if all at once.
 };
 
 struct row_builder {
@@ -64,8 +65,8 @@ void row_builder_flush(struct row_builder *rows, bool is_last);
 /** Whether a thread is so new that it may be about to name itself, which a chunk should wait for.
  */
 bool row_builder_awaits_name(const struct row_builder *rows, int64_t now_ns);
-void row_builder_add_unsampled(struct row_builder *rows, const struct task_identity *task,
-                               int64_t time_ns, int64_t ticks);
+void row_builder_add_unsampled(struct row_builder *rows, const struct unsampled_time *part,
+                               int64_t ticks);
 /** Fills `out` with the functions that have the most ticks of their own, and then with zeroes. */
 void row_builder_find_heaviest(const struct row_builder *rows, struct heavy_function *out,
                                size_t count);

@@ -91,9 +91,17 @@ static struct error *prepare(void *state, struct capture_plan *plan)
 
 static void declare_metrics(void *state, struct row_builder *rows)
 {
-    vec_each (event, &((struct perf_engine *)state)->plan.events)
+    struct perf_plan *plan = &((struct perf_engine *)state)->plan;
+    vec_each (event, &plan->events)
         event->metric = builder_metric(rows->builder, slice_of(event->name), UNIT_COUNT,
                                        event->period == 1 ? BASIS_EXACT : BASIS_SCALED);
+    vec_each (event, &plan->events) {
+        if (event->period == 1 || 2 * plan->events.count > MAX_EVENTS) // Metrics are limited.
+            continue;
+        AUTO(free) char *name = mem_format("%s samples", event->name);
+        rows->builder->profile->metrics[event->metric].counts =
+            builder_metric(rows->builder, slice_of(name), UNIT_SAMPLES, BASIS_COUNTED);
+    }
 }
 
 static void *run_drainer(void *argument)

@@ -29,9 +29,10 @@ static int64_t usage_ns(const struct rusage *usage)
 static void add_gap(struct account *account, const struct logged_process *process, int64_t gap_ns)
 {
     struct task_identity task = { process->pid, process->pid, process->name, process->name };
+    int64_t life_ns = process->end_ns - MAX(process->start_ns, account->rows->start_ns);
     if (gap_ns > 0)
         vec_push(&account->rows->unsampled,
-                 (struct unsampled_time){ task, process->end_ns, gap_ns });
+                 (struct unsampled_time){ task, process->end_ns, gap_ns, life_ns });
 }
 
 /**
@@ -119,7 +120,7 @@ static void add_parts(struct account *account, double scale)
         if (ticks <= 0)
             continue;
         *(i < account->tail_count ? &account->tail_ticks : &account->other_ticks) += ticks;
-        row_builder_add_unsampled(rows, &part->task, part->time_ns, ticks);
+        row_builder_add_unsampled(rows, part, ticks);
     }
 }
 
@@ -142,8 +143,9 @@ static void warn_of_share(const struct account *account, int64_t ticks, const ch
     const struct recording_status *status = account->status;
     int64_t total = status->samples + status->unsampled_ticks;
     if (ticks >= MIN_TICKS_TO_WARN && ticks * 100 > total * WARNING_PERCENT)
-        header_warn(account->rows->builder->profile, "%.0f%% of the time is %s: %s",
-                    100.0 * (double)ticks / (double)total, name, cause);
+        header_warn(account->rows->builder->profile, "%.0f%% of %s is %s: %s",
+                    100.0 * (double)ticks / (double)total,
+                    account->plan->options->window_ns ? "one window" : "the time", name, cause);
 }
 
 static const char *unsampled_cause(const struct account *account)
@@ -270,7 +272,8 @@ void cpu_account_settle_window(const struct capture_plan *plan, const process_us
         int64_t gap_ns = -*ahead_ns / account.interval_ns * account.interval_ns;
         struct task_identity task = { process->pid, process->pid, process->name, process->name };
         if (gap_ns > 0 && plan->options->mode == MODE_CPU) {
-            vec_push(&rows->unsampled, (struct unsampled_time){ task, end_ns, gap_ns });
+            vec_push(&rows->unsampled,
+                     (struct unsampled_time){ task, end_ns, gap_ns, status->elapsed_ns });
             *ahead_ns += gap_ns;
         }
         if (process->has_ended)

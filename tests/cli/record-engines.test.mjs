@@ -38,7 +38,7 @@ for (const engine of engines) {
   );
 
   test(`${engine.name}: time in the kernel is there, so the total is the program's CPU time`, engine, () => {
-    const { file, stdout } = recordOk(counts('kernel', '250'), engine);
+    const { file, stdout } = recordOk(counts('kernel', '1000'), engine);
     const all = stacks(file);
     assertNear(report(file).total / 1e6, Number(stdout), 0.15 * Number(stdout), 'milliseconds');
     assertNear(share(all, engine === perf ? '[kernel]' : 'work_in_kernel'), 0.5, 0.1, 'the kernel');
@@ -177,6 +177,10 @@ test('5,000 fresh pages are 5,000 page faults, beside time and another event', p
   const lost = header(file).lost_samples;
   const all = stacks(file, '--metric', 'page-faults');
   assertNear(weight(all, 'touch_pages') + (lost ? weight(all, isCut) : 0), 5000, 250, 'faults');
+  const taken = weight(stacks(file, '--metric', 'page-faults samples'), 'touch_pages');
+  assert.equal(weight(all, 'touch_pages'), 17 * taken);
+  const { stdout } = runAsUser(['report', file, '--metric', 'page-faults']);
+  assert.match(stdout, /Total: [\d,]+, from \d+ samples/);
   assert.equal(report(file).metric, 'time');
   assert.ok(/no major-faults were counted/.test(stderr) || report(file, '--metric', 'major-faults').total);
 });

@@ -10,6 +10,7 @@ import {
   engines,
   header,
   needs,
+  readProfile,
   recordOk,
   runAsUser,
   stacks,
@@ -81,5 +82,8 @@ for (const [when, script] of [
     const { taken, lost } = account(file, cpuMs);
     assert.ok(lost > taken, `${taken} taken and ${lost} lost`);
     assert.match(recorder.err, /fell behind and lost samples/);
+    const sampleNs = readProfile(file).chunks.flatMap((chunk) => chunk.samples?.weights[0] ?? []);
+    const largestMs = sampleNs.reduce((a, b) => Math.max(a, b)) / 1e6;
+    assert.ok(largestMs < lost / 4, `${largestMs} ms of the ${lost} lost lie at one moment`);
   });
 }
