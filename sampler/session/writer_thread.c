@@ -74,7 +74,11 @@ static void report_when_due(struct writer_thread *writer)
 
 static void add_observation(struct writer_thread *writer, const struct observation *seen)
 {
-    if (!row_builder_admit(&writer->rows, seen))
+    // A thread's samples can drift ahead of its time over its whole life. Each window has been
+    // settled with that lead, so taking it back at the thread's end would fake a gap there.
+    bool takes_back_drift = writer->options->window_ns && seen->kind == OBSERVED_UNSAMPLED &&
+                            seen->duration_ns < -writer->options->interval_ns;
+    if (takes_back_drift || !row_builder_admit(&writer->rows, seen))
         return;
     if (writer->options->window_ns)
         window_writer_add(&writer->windows, seen);

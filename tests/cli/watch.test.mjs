@@ -67,6 +67,15 @@ describe('watch', { concurrency: 3 }, () => {
     assertTotalIsCpuTime(windows, watching.err);
   });
 
+  test('a thread that woke often gets no extra time when it ends', needs('perf engine'), async (t) => {
+    const { url, windows } = await collector(t);
+    const naps = 'import time\nfor _ in range(120000): time.sleep(1e-5)';
+    const script = '/usr/bin/python3 -c "$0"; times >&2';
+    const watching = watch(t, url, ['--engine', 'perf', '--', 'sh', '-c', script, naps]);
+    assert.equal(await watching.ended, 0, watching.err);
+    assertTotalIsCpuTime(windows, watching.err);
+  });
+
   for (const engine of ['perf', 'ptrace'])
     test(
       `${engine}: windows have no gap, and add up to the CPU time`,
