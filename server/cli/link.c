@@ -93,6 +93,10 @@ static struct error *fetch_range(const struct range_link *range, const char *rou
     if (range->is_filtered)
         terminal_warn(
             "the link's times, labels and metric are applied, and its other filters are not");
+    vec_each (name, &range->ignored)
+        terminal_warn("the link's '%s' is ignored; windows are chosen by from, until, last and "
+                      "label=KEY=VALUE",
+                      *name);
     return fetch(slice_of(range->site),
                  (struct download){ path, "application/json", fd, .max_bytes = max_bytes },
                  &format);

@@ -11,11 +11,22 @@ void range_link_deinit(struct range_link *link)
     free(link->site);
     free(link->query);
     free(link->base_query);
+    string_list_deinit(&link->ignored);
 }
 
 static bool is_time(struct slice key)
 {
     return slice_is(key, "from") || slice_is(key, "until") || slice_is(key, "last");
+}
+
+static bool is_of_both_sides(struct slice key)
+{
+    return slice_is(key, "service") || slice_is(key, "metric") || slice_is(key, "by");
+}
+
+static bool is_of_side(struct slice *key, const char *prefix)
+{
+    return slice_take_prefix(key, prefix) && (is_time(*key) || slice_is(*key, "label"));
 }
 
 /** The parameters that choose one side's windows, without their prefix, as they were encoded. */
@@ -25,9 +36,7 @@ static char *side_query(struct slice service, struct slice query, const char *pr
     bool has_time = false;
     while (query.length) {
         struct slice value = slice_take_until(&query, '&'), key = slice_take_until(&value, '=');
-        bool is_shared = slice_is(key, "service") || slice_is(key, "metric") || slice_is(key, "by");
-        if (!is_shared &&
-            !(slice_take_prefix(&key, prefix) && (is_time(key) || slice_is(key, "label"))))
+        if (!is_of_both_sides(key) && !is_of_side(&key, prefix))
             continue;
         has_time |= is_time(key);
         sink_printf(&out, "%.*s=%.*s&", SLICE_ARGS(key), SLICE_ARGS(value));
@@ -41,15 +50,18 @@ static char *side_query(struct slice service, struct slice query, const char *pr
     return sink_take_string(&out);
 }
 
-static bool has_filters(struct slice query)
+static void note_unread(struct range_link *link, struct slice query)
 {
-    bool found = false;
     while (query.length) {
         struct slice pair = slice_take_until(&query, '&'), name = slice_take_until(&pair, '=');
         AUTO(free) char *key = mem_strndup(name.at, name.length);
-        found |= query_has_key(key) && strcmp(key, "metric") != 0;
+        if (!name.length || is_of_both_sides(name) || is_of_side(&name, "") || slice_is(name, "to"))
+            continue;
+        if (query_has_key(key))
+            link->is_filtered = true;
+        else
+            vec_push(&link->ignored, TAKE(key));
     }
-    return found;
 }
 
 bool range_link_parse(const char *url, struct range_link *out)
@@ -66,9 +78,10 @@ bool range_link_parse(const char *url, struct range_link *out)
         if (!slice_take_suffix(&path, "/s"))
             return false;
     }
-    *out = (struct range_link){ mem_strndup(path.at, path.length), side_query(service, query, ""),
-                                is_diff ? side_query(service, query, "base-") : NULL,
-                                has_filters(query) };
+    *out =
+        (struct range_link){ mem_strndup(path.at, path.length), side_query(service, query, ""),
+                             .base_query = is_diff ? side_query(service, query, "base-") : NULL };
+    note_unread(out, query);
     return true;
 }
 

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "fireside/base/slice.h"
+#include "fireside/base/vec.h"
 
 /** Strings are owned. A query is one for /api/merge, without `to`. */
 struct range_link {
     char *site; // With no slash at the end.
     char *query;
-    char *base_query; // Null unless it is a comparison.
-    bool is_filtered; // Its view leaves out or reshapes samples.
+    char *base_query;    // Null unless it is a comparison.
+    bool is_filtered;    // Its view leaves out or reshapes samples.
+    string_list ignored; // The names of other parameters that `query` lacks.
 };
 void range_link_deinit(struct range_link *link);
 DEFINE_AUTO_IN_PLACE(struct range_link, range_link_deinit)

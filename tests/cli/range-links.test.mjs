@@ -33,6 +33,8 @@ test('report and convert read the times and labels of a link', async () => {
   assert.equal(JSON.parse(await output('report', page, '--format', 'json')).total, 8);
   assert.ok((await output('report', `${page}?from=0`)).includes(clock(start).replace('T', ' ')));
   assert.match((await runAsync(['report', `${page}?t=focus:late`])).stderr, /other filters are not/);
+  assert.match((await runAsync(['report', `${page}?last=1h&host=x`])).stderr, /the link's 'host' is ignored/);
+  assert.doesNotMatch((await runAsync(['report', `${page}?last=1h&label=host=x`])).stderr, /ignored/);
   assert.match((await runAsync(['report', `${server.url}s/nobody`])).stderr, /'nobody' has no windows/);
   assert.match((await runAsync(['report', `${page}/diff`])).stderr, /link to a diff/);
 });
