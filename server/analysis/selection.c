@@ -239,6 +239,8 @@ int64_t selection_margin(const struct selection *selection, int64_t weight, doub
 
 const char *selection_caveat(const struct selection *selection)
 {
+    if (selection->begins_too_late)
+        return "The range begins after the last sample";
     struct cost all = selection_cost(selection, 0);
     if (!selection->profile->lender || !selection->variance_before ||
         2 * selection_margin(selection, all.total, all.total_variance) < all.total)
@@ -288,6 +290,14 @@ static struct selection *create(const struct profile *profile, const struct quer
     return selection;
 }
 
+static bool is_after_every_sample(const struct profile *profile, int64_t time_ns)
+{
+    for (uint32_t i = profile->samples.count; i-- > 0;)
+        if (profile->samples.time[i] >= time_ns)
+            return false;
+    return profile->samples.count > 0;
+}
+
 struct error *selection_create(const struct profile *profile, const struct query *query,
                                struct selection **out)
 {
@@ -301,6 +311,8 @@ struct error *selection_create(const struct profile *profile, const struct query
             ? heap_live_at(profile, query->range_end_ns)
             : NULL;
     *out = create(live ?: profile, query, metric, NULL, !live);
+    (*out)->begins_too_late =
+        query->has_range && is_after_every_sample(profile, query->range_start_ns);
     return NULL;
 }
 

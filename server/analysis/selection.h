@@ -9,7 +9,8 @@ struct selection {
     struct subjects subjects;
     struct call_tree tree;
     metric_id metric;
-    bool is_plain; // The query filtered and reshaped nothing.
+    bool is_plain;        // The query filtered and reshaped nothing.
+    bool begins_too_late; // Its range is after every sample.
 
     // Read these two through selection_node.
     stack_id *kept_stacks;  // For each sample; NODE_NONE if a filter left it out.
@@ -98,7 +99,7 @@ struct cost {
 double selection_variance(const struct selection *selection, int64_t weight, double summed);
 /** Half the width of its 95% interval, in weights. */
 int64_t selection_margin(const struct selection *selection, int64_t weight, double summed);
-/** Why a range of a sampled heap may mislead, with no full stop; or null. */
+/** Why a range is empty, or why one of a sampled heap may mislead, with no full stop; or null. */
 const char *selection_caveat(const struct selection *selection);
 
 static inline struct cost selection_cost(const struct selection *selection, node_id node)

@@ -168,6 +168,21 @@ test('a program too short for a sample gets an explanation', engines[0], () => {
   assert.match(recordOk(['--rate', '1', 'true']).stderr, /no samples.*on a CPU, too short.*raise --rate/);
 });
 
+test('a program that fails at once is not told to work harder', engines[0], () => {
+  const { stderr } = record(['--rate', '1', 'sh', '-c', 'exit 3']);
+  assert.match(stderr, /no samples.*exited with status 3 after/);
+});
+
+test('runs that may not be moved aside give the true reason', () => {
+  const folder = scratch();
+  const again = () => runAsUser(['record', '--runs', '1', '-o', `${folder}/runs`, 'true']);
+  assert.equal(again().status, 0);
+  fs.chmodSync(`${folder}/runs`, 0o555);
+  const { stderr } = again();
+  fs.chmodSync(`${folder}/runs`, 0o755);
+  assert.match(stderr, /cannot move the earlier runs to .*Permission denied/);
+});
+
 test('with -o - the profile has standard output to itself', () => {
   const { stdout, stderr } = runAsUser(['record', '-o', '-', 'echo', 'from the command']);
   assert.equal(JSON.parse(stdout).format, 'fireside');

@@ -148,6 +148,12 @@ test('several files get a column each, with mean and spread, or are summed', () 
   assert.match(run(['report', recorded, folded]).stderr, /a\.folded: .*time/);
 });
 
+test('a range after the last sample says so', () => {
+  const said = (range) => ok(['report', recorded, '--range', range]);
+  assert.match(said('5:6'), /The range begins after the last sample/);
+  assert.doesNotMatch(said('0:6'), /The range begins/);
+});
+
 test('every view takes an empty profile in every format', () => {
   const empty = scratchFile('empty.json', ok(['convert', recorded, '--to', 'json', '--range', '5:6']));
   for (const view of ['flat', 'tree', 'lines', 'stacks']) {

@@ -170,7 +170,8 @@ static struct error *move_old_runs(const char *folder, int folder_fd)
     AUTO(free) char *old = mem_format("%s/.old", folder);
     AUTO(string_list_deinit) string_list older_runs = { 0 };
     list_runs(old, &older_runs);
-    mkdir(old, 0777);
+    if (mkdir(old, 0777) != 0 && errno != EEXIST)
+        return error_from_errno("cannot move the earlier runs to %s", old);
     AUTO(close) int old_fd = open(old, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     vec_each (name, &older_runs)
         unlinkat(old_fd, *name, 0);

@@ -85,6 +85,10 @@ static void explain_emptiness(const struct recording_options *options,
     else if (on_cpu && status->cpu_ns >= 5 * options->interval_ns)
         terminal_say("no samples with a stack, in %s of CPU time",
                      format_duration((double)status->cpu_ns).text);
+    else if (status->elapsed_ns < 50 * options->interval_ns && status->ran_to_end &&
+             status->exit_status)
+        terminal_say("no samples with a stack: the program exited with status %d after %s",
+                     status->exit_status, format_duration((double)status->elapsed_ns).text);
     else if (status->elapsed_ns < 50 * options->interval_ns)
         terminal_say("no samples with a stack: the program ran for %s%s, too short a time for one "
                      "every %s; give it more work, or raise --rate",
