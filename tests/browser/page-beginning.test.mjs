@@ -147,6 +147,6 @@ test('only a recording is advised to raise its rate, and missing names come with
     await page.goto(`${server.url}p/${recorded}`);
     await page.getByText('--rate').waitFor();
     await page.goto(`${server.url}p/${stripped}`);
-    await page.getByText(/100% has no function name.*fireside symbolize/).waitFor();
+    await page.getByText(/100% of the profile has no function name.*fireside symbolize/).waitFor();
   });
 });

@@ -190,7 +190,7 @@ test('the call graph works by keyboard, and its link brings it back', () =>
     await press(page, '6', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'ArrowDown');
     assert.equal(await focused(), 'parse 10.0% self of 40.0%');
     await press(page, 'Enter', '+');
-    assert.equal(await text(page, '.calls-extent'), '1 caller · 1 callee');
+    assert.equal(await text(page, '.calls-extent'), '1 caller · 1 callee · outer edges count all paths');
     await press(page, 'ArrowDown');
     assert.equal(await focused(), 'next_token 30.0% self');
     await assertAccessible(page);
@@ -204,3 +204,15 @@ test('the call graph works by keyboard, and its link brings it back', () =>
     await click(page, 'button', 'Waiting');
     assert.doesNotMatch(await drawn(), /parse/);
   }));
+
+test('the call graph says when its edges are not the whole story', async () => {
+  // Too many light callers to draw make up most of the cost of `shared`.
+  const light = Array.from({ length: 200 }, (_, i) => `other${i};shared;leaf 1\n`).join('');
+  const link = await linkTo(`main;work 10000\nmain;work;shared;leaf 150\n${light}`);
+  await visit(`${link}?view=calls`, async (page) => {
+    assert.match(await page.locator('.calls svg').textContent(), /1\.4%/);
+  });
+  await visit(`${link}?view=calls&fn=work`, async (page) => {
+    assert.match(await text(page, '.calls-extent'), /outer edges count all paths$/);
+  });
+});

@@ -133,11 +133,14 @@ test('each large gap in a profile comes with a command, and a small one with not
     metrics: [{ name: 'samples', samples: 100 }],
   });
   for (const [given, advice] of [
-    [meta({ unnamed: 0.6, unnamedModule: '/bin/app' }), /^60.0% has no function name.* app.*symbolize/],
+    [
+      meta({ unnamed: 0.6, unnamedModule: '/bin/app' }),
+      /^60.0% of the profile has no function name.* app.*symbolize/,
+    ],
     [meta({}, { cut_samples: 30 }), /^30.0% .*cut.*--engine ptrace/],
     [
       meta({}, { cut_samples: 30, warnings: ['30% of the time is under [cut]: a register was unknown'] }),
-      /^30.0% has a stack that was cut short: a register was unknown\. $/,
+      /^30.0% of the profile has a stack that was cut short: a register was unknown\. $/,
     ],
     [
       meta({}, { engine: '', cut_samples: 30, warnings: ['its copies of the stack need the programs'] }),
@@ -148,7 +151,7 @@ test('each large gap in a profile comes with a command, and a small one with not
       { ...meta({ unnamed: 0.6 }, { engine: '', range: {} }), unnamed: ['app (build id 12)'] },
       /push --symbols/,
     ],
-    [meta({ kernel: 0.4 }), /^40.0% is in the kernel.*--syscalls/],
+    [meta({ kernel: 0.4 }), /^40.0% of the profile is in the kernel.*--syscalls/],
     [meta({ unnamed: 0.05, kernel: 0.1 }, { cut_samples: 1 }), /^$/],
   ]) {
     assert.match(

@@ -63,6 +63,10 @@ export function adviceFor(meta) {
   ];
   return gaps
     .filter(([share]) => share >= MUCH)
-    .map(([share, text, command]) => ({ share, text: `${formatPercent(share)} ${text}`, command }))
+    .map(([share, text, command]) => ({
+      share,
+      text: `${formatPercent(share)} of the profile ${text}`,
+      command,
+    }))
     .sort((a, b) => b.share - a.share);
 }

@@ -50,6 +50,13 @@ function shortFigure(cost, answer, beside = cost) {
   return isTiny ? formatValue(cost, answer.unit) : formatPercent(shareOf(cost, answer));
 }
 
+/** Whether the edges drawn into a node carry under half of its cost, and so would mislead with no figure.
+ * @param {number} node @param {CallsAnswer} answer */
+function lacksMostCallers(node, { nodes, edges }) {
+  const drawn = edges.total.reduce((sum, total, edge) => sum + (edges.callee[edge] === node ? total : 0), 0);
+  return 2 * drawn < nodes.total[node];
+}
+
 /** @type {CallsStyle} */
 const COST_STYLE = {
   figure({ values, answer }) {
@@ -67,7 +74,8 @@ const COST_STYLE = {
     const { share, percent, amount, samples } = describeCost(call, 'total', answer);
     // A function's only call would repeat the figure on its card.
     const isNews = call.total > 0 && call.total !== answer.nodes.total[call.callee];
-    const isLabelled = isNews && (share >= LEAST_LABELLED_SHARE || answer.hasCentre);
+    const isLabelled =
+      isNews && (share >= LEAST_LABELLED_SHARE || answer.hasCentre || lacksMostCallers(call.callee, answer));
     const words = (/** @type {unknown[]} */ parts) => parts.filter(Boolean).join(' · ');
     return {
       label: words([
@@ -94,7 +102,9 @@ function describeExtent({ nodes, edges, hasCentre, count, callerCount, calleeCou
       (shown < all ? `${formatCount(shown)} of ` : '') + plural(all, word);
     const others = rowsOf(edges).filter(({ caller, callee }) => caller !== callee);
     const callers = part(callerCount, 'caller', others.filter(({ callee }) => !callee).length);
-    return `${callers} · ${part(calleeCount, 'callee', others.filter(({ caller }) => !caller).length)}`;
+    const callees = part(calleeCount, 'callee', others.filter(({ caller }) => !caller).length);
+    const hasOuterEdges = others.some(({ caller, callee }) => caller && callee);
+    return `${callers} · ${callees}${hasOuterEdges ? ' · outer edges count all paths' : ''}`;
   }
   const shown = nodes.subject.length;
   const held = nodes.self.reduce((sum, self) => sum + self, 0) / total;
