@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { test } from 'node:test';
-import { hardCases, recordAccounted } from '../support/accounting.mjs';
+import { hardCases, recordAccounted, withNoTimeStolen } from '../support/accounting.mjs';
 import { report, scratch } from '../support/fireside.mjs';
 import {
   assertNear,
@@ -58,7 +58,7 @@ for (const engine of engines) {
   for (const [name, hardCase] of Object.entries(hardCases)) {
     const skip = engine.skip || canRun(hardCase.under).skip;
     test(`${engine.name}: the total for ${name} is within 3% of getrusage`, { skip }, () => {
-      const result = recordAccounted(hardCase, engine);
+      const result = withNoTimeStolen(() => recordAccounted(hardCase, engine));
       assertNear(result.error, 0, 0.03, 'the total');
       assertNear(result.headerError, 0, 0.03, 'cpu_ns');
       details[name]?.(result, engine);
@@ -94,13 +94,13 @@ test(
   asLoner,
   () => {
     const under = ['prlimit', '--memlock=65536'];
-    const { file, stderr } = recordOk(['--engine', 'perf', workload('crowd'), '2', '150'], {
+    const { file, stderr } = recordOk(['--engine', 'perf', workload('crowd'), '2', '500'], {
       under,
       ...loner,
     });
     const whole = weight(stacks(file), (frames) => frames.includes('burn_ms') && frames[0] !== '[cut]');
     assert.ok(whole > 16); // More than a ring holds.
-    assertNear(whole + header(file).lost_samples, 300, 30, 'taken and lost');
+    assertNear(whole + header(file).lost_samples, 1000, 100, 'taken and lost');
     if (header(file).lost_samples > 3) assert.match(stderr, /lost samples.*ulimit -l/);
     assert.doesNotMatch(stderr, /lower --rate/);
   },

@@ -50,7 +50,7 @@ for (const { title, engine, runs } of eachEngine) {
   const stopsThreads = engine.denyPerf;
 
   test(`${title}: three functions, one inlined, get their true shares`, runs, () => {
-    const { all, stdout } = recordStacks(['--', program('split'), '1000'], engine);
+    const { all, stdout } = recordStacks(['--', program('split'), '3000'], engine);
     for (const [name, truth] of Object.entries(JSON.parse(stdout))) {
       assertNear(weight(all, name) / weight(all, 'run'), truth, 0.02, name);
       assertCallers(all, name, fromMain('run'));

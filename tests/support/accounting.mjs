@@ -45,3 +45,17 @@ export function recordAccounted({ command, under }, engine, options = {}) {
   const error = (weight(all) * INTERVAL_MS) / kernelMs - 1;
   return { ...result, all, error, headerError: header(result.file).cpu_ns / 1e6 / kernelMs - 1 };
 }
+
+const stolenMs = () => 10 * fs.readFileSync('/proc/stat', 'utf8').split(/\s+/)[8];
+
+/**
+ * perf's clock runs on while a hypervisor has taken the CPU away, and getrusage's does not. So a run
+ * is repeated, whatever its result, if the kernel says that happened. The fifth is taken as it is.
+ */
+export function withNoTimeStolen(run) {
+  for (let attempt = 1; ; attempt++) {
+    const before = stolenMs();
+    const result = run();
+    if (stolenMs() === before || attempt === 5) return result;
+  }
+}
