@@ -133,7 +133,7 @@ export function testKnownAnswers(title, python, user = {}) {
   });
 
   test(`${title}: asyncio's tasks get their shares`, traceable, () => {
-    const samples = gather((times) => samplesOf('tasks', 0.5 * times), 400, 'burn').filter(
+    const samples = gather((times) => samplesOf('tasks', 2 * times), 1600, 'burn').filter(
       ({ python: names }) => names.includes('burn'),
     );
     for (const { python: names } of samples) assert.match(names.join(';'), /;_run;(heavy|light);step;burn$/);

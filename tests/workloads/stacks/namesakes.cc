@@ -31,7 +31,7 @@ template <int> struct column_of_a_very_wide_table {
 /** Its symbol is longer than the 1,024 bytes that libiberty takes by default. */
 template <class... Columns> APART void evaluate()
 {
-    BURN(30);
+    BURN(120);
 }
 
 template <int... Numbers> void evaluate_all(std::integer_sequence<int, Numbers...>)
@@ -41,12 +41,12 @@ template <int... Numbers> void evaluate_all(std::integer_sequence<int, Numbers..
 
 int main(int argc, char **argv)
 {
-    parse(30 * argc);
-    parse(90.0 * argc);
-    scan(argv[0], 30UL * argc);
-    scan({ 90 * argc, 0 });
-    [argc]() APART { BURN(30 * argc); }();
-    [argc]() APART { BURN(90 * argc); }();
+    parse(120 * argc);
+    parse(360.0 * argc);
+    scan(argv[0], 120UL * argc);
+    scan({ 360 * argc, 0 });
+    [argc]() APART { BURN(120 * argc); }();
+    [argc]() APART { BURN(360 * argc); }();
     evaluate_all(std::make_integer_sequence<int, 110>{});
     return 0;
 }
