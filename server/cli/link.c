@@ -16,11 +16,20 @@ static char *side_link(struct slice site, struct slice ids)
     return mem_format("%.*s/p/%.*s", SLICE_ARGS(site), SLICE_ARGS(ids));
 }
 
+static void warn_of_ignored(const struct range_link *range)
+{
+    vec_each (name, &range->ignored)
+        terminal_warn("the link's '%s' is ignored; windows are chosen by from, until, last and "
+                      "label=KEY=VALUE",
+                      *name);
+}
+
 bool link_split_diff(const char *operand, string_list *sides)
 {
     AUTO(link_parts_deinit) struct link_parts parts = { 0 };
     AUTO(range_link_deinit) struct range_link range = { 0 };
     if (link_is_url(operand) && range_link_parse(operand, &range) && range.base_query) {
+        warn_of_ignored(&range);
         vec_push(sides, mem_format("%s/api/merge?%s", range.site, range.base_query));
         vec_push(sides, mem_format("%s/api/merge?%s", range.site, range.query));
         return true;
@@ -93,10 +102,7 @@ static struct error *fetch_range(const struct range_link *range, const char *rou
     if (range->is_filtered)
         terminal_warn(
             "the link's times, labels and metric are applied, and its other filters are not");
-    vec_each (name, &range->ignored)
-        terminal_warn("the link's '%s' is ignored; windows are chosen by from, until, last and "
-                      "label=KEY=VALUE",
-                      *name);
+    warn_of_ignored(range);
     return fetch(slice_of(range->site),
                  (struct download){ path, "application/json", fd, .max_bytes = max_bytes },
                  &format);

@@ -57,6 +57,8 @@ static void note_unread(struct range_link *link, struct slice query)
         AUTO(free) char *key = mem_strndup(name.at, name.length);
         if (!name.length || is_of_both_sides(name) || is_of_side(&name, "") || slice_is(name, "to"))
             continue;
+        if (link->base_query && is_of_side(&name, "base-"))
+            continue;
         if (query_has_key(key))
             link->is_filtered = true;
         else

@@ -10,7 +10,7 @@ struct range_link {
     char *query;
     char *base_query;    // Null unless it is a comparison.
     bool is_filtered;    // Its view leaves out or reshapes samples.
-    string_list ignored; // The names of other parameters that `query` lacks.
+    string_list ignored; // The names of other parameters that neither query has.
 };
 void range_link_deinit(struct range_link *link);
 DEFINE_AUTO_IN_PLACE(struct range_link, range_link_deinit)

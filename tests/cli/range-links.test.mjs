@@ -35,6 +35,8 @@ test('report and convert read the times and labels of a link', async () => {
   assert.match((await runAsync(['report', `${page}?t=focus:late`])).stderr, /other filters are not/);
   assert.match((await runAsync(['report', `${page}?last=1h&host=x`])).stderr, /the link's 'host' is ignored/);
   assert.doesNotMatch((await runAsync(['report', `${page}?last=1h&label=host=x`])).stderr, /ignored/);
+  const { stderr } = await runAsync(['diff', `${page}/diff?last=1h&base-last=1h&base-host=x`]);
+  assert.deepEqual(stderr.match(/'[\w-]+' is ignored/g), ["'base-host' is ignored"]);
   assert.match((await runAsync(['report', `${server.url}s/nobody`])).stderr, /'nobody' has no windows/);
   assert.match((await runAsync(['report', `${page}/diff`])).stderr, /link to a diff/);
 });
